@@ -1,0 +1,86 @@
+import type { Better, Decimal, Rule, Scale } from "../../protocols/rule.ts";
+
+/** From weakest to strongest. */
+export const verdicts = [
+  "harms",
+  "misses",
+  "does-not-help",
+  "too-small",
+  "inconclusive",
+  "no-harm",
+  "meets",
+  "helps",
+] as const;
+export type Verdict = (typeof verdicts)[number];
+
+/** Why a comparison is `inconclusive`. */
+export type Reason =
+  "size-unsettled" | "floor" | "ceiling" | "underpowered" | "baseline-crashed" | "void-pairs" | "inactive";
+
+/**
+ * What one trial gave for one outcome. On the binary scale `value` is 1 when the outcome's test said yes, whichever
+ * way is better. A trial that crashed or ran out of a limit has no value, and nor has one that ended well but gave no
+ * number: both count as unfavourable.
+ */
+export type Reading = { value: number; per?: number } | "crashed" | "missing";
+
+/** One case, once, in two arms. A side that is null was lost to an apparatus fault, which voids the pair. */
+export interface Pair {
+  /** Pairs that share this are not independent. Absent in every pair or in none. */
+  cluster?: string;
+  /** Absent under a `threshold` rule in a study without a second arm. */
+  baseline?: Reading | null;
+  arm: Reading | null;
+}
+
+/** One rule, asked of one outcome in one arm. */
+export interface Question {
+  arm: string;
+  against: string | null;
+  outcome: string;
+  rule: Rule;
+  better: Better;
+  scale: Scale;
+  /** The stage's alpha, before it is divided among `arms`. */
+  alpha: Decimal;
+  arms: number;
+  /** A `helps` holds beside or before this comparison, and the arm is no removal. */
+  ceilingImplied: boolean;
+  /** The futility rule cut the pairs short. */
+  stopped: boolean;
+  /** The change was seldom seen to reach the subject. */
+  inactive: boolean;
+  /** Seeds any resampling. */
+  seed: string;
+}
+
+export interface Comparison {
+  arm: string;
+  against: string | null;
+  outcome: string;
+  rule: Rule;
+  better: Better;
+  scale: Scale;
+  /** After division among the arms. */
+  alpha: number;
+  /** Void pairs are not among these. */
+  pairs: number;
+  gained: number;
+  lost: number;
+  void: number;
+  /** How many independent units the pairs fall into, where they are clustered. */
+  clusters?: number;
+  /** Each side's own rate, mean or ratio, as measured: not turned round for `better: lower`. */
+  means: { baseline: number | null; arm: number | null };
+  /** Positive is always better. Under `threshold`, this and the bounds are of the arm's own rate. */
+  effect: number;
+  p: number | null;
+  /** Null where the data set no bound, which only a number can leave. */
+  lower: number | null;
+  upper: number | null;
+  verdict: Verdict;
+  reason?: Reason;
+  stopped?: true;
+  /** `no-harm` holds although the cases are at the ceiling. */
+  ceiling_waived?: true;
+}

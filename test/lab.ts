@@ -1,0 +1,57 @@
+import { spawn } from "node:child_process";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { onTestFinished } from "vitest";
+
+export const root = fileURLToPath(new URL("..", import.meta.url));
+export const main = join(root, "dist/cli/main.js");
+
+export function write(folder, files) {
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), content);
+  }
+}
+
+/** A folder holding these files, removed when the test ends. */
+export function scratch(files = {}) {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "lab-test-")));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  write(folder, files);
+  return folder;
+}
+
+/** Starts the built command. No test may reach the machine's own Docker engine, so the default is a dead end. */
+export function start(cwd, args, env = {}) {
+  const child = spawn(process.execPath, [main, ...args], {
+    cwd,
+    env: { ...process.env, DOCKER_HOST: `unix://${join(cwd, "no-engine.sock")}`, ...env },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  const seen = { stdout: "", stderr: "" };
+  for (const stream of ["stdout", "stderr"]) {
+    child[stream].setEncoding("utf8").on("data", (text) => {
+      seen[stream] += text;
+    });
+  }
+  const done = new Promise((resolve) => {
+    child.on("close", (status, signal) =>
+      resolve({
+        status,
+        signal,
+        ...seen,
+        get json() {
+          return JSON.parse(seen.stdout);
+        },
+      }),
+    );
+  });
+  return { child, seen, done };
+}
+
+/** Runs the built command to its end. */
+export function lab(cwd, args, env = {}) {
+  return start(cwd, args, env).done;
+}

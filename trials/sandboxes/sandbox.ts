@@ -1,0 +1,67 @@
+export type SandboxKind = "bubblewrap" | "process" | "docker";
+
+/** A file or link at a relative path, with `/` between its parts. `source` is the host file to copy. */
+export type Placed = { path: string; source: string; executable: boolean } | { path: string; link: string };
+
+/** A host folder or file, read-only, at an absolute path or at one relative to the working folder. */
+export interface Mount {
+  source: string;
+  target: string;
+}
+
+export interface ContainerSpec {
+  /** The working folder's content. */
+  files: readonly Placed[];
+  /** The home folder's content. */
+  home: readonly Placed[];
+  mounts: readonly Mount[];
+  network: boolean;
+  /** Docker only: the pinned image. */
+  image?: string;
+  /** In megabytes. */
+  memory?: number;
+  processes?: number;
+}
+
+export interface Command {
+  /** Run by `sh -c` in the working folder. */
+  script: string;
+  /** Added to the sandbox's own PATH, HOME, TMPDIR and LANG; nothing else is set. */
+  env: Readonly<Record<string, string>>;
+  stdin: Uint8Array | { file: string };
+  seconds: number;
+  /** Standard output past this many bytes stops the command. Standard error is only passed on. */
+  outputBytes: number;
+  /** Called with each chunk, in order, and never after the command's promise has settled. */
+  stdout(chunk: Buffer): void;
+  stderr(chunk: Buffer): void;
+  /** Stops the command at once, with `aborted`. */
+  signal?: AbortSignal;
+}
+
+/** How a command ended, on the sandbox's own evidence. */
+export type Ending =
+  | { stop: "exit"; code: number }
+  | { stop: "signal"; signal: string }
+  | { stop: "out-of-time" | "out-of-memory" | "output-limit" | "aborted" };
+
+/** One trial's place to run. Its commands share the working and home folders, one command at a time. */
+export interface Container {
+  /** A failed command is a result; a failed sandbox throws a `Fault`. No process of the command outlives it. */
+  exec(command: Command): Promise<Ending>;
+  /** Lays files over the working folder, whatever a command left there, and never through a link. */
+  add(files: readonly Placed[]): Promise<void>;
+  /** Removes everything. It can be called twice, and does not throw. */
+  close(): Promise<void>;
+}
+
+export interface Sandbox {
+  readonly kind: SandboxKind;
+  open(spec: ContainerSpec): Promise<Container>;
+  close(): Promise<void>;
+}
+
+export interface SandboxOptions {
+  /** The lab's folder, which trials must not see. */
+  lab: string;
+}

@@ -1,0 +1,54 @@
+/** Where in a user's file something is. */
+export interface Place {
+  file: string;
+  line?: number;
+  column?: number;
+}
+
+export interface Problem {
+  /** Stable, for scripts. */
+  code: string;
+  message: string;
+  /** What to do about it. */
+  hint?: string;
+  at?: Place;
+}
+
+/** An expected failure. `cli/` prints it without a stack trace; any other error is a bug. */
+export abstract class LabError extends Error {
+  abstract readonly exitStatus: 1 | 2 | 3;
+  readonly problem: Problem;
+
+  constructor(problem: Problem) {
+    super(problem.message);
+    this.problem = problem;
+  }
+}
+
+/** A check said no. */
+export class Refusal extends LabError {
+  readonly exitStatus = 1;
+}
+
+/** Bad usage or input. */
+export class InputError extends LabError {
+  readonly exitStatus = 2;
+}
+
+/** The sandbox, a provider or the disk failed. */
+export class ApparatusError extends LabError {
+  readonly exitStatus = 3;
+}
+
+export function placeText({ file, line, column }: Place): string {
+  return [file, line, column].filter((part) => part !== undefined).join(":");
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The code of a failed system call, such as `ENOENT`. */
+export function errno(error: unknown): string | undefined {
+  return error instanceof Error && "syscall" in error && "code" in error ? String(error.code) : undefined;
+}
