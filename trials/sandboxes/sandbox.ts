@@ -1,3 +1,5 @@
+import type { Duplex } from "node:stream";
+
 export type SandboxKind = "bubblewrap" | "process" | "docker";
 
 /** A file or link at a relative path, with `/` between its parts. `source` is the host file to copy. */
@@ -21,6 +23,10 @@ export interface ContainerSpec {
   /** In megabytes. */
   memory?: number;
   processes?: number;
+  /** `serve` will be called, so the container's commands must share one loopback. */
+  serves: boolean;
+  /** Takes each connection that a command makes to the container's `gatewayUrl`, with or without `network`. */
+  gateway?: (connection: Duplex) => void;
 }
 
 export interface Command {
@@ -39,6 +45,8 @@ export interface Command {
   signal?: AbortSignal;
 }
 
+export type Daemon = Pick<Command, "script" | "env" | "stdout" | "stderr">;
+
 /** How a command ended, on the sandbox's own evidence. */
 export type Ending =
   | { stop: "exit"; code: number }
@@ -47,8 +55,12 @@ export type Ending =
 
 /** One trial's place to run. Its commands share the working and home folders, one command at a time. */
 export interface Container {
+  /** `http://127.0.0.1:PORT` as its commands see it, where the spec has a `gateway`. */
+  readonly gatewayUrl?: string;
   /** A failed command is a result; a failed sandbox throws a `Fault`. No process of the command outlives it. */
   exec(command: Command): Promise<Ending>;
+  /** Starts a daemon that later commands can reach, and that runs until `close`. */
+  serve(daemon: Daemon): Promise<{ ended: Promise<Ending> }>;
   /** Lays files over the working folder, whatever a command left there, and never through a link. */
   add(files: readonly Placed[]): Promise<void>;
   /** Removes everything. It can be called twice, and does not throw. */
