@@ -1,1 +1,33 @@
 #!/usr/bin/env node
+import { CommanderError } from "commander";
+import { ApparatusError, errno, InputError, LabError, messageOf } from "../workspace/errors.ts";
+import { problemText, tell } from "./output.ts";
+import { program } from "./program.ts";
+
+function expected(error: unknown): LabError {
+  if (error instanceof LabError) return error;
+  if (error instanceof CommanderError) {
+    const message = error.code === "commander.help" ? "Name a command." : error.message.replace(/^error: /, "");
+    return new InputError({ code: "usage", message, hint: "Add --help to see the usage and an example." });
+  }
+  if (errno(error)) {
+    const hint = "Check the disk's free space and the folder's permissions, then try again. Nothing recorded is lost.";
+    return new ApparatusError({ code: "disk-failed", message: messageOf(error), hint });
+  }
+  const hint = `This is a bug in lab; please report it with these lines.\n${error instanceof Error ? error.stack : ""}`;
+  return new ApparatusError({ code: "bug", message: messageOf(error), hint });
+}
+
+// A reader such as `head` may leave early; a run must outlive it.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+
+try {
+  await program().parseAsync();
+} catch (error) {
+  if (!(error instanceof CommanderError && error.exitCode === 0)) {
+    const { problem, exitStatus } = expected(error);
+    if (process.argv.includes("--json")) process.stdout.write(`${JSON.stringify({ error: problem }, null, 2)}\n`);
+    else tell(problemText(problem));
+    process.exitCode = exitStatus;
+  }
+}

@@ -1,0 +1,30 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { printable, type Result } from "./output.ts";
+
+/** The options that every command takes. */
+export interface Common {
+  lab?: string;
+  json?: boolean;
+}
+
+interface Loaded<Options> {
+  run(options: Common & Options, ...operands: never[]): Result | Promise<Result>;
+}
+
+/** Gives a command its example and its work, which is loaded only when it is run. */
+export function does<Options>(command: Command, example: string, load: () => Promise<Loaded<Options>>): void {
+  command.addHelpText("after", `\nExample:\n  ${example}`).action(async () => {
+    const options = command.optsWithGlobals() as Common & Options;
+    const result = await (await load()).run(options, ...(command.processedArgs as never[]));
+    const text = options.json ? JSON.stringify(result.json, null, 2) : printable(result.text);
+    if (text) process.stdout.write(text.endsWith("\n") ? text : `${text}\n`);
+    process.exitCode = result.status ?? 0;
+  });
+}
+
+export function wholeNumber(most: number): (typed: string) => number {
+  return (typed) => {
+    if (/^[1-9]\d*$/.test(typed) && Number(typed) <= most) return Number(typed);
+    throw new InvalidArgumentError(`Give a whole number from 1 to ${most}.`);
+  };
+}

@@ -1,0 +1,40 @@
+import { isAbsolute, relative } from "node:path";
+import { type Problem, placeText } from "../workspace/errors.ts";
+
+/** What a command has to say. `main` prints one of the two forms. */
+export interface Result {
+  json: unknown;
+  text: string;
+  /** 0 unless a check said no (1) or the apparatus failed (3). */
+  status?: 0 | 1 | 3;
+}
+
+/** Shows control characters in place of obeying them: a subject's output must not drive the terminal. */
+export function printable(text: string): string {
+  return text.replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) =>
+    character === "\r" ? "\\r" : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+/** Progress and warnings go to standard error, so that standard output holds the result alone. */
+export function tell(line: string): void {
+  process.stderr.write(`${printable(line)}\n`);
+}
+
+export function shortPath(file: string): string {
+  const near = isAbsolute(file) ? relative(".", file) || "." : file;
+  return near.length < file.length ? near : file;
+}
+
+export function problemText({ at, message, hint }: Problem): string {
+  const place = at ? `${placeText({ ...at, file: shortPath(at.file) })}: ` : "";
+  return `${place}${message}${hint ? `\n  ${hint}` : ""}`;
+}
+
+/** Rows as aligned columns. */
+export function columns(rows: readonly (readonly string[])[]): string {
+  const widths: number[] = [];
+  for (const row of rows) for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, cell.length);
+  const line = (row: readonly string[]): string => row.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join("  ");
+  return rows.map((row) => line(row).trimEnd()).join("\n");
+}

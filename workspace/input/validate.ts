@@ -1,0 +1,121 @@
+import { Ajv, type ErrorObject } from "ajv";
+import { closest, distance } from "fastest-levenshtein";
+import { InputError, type Problem } from "../errors.ts";
+import type { Schema } from "./schema.ts";
+import type { KeyPath, Yaml } from "./yaml.ts";
+
+/** The document's value, if the schema admits it. Scalars that the schema takes as text keep their typed form. */
+export function validate<T>(yaml: Yaml, schema: Schema<T>): T {
+  const ajv = new Ajv({ allErrors: true, verbose: true, strict: false, meta: false, code: { optimize: false } });
+  const asText: KeyPath[] = [];
+  ajv.addKeyword({
+    keyword: "keepText",
+    validate(_: unknown, data: unknown, __: unknown, context?: { instancePath: string }): boolean {
+      if (typeof data === "number" || typeof data === "boolean") asText.push(pathOf(context?.instancePath ?? ""));
+      return true;
+    },
+  });
+  // A copy, so that an alias used both as text and as a number is two values.
+  const value: unknown = JSON.parse(JSON.stringify(yaml.value ?? {}));
+  const check = ajv.compile(schema);
+  if (!check(value)) {
+    const errors = check.errors ?? [];
+    // A misspelt key also leaves a required one missing; the spelling is the cause.
+    const error = errors.find(({ keyword }) => keyword === "additionalProperties") ?? errors[0];
+    if (error) throw new InputError(explain(error, yaml, schema));
+  }
+  for (const path of asText) {
+    const parent = path.slice(0, -1).reduce((node, key) => (node as Record<string, unknown>)[key], value);
+    (parent as Record<string, unknown>)[path.at(-1) ?? ""] = yaml.typed(path);
+  }
+  return value as T;
+}
+
+/** "Did you mean…", or else the choices. */
+export function suggest(word: string, choices: readonly string[]): string {
+  const near = nearest(word, choices);
+  return near ? `Did you mean "${near}"?` : `The choices are: ${choices.join(", ") || "none"}.`;
+}
+
+function nearest(word: string, choices: readonly string[]): string | undefined {
+  const plain = word.toLowerCase();
+  const near = choices.length > 0 ? closest(plain, choices) : undefined;
+  return near && distance(plain, near.toLowerCase()) <= Math.max(1, Math.ceil(word.length / 3)) ? near : undefined;
+}
+
+function pathOf(pointer: string): string[] {
+  return pointer
+    .split("/")
+    .slice(1)
+    .map((part) => part.replaceAll("~1", "/").replaceAll("~0", "~"));
+}
+
+const typeNames: Record<string, string> = {
+  string: "text",
+  number: "a number",
+  integer: "a whole number",
+  boolean: "true or false",
+  array: "a list",
+  object: "keys and values",
+};
+
+function explain(error: ErrorObject, yaml: Yaml, root: Schema): Problem {
+  const path = pathOf(error.instancePath);
+  const schema = error.parentSchema as Schema;
+  const name = path.length > 0 ? `\`${path.join(".")}\`` : "This file";
+  const at = yaml.locate(path);
+  const wrong = (message: string, hint = schema.description): Problem => ({ code: "bad-value", at, message, hint });
+
+  if (error.propertyName !== undefined) {
+    const message = `"${error.propertyName}" can't be a name in ${name}.`;
+    return { ...wrong(message), at: yaml.locate([...path, error.propertyName]) };
+  }
+  switch (error.keyword) {
+    case "additionalProperties": {
+      const key: string = error.params.additionalProperty;
+      const homes = placesOf(key, root, []);
+      const known = Object.keys(schema.properties ?? {});
+      const misplaced =
+        homes.length > 0 && `"${key}" belongs ${homes.slice(0, 3).join(" or ")}: check its indentation.`;
+      const message = `${name} has no key "${key}".`;
+      return { code: "unknown-key", at: yaml.locate([...path, key]), message, hint: misplaced || suggest(key, known) };
+    }
+    case "required": {
+      const key: string = error.params.missingProperty;
+      const hint = `Add it. ${schema.properties?.[key]?.description ?? ""}`.trim();
+      return { code: "missing-key", at, message: `${name} needs "${key}".`, hint };
+    }
+    case "enum":
+      return wrong(
+        `${name} can't be ${JSON.stringify(error.data)}.`,
+        suggest(String(error.data), schema.enum as string[]),
+      );
+    case "type": {
+      const isText = schema.type?.includes("string");
+      const types = (schema.type ?? []).filter((type) => !(isText && ["number", "boolean"].includes(type)));
+      const wanted = types.flatMap((type) => typeNames[type] ?? []).join(", or ");
+      const found = error.data === null ? "empty" : JSON.stringify(error.data).slice(0, 60);
+      return wrong(`${name} must be ${wanted}, and is ${found}.`);
+    }
+    case "minLength":
+    case "minItems":
+    case "minProperties":
+      return wrong(`${name} is empty.`);
+    case "pattern":
+      return wrong(`${name} can't be ${JSON.stringify(error.data)}.`);
+    default:
+      return wrong(`${name} ${error.message}.`);
+  }
+}
+
+/** Where in the schema a key is known. */
+function placesOf(key: string, schema: Schema | false | undefined, path: readonly string[]): string[] {
+  if (!schema) return [];
+  const here = path.length > 0 ? `under \`${path.join(".")}\`` : "at the top level";
+  return [
+    ...(schema.properties && Object.hasOwn(schema.properties, key) ? [here] : []),
+    ...Object.entries(schema.properties ?? {}).flatMap(([name, child]) => placesOf(key, child, [...path, name])),
+    ...placesOf(key, schema.additionalProperties, [...path, "NAME"]),
+    ...placesOf(key, schema.items, [...path, "N"]),
+  ];
+}

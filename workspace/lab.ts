@@ -1,0 +1,46 @@
+import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { InputError } from "./errors.ts";
+
+/** A lab is its folder, as a real path. Nothing stored names it, so it can be moved. */
+export type Lab = string;
+
+export const settingsFile = "lab.yaml";
+
+/** The lab at or above a folder. */
+export function labAround(folder: string): Lab | undefined {
+  for (let at = resolve(folder); ; at = dirname(at)) {
+    if (existsSync(join(at, settingsFile))) return realpathSync(at);
+    if (at === dirname(at)) return undefined;
+  }
+}
+
+/** The lab in the named folder, or else around the working folder. */
+export function findLab(named?: string): Lab {
+  const lab = named === undefined ? labAround(".") : existsSync(join(named, settingsFile)) && realpathSync(named);
+  if (lab) return lab;
+  throw new InputError({
+    code: "no-lab",
+    message: `There is no ${settingsFile} ${named === undefined ? "in this folder or above it" : `in ${named}`}.`,
+    hint: "Make a lab with `lab init`, or name one with --lab DIR.",
+  });
+}
+
+export function studyFolder(lab: Lab, id: string): string {
+  return join(lab, "studies", id);
+}
+
+export function studyIds(lab: Lab): string[] {
+  const folder = join(lab, "studies");
+  if (!existsSync(folder)) return [];
+  return readdirSync(folder, { withFileTypes: true })
+    .filter((entry) => entry.isDirectory() && !entry.name.startsWith("."))
+    .map(({ name }) => name)
+    .sort();
+}
+
+/** Whether `path` is `folder` or lies under it. */
+export function isWithin(path: string, folder: string): boolean {
+  const way = relative(folder, path);
+  return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}

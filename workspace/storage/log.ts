@@ -1,0 +1,200 @@
+import {
+  closeSync,
+  constants,
+  fdatasyncSync,
+  fstatSync,
+  ftruncateSync,
+  openSync,
+  readSync,
+  writeFileSync,
+} from "node:fs";
+import { userInfo } from "node:os";
+import { errno, InputError } from "../errors.ts";
+import { type Digest, digestOf } from "./digest.ts";
+import { lock } from "./lock.ts";
+import { damaged } from "./store.ts";
+
+const format = 1;
+const newline = 0x0a;
+const chunkBytes = 2 ** 20;
+const seal = /,"hash":"(sha256:[0-9a-f]{64})"}/;
+const sealLength = ',"hash":"sha256:"}'.length + 64;
+
+export interface Stamp {
+  format: number;
+  at: string;
+  by: string;
+  prev: Digest | null;
+  /** Of the line without this field, so that an edit shows in the last line too. */
+  hash: Digest;
+}
+
+/** Half a line, left by a writer that died. The next writer moves it into an event of its own. */
+export interface TornTail {
+  type: "torn-tail";
+  bytes: number;
+  text: string;
+}
+
+export type Logged<E> = (E | TornTail) & Stamp;
+
+/** An append-only file of JSON lines, each with the hash of the one before. Several processes may share it. */
+export class Log<E extends { type: string }> {
+  readonly file: string;
+  readonly #take: (event: Logged<E>) => void;
+  #offset = 0;
+  #lines = 0;
+  #head: Digest | null = null;
+  #torn: Buffer = Buffer.alloc(0);
+  /** The last event is whole, but its line end was never written. */
+  #unended = false;
+
+  /** `take` gets every event once, in order, whoever wrote it. */
+  constructor(file: string, take: (event: Logged<E>) => void) {
+    this.file = file;
+    this.#take = take;
+  }
+
+  get head(): Digest | null {
+    return this.#head;
+  }
+
+  /** The line that a dead writer left unfinished, if there is one. */
+  get tornLine(): number | undefined {
+    return this.#torn.length > 0 ? this.#lines + 1 : undefined;
+  }
+
+  /** Takes what was appended since the last call, checking the chain. A log that was never written is empty. */
+  catchUp(): this {
+    withFile(this.file, (descriptor) => this.#readOn(descriptor));
+    return this;
+  }
+
+  /**
+   * Appends durably. `choose` runs under the lock, after catching up, so it decides on the whole log. `shared` goes
+   * into every event.
+   */
+  append(choose: () => readonly E[], shared: object = {}): void {
+    const descriptor = openSync(this.file, constants.O_RDWR | constants.O_CREAT | constants.O_APPEND);
+    try {
+      lock(descriptor);
+      this.#readOn(descriptor);
+      const events: (E | TornTail)[] = [...choose()];
+      if (this.#torn.length > 0) {
+        events.unshift({ type: "torn-tail", bytes: this.#torn.length, text: this.#torn.toString("utf8", 0, 2000) });
+        ftruncateSync(descriptor, this.#offset);
+      }
+      if (events.length === 0) return;
+      const stamp = { format, at: new Date().toISOString(), by: operator(), ...shared };
+      let prev = this.#head;
+      let text = this.#unended ? "\n" : "";
+      for (const event of events) {
+        const body = JSON.stringify({ ...event, ...stamp, prev });
+        prev = digestOf(body);
+        text += `${body.slice(0, -1)},"hash":"${prev}"}\n`;
+      }
+      writeFileSync(descriptor, text);
+      fdatasyncSync(descriptor);
+      this.#readOn(descriptor);
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+
+  #readOn(descriptor: number): void {
+    const { size } = fstatSync(descriptor);
+    if (size < this.#offset) throw damaged(this.file, "This log was cut short while it was in use.");
+    if (this.#unended && size > this.#offset) {
+      this.#unended = false;
+      if (readAt(descriptor, this.#offset, 1)[0] !== newline) throw this.#edited(this.#lines);
+      this.#offset++;
+    }
+    let rest: Buffer = Buffer.alloc(0);
+    for (let position = this.#offset; position < size; position += chunkBytes) {
+      rest = Buffer.concat([rest, readAt(descriptor, position, Math.min(chunkBytes, size - position))]);
+      for (let end = rest.indexOf(newline); end >= 0; end = rest.indexOf(newline)) {
+        this.#accept(rest.subarray(0, end), 1);
+        rest = rest.subarray(end + 1);
+      }
+    }
+    // A tail that starts with a whole event was not torn: dropping it would lose that event.
+    const tail = rest.toString("latin1");
+    const sealed = seal.exec(tail);
+    this.#torn = sealed && parse(rest.subarray(0, sealed.index + sealLength)) ? Buffer.alloc(0) : rest;
+    if (rest.length > this.#torn.length) {
+      this.#accept(rest, 0);
+      this.#unended = true;
+    }
+  }
+
+  #accept(line: Buffer, lineEnd: 0 | 1): void {
+    const event = parse<E>(line);
+    if (!event) throw this.#edited(this.#lines + 1);
+    if (event.prev !== this.#head) {
+      const message = `Line ${this.#lines + 1} does not follow the one before it: events were removed, moved or rewritten.`;
+      throw damaged(this.file, message, this.#lines + 1);
+    }
+    checkFormat(this.file, event);
+    this.#offset += line.length + lineEnd;
+    this.#lines++;
+    this.#head = event.hash;
+    this.#take(event);
+  }
+
+  #edited(line: number): Error {
+    return damaged(this.file, `The event on line ${line} was edited: it does not match its hash.`, line);
+  }
+}
+
+/** The last few events, without reading the rest. Empty if any of them is damaged. */
+export function tail<E>(file: string): Logged<E>[] {
+  const bytes = withFile(file, (descriptor) => {
+    const { size } = fstatSync(descriptor);
+    return readAt(descriptor, Math.max(0, size - 16_384), Math.min(size, 16_384));
+  });
+  const lines = (bytes?.toString() ?? "").split("\n").slice(1, -1);
+  const events = lines.flatMap((line) => parse<E>(Buffer.from(line)) ?? []);
+  for (const event of events) checkFormat(file, event);
+  return events.length === lines.length ? events : [];
+}
+
+function parse<E>(line: Buffer): Logged<E> | undefined {
+  const hash = digestOf(Buffer.concat([line.subarray(0, -sealLength), Buffer.from("}")]));
+  const text = line.toString();
+  return text.endsWith(`,"hash":"${hash}"}`) ? JSON.parse(text) : undefined;
+}
+
+function checkFormat(file: string, event: Stamp): void {
+  if (event.format <= format) return;
+  const message = `This log has format ${event.format}, and this version of lab reads up to ${format}.`;
+  throw new InputError({ code: "newer-format", at: { file }, message, hint: "Update lab." });
+}
+
+function readAt(descriptor: number, position: number, length: number): Buffer {
+  const buffer = Buffer.allocUnsafe(length);
+  return buffer.subarray(0, readSync(descriptor, buffer, 0, length, position));
+}
+
+function withFile<T>(file: string, use: (descriptor: number) => T): T | undefined {
+  let descriptor: number;
+  try {
+    descriptor = openSync(file, "r");
+  } catch (error) {
+    if (errno(error) === "ENOENT") return undefined;
+    throw error;
+  }
+  try {
+    return use(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+function operator(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // Containers often run as a user id that has no name.
+    return `uid ${process.getuid?.()}`;
+  }
+}

@@ -1,0 +1,84 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync, readFileSync } from "node:fs";
+import { open, rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { errno, Refusal } from "../errors.ts";
+import { type Digest, digestOf, hexOf } from "./digest.ts";
+
+/** Replaces a file in one step, so that a reader or a crash sees the old content or the new. */
+export async function replaceFile(file: string, content: string | Uint8Array): Promise<void> {
+  const part = `${file}.${randomUUID()}.part`;
+  try {
+    await writeFile(part, content, { flush: true });
+    await rename(part, file);
+  } catch (error) {
+    await rm(part, { force: true });
+    throw error;
+  }
+}
+
+/** Makes the names in a folder durable. */
+export async function syncFolder(folder: string): Promise<void> {
+  const handle = await open(folder, "r");
+  await handle.sync().finally(() => handle.close());
+}
+
+/** A folder of files, each named by the hash of its content. */
+export class Store {
+  readonly folder: string;
+  readonly #known = new Set<Digest>();
+  #writes: Promise<unknown>[] = [];
+  #failure: unknown;
+
+  constructor(folder: string) {
+    this.folder = folder;
+  }
+
+  path(digest: Digest): string {
+    return join(this.folder, hexOf(digest));
+  }
+
+  /** Starts to store the content. Nothing may name the digest until `settle` has resolved. */
+  put(content: string | Uint8Array): Digest {
+    const digest = digestOf(content);
+    if (this.#known.has(digest)) return digest;
+    if (this.#known.size === 0) mkdirSync(this.folder, { recursive: true });
+    this.#known.add(digest);
+    this.#writes.push(
+      replaceFile(this.path(digest), content).catch((error: unknown) => {
+        this.#failure ??= error;
+      }),
+    );
+    return digest;
+  }
+
+  /** Resolves when all that was put is durable. After one failed write it always rejects. */
+  async settle(): Promise<void> {
+    const writes = this.#writes;
+    if (writes.length > 0) {
+      const settled = Promise.all(writes).then(() => syncFolder(this.folder));
+      this.#writes = [settled];
+      await settled;
+      this.#writes = this.#writes.filter((write) => write !== settled);
+    }
+    if (this.#failure) throw this.#failure;
+  }
+
+  /** The content, checked against its name. `what` tells the user which file this is. */
+  read(digest: Digest, what: string): Buffer {
+    const file = this.path(digest);
+    let content: Buffer | undefined;
+    try {
+      content = readFileSync(file);
+    } catch (error) {
+      if (errno(error) !== "ENOENT") throw error;
+    }
+    if (content && digestOf(content) === digest) return content;
+    throw damaged(file, `${what} ${content ? "was edited after it was stored" : "is missing"}.`);
+  }
+}
+
+export function damaged(file: string, message: string, line?: number): Refusal {
+  const hint = "Restore it from git or a backup. To change a study, register a new one.";
+  return new Refusal({ code: "edited", at: { file, line }, message, hint });
+}
