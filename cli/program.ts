@@ -1,6 +1,9 @@
 import { Command } from "commander";
+import { parityCommands } from "./usage/parity.ts";
+import { resultsCommands } from "./usage/results.ts";
+import { studiesCommands } from "./usage/studies.ts";
 
-/** Every command's name, options and help. What each does is in `commands/`. */
+/** `usage/` has each command's name, options and help; `commands/` has what it does. */
 export function program(): Command {
   const lab = new Command("lab")
     .description("Find out whether a change to an AI agent really helps, by a pre-registered, paired experiment.")
@@ -9,5 +12,8 @@ export function program(): Command {
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: () => {} })
     .exitOverride();
+  studiesCommands(lab);
+  resultsCommands(lab);
+  parityCommands(lab);
   return lab;
 }
