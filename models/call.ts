@@ -1,0 +1,70 @@
+export type Json = Record<string, unknown>;
+
+/** The parts of the APIs that the lab can account for. `messages` and `count-tokens` are Anthropic's. */
+export type Endpoint = "messages" | "count-tokens" | "chat" | "responses" | "embeddings";
+
+/** Tokens. No token is in two of these counts. */
+export interface Usage {
+  input: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /** Written to Anthropic's one-hour cache, which costs more. */
+  cacheWriteHour: number;
+  output: number;
+  /** The provider's count was lost, in whole or in part. */
+  estimated?: true;
+}
+
+/** `truncated`: the answer met `max_tokens` or the end of the context window. */
+export type StopReason = "end" | "tool-use" | "truncated" | "refusal" | "other";
+
+export interface ToolCall {
+  name: string;
+  /** Parsed, or else the text that the model wrote. */
+  input: unknown;
+}
+
+export interface Failure {
+  /** `rejected`: the request itself was wrong. `abandoned`: the caller stopped waiting. */
+  kind: "provider" | "rejected" | "abandoned";
+  status?: number;
+  message: string;
+}
+
+/** One request to a provider, as plain JSON. Each retry is a call of its own. It has `stop` or `failure`. */
+export interface Call {
+  role: string;
+  alias: string;
+  endpoint: Endpoint;
+  requestedModel: string;
+  answeringModel?: string;
+  /** The body, as it went to the provider. */
+  request: Json;
+  text: string;
+  toolCalls: ToolCall[];
+  usage: Usage;
+  /** Null for a model with no price. */
+  dollars: number | null;
+  seconds: number;
+  stop?: StopReason;
+  /** The stop reason in the provider's own word. */
+  providerStop?: string;
+  failure?: Failure;
+}
+
+export interface Spend {
+  /** The alias. */
+  model: string;
+  dollars: number | null;
+  tokens: number;
+}
+
+export interface Budget {
+  /** Why no more may be spent. Asked just before each request goes out. */
+  refusal(): string | undefined;
+  charge(spend: Spend): void;
+}
+
+export function tokensOf({ input, cacheRead, cacheWrite, cacheWriteHour, output }: Usage): number {
+  return input + cacheRead + cacheWrite + cacheWriteHour + output;
+}

@@ -1,0 +1,62 @@
+import { InputError, type Place, type Problem } from "../workspace/errors.ts";
+import { suggest } from "../workspace/input/validate.ts";
+import { settingsFile } from "../workspace/lab.ts";
+import type { ModelParameters, ModelSettings, Settings } from "../workspace/settings.ts";
+
+/** What a protocol fixes of a model. Its address, key and price are read from the settings at each run. */
+export interface FrozenModel {
+  alias: string;
+  api: ModelSettings["api"];
+  name: string;
+  parameters: ModelParameters;
+}
+
+export function settingsOf(settings: Settings, alias: string): ModelSettings | undefined {
+  return Object.hasOwn(settings.models, alias) ? settings.models[alias] : undefined;
+}
+
+/** `at` is where the protocol names the alias. */
+export function freezeModel(settings: Settings, alias: string, at?: Place): FrozenModel {
+  const found = settingsOf(settings, alias);
+  if (found) return { alias, api: found.api, name: found.name, parameters: structuredClone(found.parameters ?? {}) };
+  const aliases = Object.keys(settings.models);
+  throw new InputError({
+    code: "unknown-model",
+    at,
+    message: `${settingsFile} has no model "${alias}".`,
+    hint: aliases.length > 0 ? suggest(alias, aliases) : `Add it under \`models\` in ${settingsFile}.`,
+  });
+}
+
+/** A standard key goes only to its own provider, unless the settings name it. */
+export function keyVariable({ api, url, key_env }: ModelSettings): string | undefined {
+  return key_env ?? (url === undefined ? `${api.toUpperCase()}_API_KEY` : undefined);
+}
+
+/** Why this model can't be called now. */
+export function unusable(
+  settings: Settings,
+  { alias, api }: FrozenModel,
+  { underBudget }: { underBudget: boolean },
+): Problem | undefined {
+  const found = settingsOf(settings, alias);
+  if (!found) {
+    const message = `${settingsFile} no longer has the model "${alias}".`;
+    return { code: "unknown-model", message, hint: "Put it back under `models`." };
+  }
+  if (found.api !== api) {
+    const message = `The model "${alias}" was registered with the ${api} API, and ${settingsFile} now says ${found.api}.`;
+    return { code: "model-api-changed", message, hint: "Change it back, and give the new model an alias of its own." };
+  }
+  const variable = keyVariable(found);
+  if (variable !== undefined && !process.env[variable]?.trim()) {
+    const message = `The model "${alias}" takes its key from ${variable}, which is not set.`;
+    return { code: "no-key", message, hint: `Set ${variable} where the lab runs.` };
+  }
+  if (underBudget && !found.price) {
+    const message = `The model "${alias}" has no price, so its calls can't be counted against a budget.`;
+    const hint = `Give it a \`price\` in ${settingsFile}; for a free model, { input: 0, output: 0 }.`;
+    return { code: "no-price", message, hint };
+  }
+  return undefined;
+}
