@@ -83,4 +83,11 @@ export interface Comparison {
   stopped?: true;
   /** `no-harm` holds although the cases are at the ceiling. */
   ceiling_waived?: true;
+  /** How many of each side's trials crashed or gave no value, and so took the unfavourable one. Absent if none did. */
+  imputed?: { baseline: number; arm: number };
+  /**
+   * Where `upper` is too low to rule out the gain that was asked for only because gains may be rare and the sample
+   * may have missed them: the bound that allows for that, or null if there is none.
+   */
+  upper_if_rare?: number | null;
 }

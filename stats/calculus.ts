@@ -1,0 +1,40 @@
+const order = 64;
+
+let nodes: { at: number; weight: number }[] | undefined;
+
+/** A root of the Legendre polynomial, by Newton's method, with its weight. */
+function node(index: number): { at: number; weight: number } {
+  let at = Math.cos((Math.PI * (index + 0.75)) / (order + 0.5));
+  let slope = 0;
+  for (let step = 0; step < 6; step++) {
+    let value = 1;
+    let previous = 0;
+    for (let degree = 1; degree <= order; degree++) {
+      const next = ((2 * degree - 1) * at * value - (degree - 1) * previous) / degree;
+      previous = value;
+      value = next;
+    }
+    slope = (order * (at * value - previous)) / (at * at - 1);
+    at -= value / slope;
+  }
+  return { at, weight: 2 / ((1 - at * at) * slope * slope) };
+}
+
+/** The integral of a smooth function by 64-point Gauss–Legendre; 0 over an empty range. */
+export function integrate(integrand: (x: number) => number, from: number, to: number): number {
+  if (to <= from) return 0;
+  nodes ??= Array.from({ length: order }, (_, index) => node(index));
+  const half = (to - from) / 2;
+  return half * nodes.reduce((sum, { at, weight }) => sum + weight * integrand(from + half * (at + 1)), 0);
+}
+
+/** Where a condition turns from false to true, by bisection. The result is strictly between `from` and `to`. */
+export function crossing(reached: (x: number) => boolean, from: number, to: number, tolerance: number): number {
+  let [low, high] = [from, to];
+  while (high - low > tolerance) {
+    const middle = (low + high) / 2;
+    if (reached(middle)) high = middle;
+    else low = middle;
+  }
+  return (low + high) / 2;
+}
