@@ -1,0 +1,27 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { hostSandbox } from "../../trials/sandboxes/host.ts";
+import type { Sandbox } from "../../trials/sandboxes/sandbox.ts";
+import { checks, Rig } from "../../trials/sandboxes/self-check.ts";
+
+describe.each(["bubblewrap", "process"])("%s", (kind) => {
+  let folder: string, sandbox: Sandbox, rig: Rig;
+  beforeAll(async () => {
+    folder = mkdtempSync(join(tmpdir(), "lab-test-"));
+    ({ sandbox } = await hostSandbox({ lab: join(folder, "lab") }, kind));
+    rig = new Rig(sandbox);
+  });
+  afterAll(async () => {
+    await rig?.close();
+    await sandbox?.close();
+    rmSync(folder, { recursive: true });
+  });
+
+  for (const check of checks.filter(({ contained }) => !contained || kind !== "process")) {
+    test(check.name, async () => {
+      expect(await rig.run(check)).toBeUndefined();
+    });
+  }
+});

@@ -1,0 +1,137 @@
+import { mkdirSync } from "node:fs";
+import { Fault } from "../../fault.ts";
+import type { Command, Container, ContainerSpec, Daemon, Ending, Placed, Sandbox } from "../sandbox.ts";
+import { asFault } from "./faults.ts";
+import { lay, reclaim, remove } from "./folders.ts";
+import type { Scratch } from "./scratch.ts";
+import { type Launch, type Running, supervise } from "./supervise.ts";
+
+/** A container's folders on the host. */
+export interface Folders {
+  work: string;
+  home: string;
+  tmp: string;
+}
+
+export interface Enclosure {
+  gatewayUrl?: string;
+  launch(launch: Launch): Promise<Running>;
+  close(): Promise<void>;
+}
+
+/** What differs between bubblewrap and a plain process. */
+export interface Isolation {
+  kind: "bubblewrap" | "process";
+  usesHostPorts(spec: ContainerSpec): boolean;
+  enclose(spec: ContainerSpec, folders: Folders): Promise<Enclosure>;
+}
+
+export function sandboxOver(scratch: Scratch, isolation: Isolation): Sandbox {
+  const containers = new Set<Container>();
+  let portsFree = Promise.resolve();
+  let closed = false;
+  return {
+    kind: isolation.kind,
+    async open(spec: ContainerSpec): Promise<Container> {
+      let freePorts = (): void => {};
+      // On the host's loopback, one trial would talk to another's daemon, so such containers take turns.
+      if (spec.serves && isolation.usesHostPorts(spec)) {
+        const turn = portsFree;
+        portsFree = new Promise((resolve) => {
+          freePorts = resolve;
+        });
+        await turn;
+      }
+      try {
+        if (closed) throw new Fault("sandbox-failed", "The sandbox is closed.");
+        const container = await openContainer(scratch, isolation, spec, () => {
+          containers.delete(container);
+          freePorts();
+        });
+        containers.add(container);
+        if (closed) await container.close();
+        return container;
+      } catch (error) {
+        freePorts();
+        throw error;
+      }
+    },
+    async close(): Promise<void> {
+      closed = true;
+      await Promise.all([...containers].map((container) => container.close()));
+      await scratch.close();
+    },
+  };
+}
+
+export async function openContainer(
+  scratch: Scratch,
+  isolation: Isolation,
+  spec: ContainerSpec,
+  onClosed?: () => void,
+): Promise<Container> {
+  const root = scratch.name();
+  const folders: Folders = { work: `${root}/work`, home: `${root}/home`, tmp: `${root}/tmp` };
+  let enclosure: Enclosure;
+  try {
+    for (const folder of [root, ...Object.values(folders)]) mkdirSync(folder);
+    await lay(folders.work, spec.files);
+    await lay(folders.home, spec.home);
+    enclosure = await isolation.enclose(spec, folders);
+  } catch (error) {
+    await remove(root);
+    throw asFault(error, "Could not make the trial's folder");
+  }
+
+  const aborts = new Set<() => void>();
+  const busy = new Set<Promise<unknown>>();
+  let used = false;
+  let closing: Promise<void> | undefined;
+
+  const track = <T>(work: Promise<T>): Promise<T> => {
+    const done = (): boolean => busy.delete(settled);
+    const settled: Promise<unknown> = work.then(done, done);
+    busy.add(settled);
+    return work;
+  };
+  /** Undoes what an earlier command did to the folders themselves. */
+  const repair = (): void => {
+    if (closing) throw new Fault("sandbox-failed", "The container is closed.");
+    try {
+      if (used) for (const folder of [root, ...Object.values(folders)]) reclaim(folder);
+    } catch (error) {
+      throw asFault(error, "Could not use the trial's folder");
+    }
+  };
+  const begin = async (command: Command): Promise<{ ended: Promise<Ending> }> => {
+    repair();
+    used = true;
+    const started = supervise(scratch, enclosure.launch, command, aborts);
+    track(started.then(({ ended }) => ended));
+    return started;
+  };
+  const close = async (): Promise<void> => {
+    for (const abort of aborts) abort();
+    await Promise.all(busy);
+    await enclosure.close();
+    await remove(root);
+    onClosed?.();
+  };
+
+  return {
+    gatewayUrl: enclosure.gatewayUrl,
+    exec: async (command: Command): Promise<Ending> => (await begin(command)).ended,
+    serve: (daemon: Daemon): Promise<{ ended: Promise<Ending> }> =>
+      begin({ ...daemon, stdin: new Uint8Array(), seconds: Infinity, outputBytes: Infinity }),
+    async add(files: readonly Placed[]): Promise<void> {
+      repair();
+      await track(lay(folders.work, files)).catch((error: unknown) => {
+        throw asFault(error, "Could not add files to the trial's folder");
+      });
+    },
+    close(): Promise<void> {
+      closing ??= close();
+      return closing;
+    },
+  };
+}

@@ -1,0 +1,20 @@
+import { errno, messageOf } from "../../../workspace/errors.ts";
+import { Fault } from "../../fault.ts";
+
+const diskErrors = ["ENOSPC", "EDQUOT", "EFBIG", "EIO", "EROFS"];
+
+export function asFault(error: unknown, doing: string): Fault {
+  if (error instanceof Fault) return error;
+  const code = diskErrors.includes(errno(error) ?? "") ? "disk-failed" : "sandbox-failed";
+  return new Fault(code, `${doing}: ${messageOf(error)}`);
+}
+
+/** For looking at things that may be gone, or closed to this user. */
+export function ifPossible<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch (error) {
+    if (errno(error) === undefined) throw error;
+    return undefined;
+  }
+}

@@ -1,0 +1,108 @@
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import {
+  chmodSync,
+  constants,
+  copyFileSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmdirSync,
+  symlinkSync,
+  unlinkSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { Fault } from "../../fault.ts";
+import type { Placed } from "../sandbox.ts";
+import { ifPossible } from "./faults.ts";
+
+/** Small jobs are cheapest done synchronously. Past this many entries, other trials get their turn. */
+const batch = 64;
+
+/** For the lab's own helper commands, whatever the user's PATH holds. */
+export const systemPath = `/usr/bin:/bin:/usr/sbin:/sbin:${process.env.PATH ?? ""}`;
+
+/** A shell command that removes the folder `$1`. The system's tools manage any depth, and Node's don't. */
+export const removal = 'rm -rf "$1" || { chmod -R u+rwX "$1"; rm -rf "$1"; }';
+
+export function within(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+}
+
+/** Makes `path` a real folder that its owner can use, whatever is there now. */
+export function reclaim(path: string): void {
+  const found = lstatSync(path, { throwIfNoEntry: false });
+  if (found?.isDirectory()) {
+    if ((found.mode & 0o700) !== 0o700) chmodSync(path, found.mode | 0o700);
+    return;
+  }
+  if (found) unlinkSync(path);
+  mkdirSync(path);
+}
+
+/** Reclaims each folder on the way to `path`, so that no link is followed, and gives its place on the host. */
+export function reach(root: string, path: string, reclaimed = new Set<string>()): string {
+  const parts = path.split("/");
+  if (parts.some((part) => part === "" || part === "." || part === "..")) {
+    throw new Fault("sandbox-failed", `${JSON.stringify(path)} is not a path inside the trial's folder.`);
+  }
+  let place = root;
+  for (const part of parts) {
+    if (!reclaimed.has(place)) reclaim(place);
+    reclaimed.add(place);
+    place = `${place}/${part}`;
+  }
+  return place;
+}
+
+/** Frees a name under `root`. A folder is moved beside `root`, where it goes when the container does. */
+export function vacate(root: string, place: string): void {
+  const found = lstatSync(place, { throwIfNoEntry: false });
+  if (found?.isDirectory()) {
+    reclaim(place);
+    renameSync(place, join(dirname(root), randomUUID()));
+  } else if (found) unlinkSync(place);
+}
+
+export async function lay(root: string, files: readonly Placed[]): Promise<void> {
+  const reclaimed = new Set<string>();
+  for (const [index, file] of files.entries()) {
+    if (index % batch === batch - 1) {
+      await setImmediate();
+      reclaimed.clear();
+    }
+    const place = reach(root, file.path, reclaimed);
+    vacate(root, place);
+    if (reclaimed.has(place)) reclaimed.clear();
+    if ("link" in file) symlinkSync(file.link, place);
+    else {
+      copyFileSync(file.source, place, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+      chmodSync(place, file.executable ? 0o755 : 0o644);
+    }
+  }
+}
+
+/** Removes a folder, whatever its modes and depth. It does not throw. */
+export async function remove(folder: string): Promise<void> {
+  if (ifPossible(() => removeSmall(folder, { left: batch }))) return;
+  await new Promise((resolve) => {
+    spawn("/bin/sh", ["-c", removal, "sh", folder], { stdio: "ignore", env: { PATH: systemPath } })
+      .on("error", resolve)
+      .on("exit", resolve);
+  }).catch(() => {});
+}
+
+function removeSmall(folder: string, budget: { left: number }): boolean {
+  const entries = readdirSync(folder, { withFileTypes: true });
+  budget.left -= entries.length;
+  if (budget.left < 0) return false;
+  for (const entry of entries) {
+    const path = `${folder}/${entry.name}`;
+    if (!entry.isDirectory()) unlinkSync(path);
+    else if (!removeSmall(path, budget)) return false;
+  }
+  rmdirSync(folder);
+  return true;
+}
