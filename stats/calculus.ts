@@ -38,3 +38,20 @@ export function crossing(reached: (x: number) => boolean, from: number, to: numb
   }
   return (low + high) / 2;
 }
+
+/**
+ * The least whole number in [from, to] that meets a condition which stays true once it is, or `to` + 1. The nearer
+ * the guess, the fewer the calls.
+ */
+export function firstWhere(reached: (x: number) => boolean, from: number, to: number, guess = from): number {
+  let [low, high] = [from - 1, to + 1];
+  let next = Math.max(from, Math.min(to, Math.round(guess)));
+  for (let stride = 1; high - low > 1; stride *= 2) {
+    const met = reached(next);
+    if (met) high = next;
+    else low = next;
+    next += met ? -stride : stride;
+    if (next <= low || next >= high) next = Math.floor((low + high) / 2);
+  }
+  return high;
+}

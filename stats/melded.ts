@@ -12,8 +12,8 @@ export function meldedBounds(gained: number, lost: number, pairs: number, alpha:
 
 /** Whether the lower bound is at least −margin, for the price of one integral. */
 export function meldedWithin(gained: number, lost: number, pairs: number, alpha: number, margin: number): boolean {
-  if (margin >= 1 || mcnemarP(gained, lost) < alpha) return true;
-  if (margin === 0) return false;
+  if (margin >= 1) return true;
+  if (margin === 0) return mcnemarP(gained, lost) < alpha;
   if (gained === 0 || gained + lost === pairs) return meldedLower(gained, lost, pairs, alpha) >= -margin;
   return meldedCdf(gained, lost, pairs, false)(-margin) <= alpha;
 }
@@ -43,13 +43,16 @@ function meldedCdf(gained: number, lost: number, pairs: number, positive: boolea
     };
     const from = limit(positive ? mostB : leastB);
     const to = limit(positive ? leastB : mostB);
-    const density = (t: number): number => Math.exp((a - 1) * Math.log(t) + (b - 1) * Math.log1p(-t) - logScale);
+    const density = (t: number): number =>
+      Math.exp((a - 1) * Math.log(t) + (b === 1 ? 0 : (b - 1) * Math.log1p(-t)) - logScale);
     const inside = integrate((t) => betaCdf(0.5 + effect / (2 * t), gained, lost + 1) * density(t), from, to);
     return inside + (positive ? betaCdf(from, a, b) : 1 - betaCdf(to, a, b));
   };
 }
 
-/** The range that holds all but 1e-14 at each end of Beta(a, b). */
+/** A range that holds all but about 1e-14 of Beta(a, b). The fewer the counts, the longer its tail. */
 function bulk(a: number, b: number): [number, number] {
-  return [betaQuantile(1e-14, a, b), Math.min(1 - 1e-15, 1 - betaQuantile(1e-14, b, a))];
+  const mean = a / (a + b);
+  const reach = (8 + 25 / Math.sqrt(Math.min(a, b))) * Math.sqrt((mean * (1 - mean)) / (a + b + 1));
+  return [Math.max(0, mean - reach), Math.min(1, mean + reach)];
 }

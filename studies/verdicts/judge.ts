@@ -6,7 +6,7 @@ import type { Evidence } from "./evidence.ts";
 export type Ruling = Pick<Comparison, "verdict" | "reason" | "ceiling_waived" | "upper_if_rare">;
 
 /** A gain in a rate that is too small to be worth more cases, whatever the rule asks for. */
-const negligibleGain = 0.02;
+export const negligibleGain = 0.02;
 
 export function inconclusive(reason: Reason): Ruling {
   return { verdict: "inconclusive", reason };

@@ -24,6 +24,8 @@ export interface Tally {
   /** False under a `threshold` rule with no second arm. */
   paired: boolean;
   clustered: boolean;
+  /** The clusters, in the order of `units`. */
+  names: string[];
   units: Units;
   sizes: Float64Array;
   /** 1 where more is better, else −1. */
@@ -113,6 +115,7 @@ export function tally(question: Question, pairs: readonly Pair[], supposing: Sup
     ...counts,
     paired: pairs.some((pair) => pair.baseline !== undefined),
     clustered: pairs.some((pair) => pair.cluster !== undefined),
+    names: [...clusters.keys()],
     units: { arm: used(arms), armPer: used(armPers), baseline: used(baselines), baselinePer: used(baselinePers) },
     sizes: used(sizes),
     direction,

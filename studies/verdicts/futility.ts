@@ -1,0 +1,50 @@
+import { mcnemarP } from "../../stats/binomial.ts";
+import { dividedAlpha, leastCount } from "../../stats/exact.ts";
+import type { Pair, Question, Reading } from "./comparison.ts";
+import { directionOf, isValue, isVoid } from "./tally.ts";
+
+/** Takes the next pair in schedule order, and says whether to stop after it. Once it has said so, it always does. */
+export type FutilityWatcher = (pair: Pair) => boolean;
+
+/** How far the net gain may fall behind `min_effect`, in square roots of the planned pairs. */
+const slack = 0.8;
+
+/**
+ * A watcher for one comparison of `planned` pairs, or undefined where stopping is not known to be sound. It is for
+ * `helps` on a yes-or-no outcome, with independent pairs in a drawn order: no repeats, clusters or sequences.
+ */
+export function futilityWatcher(
+  question: Pick<Question, "rule" | "better" | "scale" | "alpha" | "arms">,
+  planned: number,
+  clustered: boolean,
+): FutilityWatcher | undefined {
+  const { rule } = question;
+  if (rule.rule !== "helps" || question.scale !== "binary" || clustered) return undefined;
+  const alpha = dividedAlpha(question.alpha, question.arms);
+  const neededNet = leastCount(planned, rule.min_effect);
+  const minEffect = Number(rule.min_effect);
+  const goodValue = directionOf(question) === 1 ? 1 : 0;
+  const good = (reading: Reading | null | undefined): boolean => isValue(reading) && reading.value === goodValue;
+  let [seen, gained, lost] = [0, 0, 0];
+  let futile = false;
+
+  const outOfReach = (): boolean => {
+    const mostGained = gained + planned - seen;
+    if (mostGained - lost < neededNet) return true;
+    // Hoeffding's inequality spares the exact p while it is sure to be small.
+    const atMost = Math.exp(-(Math.max(0, mostGained - lost) ** 2) / (2 * (mostGained + lost)));
+    return !(atMost < alpha) && mcnemarP(mostGained, lost) >= alpha;
+  };
+
+  return (pair) => {
+    if (futile) return true;
+    seen++;
+    // A void pair counts as gained, so that a fault can never be what stops an arm.
+    if (isVoid(question, pair) || (good(pair.arm) && !good(pair.baseline))) gained++;
+    else if (good(pair.baseline) && !good(pair.arm)) lost++;
+    const behind = minEffect * seen - (gained - lost) > slack * Math.sqrt(planned) + 1e-9;
+    // After the last pair there is nothing to save, and a finished run keeps its p.
+    futile = seen < planned && (behind || outOfReach());
+    return futile;
+  };
+}
