@@ -1,0 +1,141 @@
+import { type IncomingMessage, request as plain } from "node:http";
+import { request as secure } from "node:https";
+import { createParser, type EventSourceMessage } from "eventsource-parser";
+import { messageOf } from "../workspace/errors.ts";
+import { type Answer, emptyAnswer, type Format } from "./apis/answer.ts";
+import type { Trouble } from "./blame.ts";
+import type { Json } from "./call.ts";
+import { objectOf, objectsOf, parseJson } from "./json.ts";
+
+const silentSeconds = 600;
+const largestAnswer = 2 ** 27;
+
+export interface Outgoing {
+  url: string;
+  headers: Record<string, string>;
+  body: string;
+  format: Format;
+  signal?: AbortSignal;
+  /** Takes each event of a stream as it comes, but not one that reports an error. */
+  event?(message: EventSourceMessage, data: Json): void;
+}
+
+export interface Exchange {
+  answer: Answer;
+  /** The answer's text, unless it was a stream. */
+  body?: string;
+  trouble?: Trouble;
+  abandoned: boolean;
+  /** The provider took the request, so it may charge for it. */
+  accepted: boolean;
+  /** The longest time without a word from the provider, and that time at the end. In seconds. */
+  silence: { longest: number; last: number };
+}
+
+/** One HTTP request and the reading of its answer. It does not reject: whatever happened is in the result. */
+export function exchange({ url, headers, body, format, signal, event }: Outgoing): Promise<Exchange> {
+  return new Promise((resolve) => {
+    const answer = emptyAnswer();
+    const silence = { longest: 0, last: 0 };
+    let heardAt = performance.now();
+    let sent = false;
+    let status: number | undefined;
+    let settled = false;
+
+    const hear = (): void => {
+      silence.last = (performance.now() - heardAt) / 1000;
+      silence.longest = Math.max(silence.longest, silence.last);
+      heardAt = performance.now();
+    };
+    const settle = (result: Partial<Exchange>): void => {
+      if (settled) return;
+      settled = true;
+      hear();
+      signal?.removeEventListener("abort", abandon);
+      const accepted = status === undefined ? sent : status === 200;
+      resolve({ answer, accepted, silence, abandoned: false, ...result });
+    };
+    const cut = (result: Partial<Exchange>): void => {
+      if (settled) return;
+      settle(result);
+      request.destroy();
+    };
+    // A client may leave once it has the stop reason, before the stream's last event.
+    const abandon = (): void => cut({ abandoned: answer.stop === undefined });
+    const lose = (error: unknown): void => cut({ trouble: { text: `The connection failed: ${causeOf(error)}.` } });
+
+    const readStream = (response: IncomingMessage): void => {
+      const parser = createParser({
+        onEvent(message) {
+          if (settled) return;
+          const data = objectOf(parseJson(message.data));
+          if (message.event === "error" || reportsError(data)) {
+            cut({ trouble: { status: 200, text: message.data } });
+            return;
+          }
+          format.event?.(data, answer);
+          if (message.data === "[DONE]" && answer.state === "whole") answer.state = "closed";
+          if (message.data !== "[DONE]" || answer.state === "closed") event?.(message, data);
+          if (answer.state !== "closed") return;
+          settle({});
+          // The connection is kept for the next call, unless the server leaves the stream open.
+          setTimeout(() => response.complete || request.destroy(), 1000).unref();
+        },
+      });
+      response.on("data", (text: string) => parser.feed(text));
+      response.on("end", () => {
+        parser.feed("\n\n");
+        const trouble = { status: 200, text: "The stream ended before the answer did." };
+        settle(answer.state === "partial" ? { trouble } : {});
+      });
+    };
+
+    const readBody = (response: IncomingMessage): void => {
+      let text = "";
+      response.on("data", (more: string) => {
+        text += more;
+      });
+      response.on("end", () => {
+        const data = objectOf(parseJson(text));
+        if (status === 200) format.body(data, answer);
+        const isAnswer = answer.state === "closed" && !reportsError(data);
+        settle(isAnswer ? { body: text } : { trouble: { status, headers: response.headers, text } });
+      });
+    };
+
+    const options = { method: "POST", headers, timeout: silentSeconds * 1000 };
+    const request = (/^https:/i.test(url) ? secure : plain)(url, options, (response) => {
+      status = response.statusCode;
+      let size = 0;
+      response.setEncoding("utf8").on("error", lose);
+      response.on("data", (text: string) => {
+        if (settled) return;
+        hear();
+        size += text.length;
+        if (size > largestAnswer) lose("the answer has no end");
+      });
+      if (status === 200 && response.headers["content-type"]?.includes("text/event-stream")) readStream(response);
+      else readBody(response);
+    });
+    request.on("error", lose).on("timeout", () => lose(`nothing came for ${silentSeconds} seconds`));
+    request.on("finish", () => {
+      sent = true;
+    });
+    signal?.addEventListener("abort", abandon);
+    request.end(body);
+  });
+}
+
+function reportsError(data: Json): boolean {
+  return (
+    Boolean(data.error) ||
+    data.type === "error" ||
+    data.type === "response.failed" ||
+    objectsOf(data.choices).some(({ finish_reason }) => finish_reason === "error" || finish_reason === "abort")
+  );
+}
+
+/** A host with several addresses fails with one error for each, and no message of its own. */
+function causeOf(error: unknown): string {
+  return messageOf(error instanceof AggregateError ? error.errors[0] : error);
+}

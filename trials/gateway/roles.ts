@@ -1,0 +1,54 @@
+import type { FrozenModel } from "../../models/frozen.ts";
+
+export interface Role {
+  role: string;
+  model: FrozenModel;
+  /** What the subject calls it. */
+  name: string;
+}
+
+/** `default` comes first. A role whose model has the name of an earlier one is called `NAME@ROLE`. */
+export function nameRoles(models: Readonly<Record<string, FrozenModel>>): Role[] {
+  const order = (role: string): string => (role === "default" ? "" : role);
+  const entries = Object.entries(models).sort(([a], [b]) => (order(a) < order(b) ? -1 : 1));
+  return entries.map(([role, model], place) => {
+    const isTaken = entries.slice(0, place).some(([, other]) => other.name === model.name);
+    return { role, model, name: isTaken ? `${model.name}@${role}` : model.name };
+  });
+}
+
+/**
+ * Both APIs' variables are always set. A subject that speaks the wrong one for its model is then reported, and does
+ * not crash for want of a key as if that were its own doing.
+ */
+export function variablesFor(roles: readonly Role[], url: string, key: string): Record<string, string> {
+  return {
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_API_KEY: key,
+    OPENAI_BASE_URL: `${url}/v1`,
+    OPENAI_API_KEY: key,
+    ...claudeCodeVariables(roles.filter(({ model }) => model.api === "anthropic")),
+    ...Object.fromEntries(roles.map(({ role, name }) => [variableOf(role), name])),
+  };
+}
+
+export function variableOf(role: string): string {
+  return role === "default" ? "LAB_MODEL" : `LAB_MODEL_${role.toUpperCase().replace(/\W/g, "_")}`;
+}
+
+/** Claude Code picks models of its own for small jobs and subagents, unless it is told which to use. */
+function claudeCodeVariables(roles: readonly Role[]): Record<string, string> {
+  const [main] = roles;
+  if (!main) return {};
+  const nameOf = (wanted: string): string | undefined => roles.find(({ role }) => role === wanted)?.name;
+  const subagent = nameOf("subagent");
+  return {
+    ANTHROPIC_MODEL: main.name,
+    ANTHROPIC_DEFAULT_OPUS_MODEL: nameOf("opus") ?? main.name,
+    ANTHROPIC_DEFAULT_SONNET_MODEL: nameOf("sonnet") ?? main.name,
+    ANTHROPIC_DEFAULT_HAIKU_MODEL: nameOf("haiku") ?? main.name,
+    ...(subagent !== undefined && { CLAUDE_CODE_SUBAGENT_MODEL: subagent }),
+    // It turns tool search off behind any base URL, which would make it another agent than the one in use.
+    ENABLE_TOOL_SEARCH: "true",
+  };
+}

@@ -1,0 +1,198 @@
+import { randomBytes } from "node:crypto";
+import type { Server } from "node:http";
+import type { Duplex } from "node:stream";
+import type { Attempt, ModelRequest } from "../../models/attempt.ts";
+import { type Call, tokensOf } from "../../models/call.ts";
+import { type FrozenModel, unusable } from "../../models/frozen.ts";
+import type { Models } from "../../models/models.ts";
+import { Parts } from "../../models/packed.ts";
+import { addDollars } from "../../models/price.ts";
+import { requestFor } from "../../models/prompt.ts";
+import { ApparatusError } from "../../workspace/errors.ts";
+import type { Fault } from "../fault.ts";
+import { blame, type Turn } from "./blame.ts";
+import { nameRoles, type Role, variablesFor } from "./roles.ts";
+import { gatewayServer } from "./server.ts";
+
+export { requestText, toolCalls } from "../../models/content.ts";
+
+export interface SessionOptions {
+  /** A single model has the role `default`. */
+  roles: Readonly<Record<string, FrozenModel>>;
+  limits: { tokens?: number; calls?: number; dollars?: number };
+  seed: number;
+}
+
+export type ModelLimit = "token-limit" | "call-limit" | "dollar-limit";
+
+/** The lab's own evidence of what a trial asked of its models. */
+export interface SessionRecord {
+  /** In the order that they ended. */
+  calls: Call[];
+  limit?: ModelLimit;
+  /** It outranks `limit`, and whatever the subject did. */
+  fault?: Fault;
+  /** The first model that the subject asked for and the protocol does not name. */
+  unnamed?: string;
+  /** Why the study's or the month's budget stopped the trial. There is then no `limit` or `fault`. */
+  budget?: string;
+  /** Time lost to the lab's queue and to provider failures, which is not the subject's. */
+  waitedSeconds: number;
+}
+
+/** Throws an `ApparatusError` if one of the models is `unusable`. */
+export function openSession(models: Models, options: SessionOptions): Session {
+  for (const model of Object.values(options.roles)) {
+    const problem = unusable(models.settings, model, { underBudget: options.limits.dollars !== undefined });
+    if (problem) throw new ApparatusError(problem);
+  }
+  return new Session(models, options);
+}
+
+/** One trial's use of models. */
+export class Session {
+  readonly #models: Models;
+  readonly #options: SessionOptions;
+  readonly #roles: Role[];
+  readonly #key = `lab-${randomBytes(24).toString("hex")}`;
+  readonly #opened = performance.now();
+  readonly #stop = new AbortController();
+  readonly #connections = new Set<Duplex>();
+  readonly #flying = new Map<AbortController, Promise<unknown>>();
+  readonly #parts = new Parts();
+  readonly #turns: Turn[] = [];
+  readonly #used = { calls: 0, tokens: 0, dollars: 0 };
+  readonly #record: Omit<SessionRecord, "waitedSeconds"> = { calls: [] };
+  #server: Server | undefined;
+  #closed: Promise<SessionRecord> | undefined;
+  #error: unknown;
+
+  constructor(models: Models, options: SessionOptions) {
+    this.#models = models;
+    this.#options = options;
+    this.#roles = nameRoles(options.roles);
+  }
+
+  /** Aborts when the trial must stop: at a limit, a spent budget, or a provider failure that no retry can mend. */
+  get signal(): AbortSignal {
+    return this.#stop.signal;
+  }
+
+  /** The subject's variables, given the gateway's address as the subject sees it. */
+  env(url: string): Record<string, string> {
+    return variablesFor(this.#roles, url, this.#key);
+  }
+
+  readonly accept = (connection: Duplex): void => {
+    if (this.#closed) {
+      connection.destroy();
+      return;
+    }
+    this.#server ??= gatewayServer({
+      key: this.#key,
+      roles: this.#roles,
+      send: (request, leaving) => this.#send(request, leaving),
+      unnamed: (model) => {
+        this.#record.unnamed ??= model;
+      },
+      broke: (error) => {
+        this.#error ??= error;
+        this.#halt("The lab failed.");
+      },
+    });
+    this.#connections.add(connection);
+    connection.once("close", () => this.#connections.delete(connection));
+    this.#server.emit("connection", connection);
+  };
+
+  /** A prompt's answer, even a truncated one. Undefined if there was none: `close` says why. */
+  async ask(prompt: string, signal?: AbortSignal): Promise<string | undefined> {
+    const [first] = this.#roles;
+    if (!first) throw new Error("A prompt needs a model.");
+    const request = await requestFor(first.model, { prompt, seed: this.#options.seed });
+    const leaving = new AbortController();
+    const leave = (): void => leaving.abort();
+    if (signal?.aborted) leave();
+    signal?.addEventListener("abort", leave);
+    const result = await this.#send({ ...request, role: first.role }, leaving).finally(() =>
+      signal?.removeEventListener("abort", leave),
+    );
+    return typeof result === "string" || result.call.failure ? undefined : result.call.text;
+  }
+
+  /** Ends the calls in flight. It can be called twice. It rejects only if the lab itself failed, as a ledger can. */
+  close(): Promise<SessionRecord> {
+    this.#closed ??= this.#finish();
+    return this.#closed;
+  }
+
+  async #finish(): Promise<SessionRecord> {
+    for (const leaving of this.#flying.keys()) leaving.abort();
+    for (const connection of this.#connections) connection.destroy();
+    await Promise.allSettled(this.#flying.values());
+    if (this.#error) throw this.#error;
+    const { fault, waitedSeconds } = blame(this.#turns, (performance.now() - this.#opened) / 1000);
+    const { limit, ...record } = this.#record;
+    if (record.budget !== undefined) return { ...record, waitedSeconds };
+    return { ...record, ...(limit && { limit }), ...(fault && { fault }), waitedSeconds };
+  }
+
+  async #send(request: ModelRequest, leaving: AbortController): Promise<Attempt | string> {
+    if (this.#closed) return "The trial is over.";
+    const counts = request.endpoint !== "count-tokens";
+    if (counts && this.#used.calls >= (this.#options.limits.calls ?? Number.POSITIVE_INFINITY)) {
+      this.#reach("call-limit");
+    }
+    if (this.signal.aborted) return String(this.signal.reason);
+    if (counts) this.#used.calls++;
+    const turn = this.#turn({ ...request, signal: leaving.signal }, counts);
+    this.#flying.set(leaving, turn);
+    return await turn.finally(() => this.#flying.delete(leaving));
+  }
+
+  async #turn(request: ModelRequest, counts: boolean): Promise<Attempt | string> {
+    const from = performance.now() - this.#opened;
+    const { attempts, waited, budget } = await this.#models.send(request);
+    const last = attempts.at(-1);
+    const failure = last?.call.failure;
+    const to = performance.now() - this.#opened;
+    const evidence = last && { call: last.call, silence: last.silence };
+    this.#turns.push({ from, to, waited, last: evidence, stopped: this.signal.aborted });
+    for (const { call } of attempts) {
+      this.#record.calls.push(call);
+      // After the subject has its answer.
+      setImmediate(() => {
+        call.request = this.#parts.share(call.request);
+      });
+    }
+
+    if (budget !== undefined) {
+      if (!this.signal.aborted) this.#record.budget = budget;
+      this.#halt(budget);
+      return budget;
+    }
+    // What the provider spoiled is charged to the budget, but not to the subject.
+    if (last && failure?.kind !== "provider") this.#use(last.call);
+    else if (counts) this.#used.calls--;
+    if (failure?.kind === "provider" && !last?.passing) this.#halt(failure.message);
+    return last ?? String(this.signal.reason ?? "The trial is over.");
+  }
+
+  #use({ usage, dollars }: Call): void {
+    const { limits } = this.#options;
+    this.#used.tokens += tokensOf(usage);
+    this.#used.dollars = addDollars(this.#used.dollars, dollars);
+    if (limits.tokens !== undefined && this.#used.tokens > limits.tokens) this.#reach("token-limit");
+    if (limits.dollars !== undefined && this.#used.dollars > limits.dollars) this.#reach("dollar-limit");
+  }
+
+  #reach(limit: ModelLimit): void {
+    if (!this.signal.aborted) this.#record.limit = limit;
+    this.#halt(`The trial met its ${limit.replace("-", " ")}.`);
+  }
+
+  #halt(reason: string): void {
+    this.#stop.abort(reason);
+    for (const leaving of this.#flying.keys()) leaving.abort();
+  }
+}
