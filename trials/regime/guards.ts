@@ -1,0 +1,31 @@
+import { readCheckout } from "./checkout.ts";
+import type { Guard, Reading, Regime } from "./regime.ts";
+import { brief } from "./witness.ts";
+
+/** Runs a script in the sandbox for at most `seconds`. Its output is stored, so the caller masks secrets. */
+type Probe = (script: string, seconds: number) => Promise<{ output: string; ok: boolean; seconds: number }>;
+
+const patience = 60;
+
+async function readProbe(script: string, bound: number | undefined, probe: Probe): Promise<Reading> {
+  // Time past the bound, so that a slow probe can say how slow.
+  const allowed = bound === undefined ? patience : bound + 5;
+  const { output, ok, seconds } = await probe(script, allowed);
+  const value = bound === undefined ? brief(output) : `within ${bound} s`;
+  if (!ok && seconds >= allowed) return { value, broken: `its probe had not ended after ${allowed} s` };
+  if (!ok) return { value, broken: `its probe failed${output.trim() ? ` with ${JSON.stringify(brief(output))}` : ""}` };
+  if (bound !== undefined && seconds > bound) {
+    return { value, broken: `its probe took ${Math.ceil(seconds * 100) / 100} s, and the bound is ${bound} s` };
+  }
+  return { value };
+}
+
+/** Reads one guard at a time: a container runs one command at once, and a timed probe should have it alone. */
+export async function readGuards(guards: Record<string, Guard>, probe: Probe): Promise<Regime> {
+  const regime: Regime = {};
+  for (const [name, guard] of Object.entries(guards)) {
+    regime[name] =
+      "git" in guard ? await readCheckout(guard.git, guard.commit) : await readProbe(guard.probe, guard.seconds, probe);
+  }
+  return regime;
+}
