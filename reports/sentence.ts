@@ -1,6 +1,9 @@
 import type { Comparison, Reason } from "../studies/verdicts/comparison.ts";
 import { effectText, meanText, pText, sizeText } from "./numbers.ts";
 
+/** Below this, skewed cluster effects fool the sign-flip test well over alpha of the time. */
+const fewClusters = 20;
+
 /** A comparison in two plain sentences: what was found, then what the data exclude and what to do. */
 export function sentence(comparison: Comparison): string {
   const { outcome, pairs, reason } = comparison;
@@ -87,7 +90,7 @@ function unsettled(comparison: Comparison, against: string): string {
       if (noRatio(comparison)) return `not settled for ${arm}, because the ratio's denominator sums to zero`;
       if (rule.rule === "helps") return `the data don't settle whether ${arm} is better than ${against}`;
       if (rule.rule === "threshold") return `the data don't settle whether ${arm} meets ${asked(comparison)}`;
-      return `the data don't settle whether ${arm} stays within ${asked(comparison)} of ${against}`;
+      return `the data don't settle whether ${arm} is worse than ${against} by more than ${asked(comparison)}`;
   }
 }
 
@@ -108,32 +111,42 @@ function figures(comparison: Comparison): string {
 }
 
 function excluded(comparison: Comparison): string {
-  const { rule, scale, lower } = comparison;
-  const upper = comparison.upper_if_rare === undefined ? comparison.upper : comparison.upper_if_rare;
-  const limit = scale === "binary" ? 1 : Infinity;
-  const claims: string[] = [];
-  if (rule.rule === "threshold") {
-    const noun = { binary: "rate", numeric: "mean", ratio: "ratio" }[scale];
-    if (lower !== null && (scale !== "binary" || lower > 0)) claims.push(`a ${noun} below ${meanText(lower, scale)}`);
-    if (upper !== null && upper < limit) claims.push(`a ${noun} above ${meanText(upper, scale)}`);
-  } else {
-    if (lower !== null && lower > -limit) claims.push(beyond(lower, "harm", "gain", comparison));
-    if (upper !== null && upper < limit) claims.push(beyond(-upper, "gain", "harm", comparison));
-  }
-  if (claims.length > 0) return `The data exclude ${claims.join(" and ")}`;
-  return rule.rule === "threshold" ? "The data exclude no value" : "The data exclude no gain or harm";
+  const { reason = "underpowered", rule } = comparison;
+  // A guard that fired puts the figures themselves in doubt.
+  const trusted = reason === "underpowered" || reason === "size-unsettled";
+  const claims = rule.rule === "threshold" ? excludedLevels(comparison) : excludedEffects(comparison);
+  return `${trusted ? "The" : "Taken at face value, the"} data exclude ${claims.join(" and ")}`;
 }
 
-/** What lies beyond a bound, which is given as its distance from zero towards `near`. */
-function beyond(bound: number, far: string, near: string, { scale }: Comparison): string {
-  if (bound === 0) return `any ${far}`;
-  return bound > 0
-    ? `a ${near} of less than ${sizeText(bound, scale)}`
-    : `a ${far} of more than ${sizeText(bound, scale)}`;
+function excludedLevels({ scale, lower, upper }: Comparison): string[] {
+  const noun = { binary: "rate", numeric: "mean", ratio: "ratio" }[scale];
+  const claims: string[] = [];
+  if (lower !== null && (scale !== "binary" || lower > 0)) claims.push(`a ${noun} below ${meanText(lower, scale)}`);
+  if (upper !== null && (scale !== "binary" || upper < 1)) claims.push(`a ${noun} above ${meanText(upper, scale)}`);
+  return claims.length > 0 ? claims : [`no ${noun}`];
+}
+
+function excludedEffects({ scale, upper_if_rare, ...bounds }: Comparison): string[] {
+  // A bound of exactly zero comes of ties among a few units, and is too frail to put into words.
+  const telling = (bound: number | null): number | null =>
+    bound === 0 || (scale === "binary" && Math.abs(bound ?? 0) >= 1) ? null : bound;
+  const lower = telling(bounds.lower);
+  const upper = telling(upper_if_rare === undefined ? bounds.upper : upper_if_rare);
+  const only = (kind: string, least: number, most: number | null): string[] => [
+    most === null
+      ? `all but a ${kind} of at least ${sizeText(least, scale)}`
+      : `all but a ${kind} of between ${sizeText(least, scale)} and ${sizeText(most, scale)}`,
+  ];
+  if (lower !== null && lower > 0) return only("gain", lower, upper);
+  if (upper !== null && upper < 0) return only("harm", upper, lower);
+  const claims: string[] = [];
+  if (lower !== null) claims.push(`a harm of more than ${sizeText(lower, scale)}`);
+  if (upper !== null) claims.push(`a gain of more than ${sizeText(upper, scale)}`);
+  return claims.length > 0 ? claims : ["no gain or harm"];
 }
 
 function caveats(comparison: Comparison): string[] {
-  const { rule, verdict, scale, lower, upper, imputed } = comparison;
+  const { rule, verdict, scale, lower, upper, imputed, pairs, clusters = pairs } = comparison;
   const notes: string[] = [];
   if (verdict === "no-harm" && rule.rule === "no-harm" && (lower ?? -Infinity) < -Number(rule.margin)) {
     notes.push("a harm beyond the margin is not excluded");
@@ -143,6 +156,9 @@ function caveats(comparison: Comparison): string[] {
     if (straddles) notes.push(`that it truly ${verdict === "meets" ? "misses" : "meets"} the target is not excluded`);
   }
   if (comparison.upper_if_rare !== undefined) notes.push("that allows for gains too rare to have been seen");
+  if (verdict === "helps" && clusters < Math.min(pairs, fewClusters)) {
+    notes.push("so few clusters could miss a large harm that strikes only some");
+  }
   if (comparison.ceiling_waived) notes.push("these cases are at the ceiling, so they may be too easy to show harm");
   if (imputed && scale !== "binary") {
     notes.push(`${count(imputed.arm + imputed.baseline, "trial")} with no number took the worst value seen`);

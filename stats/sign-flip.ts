@@ -7,7 +7,6 @@ export interface Tails {
   pHarm: number;
 }
 
-const negligible = 1e-300;
 const mostSteps = 2e8;
 const mostSums = 2 ** 22;
 
@@ -22,8 +21,9 @@ export function signFlip(nets: ArrayLike<number>, sizes: ArrayLike<number>, alph
     (a, b) => (nets[a] ?? 0) - (nets[b] ?? 0) || (sizes[a] ?? 0) - (sizes[b] ?? 0),
   );
   const sorted = (column: ArrayLike<number>): Float64Array => new Float64Array(order).map((at) => column[at] ?? 0);
-  const [netSums, sizeSums] = subsetSums(sorted(nets), sorted(sizes), alpha, seed);
-  const tails = exactTails(sorted(nets)) ?? {
+  const [sortedNets, sortedSizes] = [sorted(nets), sorted(sizes)];
+  const [netSums, sizeSums] = subsetSums(sortedNets, sortedSizes, alpha, seed);
+  const tails = exactTails(sortedNets) ?? {
     p: netSums.filter((sum) => sum <= 0).length / netSums.length,
     pHarm: netSums.filter((sum) => sum >= 0).length / netSums.length,
   };
@@ -32,7 +32,7 @@ export function signFlip(nets: ArrayLike<number>, sizes: ArrayLike<number>, alph
   const filled = means.findLastIndex((mean) => !Number.isNaN(mean)) + 1;
   const rank = Math.ceil(alpha * means.length) - (means.length - filled);
   const [lower = -1, upper = 1] = rank < 1 ? [] : [means[rank - 1], means[filled - rank]];
-  const step = 1 / sorted(sizes).reduce((sum, size) => sum + size, 0);
+  const step = 1 / sortedSizes.reduce((sum, size) => sum + size, 0);
   return {
     ...tails,
     lower: tails.p < alpha ? Math.max(lower, step) : Math.min(lower, 0),
@@ -49,6 +49,8 @@ export function exactTails(nets: Float64Array): Tails | undefined {
     if (net !== 0) counts.set(Math.abs(net), (counts.get(Math.abs(net)) ?? 0) + 1);
     if (net < 0) losses -= net;
   }
+  // With many clusters the far tails are most of the work, and a p under 1e-30 may as well be 0.
+  const negligible = nets.length > 2000 ? 1e-40 : 1e-300;
   // The distribution of the total size of the nets that come out negative.
   let total: Mass = { first: 0, mass: Float64Array.of(1) };
   let steps = 0;
@@ -56,7 +58,7 @@ export function exactTails(nets: Float64Array): Tails | undefined {
     const negatives = binomialMass(count, 0.5, negligible);
     steps += total.mass.length * negatives.mass.length + size * negatives.mass.length;
     if (steps > mostSteps || total.mass.length + size * negatives.mass.length > mostSums) return undefined;
-    total = convolve(total, negatives, size);
+    total = convolve(total, negatives, size, negligible);
   }
   const share = (counted: (sum: number) => boolean): number =>
     Math.min(
@@ -67,7 +69,7 @@ export function exactTails(nets: Float64Array): Tails | undefined {
 }
 
 /** The distribution of X + stride · Y. */
-function convolve(x: Mass, y: Mass, stride: number): Mass {
+function convolve(x: Mass, y: Mass, stride: number, negligible: number): Mass {
   const source = x.mass;
   const mass = new Float64Array(source.length + stride * (y.mass.length - 1));
   for (const [index, weight] of y.mass.entries()) {

@@ -86,8 +86,8 @@ export interface Comparison {
   /** How many of each side's trials crashed or gave no value, and so took the unfavourable one. Absent if none did. */
   imputed?: { baseline: number; arm: number };
   /**
-   * Where `upper` is too low to rule out the gain that was asked for only because gains may be rare and the sample
-   * may have missed them: the bound that allows for that, or null if there is none.
+   * `upper`, widened for gains so rare that a few clusters or numbers may have missed them; null if that leaves no
+   * bound. Present where `does-not-help` turned on it.
    */
   upper_if_rare?: number | null;
 }

@@ -41,8 +41,10 @@ function judgeHelps(question: Question, rule: Named<"helps">, evidence: Measured
   const worthwhile = question.scale === "binary" ? Math.max(asked, negligibleGain) : asked;
   if (upper >= worthwhile) return inconclusive("underpowered");
   const ifRare = evidence.upperIfRare();
-  if (ifRare < worthwhile) return { verdict: "does-not-help" };
-  return { ...inconclusive("underpowered"), upper_if_rare: Number.isFinite(ifRare) ? ifRare : null };
+  return {
+    ...(ifRare < worthwhile ? { verdict: "does-not-help" } : inconclusive("underpowered")),
+    ...(ifRare > upper && { upper_if_rare: Number.isFinite(ifRare) ? ifRare : null }),
+  };
 }
 
 function judgeNoHarm(question: Question, rule: Named<"no-harm">, evidence: Measured): Ruling {

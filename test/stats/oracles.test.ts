@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { clopperPearson, mcnemarP } from "../../stats/binomial.ts";
+import { bcaBounds } from "../../stats/bootstrap.ts";
 import { meldedBounds } from "../../stats/melded.ts";
+import { power } from "../../stats/power.ts";
 import { signFlip } from "../../stats/sign-flip.ts";
 
 const oracle = (name) => JSON.parse(readFileSync(new URL(`../fixtures/oracles/${name}.json`, import.meta.url), "utf8"));
@@ -39,5 +41,28 @@ test("the sign-flip test and its bounds equal exact enumeration", () => {
     if (row.lower === undefined) continue;
     near(result.lower, row.lower, tolerance.bounds_absolute, row);
     near(result.upper, row.upper, tolerance.bounds_absolute, row);
+  }
+});
+
+test("power equals trinomial enumeration", () => {
+  const { cases, tolerance } = oracle("power");
+  for (const row of cases) {
+    const rule = { rule: "helps", min_effect: row.min_effect };
+    near(power(rule, row.pairs, { gain: row.p_gain, loss: row.p_loss }, row.alpha), row.power, tolerance.absolute, row);
+  }
+});
+
+test("BCa bounds equal SciPy's", () => {
+  for (const row of oracle("bca").cases) {
+    const ones = Float64Array.from(row.arm, () => 1);
+    const units = {
+      arm: Float64Array.from(row.arm),
+      armPer: ones,
+      baseline: Float64Array.from(row.baseline),
+      baselinePer: ones,
+    };
+    const bounds = bcaBounds(units, ({ arm, armPer, baseline }) => (arm - baseline) / armPer, row.alpha, "oracle");
+    near(bounds.lower, row.lower, row.tolerance, row);
+    near(bounds.upper, row.upper, row.tolerance, row);
   }
 });
