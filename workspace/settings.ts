@@ -80,14 +80,15 @@ function isMap(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+const keyName = /^((x-)?(api|auth|access|secret)[_-]?)?(key|token)$|^(secret|password|authorization)$|api[_-]?key$/i;
+
 function refuseKeys(yaml: Yaml, value: unknown, path: KeyPath): void {
   if (!isMap(value)) return;
   for (const [name, entry] of Object.entries(value)) {
     const isKey =
       name === "key_env"
         ? entry !== null && !/^[A-Z_][A-Z0-9_]*$/.test(String(entry))
-        : typeof entry === "string" &&
-          /^((.*[_-])?(api)?key|(.*[_-])?token|secret|password|authorization)$/i.test(name);
+        : typeof entry === "string" && keyName.test(name);
     if (isKey) throw keyInFile(yaml.locate([...path, name]));
     refuseKeys(yaml, entry, [...path, name]);
   }
