@@ -49,8 +49,10 @@ export function unusable(
     return { code: "model-api-changed", message, hint: "Change it back, and give the new model an alias of its own." };
   }
   const variable = keyVariable(found);
-  if (variable !== undefined && !process.env[variable]?.trim()) {
-    const message = `The model "${alias}" takes its key from ${variable}, which is not set.`;
+  const key = variable && process.env[variable]?.trim();
+  if (variable && !/^[ -~]+$/.test(key ?? "")) {
+    const flaw = key ? "holds a character that no key has" : "is not set";
+    const message = `The model "${alias}" takes its key from ${variable}, which ${flaw}.`;
     return { code: "no-key", message, hint: `Set ${variable} where the lab runs.` };
   }
   if (underBudget && !found.price) {

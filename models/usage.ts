@@ -2,10 +2,10 @@ import type { Endpoint, Json, Usage } from "./call.ts";
 import { textsIn } from "./content.ts";
 import type { Exchange } from "./exchange.ts";
 
-export const noUsage: Usage = { input: 0, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0, output: 0 };
+const noUsage: Usage = { input: 0, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0, output: 0 };
 
 /** A rule of thumb for English text and code. */
-export function estimateTokens(characters: number): number {
+function estimateTokens(characters: number): number {
   return Math.ceil(characters / 4);
 }
 

@@ -11,7 +11,10 @@ describe.each(apis)("through %s", (api) => {
     expect([await say(api), await say(api)]).toEqual(["a", "b"]);
     await expect(say(api)).rejects.toMatchObject({ status: 402 });
     expect(session.signal.aborted).toBe(true);
-    expect((await session.close()).fault).toMatchObject({ code: "provider-failed", message: /HTTP 402/ });
+    expect((await session.close()).fault).toMatchObject({
+      code: "provider-failed",
+      message: expect.stringContaining("HTTP 402"),
+    });
     expect(requests).toHaveLength(3);
   });
 
@@ -62,8 +65,9 @@ describe("by the clock", () => {
     to: to * 1000,
     waited: waited * 1000,
     stopped,
-    last: {
-      call: { request: { input: text }, ...(kind === "answered" ? { stop: "end" } : { failure: { kind } }) },
+    asked: { request: { input: text } },
+    last: kind && {
+      call: kind === "answered" ? { stop: "end" } : { failure: { kind } },
       silence: { longest: silent, last: silent },
     },
   });
@@ -78,6 +82,7 @@ describe("by the clock", () => {
     ["a call hung for a minute, late in the trial", [earlier(30), turn(530, 600, "abandoned")], 600, true],
     ["a quick model went quiet", [earlier(0.2), turn(22, 30, "abandoned")], 30, true],
     ["the subject gave up three times", [0, 3, 6].map((at) => turn(at, at + 2, "abandoned")), 8, true],
+    ["the subject gave up in the lab's queue", [turn(0, 10, undefined, { waited: 10 })], 10, true],
     ["a hung call was made good", [turn(0, 70, "abandoned"), turn(70, 71, "answered")], 71, false],
     ["the same question was answered only before", [turn(0, 1, "answered"), turn(2, 3, "provider")], 3, true],
     ["the same question was answered beside it", [turn(0, 1, "provider"), turn(0, 2, "answered")], 3, true],

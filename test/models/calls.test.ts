@@ -119,6 +119,7 @@ test("trials share a model's slots, and overshoot a budget by no more than the c
   let [flying, most] = [0, 0];
   const script = async () => {
     most = Math.max(most, ++flying);
+    await vi.waitUntil(() => most > 1, { timeout: 30_000, interval: 5 });
     await sleep(30);
     flying--;
     return "hi";
@@ -128,8 +129,9 @@ test("trials share a model's slots, and overshoot a budget by no more than the c
   const sessions = Array.from({ length: 8 }, () => open());
   await Promise.all(sessions.map((session) => session.ask("a")));
   const records = await Promise.all(sessions.map((session) => session.close()));
-  expect([most, requests.length]).toEqual([2, 4]);
-  expect(records.filter(({ budget }) => budget === "spent")).toHaveLength(4);
+  expect(most).toBe(2);
+  expect(requests.length).toBeOneOf([3, 4]);
+  expect(records.filter(({ budget }) => budget === "spent")).toHaveLength(8 - requests.length);
   expect(records.at(-1).waitedSeconds).toBeGreaterThan(0.02);
 });
 

@@ -123,7 +123,8 @@ test("roles have their own models, and frozen parameters replace the subject's",
 
 test("counting tokens is free, is no call of the limit's, and may be missing", async () => {
   const made = await gateway(["", { status: 404 }, "hi"], { api: "anthropic", limits: { calls: 1 } });
-  const count = () => made.anthropic.beta.messages.countTokens({ model: "m1", messages: hello.messages });
+  const count = () =>
+    made.anthropic.beta.messages.countTokens({ model: "m1", messages: hello.messages }, { query: { beta: true } });
   expect((await count()).input_tokens).toBe(10);
   expect(made.requests[0]).toMatchObject({
     path: "/v1/messages/count_tokens?beta=true",

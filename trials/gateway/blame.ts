@@ -1,4 +1,5 @@
 import type { Attempt } from "../../models/attempt.ts";
+import type { Call } from "../../models/call.ts";
 import { textsIn } from "../../models/content.ts";
 import { Fault } from "../fault.ts";
 
@@ -8,6 +9,8 @@ export interface Turn {
   to: number;
   /** How much of that, from its start, went on the lab's queue and retries. */
   waited: number;
+  asked: Pick<Call, "role" | "alias" | "endpoint" | "request">;
+  /** Absent if the request never left the queue. */
   last?: Pick<Attempt, "call" | "silence">;
   /** The lab cut it short, because the trial had to stop anyway. */
   stopped: boolean;
@@ -26,28 +29,25 @@ export function blame(turns: readonly Turn[], seconds: number): Blame {
   let fault: Fault | undefined;
 
   for (const turn of turns) {
-    const { last } = turn;
-    if (!last?.call.failure || last.call.failure.kind === "rejected") continue;
-    const { call, silence } = last;
-    const quiet: Span = [turn.to - silence.last * 1000, turn.to];
-    const retry = retryOf(turn, turns);
-    if (last.call.failure.kind === "provider") {
-      if (retry) waits.push([turn.from, retry.from]);
-      else fault ??= new Fault("provider-failed", `The model "${call.alias}" failed. ${call.failure?.message}`);
-    } else if (retry) {
-      if (silence.last >= patience) waits.push([turn.from, retry.from]);
+    const { asked, last, from, to, waited } = turn;
+    if (isSettled(turn)) continue;
+    const failed = (what: string): void => {
+      fault ??= new Fault("provider-failed", `The model "${asked.alias}" ${what}`);
+    };
+    const question = questionOf(turn);
+    const retry = turns.find((later) => later.from >= to && isSettled(later) && questionOf(later) === question);
+    if (last?.call.failure?.kind === "provider") {
+      if (retry) waits.push([from, retry.from]);
+      else failed(`failed. ${last.call.failure.message}`);
     } else if (!turn.stopped) {
       // A client with a time-out of its own gives up on a hung provider several times over.
-      const question = questionOf(turn);
-      const spans = [...(unanswered.get(question) ?? []), quiet];
-      unanswered.set(question, spans);
-      const silent = secondsIn(spans);
+      const quiet = unanswered.get(question) ?? [];
+      quiet.push([from, from + waited], [to - (last?.silence.last ?? 0) * 1000, to]);
+      unanswered.set(question, quiet);
+      const silent = secondsIn(quiet);
       if (silent < patience) continue;
-      waits.push(...spans);
-      fault ??= new Fault(
-        "provider-failed",
-        `The model "${call.alias}" sent nothing for ${silent.toFixed(1)} seconds.`,
-      );
+      waits.push(...quiet);
+      if (!retry) failed(`${last ? "sent nothing" : "had no free slot"} for ${silent.toFixed(1)} seconds.`);
     }
   }
   return { fault, waitedSeconds: Math.round(secondsIn(waits) * 1000) / 1000 };
@@ -63,19 +63,14 @@ function patienceFor(turns: readonly Turn[], seconds: number): number {
   return Math.max(0.5, Math.min(seconds / 2, 60, Math.max(5, 10 * usual)));
 }
 
-/** The subject's later request for the same thing, which the provider answered, or rejected on its merits. */
-function retryOf(failed: Turn, turns: readonly Turn[]): Turn | undefined {
-  const question = questionOf(failed);
-  return turns.find((turn) => {
-    const call = turn.last?.call;
-    const isSettled = call && (!call.failure || call.failure.kind === "rejected");
-    return isSettled && turn.from >= failed.to && questionOf(turn) === question;
-  });
+/** The provider answered the request, or rejected it on its merits. */
+function isSettled({ last }: Turn): boolean {
+  return last !== undefined && (!last.call.failure || last.call.failure.kind === "rejected");
 }
 
-/** Only the texts: a client may retry without streaming, or with other cache marks. */
-function questionOf({ last }: Turn): string {
-  return last ? JSON.stringify([last.call.role, last.call.endpoint, textsIn(last.call.request)]) : "";
+/** What a retry has in common with the first try. Only texts: it may drop streaming, or move cache marks. */
+function questionOf({ asked }: Turn): string {
+  return JSON.stringify([asked.role, asked.endpoint, textsIn(asked.request)]);
 }
 
 type Span = [from: number, to: number];

@@ -32,7 +32,7 @@ export function variablesFor(roles: readonly Role[], url: string, key: string): 
   };
 }
 
-export function variableOf(role: string): string {
+function variableOf(role: string): string {
   return role === "default" ? "LAB_MODEL" : `LAB_MODEL_${role.toUpperCase().replace(/\W/g, "_")}`;
 }
 
@@ -40,14 +40,13 @@ export function variableOf(role: string): string {
 function claudeCodeVariables(roles: readonly Role[]): Record<string, string> {
   const [main] = roles;
   if (!main) return {};
-  const nameOf = (wanted: string): string | undefined => roles.find(({ role }) => role === wanted)?.name;
-  const subagent = nameOf("subagent");
+  const families = ["haiku", "sonnet", "opus", "fable"].map((family) => [
+    `ANTHROPIC_DEFAULT_${family.toUpperCase()}_MODEL`,
+    (roles.find(({ role }) => role === family) ?? main).name,
+  ]);
   return {
     ANTHROPIC_MODEL: main.name,
-    ANTHROPIC_DEFAULT_OPUS_MODEL: nameOf("opus") ?? main.name,
-    ANTHROPIC_DEFAULT_SONNET_MODEL: nameOf("sonnet") ?? main.name,
-    ANTHROPIC_DEFAULT_HAIKU_MODEL: nameOf("haiku") ?? main.name,
-    ...(subagent !== undefined && { CLAUDE_CODE_SUBAGENT_MODEL: subagent }),
+    ...Object.fromEntries(families),
     // It turns tool search off behind any base URL, which would make it another agent than the one in use.
     ENABLE_TOOL_SEARCH: "true",
   };

@@ -109,12 +109,14 @@ export class Session {
   async ask(prompt: string, signal?: AbortSignal): Promise<string | undefined> {
     const [first] = this.#roles;
     if (!first) throw new Error("A prompt needs a model.");
+    // Loading the SDK is the lab's time too.
+    const from = this.#now();
     const request = await requestFor(first.model, { prompt, seed: this.#options.seed });
     const leaving = new AbortController();
     const leave = (): void => leaving.abort();
     if (signal?.aborted) leave();
     signal?.addEventListener("abort", leave);
-    const result = await this.#send({ ...request, role: first.role }, leaving).finally(() =>
+    const result = await this.#send({ ...request, role: first.role }, leaving, from).finally(() =>
       signal?.removeEventListener("abort", leave),
     );
     return typeof result === "string" || result.call.failure ? undefined : result.call.text;
@@ -131,13 +133,13 @@ export class Session {
     for (const connection of this.#connections) connection.destroy();
     await Promise.allSettled(this.#flying.values());
     if (this.#error) throw this.#error;
-    const { fault, waitedSeconds } = blame(this.#turns, (performance.now() - this.#opened) / 1000);
+    const { fault, waitedSeconds } = blame(this.#turns, this.#now() / 1000);
     const { limit, ...record } = this.#record;
     if (record.budget !== undefined) return { ...record, waitedSeconds };
     return { ...record, ...(limit && { limit }), ...(fault && { fault }), waitedSeconds };
   }
 
-  async #send(request: ModelRequest, leaving: AbortController): Promise<Attempt | string> {
+  async #send(request: ModelRequest, leaving: AbortController, from: number = this.#now()): Promise<Attempt | string> {
     if (this.#closed) return "The trial is over.";
     const counts = request.endpoint !== "count-tokens";
     if (counts && this.#used.calls >= (this.#options.limits.calls ?? Number.POSITIVE_INFINITY)) {
@@ -145,19 +147,25 @@ export class Session {
     }
     if (this.signal.aborted) return String(this.signal.reason);
     if (counts) this.#used.calls++;
-    const turn = this.#turn({ ...request, signal: leaving.signal }, counts);
+    const turn = this.#turn({ ...request, signal: leaving.signal }, counts, from);
     this.#flying.set(leaving, turn);
     return await turn.finally(() => this.#flying.delete(leaving));
   }
 
-  async #turn(request: ModelRequest, counts: boolean): Promise<Attempt | string> {
-    const from = performance.now() - this.#opened;
+  async #turn(request: ModelRequest, counts: boolean, from: number): Promise<Attempt | string> {
+    const prepared = this.#now() - from;
     const { attempts, waited, budget } = await this.#models.send(request);
     const last = attempts.at(-1);
     const failure = last?.call.failure;
-    const to = performance.now() - this.#opened;
-    const evidence = last && { call: last.call, silence: last.silence };
-    this.#turns.push({ from, to, waited, last: evidence, stopped: this.signal.aborted });
+    const { role, model, endpoint, body } = request;
+    this.#turns.push({
+      from,
+      to: this.#now(),
+      waited: prepared + waited,
+      asked: last?.call ?? { role, alias: model.alias, endpoint, request: body },
+      last: last && { call: last.call, silence: last.silence },
+      stopped: this.signal.aborted,
+    });
     for (const { call } of attempts) {
       this.#record.calls.push(call);
       // After the subject has its answer.
@@ -176,6 +184,10 @@ export class Session {
     else if (counts) this.#used.calls--;
     if (failure?.kind === "provider" && !last?.passing) this.#halt(failure.message);
     return last ?? String(this.signal.reason ?? "The trial is over.");
+  }
+
+  #now(): number {
+    return performance.now() - this.#opened;
   }
 
   #use({ usage, dollars }: Call): void {

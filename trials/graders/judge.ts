@@ -63,7 +63,13 @@ export async function judge(
   signal?: AbortSignal,
 ): Promise<{ answer: boolean; calls: Call[] }> {
   const prompt = { system: instructions(rubric), prompt: JSON.stringify({ input, output }), seed, schema };
-  const { attempts, budget } = await models.send({ ...(await requestFor(model, prompt)), role: "judge", signal });
+  const request = await requestFor(model, prompt);
+  // A signal of its own, since Node warns when many calls listen to one.
+  const { attempts, budget } = await models.send({
+    ...request,
+    role: "judge",
+    signal: signal && AbortSignal.any([signal]),
+  });
   const calls = attempts.map(({ call }) => call);
   signal?.throwIfAborted();
   const call = calls.at(-1);
