@@ -1,6 +1,7 @@
 import { messageOf } from "../../workspace/errors.ts";
 import { Fault } from "../fault.ts";
-import { bubblewrap, countsProcesses } from "./host/bubblewrap.ts";
+import { bubblewrap } from "./host/bubblewrap.ts";
+import { countsProcesses } from "./host/contained.ts";
 import { type Isolation, sandboxOver } from "./host/container.ts";
 import { asFault } from "./host/faults.ts";
 import { plainProcess } from "./host/process.ts";
@@ -21,13 +22,13 @@ export async function hostSandbox(
   try {
     const programs = findPrograms(hidden, scratch.root);
     const over = (isolation: Isolation): Sandbox => sandboxOver(scratch, isolation);
-    if (kind === "process") return { sandbox: over(plainProcess(scratch, programs)) };
+    if (kind === "process") return { sandbox: over(plainProcess(programs)) };
     try {
       return { sandbox: over(await bubblewrap(scratch, programs, hidden)) };
     } catch (error) {
       // A full disk is no reason to run a study without containment.
       if (kind === "bubblewrap" || !(error instanceof Fault) || error.code !== "sandbox-failed") throw error;
-      return { sandbox: over(plainProcess(scratch, programs)), whyNotBubblewrap: messageOf(error) };
+      return { sandbox: over(plainProcess(programs)), whyNotBubblewrap: messageOf(error) };
     }
   } catch (error) {
     await scratch.close();

@@ -1,21 +1,14 @@
-import { closeSync, existsSync, lstatSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { release } from "node:os";
+import { existsSync, lstatSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import { Writable } from "node:stream";
-import { setTimeout } from "node:timers/promises";
 import { Fault } from "../../fault.ts";
-import { endingOf } from "../ending.ts";
-import type { ContainerSpec, Ending } from "../sandbox.ts";
+import type { ContainerSpec } from "../sandbox.ts";
+import { runContained } from "./contained.ts";
 import { type Enclosure, type Folders, type Isolation, openContainer } from "./container.ts";
 import { resolverFiles, user, writeEtc } from "./etc.ts";
-import { ifPossible } from "./faults.ts";
 import { reach, reclaim, vacate, within } from "./folders.ts";
-import { watchMemory } from "./memory.ts";
 import { hostRoute, type Network, privateNetwork } from "./network.ts";
 import { findOnPath, type Programs } from "./programs.ts";
 import type { Scratch } from "./scratch.ts";
-import { kill, start } from "./start.ts";
-import type { Launch, Running } from "./supervise.ts";
 import { hostView, type Layer, mountSource, mountView, type PrivateFolders } from "./view.ts";
 
 const inside: Folders = { work: "/trial/work", home: user.home, tmp: "/tmp" };
@@ -24,17 +17,8 @@ const wrappers = "/trial/bin";
 const isolationFlags = [
   ["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"],
   ["--uid", user.id, "--gid", user.id, "--hostname", user.name, "--cap-drop", "ALL"],
-  ["--die-with-parent", "--new-session", "--json-status-fd", "3"],
+  ["--die-with-parent", "--new-session"],
 ].flat();
-
-/** bwrap ties the container's life to the runner's only late. If the runner died before that, this write is fatal. */
-const checkRunner = "echo >&5 || exit; exec 5>&-; ";
-
-/** Linux counts processes for each user namespace since 5.14, and never holds root to the count. */
-export function countsProcesses(): boolean {
-  const [major = 0, minor = 0] = release().split(".").map(Number);
-  return process.getuid?.() !== 0 && (major > 5 || (major === 5 && minor >= 14));
-}
 
 /** Throws a `Fault` that says how to mend it, unless a real container has just run. */
 export async function bubblewrap(scratch: Scratch, programs: Programs, hidden: PrivateFolders): Promise<Isolation> {
@@ -47,7 +31,7 @@ export async function bubblewrap(scratch: Scratch, programs: Programs, hidden: P
     throw new Fault("sandbox-failed", advice);
   }
   const etc = join(scratch.root, "etc");
-  writeEtc(etc);
+  const large = writeEtc(etc);
   const masked = [...hidden.all, scratch.root];
   const host = hostView(programs.parts, masked);
   if (existsSync(programs.wrappers)) host.push({ kind: "bind", at: wrappers, source: programs.wrappers });
@@ -63,7 +47,7 @@ export async function bubblewrap(scratch: Scratch, programs: Programs, hidden: P
     const etcParts = mounts.some(({ at }) => within("/etc", at)) ? readdirSync(etc) : [""];
     return [
       ...etcParts.map((name): Layer => ({ kind: "bind", at: join("/etc", name), source: join(etc, name) })),
-      ...(spec.network ? resolverFiles() : []).map((at): Layer => ({ kind: "bind", at, source: at })),
+      ...[...large, ...(spec.network ? resolverFiles() : [])].map((at): Layer => ({ kind: "bind", at, source: at })),
       ...host,
       ...mounts.flatMap(({ source, at }) => mountView(source, at, masked)),
     ];
@@ -80,7 +64,7 @@ export async function bubblewrap(scratch: Scratch, programs: Programs, hidden: P
       return {
         gatewayUrl: network?.url,
         launch: (launch) =>
-          run(scratch, spec, launch, program, [
+          runContained(spec, launch, program, [
             ...flags,
             ...(spec.network || network ? [] : ["--unshare-net"]),
             ...fileSystem(folders, layers),
@@ -155,75 +139,4 @@ function fileSystem(folders: Folders, layers: readonly Layer[]): string[] {
   }
   const masks = layers.filter(({ kind }) => kind === "mask").map(({ at }) => at);
   return [...args, ...[...masks, "/proc", "/"].flatMap((at) => ["--remount-ro", at]), "--chdir", inside.work];
-}
-
-async function run(
-  scratch: Scratch,
-  { memory, processes }: ContainerSpec,
-  { script, stdio, stop }: Launch,
-  program: readonly [string, ...string[]],
-  args: readonly string[],
-): Promise<Running> {
-  let status = "";
-  let killing = false;
-  const reported = (field: RegExp): number | undefined => {
-    const value = status.match(field)?.[1];
-    return value === undefined ? undefined : Number(value);
-  };
-  const init = (): number | undefined => reported(/"child-pid": (\d+)\D/);
-  const exitCode = (): number | undefined => reported(/"exit-code": (\d+)\D/);
-  // Killing bwrap while it sets up would leave the command running; killing the container's first process never does.
-  const killInit = (): void => {
-    const pid = init();
-    if (killing && pid !== undefined && exitCode() === undefined) kill(pid);
-  };
-  const { reaper } = scratch;
-  const statusPipe = await scratch.pipes.open((chunk) => {
-    status += chunk;
-    killInit();
-  });
-
-  // bwrap's own first process counts too. The option is `-p` in dash and `-u` in other shells.
-  const count = processes !== undefined && countsProcesses() ? processes + 1 : undefined;
-  const limit = count === undefined ? "" : `ulimit -u ${count} 2>/dev/null || ulimit -p ${count}; `;
-  const { child, pid, exited } = await start(
-    [...program, "--args", "4", "--", "/bin/sh", "-c", checkRunner + limit + script, "sh"],
-    { cwd: "/", env: {}, stdio: [...stdio, statusPipe.writer, "pipe", statusPipe.writer] },
-  ).finally(() => closeSync(statusPipe.writer));
-  reaper.write(`+ ${pid}\n`);
-  // Through a pipe, so that secrets and host paths are on no command line.
-  const argsPipe = child.stdio[4];
-  if (argsPipe instanceof Writable) argsPipe.on("error", () => {}).end(`${args.join("\0")}\0`);
-
-  const unwatch = memory === undefined ? undefined : watchMemory(init, memory, () => stop("out-of-memory"));
-  const ended = exited.then(async ({ signal }): Promise<Ending | undefined> => {
-    unwatch?.();
-    if (signal !== null) {
-      killing = true;
-      kill(-pid);
-      killInit();
-    }
-    await statusPipe.drained;
-    await emptied(init());
-    scratch.forget(pid);
-    const code = exitCode();
-    return code === undefined ? undefined : endingOf(code);
-  });
-  return {
-    ended,
-    kill(): void {
-      killing = true;
-      killInit();
-      // A bwrap that hangs before it has made a container has nothing else to kill.
-      if (init() === undefined) void setTimeout(2000, undefined, { ref: false }).then(() => child.kill("SIGKILL"));
-    },
-  };
-}
-
-/** The kernel kills what is left in a container a moment after bwrap has ended. */
-async function emptied(init: number | undefined): Promise<void> {
-  for (let tries = 0; init !== undefined && tries < 5000; tries++) {
-    if (!ifPossible(() => readFileSync(`/proc/${init}/task/${init}/children`, "utf8"))) return;
-    await setTimeout(1);
-  }
 }

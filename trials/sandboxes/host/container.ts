@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { Fault } from "../../fault.ts";
 import type { Command, Container, ContainerSpec, Daemon, Ending, Placed, Sandbox } from "../sandbox.ts";
 import { asFault } from "./faults.ts";
-import { lay, reclaim, remove } from "./folders.ts";
+import { lay, reclaim } from "./folders.ts";
 import type { Scratch } from "./scratch.ts";
 import { type Launch, type Running, supervise } from "./supervise.ts";
 
@@ -15,7 +15,7 @@ export interface Folders {
 
 export interface Enclosure {
   gatewayUrl?: string;
-  launch(launch: Launch): Promise<Running>;
+  launch(launch: Launch): Running;
   close(): Promise<void>;
 }
 
@@ -79,7 +79,7 @@ export async function openContainer(
     await lay(folders.home, spec.home);
     enclosure = await isolation.enclose(spec, folders);
   } catch (error) {
-    await remove(root);
+    await scratch.discard(root);
     throw asFault(error, "Could not make the trial's folder");
   }
 
@@ -114,7 +114,7 @@ export async function openContainer(
     for (const abort of aborts) abort();
     await Promise.all(busy);
     await enclosure.close();
-    await remove(root);
+    await scratch.discard(root);
     onClosed?.();
   };
 

@@ -27,11 +27,16 @@ const certificates = [
   "pki/tls/cert.pem",
   "pki/tls/openssl.cnf",
 ];
+const large = ["alternatives", "ssl/certs", "pki/ca-trust", "ca-certificates"];
 
 export const user = { name: "trial", id: "1000", home: "/trial/home" };
 
-/** Writes the containers' `/etc`. It is a copy because one mount a trial is much cheaper than twenty. */
-export function writeEtc(folder: string): void {
+/**
+ * Writes the containers' `/etc`: a copy, because one mount a trial is much cheaper than twenty.
+ * Gives the host's folders that are too large to copy, for which it holds mount points.
+ */
+export function writeEtc(folder: string): string[] {
+  const toMount: string[] = [];
   mkdirSync(folder);
   for (const name of [...readdirSync("/etc").filter((each) => needed.test(each)), ...certificates]) {
     const source = join("/etc", name);
@@ -39,7 +44,10 @@ export function writeEtc(folder: string): void {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     const real = realpathSync(source);
     if (within("/usr", real)) symlinkSync(real, join(folder, name));
-    else copy(real, join(folder, name));
+    else if (large.includes(name) && readdirSync(real).length > 1) {
+      mkdirSync(join(folder, name));
+      toMount.push(source);
+    } else copy(real, join(folder, name));
   }
   const files = {
     passwd: `${user.name}:x:${user.id}:${user.id}::${user.home}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n`,
@@ -49,6 +57,7 @@ export function writeEtc(folder: string): void {
     "resolv.conf": "",
   };
   for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
+  return toMount;
 }
 
 /** The host's resolver settings, as they are now. */

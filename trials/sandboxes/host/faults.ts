@@ -9,6 +9,12 @@ export function asFault(error: unknown, doing: string): Fault {
   return new Fault(code, `${doing}: ${messageOf(error)}`);
 }
 
+/** For a system tool that failed, saying this in the C locale. */
+export function toolFault(said: string): Fault {
+  const message = said.trim().split("\n", 1)[0] || "A shell could not be started.";
+  return new Fault(/No space|quota/i.test(said) ? "disk-failed" : "sandbox-failed", message);
+}
+
 /** For looking at things that may be gone, or closed to this user. */
 export function ifPossible<T>(look: () => T): T | undefined {
   try {

@@ -8,7 +8,6 @@ import {
   mkdirSync,
   readdirSync,
   renameSync,
-  rmdirSync,
   symlinkSync,
   unlinkSync,
 } from "node:fs";
@@ -24,8 +23,8 @@ const batch = 64;
 /** For the lab's own helper commands, whatever the user's PATH holds. */
 export const systemPath = `/usr/bin:/bin:/usr/sbin:/sbin:${process.env.PATH ?? ""}`;
 
-/** A shell command that removes the folder `$1`. The system's tools manage any depth, and Node's don't. */
-export const removal = 'rm -rf "$1" || { chmod -R u+rwX "$1"; rm -rf "$1"; }';
+/** A shell command that removes its arguments. The system's tools manage any depth, and Node's don't. */
+export const removal = 'rm -rf "$@" || { chmod -R u+rwX "$@"; rm -rf "$@"; }';
 
 export function within(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
@@ -84,25 +83,30 @@ export async function lay(root: string, files: readonly Placed[]): Promise<void>
   }
 }
 
-/** Removes a folder, whatever its modes and depth. It does not throw. */
-export async function remove(folder: string): Promise<void> {
-  if (ifPossible(() => removeSmall(folder, { left: batch }))) return;
+/** Removes folders, whatever their modes and depth. It does not throw. */
+export async function remove(...folders: string[]): Promise<void> {
   await new Promise((resolve) => {
-    spawn("/bin/sh", ["-c", removal, "sh", folder], { stdio: "ignore", env: { PATH: systemPath } })
+    spawn("/bin/sh", ["-c", removal, "sh", ...folders], { stdio: "ignore", env: { PATH: systemPath } })
       .on("error", resolve)
       .on("exit", resolve);
   }).catch(() => {});
 }
 
-function removeSmall(folder: string, budget: { left: number }): boolean {
-  const entries = readdirSync(folder, { withFileTypes: true });
-  budget.left -= entries.length;
-  if (budget.left < 0) return false;
-  for (const entry of entries) {
-    const path = `${folder}/${entry.name}`;
-    if (!entry.isDirectory()) unlinkSync(path);
-    else if (!removeSmall(path, budget)) return false;
-  }
-  rmdirSync(folder);
-  return true;
+/** Removes all but the folders from a small tree. False if that was not quickly done. */
+export function removeFiles(root: string): boolean {
+  const folders = [root];
+  let left = batch;
+  const done = ifPossible(() => {
+    for (const folder of folders) {
+      const entries = readdirSync(folder, { withFileTypes: true });
+      left -= entries.length;
+      if (left < 0) return false;
+      for (const entry of entries) {
+        if (entry.isDirectory()) folders.push(`${folder}/${entry.name}`);
+        else unlinkSync(`${folder}/${entry.name}`);
+      }
+    }
+    return true;
+  });
+  return done === true;
 }

@@ -1,24 +1,24 @@
-import { readdirSync, readFileSync, realpathSync } from "node:fs";
-import { constants } from "node:os";
+import { realpathSync } from "node:fs";
 import { isAbsolute, posix } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { Fault } from "../../fault.ts";
 import { endingOf } from "../ending.ts";
 import type { ContainerSpec, Ending, Mount } from "../sandbox.ts";
 import type { Enclosure, Folders, Isolation } from "./container.ts";
 import { ifPossible } from "./faults.ts";
 import { lay } from "./folders.ts";
+import { quote } from "./launcher.ts";
 import { hostRoute } from "./network.ts";
 import type { Programs } from "./programs.ts";
-import type { Scratch } from "./scratch.ts";
-import { kill, start } from "./start.ts";
+import { killStrays, lastPid, leftNothing } from "./strays.ts";
 import type { Launch, Running } from "./supervise.ts";
 import { mountSource } from "./view.ts";
 
-/** The shell tells the reaper of itself: the runner could be killed between starting it and saying so. */
-const announce = 'echo "+ $$" >&3; exec 3>&-; ';
+/** In less time than this, process ids can't have gone full circle. */
+const shortMilliseconds = 500;
+/** The command dies with its launcher, whose process group it can kill. */
+const killed: Ending = { stop: "signal", signal: "SIGKILL" };
 
-export function plainProcess(scratch: Scratch, programs: Programs): Isolation {
+export function plainProcess(programs: Programs): Isolation {
   const own = {
     PATH: programs.path(programs.wrappers),
     LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
@@ -32,22 +32,29 @@ export function plainProcess(scratch: Scratch, programs: Programs): Isolation {
       let commands = 0;
       return {
         gatewayUrl: route?.url,
-        async launch({ script, env, stdio }: Launch): Promise<Running> {
-          const { pid, exited } = await start(["/bin/sh", "-c", announce + script, "sh"], {
-            cwd: folders.work,
-            env: { ...own, HOME: folders.home, TMPDIR: folders.tmp, ...env },
-            stdio: [...stdio, scratch.reaper],
-          });
+        launch({ launcher, script, env, redirections }: Launch): Running {
+          const variables = Object.entries({ ...own, HOME: folders.home, TMPDIR: folders.tmp, ...env });
+          const steps = [
+            `exec 5>&1 ${redirections}`,
+            `cd ${quote(folders.work)}`,
+            "unset OLDPWD",
+            `export ${variables.map(([name, value]) => `${name}=${quote(value)}`).join(" ")}`,
+            "echo started >&5",
+            `exec /bin/sh -c -- ${quote(script)} sh 5>&-`,
+          ];
+          const [before, began] = [lastPid(), performance.now()];
           commands++;
-          const began = performance.now();
-          const ended = exited.then(async ({ code, signal }): Promise<Ending> => {
-            kill(-pid);
+          const ended = launcher.run(`(${steps.join(" && ")})`).then(async ({ status, said }) => {
             // While a daemon runs, having this container's home does not show whose a process is.
-            await killStrays(pid, performance.now() - began, --commands === 0 ? folders.home : undefined);
-            scratch.forget(pid);
-            return signal !== null && signal in constants.signals ? { stop: "signal", signal } : endingOf(code ?? 128);
+            const marks = { session: launcher.pid, home: --commands === 0 ? folders.home : undefined };
+            if (status === undefined || performance.now() - began > shortMilliseconds || !leftNothing(marks, before)) {
+              launcher.kill();
+              await killStrays(marks);
+            }
+            if (!said.startsWith("started")) return undefined;
+            return status === undefined ? killed : endingOf(status);
           });
-          return { kill: () => kill(-pid), ended };
+          return { kill: () => launcher.kill(), ended };
         },
         close: async (): Promise<void> => route?.close(),
       };
@@ -63,28 +70,4 @@ function asLink(mount: Mount): { path: string; link: string }[] {
     "sandbox-failed",
     `A plain process can't be shown ${mount.source} at ${mount.target}. Mount it at a relative path, or at its own.`,
   );
-}
-
-/** Where there is a `/proc`, kills what left the command's process group but kept its session or its home. */
-async function killStrays(session: number, age: number, home: string | undefined): Promise<void> {
-  const read = (pid: number, file: string): string =>
-    ifPossible(() => readFileSync(`/proc/${pid}/${file}`, "utf8")) ?? "";
-  const isStray = (pid: number): boolean => {
-    const stat = read(pid, "stat");
-    const [state, , , itsSession] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    if (!state || state === "Z") return false;
-    return Number(itsSession) === session || (home !== undefined && read(pid, "environ").includes(`HOME=${home}\0`));
-  };
-  for (let round = 0; round < 200; round++) {
-    if (startedSince(session, age).filter(isStray).filter(kill).length === 0) return;
-    await setTimeout(1);
-  }
-}
-
-/** Process ids rise, so after a short command only a few can be its own. */
-function startedSince(first: number, age: number): number[] {
-  if (process.platform !== "linux") return [];
-  const last = Number(ifPossible(() => readFileSync("/proc/loadavg", "utf8"))?.split(" ")[4]);
-  const all = (ifPossible(() => readdirSync("/proc")) ?? []).map(Number).filter(Number.isInteger);
-  return age < 1000 && last >= first ? all.filter((pid) => pid > first && pid <= last) : all;
 }

@@ -16,6 +16,7 @@ import {
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { ifPossible } from "./faults.ts";
 import { within } from "./folders.ts";
+import { quote } from "./launcher.ts";
 import type { PrivateFolders } from "./view.ts";
 
 export interface Programs {
@@ -153,7 +154,6 @@ function homeBound(folder: string, home: string | undefined): HomeBound | undefi
 }
 
 function writeWrappers(into: string, folder: string, { names, variable, value }: HomeBound): void {
-  const quote = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
   mkdirSync(into, { recursive: true });
   for (const name of names) {
     const script = `[ -n "$${variable}" ] || export ${variable}=${quote(value)}\nexec ${quote(join(folder, name))} "$@"`;

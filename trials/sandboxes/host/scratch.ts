@@ -4,6 +4,7 @@ import {
   accessSync,
   closeSync,
   constants,
+  existsSync,
   lstatSync,
   mkdtempSync,
   openSync,
@@ -18,44 +19,42 @@ import type { Writable } from "node:stream";
 import { errno } from "../../../workspace/errors.ts";
 import { Fault } from "../../fault.ts";
 import { ifPossible } from "./faults.ts";
-import { removal, remove, systemPath, within } from "./folders.ts";
-import { makeFifos, Pipes } from "./pipes.ts";
+import { removal, remove, removeFiles, systemPath, within } from "./folders.ts";
+import { Launcher } from "./launcher.ts";
 import type { PrivateFolders } from "./view.ts";
 
 const prefix = "lab-trials-";
 
+/** Empty folders are removed in the background, this many at a time: on some disks each takes a millisecond. */
+const discardBatch = 64;
+
 /**
- * Follows the process groups that are running until its input ends, as it does however the runner dies.
- * Then it kills them, and on Linux whatever left them but still has a trial's home, and removes the folder.
+ * Waits for the runner to end, however it does, and removes the folder. Unless told that all was closed, it first
+ * kills (on Linux) whatever got away from its launcher but still has a trial's home.
  */
 const reaper = `
-groups=' '
-while read -r change group; do
-  case $change$groups in
-    +*) groups="$groups$group " ;;
-    *" $group "*) groups="\${groups%% $group *} \${groups#* $group }" ;;
-  esac
+read -r closed || for round in 1 2; do
+  for file in $(grep -lsF "HOME=$1/" /proc/[0-9]*/environ); do
+    file=\${file#/proc/}
+    kill -s KILL "\${file%/*}"
+  done
 done
-for group in $groups; do kill -s KILL -- "-$group"; done
-[ "$groups" = ' ' ] || for file in $(grep -lsF "HOME=$1/" /proc/[0-9]*/environ); do
-  file=\${file#/proc/}
-  kill -s KILL "\${file%/*}"
-done
-${removal}`;
+${removal} || { sleep 1; ${removal}; }`;
 
-/** One runner's folder for its trials, and the reaper that cleans up if the runner is killed. */
+/** One runner's folder for its trials, with its launchers and the reaper that cleans up if the runner is killed. */
 export class Scratch {
   readonly root: string;
-  readonly pipes: Pipes;
   readonly #reaper: ChildProcessByStdio<Writable, null, null>;
   readonly #reaped: Promise<unknown>;
+  readonly #idle: Launcher[] = [];
+  readonly #discarded: string[] = [];
+  #removing = Promise.resolve();
   #heartbeat: number | undefined;
   #names = 0;
 
   private constructor(root: string) {
     this.root = root;
-    this.pipes = new Pipes(root);
-    this.#reaper = spawn("/bin/sh", ["-c", reaper, "lab-reaper", root], {
+    this.#reaper = spawn("/bin/sh", ["-c", reaper, "reaper", root], {
       cwd: "/",
       env: { PATH: systemPath },
       stdio: ["pipe", "ignore", "ignore"],
@@ -69,10 +68,13 @@ export class Scratch {
 
   static async make(hidden: PrivateFolders): Promise<Scratch> {
     const base = temporaryFolder(hidden);
+    await removeAbandoned(base);
     const scratch = new Scratch(mkdtempSync(join(base, prefix)));
     try {
       const fifo = join(scratch.root, "starting");
-      await Promise.all([makeFifos([fifo]), removeAbandoned(base)]);
+      const launcher = await scratch.launcher();
+      scratch.#idle.push(launcher);
+      await launcher.makeFifos([fifo]);
       scratch.#heartbeat = openSync(fifo, constants.O_RDONLY | constants.O_NONBLOCK);
       renameSync(fifo, join(scratch.root, "alive"));
       return scratch;
@@ -82,28 +84,47 @@ export class Scratch {
     }
   }
 
-  /** Takes the lines `+ GROUP` and `- GROUP`. */
-  get reaper(): Writable {
-    if (!this.#reaper.stdin.writable) throw new Fault("sandbox-failed", "The sandbox's clean-up process has ended.");
-    return this.#reaper.stdin;
-  }
-
-  forget(group: number): void {
-    this.#reaper.stdin.write(`- ${group}\n`);
-  }
-
   /** An unused path, which says nothing of the trial. */
   name(): string {
     return `${this.root}/${this.#names++}`;
   }
 
+  async launcher(): Promise<Launcher> {
+    for (let idle = this.#idle.pop(); idle; idle = this.#idle.pop()) {
+      if (idle.alive) return idle;
+      await this.#retire(idle);
+    }
+    return Launcher.start(this.name());
+  }
+
+  /** Passes on the rest of its command's output first. */
+  async giveBack(launcher: Launcher): Promise<void> {
+    if (launcher.drain()) this.#idle.push(launcher);
+    else await this.#retire(launcher);
+  }
+
+  /** Removes a folder's files now, and the folder soon. It does not throw. */
+  async discard(folder: string): Promise<void> {
+    if (!removeFiles(folder)) return remove(folder);
+    if (this.#discarded.push(folder) < discardBatch) return;
+    const [earlier, folders] = [this.#removing, this.#discarded.splice(0)];
+    this.#removing = earlier.then(() => remove(...folders));
+    await earlier;
+  }
+
   async close(): Promise<void> {
+    await Promise.all([this.#removing, ...this.#idle.splice(0).map((launcher) => launcher.close())]);
     this.#reaper.ref();
-    this.#reaper.stdin.end();
+    this.#reaper.stdin.end("closed\n");
     await this.#reaped;
-    if (ifPossible(() => lstatSync(this.root))) await remove(this.root);
+    if (existsSync(this.root)) await remove(this.root);
     if (this.#heartbeat !== undefined) closeSync(this.#heartbeat);
     this.#heartbeat = undefined;
+  }
+
+  async #retire(launcher: Launcher): Promise<void> {
+    await launcher.close();
+    await this.discard(launcher.folder);
   }
 }
 

@@ -1,16 +1,15 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { openSync, readdirSync, readFileSync } from "node:fs";
-import type { Writable } from "node:stream";
 import { ifPossible } from "./faults.ts";
 
-type Descriptor = number | Writable | "pipe" | "ipc" | "ignore";
+type Descriptor = number | "pipe" | "ipc" | "ignore";
 
 export interface Started {
   child: ChildProcess;
   /** Also its session and process group. */
   pid: number;
-  exited: Promise<{ code: number | null; signal: string | null }>;
+  exited: Promise<unknown>;
 }
 
 const closeOnExec = 0o2000000;
@@ -37,10 +36,7 @@ export async function start(
   }
   const child = spawn(program, args, { ...options, stdio, detached: true });
   if (child.pid === undefined) throw (await once(child, "error"))[0];
-  const exited: Started["exited"] = new Promise((resolve) =>
-    child.on("exit", (code, signal) => resolve({ code, signal })),
-  );
-  return { child, pid: child.pid, exited };
+  return { child, pid: child.pid, exited: new Promise((resolve) => child.on("exit", resolve)) };
 }
 
 /** Kills a process, or a group if negative, that may have ended already. */

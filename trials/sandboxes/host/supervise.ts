@@ -1,17 +1,19 @@
-import { closeSync, constants, openSync, unlinkSync, writeFileSync } from "node:fs";
+import { constants, unlinkSync, writeFileSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { Fault } from "../../fault.ts";
 import type { Command, Ending } from "../sandbox.ts";
 import { asFault, ifPossible } from "./faults.ts";
-import type { Pipe } from "./pipes.ts";
+import { type Launcher, quote } from "./launcher.ts";
 import type { Scratch } from "./scratch.ts";
 
 export type Stop = Exclude<Ending["stop"], "exit" | "signal">;
 
 export interface Launch {
+  launcher: Launcher;
   script: string;
   env: Readonly<Record<string, string>>;
-  stdio: readonly [number, number, number];
+  /** Shell text that connects the three standard streams. */
+  redirections: string;
   stop(why: Stop): void;
 }
 
@@ -23,15 +25,15 @@ export interface Running {
 
 /** `setTimeout` fires at once past this. */
 const longestTimer = 2 ** 31 - 1;
-/** How long to wait for a process that got away with the output open. */
-const drainMilliseconds = 1000;
+/** Linux starts no program with an argument or variable of 128 KiB. */
+const longestArgument = 130_000;
 
-/** Starts a command, passes on its output and holds it to its limits. `closing` aborts it too. */
+/** Starts a command, passes on its output and holds it to its limits. While it runs, `aborts` has a way to stop it. */
 export async function supervise(
   scratch: Scratch,
-  launch: (launch: Launch) => Promise<Running>,
+  launch: (launch: Launch) => Running,
   command: Command,
-  closing: Set<() => void>,
+  aborts: Set<() => void>,
 ): Promise<{ ended: Promise<Ending> }> {
   let running: Running | undefined;
   let stopped: Stop | undefined;
@@ -40,8 +42,8 @@ export async function supervise(
   let complaint = "";
 
   const stop = (why: Stop): void => {
+    if (!stopped) running?.kill();
     stopped ??= why;
-    running?.kill();
   };
   const abort = (): void => stop("aborted");
   const pass = (stream: "stdout" | "stderr", chunk: Buffer): void => {
@@ -62,50 +64,47 @@ export async function supervise(
     pass("stderr", chunk);
   };
 
+  refuseUnfit(command);
   if (command.signal?.aborted) return { ended: Promise.resolve({ stop: "aborted" }) };
-  closing.add(abort);
-  const pipes: Pipe[] = [];
-  const handed: number[] = [];
-  const output = async (read: (chunk: Buffer) => void): Promise<number> => {
-    const pipe = await scratch.pipes.open(read);
-    pipes.push(pipe);
-    handed.push(pipe.writer);
-    return pipe.writer;
+  aborts.add(abort);
+  command.signal?.addEventListener("abort", abort);
+  let launcher: Launcher | undefined;
+  const release = async (): Promise<void> => {
+    running = undefined;
+    aborts.delete(abort);
+    command.signal?.removeEventListener("abort", abort);
+    if (!launcher) return;
+    const { input } = launcher;
+    ifPossible(() => unlinkSync(input));
+    await scratch.giveBack(launcher);
   };
   try {
-    refuseUnfit(command);
-    const input = await openInput(scratch.name(), command.stdin);
-    handed.push(input);
-    const stdio = [input, await output(stdout), await output(stderr)] as const;
-    running = await launch({ script: command.script, env: command.env, stdio, stop });
+    launcher = await scratch.launcher();
+    // A copy even of a file: through `/dev/stdin`, a command could rewrite the original and read its path.
+    if (command.stdin instanceof Uint8Array) writeFileSync(launcher.input, command.stdin);
+    else await copyFile(command.stdin.file, launcher.input, constants.COPYFILE_FICLONE);
+    const redirections = `${launcher.connect(stdout, stderr)} <${quote(launcher.input)}`;
+    if (!stopped) running = launch({ launcher, script: command.script, env: command.env, redirections, stop });
   } catch (error) {
-    closing.delete(abort);
+    await release();
     throw asFault(error, "Could not start the command");
-  } finally {
-    for (const fd of handed) closeSync(fd);
   }
-  if (stopped || command.signal?.aborted) abort();
-  command.signal?.addEventListener("abort", abort);
 
-  const finish = async ({ ended }: Running): Promise<Ending> => {
+  const finish = async (): Promise<Ending> => {
     const cancelLimit = afterPolling(command.seconds * 1000, () => stop("out-of-time"));
-    const ending = await ended.finally(() => {
-      running = undefined;
+    let ending: Ending | undefined;
+    try {
+      ending = await running?.ended;
+    } finally {
       cancelLimit();
-      closing.delete(abort);
-      command.signal?.removeEventListener("abort", abort);
-    });
-    const cancelDrain = afterPolling(drainMilliseconds, () => {
-      for (const pipe of pipes) pipe.abandon();
-    });
-    await Promise.all(pipes.map((pipe) => pipe.drained));
-    cancelDrain();
+      await release();
+    }
     if (thrown) throw thrown.error;
     if (stopped) return { stop: stopped };
     if (ending) return ending;
     throw new Fault("sandbox-failed", complaint.trim() || "The sandbox ended before its command did.");
   };
-  return { ended: finish(running) };
+  return { ended: finish() };
 }
 
 /** A timer that first lets the runner hear what happened while it was busy, so its own delay is not the subject's. */
@@ -123,22 +122,18 @@ function afterPolling(milliseconds: number, act: () => void): () => void {
   };
 }
 
-/** A nameless copy: through `/dev/stdin`, a command could rewrite the original and read its path. */
-async function openInput(path: string, stdin: Command["stdin"]): Promise<number> {
-  try {
-    if (stdin instanceof Uint8Array) writeFileSync(path, stdin);
-    else await copyFile(stdin.file, path, constants.COPYFILE_FICLONE);
-    return openSync(path, "r");
-  } finally {
-    ifPossible(() => unlinkSync(path));
-  }
-}
-
 function refuseUnfit({ script, env }: Command): void {
-  if (script.includes("\0")) throw new Fault("sandbox-failed", "A command can't hold a NUL character.");
-  for (const [name, value] of Object.entries(env)) {
-    if (name === "" || name.includes("=") || `${name}${value}`.includes("\0")) {
-      throw new Fault("sandbox-failed", `The variable ${JSON.stringify(name)} has an unfit name or a NUL character.`);
+  const refuse = (what: string, text: string): void => {
+    if (text.includes("\0")) throw new Fault("sandbox-failed", `${what} holds a NUL character.`);
+    if (Buffer.byteLength(text) > longestArgument) {
+      throw new Fault("sandbox-failed", `${what} is longer than ${longestArgument} bytes. Put the text in a file.`);
     }
+  };
+  refuse("The command", script);
+  for (const [name, value] of Object.entries(env)) {
+    if (!/^[A-Za-z_]\w*$/.test(name)) {
+      throw new Fault("sandbox-failed", `A shell can't pass on a variable named ${JSON.stringify(name)}.`);
+    }
+    refuse(`The variable ${name}`, `${name}=${value}`);
   }
 }
