@@ -11,7 +11,8 @@ export function watchMemory(init: () => number | undefined, megabytes: number, o
     const proc = `/proc/${pid}/root/proc`;
     // Until the container is set up, that is still the host's `/proc`.
     const namespace = (path: string): string | undefined => ifPossible(() => readlinkSync(`${path}/ns/pid`));
-    if (namespace(`${proc}/1`) !== namespace(`/proc/${pid}`)) return;
+    const own = namespace(`/proc/${pid}`);
+    if (own === undefined || namespace(`${proc}/1`) !== own) return;
     const pids = (ifPossible(() => readdirSync(proc)) ?? []).filter((name) => /^\d+$/.test(name));
     const exceeds = (file: string, fields: RegExp): boolean => {
       const text = pids.map((each) => ifPossible(() => readFileSync(`${proc}/${each}/${file}`, "utf8"))).join("\n");

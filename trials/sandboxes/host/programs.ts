@@ -30,8 +30,8 @@ export interface Programs {
 
 /** What lies beside an installation's `bin` and is needed to run it. Settings and credentials lie beside it too. */
 const besideBin = ["lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"];
-/** Files that mark conda, Go and Java, whose folders hold only the installation. */
-const selfContained = ["conda-meta", "pkg/tool", "lib/jvm.cfg"];
+/** Files that mark conda, Homebrew, Go and Java, whose folders hold only the installation. */
+const selfContained = ["conda-meta", "Cellar", "pkg/tool", "lib/jvm.cfg"];
 const systemBin = /^(\/usr)?\/s?bin$|^\/(nix|gnu)\/store\//;
 
 function userPath(): string[] {
@@ -79,7 +79,7 @@ export function findPrograms(hidden: PrivateFolders, scratch: string): Programs 
     else if (hidden.all.includes(prefix) && !within("/usr", prefix)) return;
     else if (basename(real) === "shims" && isVersionManager(prefix)) parts.add(prefix);
     else if (selfContained.some((marker) => existsSync(join(prefix, marker)))) {
-      add(list(prefix).filter((name) => !/^(\..*|condarc.*|envs|pkgs)$/.test(name)));
+      add(list(prefix).filter((name) => !/^(\..*|condarc.*|envs|pkgs|var)$/.test(name)));
     } else add(besideBin);
   };
 
