@@ -7,10 +7,13 @@ export type Counts = Readonly<Record<string, { successes: number; trials: number
 /** How many trials to allocate at a time. Fixed, so that the number running at once can't change the result. */
 export const screenBatch = 24;
 
+/** Trials that every arm gets, so that an unlucky start does not bury the best one. */
+const warmUp = 10;
+
 /**
  * The arms of the next `batch` trials, by top-two Thompson sampling (after Russo, 2016). Plain Thompson sampling
- * spends nearly all on the leader; telling which arm is best takes as many trials of its closest rivals. An arm
- * that has had no trial comes first. Give each batch its own seed.
+ * spends nearly all on the leader; telling which arm is best takes as many trials of its closest rivals. Arms
+ * short of their warm-up come first, in turn. Give each batch its own seed.
  */
 export function allocate(counts: Counts, batch: number, seed: string): string[] {
   const random = seeded(seed);
@@ -21,11 +24,14 @@ export function allocate(counts: Counts, batch: number, seed: string): string[] 
       .map(([name, { successes, trials }]) => ({ name, rate: beta(successes + 1, trials - successes + 1, random) }))
       .sort((a, b) => b.rate - a.rate)
       .map(({ name }) => name);
-  const untried = arms.filter(([, { trials }]) => trials === 0).map(([name]) => name);
-  return Array.from({ length: batch }, (_, index) => {
+  const owed = Array.from({ length: warmUp }, (_, round) =>
+    arms.filter(([, { trials }]) => trials <= round).map(([name]) => name),
+  ).flat();
+  const topTwo = (): string => {
     const [leader = "", rival = leader] = draw();
-    return untried[index] ?? (random() < 0.5 ? leader : rival);
-  });
+    return random() < 0.5 ? leader : rival;
+  };
+  return Array.from({ length: batch }, (_, index) => owed[index] ?? topTwo());
 }
 
 /** The arms, best first, by posterior mean less one deviation: a few lucky trials don't outrank many good ones. */

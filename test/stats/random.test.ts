@@ -20,8 +20,8 @@ test("the seeded sequences never change", () => {
     ]
   `);
   expect(shuffled([..."abcdefghij"], seeded("lab")).join("")).toMatchInlineSnapshot(`"aifhdgbejc"`);
-  expect(allocate({ ...counts, fresh: { successes: 0, trials: 0 } }, 12, "lab").join(" ")).toMatchInlineSnapshot(
-    `"fresh fresh close close fresh best fresh fresh fresh best best close"`,
+  expect(allocate({ ...counts, fresh: { successes: 3, trials: 8 } }, 12, "lab").join(" ")).toMatchInlineSnapshot(
+    `"fresh fresh close best close best best close close close best close"`,
   );
 });
 
@@ -45,10 +45,10 @@ test("a screen shares its trials between the leader and its rival", () => {
 test("an allocation does not depend on the order of the arms, and tries new arms first", () => {
   fc.assert(
     fc.property(fc.string(), (seed) => {
-      const all = { ...counts, fresh: { successes: 0, trials: 0 } };
+      const all = { ...counts, fresh: { successes: 0, trials: 7 } };
       const reversed = Object.fromEntries(Object.entries(all).reverse());
       expect(allocate(reversed, 8, seed)).toEqual(allocate(all, 8, seed));
-      expect(allocate(all, 8, seed)[0]).toBe("fresh");
+      expect(allocate(all, 8, seed).slice(0, 3)).toEqual(["fresh", "fresh", "fresh"]);
     }),
     { seed: 1, numRuns: 20 },
   );
