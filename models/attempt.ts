@@ -46,7 +46,8 @@ export async function attempt(settings: ModelSettings, request: ModelRequest): P
   const variable = keyVariable(settings);
   const key = variable && process.env[variable]?.trim();
   const hide = (text: string): string => (variable && key ? maskText(text, { [variable]: key }) : text);
-  const clean = key && key.length >= shortestRealKey ? hide : (text: string): string => text;
+  const clean = (text: string): string =>
+    key && key.length >= shortestRealKey && text.includes(key) ? hide(text) : text;
   const { body, imposed } = bodyOf(request);
   const wantsUsage = objectOf(request.body.stream_options).include_usage === true;
   const started = performance.now();

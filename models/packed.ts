@@ -1,38 +1,39 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Call, Json } from "./call.ts";
 import { contentFields } from "./content.ts";
 
-/** An agent sends its whole conversation with every call. This keeps one copy of each message and tool. */
-export class Parts {
-  readonly values: unknown[] = [];
-  readonly #places = new Map<string, number>();
+// An agent sends its whole conversation with every call. These keep one copy of each message and tool.
 
-  placeOf(part: unknown): number {
-    const text = JSON.stringify(part);
-    const place = this.#places.get(text) ?? this.values.push(part) - 1;
-    this.#places.set(text, place);
-    return place;
-  }
-
-  /** An equal request that shares its parts with earlier ones. */
-  share(request: Json): Json {
-    return mapParts(request, (part) => this.values[this.placeOf(part)]);
-  }
-}
-
-function mapParts(request: Json, change: (part: unknown) => unknown): Json {
+function mapParts(request: Json, change: (part: unknown, field: string, place: number) => unknown): Json {
   const changed = { ...request };
   for (const field of contentFields) {
     const value = request[field];
-    if (value !== undefined) changed[field] = Array.isArray(value) ? value.map(change) : change(value);
+    if (Array.isArray(value)) changed[field] = value.map((part, place) => change(part, field, place));
+    else if (value !== undefined) changed[field] = change(value, field, 0);
   }
   return changed;
 }
 
+/** An equal request that shares memory with an earlier one, wherever the two agree. */
+export function shareParts(request: Json, earlier: Json): Json {
+  return mapParts(request, (part, field, place) => {
+    const known = earlier[field];
+    const twin = Array.isArray(known) ? known[place] : known;
+    return isDeepStrictEqual(part, twin) ? twin : part;
+  });
+}
+
 /** Calls as JSON text, in which a request's messages and tools are places in `parts`. */
 export function packCalls(calls: readonly Call[]): string {
-  const parts = new Parts();
-  const packed = calls.map((call) => ({ ...call, request: mapParts(call.request, (part) => parts.placeOf(part)) }));
-  return JSON.stringify({ calls: packed, parts: parts.values });
+  const places = new Map<string, number>();
+  const placeOf = (part: unknown): number => {
+    const text = JSON.stringify(part);
+    const place = places.get(text) ?? places.size;
+    places.set(text, place);
+    return place;
+  };
+  const packed = calls.map((call) => ({ ...call, request: mapParts(call.request, placeOf) }));
+  return `{"calls":${JSON.stringify(packed)},"parts":[${[...places.keys()].join(",")}]}`;
 }
 
 export function unpackCalls(text: string): Call[] {

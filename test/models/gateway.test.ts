@@ -57,6 +57,11 @@ describe.each(apis)("the official %s SDK", (api) => {
     expect(seen).not.toContain("real-key");
   });
 
+  test("never sees the real key in an answer", async () => {
+    const { say } = await gateway(`Your key is ${realKey}`, { api });
+    expect(await say(api)).toBe("Your key is [secret LAB_TEST_KEY]");
+  });
+
   test("is refused a model that the protocol does not name, which is reported", async () => {
     const { say, session, requests } = await gateway("hi", { api });
     await expect(say(api, { model: "bigger" })).rejects.toThrow("does not name bigger");

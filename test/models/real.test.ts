@@ -52,7 +52,10 @@ describe.skipIf(!claude)("Claude Code (set LAB_TEST_CLAUDE_CODE to its binary)",
     const args = ["-p", "Make a file.", "--permission-mode", "dontAsk", "--allowedTools", "Bash,Agent"];
     const running = promisify(execFile)(claude, args, { cwd, env: { ...own, ...env }, signal: session.signal });
     running.child.stdin.end();
-    const { stdout } = await running.catch((error) => error);
+    const [{ stdout }] = await Promise.all([
+      running.catch((error) => error),
+      new Promise((resolve) => running.child.on("close", resolve)),
+    ]);
     return { cwd, stdout, requests, ...(await session.close()) };
   }
 

@@ -61,6 +61,12 @@ async function serve(gateway: Gateway, request: IncomingMessage, response: Serve
     return refuse(response, 403, `The protocol does not name ${model}. It names ${names}.`);
   }
 
+  // Events that arrive together leave in one write.
+  let events = "";
+  const flush = (): void => {
+    if (events) response.write(events);
+    events = "";
+  };
   const result = await gateway.send(
     {
       role: named.role,
@@ -73,11 +79,13 @@ async function serve(gateway: Gateway, request: IncomingMessage, response: Serve
       query: query === "beta=true" ? `?${query}` : undefined,
       stream(event) {
         if (!response.headersSent) response.writeHead(200, { "content-type": "text/event-stream" });
-        response.write(event);
+        if (!events) process.nextTick(flush);
+        events += event;
       },
     },
     leaving,
   );
+  flush();
   if (typeof result === "string") refuse(response, 403, result);
   else relay(response, result);
 }

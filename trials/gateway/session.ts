@@ -5,7 +5,7 @@ import type { Attempt, ModelRequest } from "../../models/attempt.ts";
 import { type Call, tokensOf } from "../../models/call.ts";
 import { type FrozenModel, unusable } from "../../models/frozen.ts";
 import type { Models } from "../../models/models.ts";
-import { Parts } from "../../models/packed.ts";
+import { shareParts } from "../../models/packed.ts";
 import { addDollars } from "../../models/price.ts";
 import { requestFor } from "../../models/prompt.ts";
 import { ApparatusError } from "../../workspace/errors.ts";
@@ -59,7 +59,6 @@ export class Session {
   readonly #stop = new AbortController();
   readonly #connections = new Set<Duplex>();
   readonly #flying = new Map<AbortController, Promise<unknown>>();
-  readonly #parts = new Parts();
   readonly #turns: Turn[] = [];
   readonly #used = { calls: 0, tokens: 0, dollars: 0 };
   readonly #record: Omit<SessionRecord, "waitedSeconds"> = { calls: [] };
@@ -167,11 +166,8 @@ export class Session {
       stopped: this.signal.aborted,
     });
     for (const { call } of attempts) {
+      call.request = shareParts(call.request, this.#record.calls.at(-1)?.request ?? {});
       this.#record.calls.push(call);
-      // After the subject has its answer.
-      setImmediate(() => {
-        call.request = this.#parts.share(call.request);
-      });
     }
 
     if (budget !== undefined) {
