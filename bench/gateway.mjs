@@ -41,10 +41,14 @@ async function post(base, key, body) {
 /** Times the two in turn, so that both meet the same load. */
 async function compare(name, rounds, direct, gated) {
   const times = [[], []];
+  const cpu = [0, 0];
   for (let round = 0; round < rounds; round++) {
     for (const [side, run] of [direct, gated].entries()) {
       const started = performance.now();
+      const before = process.cpuUsage();
       await run();
+      const { user, system } = process.cpuUsage(before);
+      cpu[side] += (user + system) / 1000 / rounds;
       times[side].push(performance.now() - started);
     }
   }
@@ -55,6 +59,7 @@ async function compare(name, rounds, direct, gated) {
     gateway: through,
     added: through - without,
     "added at p95": slowThrough - slowWithout,
+    "runner's CPU added": cpu[1] - cpu[0],
   };
   return [name, Object.fromEntries(Object.entries(row).map(([key, value]) => [key, Number(value.toFixed(2))]))];
 }
