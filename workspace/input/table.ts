@@ -6,6 +6,8 @@ export interface TableReader {
   isHeader(columns: readonly string[]): boolean;
   /** What the header must have, for the message when there is none. */
   wanted: string;
+  /** What to do then, if there is more to say than "add one". */
+  hint?: string;
   /** Gets the columns' names as typed, and returns what takes each row that is not empty. */
   start(columns: readonly string[]): (cells: readonly string[], line: number) => void;
 }
@@ -41,7 +43,7 @@ export function readTable(file: string, saved: string, reader: TableReader): voi
         refuse("bad-quote", `The row on line ${line} has a quote that is not closed where its cell ends.`, hint);
       }
       if (cells.some((cell) => cell.trim() !== "")) {
-        const stray = cells.some((cell, index) => !columns[index] && cell.trim() !== "");
+        const stray = cells.some((cell, index) => !columns[index] && !isFiller(cell, index));
         if (stray || cells.length <= (named.at(-1) ?? 0)) {
           const message = `The row on line ${line} has ${cells.length} cells, and the header names ${named.length} columns.`;
           const quote = `Quote any cell that holds ${JSON.stringify(header.delimiter)}, and give every column a name.`;
@@ -55,6 +57,11 @@ export function readTable(file: string, saved: string, reader: TableReader): voi
       offset = meta.cursor;
     },
   });
+}
+
+/** What may stand under no name: nothing, or the row numbers that pandas and R write first. */
+function isFiller(cell: string, index: number): boolean {
+  return cell.trim() === "" || (index === 0 && /^\d+$/.test(cell));
 }
 
 interface Header {
@@ -92,6 +99,6 @@ function findHeader(file: string, text: string, reader: TableReader): Header {
     message: widest.length
       ? `No header has ${reader.wanted}; the columns seem to be ${widest.slice(0, 12).join(", ").slice(0, 200)}.`
       : "This file is empty.",
-    hint: `Start the table with a row of column names that has ${reader.wanted}.`,
+    hint: reader.hint ?? `Start the table with a row of column names that has ${reader.wanted}.`,
   });
 }

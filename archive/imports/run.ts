@@ -1,0 +1,116 @@
+import { InputError } from "../../workspace/errors.ts";
+
+/** What the user said about how to read the files. */
+export interface Layout {
+  case?: string;
+  arm?: string;
+  /** The score to judge. Several are a table's columns, one an arm. */
+  pass?: readonly string[];
+  cluster?: string;
+  /** The least score that passes. Without it a score must be 0 or 1. */
+  passAt?: number;
+  baseline?: string;
+  /** The only cases to judge. */
+  caseList?: ReadonlySet<string>;
+}
+
+/**
+ * How a trial ended. `error` may be anyone's doing, `limit` is the subject's and `fault` the apparatus's; none of them
+ * has a score. `unsubmitted` is an error only where the other arm tried the case. `skipped` is no trial at all.
+ */
+export type Mark = "pass" | "fail" | "error" | "limit" | "fault" | "unsubmitted" | "skipped";
+
+export interface Trial {
+  mark: Mark;
+  /** What went wrong. On a trial that has a score, the limit that it reached. */
+  reason: string | undefined;
+  repeat: string | undefined;
+  /** What the case was, to tell when one id names two things. */
+  content: string | undefined;
+  line: number | undefined;
+  /** The same arm's trial of this case before this one. A chain is far smaller than a list for each case. */
+  earlier: Trial | undefined;
+}
+
+export interface Arm {
+  name: string;
+  file: string;
+  /** The last trial of each case, by the case's number. */
+  trials: (Trial | undefined)[];
+}
+
+/** The cases of all the files, numbered in the order met. */
+export class Cases {
+  readonly ids: string[] = [];
+  readonly clusters: string[] = [];
+  readonly #numbers = new Map<string, number>();
+
+  number(id: string, cluster: string | undefined, file: string, line?: number): number {
+    const number = this.#numbers.get(id) ?? this.ids.push(id) - 1;
+    if (number === this.#numbers.size) this.#numbers.set(id, number);
+    if (cluster === undefined) return number;
+    const known = this.clusters[number] ?? cluster;
+    if (cluster === "" || cluster !== known) {
+      throw new InputError({
+        code: "bad-cluster",
+        at: { file, line },
+        message: `Case ${quoted(id)} ${cluster ? `is in two clusters, ${quoted(known)} and ${quoted(cluster)}` : "has no cluster"}.`,
+        hint: "Give each case one cluster, such as its repository or conversation. Repeats need no --cluster.",
+      });
+    }
+    this.clusters[number] = known;
+    return number;
+  }
+}
+
+export type Format = "table" | "Inspect AI" | "promptfoo" | "Harbor" | "SWE-bench" | "lm-evaluation-harness" | "JUnit";
+
+/** One file or folder that the user named. */
+export interface Run {
+  file: string;
+  format: Format;
+  /** The score that was read; undefined where the format has only one. */
+  outcome?: string;
+  arms: Arm[];
+  /** Its arms' names are the user's own, so one name in two files is one arm. */
+  named?: boolean;
+  /** For a run of one arm: what might tell it from other runs, best first. */
+  traits: Record<string, string>;
+  /** The tool's own id for the run. */
+  id?: string;
+  notes: string[];
+}
+
+export function add(arm: Arm, number: number, trial: Trial): void {
+  // Filled in, because an array with wide gaps becomes a slow dictionary.
+  while (arm.trials.length < number) arm.trials.push(undefined);
+  trial.earlier = arm.trials[number];
+  arm.trials[number] = trial;
+}
+
+/** An arm's trials of one case, first to last. */
+export function repeatsOf(last: Trial | undefined): Trial[] {
+  if (last && !last.earlier) return [last];
+  const trials: Trial[] = [];
+  for (let trial = last; trial; trial = trial.earlier) trials.push(trial);
+  return trials.reverse();
+}
+
+export function brief(text: string, most = 80): string {
+  const line = text.trim().replace(/\s+/g, " ");
+  return line.length > most ? `${line.slice(0, most - 1)}…` : line;
+}
+
+export function quoted(text: string): string {
+  return `"${brief(text)}"`;
+}
+
+/** The first few, in quotes. */
+export function listed(names: readonly string[], most = 12): string {
+  const more = names.length > most ? ` and ${names.length - most} more` : "";
+  return `${names.slice(0, most).map(quoted).join(", ")}${more}`;
+}
+
+export function counted(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+}

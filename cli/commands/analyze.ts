@@ -1,0 +1,39 @@
+import { analyze } from "../../archive/analysis/analyze.ts";
+import { readCaseList } from "../../archive/imports/read.ts";
+import type { Layout } from "../../archive/imports/run.ts";
+import { analysisText } from "../../reports/analysis.ts";
+import { InputError } from "../../workspace/errors.ts";
+import { type Expecting, expected } from "../expect.ts";
+import { columns, type Result } from "../output.ts";
+import { asked, type RuleOptions } from "../rule-options.ts";
+
+interface Options extends RuleOptions, Expecting, Omit<Layout, "caseList"> {
+  caseList?: string;
+  dropErrors?: boolean;
+}
+
+export async function run(options: Options, files: string[]): Promise<Result> {
+  refuseContradictions(options);
+  const analysis = await analyze(files, {
+    ...options,
+    ...asked(options, "0"),
+    caseList: options.caseList === undefined ? undefined : readCaseList(options.caseList),
+    dropErrors: options.dropErrors ?? false,
+  });
+  const found = analysis.comparisons.map(({ verdict }) => verdict);
+  return expected({ json: analysis, text: analysisText(analysis, columns) }, found, options);
+}
+
+/** A gate that can never open would look like a bad result. */
+function refuseContradictions({ margin, atCeiling, expect }: Options): void {
+  const refuse = (message: string, hint: string): never => {
+    throw new InputError({ code: "usage", message, hint });
+  };
+  const addMargin = "Add the harm that you would accept, such as --margin 0.1.";
+  if (margin === undefined && atCeiling) refuse("--at-ceiling applies only to no-harm.", addMargin);
+  if (margin === undefined && expect?.includes("no-harm"))
+    refuse("Without --margin, no verdict is no-harm.", addMargin);
+  if (margin !== undefined && expect?.every((verdict) => !["no-harm", "harms", "inconclusive"].includes(verdict))) {
+    refuse("With --margin, the verdict is no-harm, harms or inconclusive.", "Expect one of those, or leave it out.");
+  }
+}

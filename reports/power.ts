@@ -1,0 +1,165 @@
+import type { Decimal, Rule } from "../protocols/rule.ts";
+import { dividedAlpha } from "../stats/exact.ts";
+import {
+  detectableEffect,
+  mostExactPairs,
+  type PowerRule,
+  pairsNeeded,
+  power,
+  type Rates,
+  usualPower,
+} from "../stats/power.ts";
+import { canPass } from "../studies/verdicts/planning.ts";
+import { effectText, meanText, pText } from "./numbers.ts";
+
+/** The share of pairs taken to go each way by chance, where the user gives no rates. */
+const usualNoise = 0.02;
+
+/** What a number of independent cases can show. */
+export interface Reach {
+  rule: Rule;
+  /** After division among the arms. */
+  alpha: number;
+  pairs: number;
+  /** Whether any data could meet the rule, and the fewest cases with which some could. */
+  possible: boolean;
+  least_pairs: number | null;
+  noise: number;
+  /** The least true effect at which the rule holds with `target_power`. Under `no-harm` it may be negative. */
+  detectable_effect: number | null;
+  target_power: number;
+}
+
+export interface Plan extends Omit<Reach, "pairs" | "possible"> {
+  gain: number | null;
+  loss: number | null;
+  effect: number | null;
+  /** As given, or else as needed; null if no number is enough. */
+  pairs: number | null;
+  power: number | null;
+  pairs_needed: number | null;
+  /** Why no number is enough. */
+  reason?: "at-threshold" | "under-threshold" | "too-many";
+}
+
+function reach(rule: Rule, pairs: number, alpha: Decimal, arms: number, noise: number): Reach {
+  const { possible, least } = canPass(rule, "binary", pairs, alpha, arms);
+  const divided = dividedAlpha(alpha, arms);
+  const detectable = possible && rule.rule !== "threshold" ? detectableEffect(rule, pairs, noise, divided) : undefined;
+  return {
+    rule,
+    alpha: divided,
+    pairs,
+    possible,
+    least_pairs: least ?? null,
+    noise,
+    detectable_effect: detectable ?? null,
+    target_power: usualPower,
+  };
+}
+
+/** One line, for `lab check`, on what this many independent cases can show of a yes-or-no outcome. */
+export function powerLine(rule: Rule, cases: number, alpha: Decimal, arms: number): { text: string; json: Reach } {
+  const json = reach(rule, cases, alpha, arms, usualNoise);
+  return { text: reachText(json), json };
+}
+
+function percent(share: number): string {
+  return `${Number((share * 100).toPrecision(12))}%`;
+}
+
+function points(share: number | Decimal): string {
+  return percent(Number(share)).replace("%", " points");
+}
+
+function reachText(reach: Omit<Reach, "possible">): string {
+  const { rule, pairs, least_pairs: least, noise, detectable_effect: effect } = reach;
+  const cases = `${pairs} ${pairs === 1 ? "case" : "cases"}`;
+  if (least === null) return "no number of cases can meet this rule";
+  if (pairs < least) return `${cases} can't meet this rule, whatever the data; it takes at least ${least}`;
+  if (rule.rule === "threshold") return `${cases} can meet this rule; it takes at least ${least}`;
+  const chance = `if ${percent(noise)} of pairs go each way by chance`;
+  if (effect === null) return `${cases}: no effect gives ${percent(usualPower)} power, ${chance}`;
+  const size = `a true effect of ${effectText(effect, "binary")} or better`;
+  const short = rule.rule === "no-harm" && effect > 0 ? "; an arm that changes nothing has less" : "";
+  return `${cases}: ${percent(usualPower)} power at ${size}, ${chance}${short}`;
+}
+
+/** Sizes a study from its true rates, its number of pairs, or both. */
+export function plan(
+  rule: Exclude<Rule, { rule: "threshold" }>,
+  alpha: Decimal,
+  given: Partial<Rates> & { pairs?: number },
+): Plan {
+  const { gain, loss = usualNoise } = given;
+  const rates = gain === undefined ? undefined : { gain, loss };
+  const needed = rates && pairsNeeded(rule, rates, Number(alpha));
+  const pairs = given.pairs ?? needed;
+  const { possible: _, ...shown } = reach(rule, pairs ?? 1, alpha, 1, Math.min(gain ?? loss, loss));
+  const effect = rates && Number((rates.gain - rates.loss).toFixed(12));
+  return {
+    ...shown,
+    gain: gain ?? null,
+    loss: rates?.loss ?? null,
+    effect: effect ?? null,
+    pairs: pairs ?? null,
+    power: rates && pairs !== undefined ? power(rule, pairs, rates, Number(alpha)) : null,
+    pairs_needed: needed ?? null,
+    detectable_effect: pairs === undefined ? null : shown.detectable_effect,
+    ...(effect !== undefined && needed === undefined && { reason: whyNever(effect, threshold(rule)) }),
+  };
+}
+
+function threshold(rule: PowerRule): number {
+  return rule.rule === "helps" ? Number(rule.min_effect) : -Number(rule.margin);
+}
+
+function whyNever(effect: number, least: number): Plan["reason"] {
+  return effect === least ? "at-threshold" : effect < least ? "under-threshold" : "too-many";
+}
+
+export function planText(plan: Plan): string {
+  const { rule, alpha, gain, loss, effect, pairs, pairs_needed: needed } = plan;
+  if (rule.rule === "threshold") return "";
+  const lines: string[] = [];
+  const chance = `Power is ${meanText(plan.power, "binary")} at ${pairs} pairs.`;
+  if (plan.power !== null && pairs !== needed) lines.push(chance);
+  if (needed !== null) {
+    const about = needed > mostExactPairs ? "About " : "";
+    const stays = `${about}${needed} pairs are needed for power to reach ${percent(usualPower)} and stay there.`;
+    lines.push(pairs === needed ? `${stays} ${chance}` : stays);
+  }
+  if (plan.reason) lines.push(never(rule, plan.reason));
+  if (pairs !== null)
+    lines.push(
+      `${reachText({ ...plan, pairs })
+        .replace(/^n/, "N")
+        .replace(/\bcase(s?)\b/, "pair$1")}.`,
+    );
+  const asked =
+    rule.rule === "helps"
+      ? `helps, by at least ${points(rule.min_effect)} (--min-effect)`
+      : `no-harm, within ${points(rule.margin)} (--margin)`;
+  lines.push("", `Rule: ${asked}, at one-sided alpha ${pText(alpha)}. A pair is one independent case.`);
+  if (gain !== null && loss !== null) {
+    lines.push(
+      `True effect: ${effectText(effect, "binary")}, with ${percent(gain)} of pairs gained and ${percent(loss)} lost.`,
+    );
+  }
+  return lines.join("\n");
+}
+
+function never(rule: PowerRule, reason: NonNullable<Plan["reason"]>): string {
+  const start = `No number of pairs keeps power at ${percent(usualPower)}`;
+  if (reason === "too-many") return `${start} in practice: the true effect is too near the threshold.`;
+  if (rule.rule === "no-harm") {
+    const harm = reason === "at-threshold" ? "equals" : "exceeds";
+    return `${start}: the true harm ${harm} the margin, so no-harm would be a false verdict, and its chance stays within alpha.`;
+  }
+  if (threshold(rule) === 0 || reason === "under-threshold") {
+    const where = reason === "at-threshold" ? "is zero" : "is under min_effect";
+    const mend = threshold(rule) > 0 ? " If a smaller gain is worth having, lower --min-effect." : "";
+    return `${start}: the true effect ${where}, so more pairs don't make helps likely.${mend}`;
+  }
+  return `${start}: the true effect equals min_effect, so power tends to one half. Set --min-effect below the effect that you expect.`;
+}
