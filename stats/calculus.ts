@@ -40,6 +40,26 @@ export function crossing(reached: (x: number) => boolean, from: number, to: numb
 }
 
 /**
+ * The zero of an increasing function, strictly between `from` and `to`: bisection until the values on both sides are
+ * moderate, then false position (the Illinois method).
+ */
+export function root(increasing: (x: number) => number, from: number, to: number, tolerance: number): number {
+  const low = { x: from, y: -Infinity };
+  const high = { x: to, y: Infinity };
+  let moved: typeof low | undefined;
+  while (high.x - low.x > tolerance) {
+    const secant = low.x - (low.y * (high.x - low.x)) / (high.y - low.y);
+    const x = high.y - low.y < 4 && low.x < secant && secant < high.x ? secant : (low.x + high.x) / 2;
+    const y = increasing(x);
+    if (Math.abs(y) < tolerance) return x;
+    const [near, far] = y < 0 ? [low, high] : [high, low];
+    if (near === moved) far.y /= 2;
+    moved = Object.assign(near, { x, y });
+  }
+  return (low.x + high.x) / 2;
+}
+
+/**
  * The least whole number in [from, to] that meets a condition which stays true once it is, or `to` + 1. The nearer
  * the guess, the fewer the calls.
  */

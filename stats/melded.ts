@@ -1,5 +1,5 @@
 import { type Bounds, mcnemarP } from "./binomial.ts";
-import { crossing, integrate } from "./calculus.ts";
+import { integrate, root } from "./calculus.ts";
 import { betaCdf, betaQuantile, logBeta } from "./distributions.ts";
 
 /**
@@ -25,7 +25,8 @@ function meldedLower(gained: number, lost: number, pairs: number, alpha: number)
   if (discordant === pairs && !significant) return Math.min(0, 2 * betaQuantile(alpha, gained, lost + 1) - 1);
   const cdf = meldedCdf(gained, lost, pairs, significant);
   const [low, high] = significant ? [0, 1] : [-1, 0];
-  return crossing((effect) => cdf(effect) >= alpha, low, high, 1e-11);
+  // On the log scale the tail is nearly a straight line, so few steps are needed.
+  return root((effect) => Math.log(Math.max(0, cdf(effect)) / alpha), low, high, 1e-11);
 }
 
 /** The distribution of T(2B − 1) on one side of zero. T is the share of discordant pairs, B the share of gains in it. */
