@@ -29,6 +29,7 @@ const installed = {
   "home/.pyenv/shims/shim": '#!/bin/sh\nexec "@/home/.pyenv/libexec/pyenv"',
   "home/.pyenv/libexec/pyenv": shows("../versions/3/name"),
   "home/.pyenv/versions/3/name": "shim",
+  "home/project/.python-version": "3.12",
   "home/conda/conda-meta/history": "",
   "home/conda/bin/conda-tool": shows("../ssl/name"),
   "home/conda/ssl/name": "conda-tool",
@@ -84,7 +85,7 @@ async function usersContainer(kind) {
   });
   linkSync(join(top, "home/.cargo/bin/rustup"), join(top, "home/.cargo/bin/cargo"));
   const PATH = [...onPath.map((folder) => join(top, folder)), ".", "/", "/usr/bin", "/bin"].join(":");
-  const env = { HOME: join(top, "home"), PATH, RUSTUP_HOME: undefined };
+  const env = { HOME: join(top, "home"), PATH, RUSTUP_HOME: undefined, PYENV_VERSION: undefined };
   return { top, container: await (await opener(kind, { lab: join(top, lab), env }))() };
 }
 
@@ -92,6 +93,8 @@ describe.each(kinds)("%s", (kind) => {
   test("programs under the home folder work, however they were installed", async () => {
     const { container } = await usersContainer(kind);
     expect(await lines(container, `set -e; ${programs.join("; ")}; ls -A "$HOME"`)).toEqual(programs);
+    const nearest = "until grep -s . .python-version || [ $PWD = / ]; do cd ..; done";
+    expect(await lines(container, nearest), "the project's choice of Python").toEqual(["3.12"]);
   });
 
   test("this machine's own programs work", async () => {

@@ -77,13 +77,14 @@ describe.each(kinds)("%s", (kind) => {
       };
       await trial("true");
       const before = readdirSync("/proc/self/fd").length;
-      for (const script of ["yes", "sleep 9 &", "kill -9 0", "true", ...Array(200)]) await trial(script);
+      for (const script of ["yes", "sleep 9 &", "kill -9 0"].flatMap((each) => Array(8).fill(each)).concat([...Array(230)])) await trial(script);
       print(readdirSync("/proc/self/fd").length - before);
       print(readdirSync(process.env.TMPDIR + "/" + readdirSync(process.env.TMPDIR)[0]).length);`,
     );
     const [descriptors, folders] = await printed();
-    expect(descriptors).toBeLessThanOrEqual(0);
-    expect(folders).toBeLessThan(150);
+    // The pool may have gained a launcher or two, with seven descriptors each.
+    expect(descriptors).toBeLessThan(24);
+    expect(folders).toBeLessThan(200);
   });
 });
 

@@ -1,5 +1,5 @@
 import { existsSync, lstatSync, readdirSync, statSync, writeFileSync } from "node:fs";
-import { join, relative, resolve } from "node:path";
+import { basename, join, relative, resolve } from "node:path";
 import { Fault } from "../../fault.ts";
 import type { ContainerSpec } from "../sandbox.ts";
 import { runContained } from "./contained.ts";
@@ -7,7 +7,8 @@ import { type Enclosure, type Folders, type Isolation, openContainer } from "./c
 import { resolverFiles, user, writeEtc } from "./etc.ts";
 import { reach, reclaim, vacate, within } from "./folders.ts";
 import { hostRoute, type Network, privateNetwork } from "./network.ts";
-import { findOnPath, type Programs } from "./programs.ts";
+import { findOnPath } from "./path.ts";
+import type { Programs } from "./programs.ts";
 import type { Scratch } from "./scratch.ts";
 import { hostView, type Layer, mountSource, mountView, type PrivateFolders } from "./view.ts";
 
@@ -35,6 +36,7 @@ export async function bubblewrap(scratch: Scratch, programs: Programs, hidden: P
   const masked = [...hidden.all, scratch.root];
   const host = hostView(programs.parts, masked);
   if (existsSync(programs.wrappers)) host.push({ kind: "bind", at: wrappers, source: programs.wrappers });
+  if (programs.above) host.push({ kind: "bind", at: `/trial/${basename(programs.above)}`, source: programs.above });
 
   const layersFor = (spec: ContainerSpec): Layer[] => {
     const mounts = spec.mounts

@@ -5,7 +5,7 @@ import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { Fault } from "../../fault.ts";
 import type { ContainerSpec } from "../sandbox.ts";
-import { findOnPath } from "./programs.ts";
+import { findOnPath } from "./path.ts";
 import { kill, start } from "./start.ts";
 
 type Gateway = NonNullable<ContainerSpec["gateway"]>;

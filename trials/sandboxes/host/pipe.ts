@@ -29,7 +29,7 @@ export class Pipe {
     this.#reader.resume().unref();
   }
 
-  /** Passes on what an ended command left. False if something may still write here, so no other command can use it. */
+  /** Passes on what an ended command left. False if something may still write here, so that no other may use it yet. */
   drain(): boolean {
     this.#release();
     let length: number | undefined;
@@ -39,12 +39,11 @@ export class Pipe {
       this.#pass(length);
     }
     this.read = undefined;
-    if (length !== 0) return false;
     this.#writer = ifPossible(() => {
       chmodSync(this.path, 0o600);
       return openSync(this.path, constants.O_WRONLY | constants.O_NONBLOCK);
     });
-    return this.#writer !== undefined;
+    return length === 0 && this.#writer !== undefined;
   }
 
   close(): void {
@@ -53,7 +52,9 @@ export class Pipe {
   }
 
   #pass(length: number): true {
-    this.read?.(Buffer.from(buffer.subarray(0, length)));
+    if (this.read) this.read(Buffer.from(buffer.subarray(0, length)));
+    // Only a process that got away from its command writes between commands.
+    else this.#reader.destroy();
     return true;
   }
 

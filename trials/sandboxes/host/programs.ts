@@ -1,23 +1,10 @@
-import {
-  accessSync,
-  closeSync,
-  constants,
-  existsSync,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  readSync,
-  realpathSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { ifPossible } from "./faults.ts";
 import { within } from "./folders.ts";
-import { quote } from "./launcher.ts";
+import { firstLine, isProgram, list, realOf, userPath } from "./path.ts";
 import type { PrivateFolders } from "./view.ts";
+import { homeBound, keepPythonVersion, writeWrappers } from "./wrappers.ts";
 
 export interface Programs {
   /** A trial's PATH, given where it sees `wrappers`. */
@@ -26,6 +13,8 @@ export interface Programs {
   wrappers: string;
   /** The host's files and folders that those programs are made of. */
   parts: string[];
+  /** A file that must lie in a folder above the working folder. */
+  above: string | undefined;
 }
 
 /** What lies beside an installation's `bin` and is needed to run it. Settings and credentials lie beside it too. */
@@ -33,17 +22,6 @@ const besideBin = ["lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"];
 /** Files that mark conda, Homebrew, Go and Java, whose folders hold only the installation. */
 const selfContained = ["conda-meta", "Cellar", "pkg/tool", "lib/jvm.cfg"];
 const systemBin = /^(\/usr)?\/s?bin$|^\/(nix|gnu)\/store\//;
-
-function userPath(): string[] {
-  return [...new Set((process.env.PATH ?? "/usr/local/bin:/usr/bin:/bin").split(":"))];
-}
-
-export function findOnPath(name: string): string | undefined {
-  return userPath()
-    .filter((folder) => isAbsolute(folder))
-    .map((folder) => join(folder, name))
-    .find(isProgram);
-}
 
 /** Works out, from the user's PATH, what a trial needs of the host to run the same programs. */
 export function findPrograms(hidden: PrivateFolders, scratch: string): Programs {
@@ -122,6 +100,9 @@ export function findPrograms(hidden: PrivateFolders, scratch: string): Programs 
     path: (at) => entries.map((entry) => (typeof entry === "number" ? `${at}/${entry}` : entry)).join(":"),
     wrappers,
     parts: [...parts],
+    above: userPath().some((folder) => /pyenv\/shims\/?$/.test(folder))
+      ? keepPythonVersion(hidden.lab, scratch)
+      : undefined,
   };
 }
 
@@ -130,63 +111,6 @@ function isVersionManager(root: string): boolean {
   return existsSync(join(root, "versions"));
 }
 
-interface HomeBound {
-  names: string[];
-  variable: string;
-  value: string;
-  parts: string[];
-}
-
-/** Programs that look for their own files under `$HOME`, which in a trial is empty. */
-function homeBound(folder: string, home: string | undefined): HomeBound | undefined {
-  const identity = (name: string): number | undefined => ifPossible(() => statSync(join(folder, name)))?.ino;
-  const rustup = identity("rustup");
-  const rustupHome = process.env.RUSTUP_HOME ?? (home && join(home, ".rustup"));
-  if (rustup !== undefined && rustupHome && existsSync(rustupHome)) {
-    const names = list(folder).filter((name) => identity(name) === rustup);
-    return { names, variable: "RUSTUP_HOME", value: rustupHome, parts: [rustupHome] };
-  }
-  if (home && folder === join(home, ".local/bin")) {
-    const names = list(folder).filter((name) => /^#!.*python/.test(firstLine(join(folder, name))));
-    if (names.length > 0) return { names, variable: "PYTHONUSERBASE", value: dirname(folder), parts: [] };
-  }
-  return undefined;
-}
-
-function writeWrappers(into: string, folder: string, { names, variable, value }: HomeBound): void {
-  mkdirSync(into, { recursive: true });
-  for (const name of names) {
-    const script = `[ -n "$${variable}" ] || export ${variable}=${quote(value)}\nexec ${quote(join(folder, name))} "$@"`;
-    writeFileSync(join(into, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
-  }
-}
-
 function interpreterOf(file: string): string | undefined {
   return firstLine(file).match(/^#!\s*(\/\S+)/)?.[1];
-}
-
-function firstLine(file: string): string {
-  const fd = isProgram(file) ? ifPossible(() => openSync(file, "r")) : undefined;
-  if (fd === undefined) return "";
-  const head = Buffer.alloc(256);
-  const length = ifPossible(() => readSync(fd, head));
-  closeSync(fd);
-  return head.toString("utf8", 0, length).split("\n", 1)[0] ?? "";
-}
-
-function isProgram(file: string): boolean {
-  return Boolean(
-    ifPossible(() => {
-      accessSync(file, constants.X_OK);
-      return statSync(file).isFile();
-    }),
-  );
-}
-
-function realOf(path: string): string | undefined {
-  return ifPossible(() => realpathSync.native(path));
-}
-
-function list(folder: string): string[] {
-  return ifPossible(() => readdirSync(folder)) ?? [];
 }

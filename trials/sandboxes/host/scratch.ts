@@ -26,7 +26,9 @@ import type { PrivateFolders } from "./view.ts";
 const prefix = "lab-trials-";
 
 /** Empty folders are removed in the background, this many at a time: on some disks each takes a millisecond. */
-const discardBatch = 64;
+const discardBatch = 32;
+const mostBatches = 4;
+const mostHeld = 16;
 
 /**
  * Waits for the runner to end, however it does, and removes the folder. Unless told that all was closed, it first
@@ -47,8 +49,10 @@ export class Scratch {
   readonly #reaper: ChildProcessByStdio<Writable, null, null>;
   readonly #reaped: Promise<unknown>;
   readonly #idle: Launcher[] = [];
+  /** Their pipes were still open, as they are for a moment while a container is torn down. */
+  readonly #held: Launcher[] = [];
   readonly #discarded: string[] = [];
-  #removing = Promise.resolve();
+  readonly #removing: Promise<void>[] = [];
   #heartbeat: number | undefined;
   #names = 0;
 
@@ -94,26 +98,29 @@ export class Scratch {
       if (idle.alive) return idle;
       await this.#retire(idle);
     }
-    return Launcher.start(this.name());
+    const freed = this.#held.findIndex((held) => held.drain());
+    return (freed < 0 ? undefined : this.#held.splice(freed, 1)[0]) ?? Launcher.start(this.name());
   }
 
   /** Passes on the rest of its command's output first. */
   async giveBack(launcher: Launcher): Promise<void> {
     if (launcher.drain()) this.#idle.push(launcher);
+    else if (launcher.alive) this.#held.push(launcher);
     else await this.#retire(launcher);
+    const oldest = this.#held.length > mostHeld ? this.#held.shift() : undefined;
+    if (oldest) await this.#retire(oldest);
   }
 
   /** Removes a folder's files now, and the folder soon. It does not throw. */
   async discard(folder: string): Promise<void> {
     if (!removeFiles(folder)) return remove(folder);
     if (this.#discarded.push(folder) < discardBatch) return;
-    const [earlier, folders] = [this.#removing, this.#discarded.splice(0)];
-    this.#removing = earlier.then(() => remove(...folders));
-    await earlier;
+    if (this.#removing.push(remove(...this.#discarded.splice(0))) > mostBatches) await this.#removing.shift();
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#removing, ...this.#idle.splice(0).map((launcher) => launcher.close())]);
+    const launchers = [...this.#idle.splice(0), ...this.#held.splice(0)];
+    await Promise.all([...this.#removing, ...launchers.map((launcher) => launcher.close())]);
     this.#reaper.ref();
     this.#reaper.stdin.end("closed\n");
     await this.#reaped;
