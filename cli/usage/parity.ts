@@ -1,3 +1,28 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import { does } from "../command.ts";
 
-export function parityCommands(_lab: Command): void {}
+function another(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function parityCommands(lab: Command): void {
+  const parity = lab.command("parity").description("record production's wiring, and compare the lab with it");
+  does(
+    parity
+      .command("capture")
+      .summary("record production's wiring as a fixture")
+      .description(
+        "Record production's wiring as a fixture. Run it in the agent's folder, with the agent's variables; it needs " +
+          "no lab. It watches what the last release did and what you add, and shows what changed. Secrets are masked.",
+      )
+      .argument("<release>", "a name for this state of production, such as v2.3")
+      .addOption(new Option("--preset <agent>", "watch all that this agent reads").choices(["claude-code"]))
+      .option("--file <path>", "a file or folder; JSON, YAML, TOML and .env are compared by key (repeatable)", another)
+      .option("--env <name>", "a variable, set or not (repeatable)", another)
+      .option("--probe <name=command>", "a shell command whose output is a fact (repeatable)", another)
+      .option("--drop <name>", "stop watching a file, variable, probe or preset (repeatable)", another)
+      .option("--out <dir>", "the folder of this system's releases (default: parity/, in the lab if there is one)"),
+    "lab parity capture v2.3 --file config.yaml --env MODEL --probe 'node=node --version'",
+    () => import("../commands/parity-capture.ts"),
+  );
+}

@@ -1,0 +1,68 @@
+import { resolve } from "node:path";
+import { type Capture, capture } from "../../parity/capture.ts";
+import { marks } from "../../parity/facts.ts";
+import { parityFolder } from "../../parity/releases.ts";
+import { factValue } from "../../reports/parity.ts";
+import { InputError } from "../../workspace/errors.ts";
+import { findLab, labAround } from "../../workspace/lab.ts";
+import type { Common } from "../command.ts";
+import { type Result, shortPath } from "../output.ts";
+
+interface Options {
+  preset?: "claude-code";
+  file?: string[];
+  env?: string[];
+  probe?: string[];
+  drop?: string[];
+  out?: string;
+}
+
+function probesOf(typed: readonly string[]): Record<string, string> {
+  const probes = new Map<string, string>();
+  for (const probe of typed) {
+    const [, name, command] = /^([A-Za-z\d][\w-]*)=(.*\S.*)$/s.exec(probe) ?? [];
+    if (!name || !command || probes.has(name)) {
+      const message = name ? `Two probes are named "${name}".` : "A probe needs a name and a command.";
+      throw new InputError({ code: "usage", message, hint: "Write each as in --probe 'node=node --version'." });
+    }
+    probes.set(name, command);
+  }
+  return Object.fromEntries(probes);
+}
+
+function lines({ file, fixture: { release, facts, files }, written, since, changes }: Capture): string[] {
+  const changed = changes.map(
+    ({ fact, before, after }) => `  ${fact}: ${factValue(fact, before)} → ${factValue(fact, after)}`,
+  );
+  if (!written && changed.length === 0) return [`Nothing has changed since release ${release} was captured.`];
+  if (!written) {
+    return [
+      `Release ${release} was captured before, and production has changed since:`,
+      ...changed,
+      `${shortPath(file)} is left as it was. Capture under a new name.`,
+    ];
+  }
+  const all = Object.entries(facts).map(([fact, value]) => `  ${fact}: ${factValue(fact, value)}`);
+  const masked = Object.keys(files).filter((path) => files[path]?.lines.some((line) => line.includes(marks.secret)));
+  return [
+    `Captured release ${release} in ${shortPath(file)}.`,
+    ...(since === undefined
+      ? all
+      : [changed.length > 0 ? `Changed since ${since}:` : `Nothing changed since ${since}.`]),
+    ...changed,
+    ...(masked.length > 0 ? [`Secrets were masked in ${masked.join(", ")}.`] : []),
+    `Read the fixture before you share it. A protocol names it as \`parity: PATH/${release}.json\`.`,
+  ];
+}
+
+export async function run(options: Common & Options, release: string): Promise<Result> {
+  const { preset, file: files = [], env = [], probe = [], drop = [], out, lab } = options;
+  const folder = resolve(out ?? parityFolder(lab === undefined ? (labAround(".") ?? ".") : findLab(lab)));
+  const captured = await capture({ release, folder, add: { preset, files, env, probes: probesOf(probe) }, drop });
+  const { file, fixture, written, since = null, changes } = captured;
+  return {
+    json: { release, file, written, facts: fixture.facts, since, changes },
+    text: lines(captured).join("\n"),
+    status: !written && changes.length > 0 ? 1 : 0,
+  };
+}

@@ -1,0 +1,125 @@
+import { differing, type Facts, factIn, marks } from "./facts.ts";
+import type { Allowance, Parity } from "./frozen.ts";
+import { claudeVariables, isClaudeSettings } from "./production/claude-code.ts";
+
+export interface Difference {
+  fact: string;
+  production: string | null;
+  lab: string | null;
+  /** Set where an arm differs from the one that it is compared with, whose value is `value`. */
+  arm?: { name: string; against: string; value: string | null };
+}
+
+export interface ParityReport {
+  ok: boolean;
+  release: string;
+  /** How many facts were compared. */
+  facts: number;
+  /** Those that nothing covers. */
+  differences: Difference[];
+  allowed: (Difference & { reason: string })[];
+  /** Entries that cover nothing. `now` is the difference that one names, if only its values are out of date. */
+  stale: { entry: Allowance; now?: Difference }[];
+  /** What moved with an arm's change, and can be put down to it. */
+  followed: Difference[];
+  /** Changes to something watched that left every fact as it was. */
+  inert: { arm: string; change: string }[];
+}
+
+interface Arm {
+  facts: Facts;
+  against: string;
+  changes: string[];
+}
+
+/** Whether the fact is the changed variable or file, or a part of it. */
+function isChange(fact: string, change: string): boolean {
+  const name = change.replace(/\/$/, "");
+  return /^(env|files)\./.test(name) && (fact === name || fact.startsWith(`${name}#`) || fact.startsWith(`${name}/`));
+}
+
+function feedsPreset(change: string, fact: string): boolean {
+  if (change.startsWith("files.")) return isClaudeSettings(change.slice("files.".length)) || change === "files..claude";
+  return change === "env.ANTHROPIC_MODEL" ? fact === "claude.model" : fact === `claude.${change}`;
+}
+
+/**
+ * A probe can depend on anything in the container. A variable or a file follows only from a key whose job is to set it:
+ * one that comes along with an image or a service is a second change.
+ */
+function follows({ fact, lab, arm }: Difference, change: string): boolean {
+  const [key] = change.split(".");
+  // Not yet in play when the facts are read.
+  if (["run", "prompt", "ok_exit"].includes(key ?? "") || change === "limits.seconds") return false;
+  if (fact.startsWith("probes.")) return true;
+  const isVariable = /^(claude\.)?env\./.test(fact);
+  if (key === "secrets") return isVariable && [lab, arm?.value].some((value) => value?.includes(marks.secret));
+  if (key === "model") return fact === "claude.model" || (isVariable && /MODEL|BASE_URL|API_KEY/.test(fact));
+  if (key === "setup" || key === "mounts" || key === "exclude") return !fact.startsWith("env.");
+  return fact.startsWith("claude.") && feedsPreset(change, fact);
+}
+
+function names({ fact, arm }: Allowance, difference: Difference): boolean {
+  const named = fact.endsWith("*") ? difference.fact.startsWith(fact.slice(0, -1)) : difference.fact === fact;
+  return named && arm === difference.arm?.name;
+}
+
+function covers(entry: Allowance, difference: Difference): boolean {
+  const holds = (side: "production" | "lab"): boolean => entry[side] === undefined || entry[side] === difference[side];
+  return names(entry, difference) && holds("production") && holds("lab");
+}
+
+/** The baseline must match production, and each arm the one that it is compared with, but for its change. */
+export function checkParity(parity: Parity, baseline: Facts, arms: Record<string, Arm>): ParityReport {
+  const between = (fact: string, lab: Facts): Difference => ({
+    fact,
+    production: factIn(parity.facts, fact),
+    lab: factIn(lab, fact),
+  });
+  const found = differing(parity.facts, baseline).map((fact) => between(fact, baseline));
+  const followed: Difference[] = [];
+  const inert: ParityReport["inert"] = [];
+  for (const [name, { facts, against, changes }] of Object.entries(arms)) {
+    const other = arms[against]?.facts ?? baseline;
+    const moved = differing(other, facts);
+    for (const fact of moved.filter((fact) => !changes.some((change) => isChange(fact, change)))) {
+      const difference = { ...between(fact, facts), arm: { name, against, value: factIn(other, fact) } };
+      (changes.some((change) => follows(difference, change)) ? followed : found).push(difference);
+    }
+    for (const change of changes) {
+      const shows = (fact: string): boolean =>
+        isChange(fact, change) || (fact.startsWith("claude.") && feedsPreset(change, fact));
+      const watched =
+        Object.keys(facts).some(shows) ||
+        (parity.watch.preset && claudeVariables.some((variable) => change === `env.${variable}`));
+      if (watched && !moved.some(shows)) inert.push({ arm: name, change });
+    }
+  }
+
+  const differences: Difference[] = [];
+  const allowed: ParityReport["allowed"] = [];
+  for (const difference of found) {
+    const entry = parity.allow.find((entry) => covers(entry, difference));
+    if (entry) allowed.push({ ...difference, reason: entry.reason });
+    else differences.push(difference);
+  }
+  // An arm that has stopped is no longer observed, so its entries can't be judged.
+  const stale = parity.allow
+    .filter((entry) => entry.arm === undefined || Object.hasOwn(arms, entry.arm))
+    .filter((entry) => !found.some((difference) => covers(entry, difference)))
+    .map((entry) => {
+      const now = differences.find((difference) => names(entry, difference));
+      return now ? { entry, now } : { entry };
+    });
+  const ok = differences.length === 0 && stale.length === 0;
+  return {
+    ok,
+    release: parity.release,
+    facts: Object.keys(parity.facts).length,
+    differences,
+    allowed,
+    stale,
+    followed,
+    inert,
+  };
+}

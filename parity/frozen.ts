@@ -1,0 +1,55 @@
+import { InputError } from "../workspace/errors.ts";
+import { fields, list, nullable, text } from "../workspace/input/schema.ts";
+import { readText } from "../workspace/input/text.ts";
+import { validate } from "../workspace/input/validate.ts";
+import { parseYaml } from "../workspace/input/yaml.ts";
+import { type Fixture, readFixture } from "./fixture.ts";
+
+/** A difference that is accepted. A value that is given must match; null means unset. */
+export interface Allowance {
+  /** A fact's name, or the start of several and a `*`. */
+  fact: string;
+  reason: string;
+  production?: string | null;
+  lab?: string | null;
+  /** For a difference that an arm has beside its change, and the baseline has not. */
+  arm?: string;
+}
+
+/** All that a study needs of its fixture and allow-list, as plain JSON. */
+export interface Parity extends Fixture {
+  allow: Allowance[];
+}
+
+const pin = nullable(text("The value, or null for unset.", { minLength: 0 }));
+const schema = list(
+  fields(
+    {
+      fact: text("A fact's name as `lab parity check` prints it, such as env.MODEL, or the start of several and a *.", {
+        pattern: "^(env|files|probes|claude)\\..",
+      }),
+      reason: text("Say why this difference does not change the answer; the findings quote it.", { pattern: "\\S" }),
+      production: pin,
+      lab: pin,
+      arm: text("The arm that has the difference. Leave it out for the baseline."),
+    },
+    ["fact", "reason"],
+  ),
+  "Start each entry with `- fact:`, and give it a `reason:`.",
+);
+
+function readAllowList(file: string): Allowance[] {
+  const yaml = parseYaml(file, readText(file, 4));
+  const entries = validate({ ...yaml, value: yaml.value ?? [] }, schema);
+  for (const [at, { fact, reason }] of entries.entries()) {
+    if (!/^\W*(todo|tbd)\W*$/i.test(reason)) continue;
+    const hint = "Say why this difference does not change the answer; the findings quote it.";
+    const message = `The entry for ${fact} has no reason yet.`;
+    throw new InputError({ code: "missing-reason", at: yaml.locate([at, "reason"]), message, hint });
+  }
+  return entries;
+}
+
+export function loadParity({ fixture, allow }: { fixture: string; allow?: string }): Parity {
+  return { ...readFixture(fixture), allow: allow === undefined ? [] : readAllowList(allow) };
+}

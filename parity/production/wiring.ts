@@ -1,0 +1,215 @@
+import { isUtf8 } from "node:buffer";
+import { basename } from "node:path";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+import { InputError } from "../../workspace/errors.ts";
+import { digestOf } from "../../workspace/storage/digest.ts";
+import { type Facts, flatten, marks, settings } from "../facts.ts";
+import { Masker } from "../secrets/masker.ts";
+import { holdsSecrets } from "../secrets/names.ts";
+import {
+  claudeFacts,
+  claudeProbes,
+  claudeReadings,
+  claudeVariables,
+  claudeWiring,
+  isClaudeSettings,
+} from "./claude-code.ts";
+import { dotenv, formatOf, mapText } from "./formats.ts";
+import { type Shell, type Survey, survey, type Watch } from "./survey.ts";
+
+/** A file that can be laid into a trial. Lines, so that a fixture diffs well. */
+export interface KeptText {
+  executable?: boolean;
+  lines: string[];
+}
+
+export interface Wiring {
+  facts: Facts;
+  env: Record<string, string>;
+  files: Record<string, KeptText>;
+  /** What could not be read. It is among the facts too. */
+  problems: InputError[];
+  stuck?: string;
+}
+
+export interface Setting {
+  shell: Shell;
+  /** The variables that the shell was given. Its secrets are masked wherever they turn up. */
+  env: Readonly<Record<string, string | undefined>>;
+  /** Variables to read for the preset beside its own. */
+  variables?: readonly string[];
+  /** More text that differs from one machine to the next, each with its mark. */
+  aliases?: readonly (readonly [string, string])[];
+}
+
+const largest = 2 ** 20;
+
+function portable(found: Survey, more: Setting["aliases"] = []): (text: string) => string {
+  const config = found.env.get("CLAUDE_CONFIG_DIR");
+  const places = [
+    ...(config?.startsWith("/") ? [[config, `${marks.home}/.claude`] as const] : []),
+    ...found.home.map((path) => [path, marks.home] as const),
+    ...found.project.map((path) => [path, marks.project] as const),
+    ...more,
+  ];
+  const markOf = new Map(places.map(([path, mark]) => [path.replace(/\/+$/, ""), mark]));
+  markOf.delete("");
+  if (markOf.size === 0) return (text) => text;
+  const paths = [...markOf.keys()].sort((a, b) => b.length - a.length).map((path) => path.replace(/[^\w/]/g, "\\$&"));
+  // Whole paths only: /app is not in /application, /srv/app or https://app.
+  const pattern = new RegExp(`(?<![\\w.~*})-]|:/)(?:${paths.join("|")})(?![\\w-]|\\.\\w)`, "g");
+  return (text) => text.replace(pattern, (path) => markOf.get(path) ?? path);
+}
+
+function decoded(content: Buffer): string | undefined {
+  const encoding = getBOMEncoding(content) ?? "utf-8";
+  const text = new TextDecoder(encoding).decode(content);
+  return text.includes("\0") || (encoding === "utf-8" && !isUtf8(content)) ? undefined : text;
+}
+
+function summary(text: string): string {
+  const plain = text.replace(/\r\n/g, "\n").trimEnd();
+  const lines = plain ? plain.split("\n").length : 0;
+  return `${lines} line${lines === 1 ? "" : "s"}, ${digestOf(plain).slice(0, 19)}`;
+}
+
+/** Such as `~/.api-token` or `.pgpass`, where nothing in the text says that it is a secret. */
+function isSecretFile(path: string): boolean {
+  const stem = /^(\.?[^.]+)(\.txt)?$/.exec(basename(path))?.[1];
+  return /(\.key|\.?pgpass|\.htpasswd)$/.test(path) || (stem !== undefined && holdsSecrets(stem));
+}
+
+/** Reads the facts, in production and in a trial alike. Nothing that it returns holds a secret. */
+export async function readWiring(watch: Watch, setting: Setting): Promise<Wiring> {
+  const claude = watch.preset === "claude-code";
+  const presetNames = claude ? [...claudeVariables, ...(setting.variables ?? [])] : [];
+  const everything = {
+    files: watch.files,
+    env: [...new Set([...watch.env, ...presetNames, ...(claude ? ["CLAUDE_CONFIG_DIR"] : [])])],
+    probes: { ...(claude ? claudeProbes : {}), ...watch.probes },
+  };
+  const found = await survey(everything, claude ? claudeReadings : [], setting.shell);
+  const masker = new Masker();
+  for (const [name, value] of Object.entries(setting.env)) masker.value(name, value ?? "");
+  const read = (): Wiring => describe(watch, presetNames, found, masker, portable(found, setting.aliases));
+  // Twice, since a secret that is recognised in one place may stand bare in an earlier one.
+  read();
+  return read();
+}
+
+function describe(
+  watch: Watch,
+  presetNames: readonly string[],
+  found: Survey,
+  masker: Masker,
+  moved: (text: string) => string,
+): Wiring {
+  const wiring: Wiring = { facts: {}, env: {}, files: {}, problems: [], stuck: found.stuck };
+  const { facts } = wiring;
+  const problem = (fact: string, error: InputError): void => {
+    facts[fact] = `unreadable: ${masker.text(error.message)}`;
+    wiring.problems.push(new InputError({ ...error.problem, message: masker.text(error.message) }));
+  };
+
+  for (const name of [...watch.env, ...presetNames]) {
+    const value = found.env.get(name);
+    if (value !== undefined) wiring.env[name] = masker.value(name, moved(value));
+  }
+  for (const name of watch.env) facts[`env.${name}`] = wiring.env[name] ?? null;
+
+  for (const [name, { output, status }] of found.probes) {
+    const text = masker.value(name, moved(output.replace(/\r\n/g, "\n").trim()));
+    const shown = text.length > 2000 ? summary(text) : text;
+    facts[`probes.${name}`] = status === 0 ? shown : `failed with status ${status}${shown && `: ${shown}`}`;
+    if (status === 0) continue;
+    const message = `The probe "${name}" ${facts[`probes.${name}`]}`;
+    const hint = "Mend the command. If its failure is the fact to record, end it with `|| echo down`.";
+    wiring.problems.push(new InputError({ code: "probe-failed", message, hint }));
+  }
+
+  const parsed = new Map<string, unknown>();
+  for (const path of watch.files) {
+    if (![...found.files.keys()].some((file) => file.startsWith(`${path}/`))) facts[`files.${path}`] = null;
+  }
+  for (const [path, { content, executable }] of found.files) {
+    const fact = `files.${path}`;
+    const forPreset = watch.preset !== undefined && isClaudeSettings(path);
+    const format = formatOf(path);
+    const strict = format !== undefined && (forPreset || watch.files.includes(path));
+    const raw = decoded(content);
+    const keep = (text: string): void => {
+      wiring.files[path] = { ...(executable && { executable }), lines: text.split("\n") };
+    };
+    try {
+      if (strict && raw === undefined) {
+        const message = "This file's encoding is not UTF-8.";
+        throw new InputError({ code: "not-utf8", at: { file: path }, message, hint: "Save it as UTF-8 text." });
+      }
+      if (format && raw !== undefined && (strict || raw.length <= largest)) {
+        const whole = mapText(format.read(path, raw), moved);
+        const wanted = forPreset ? claudeWiring(path, whole) : whole;
+        const value = masker.tree(wanted, holdsSecrets(basename(path).replace(/\.\w+$/, "")) ? "secrets" : "");
+        const entries = flatten(fact, value, "#");
+        const text = moved(raw);
+        // Written afresh where anything is left out, since a comment or an overridden key can hold a secret too.
+        const intact = String(entries) === String(flatten(fact, whole, "#")) && masker.text(text) === text;
+        keep(intact && readsAs(path, text, entries) ? text : format.write(value, raw));
+        parsed.set(path, value);
+        if (forPreset && !watch.files.includes(path)) continue;
+        const keys =
+          format === dotenv ? Object.entries(value as Facts).map(([key, item]) => [`${fact}#${key}`, item]) : entries;
+        Object.assign(
+          facts,
+          { [fact]: settings },
+          Object.fromEntries(keys.filter(([name, item]) => name !== fact || item !== "{}")),
+        );
+        continue;
+      }
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      // In a folder it may be a template or a sample, and is compared as text.
+      if (strict) {
+        problem(fact, error);
+        continue;
+      }
+    }
+    if (isSecretFile(path) && !executable) facts[fact] = marks.secret;
+    else if (raw === undefined || raw.length > largest) {
+      // A small one may be a key, which its hash would help to guess.
+      facts[fact] =
+        `${content.length} bytes, ${content.length < 4096 ? "" : `${digestOf(content).slice(0, 19)}, `}not kept`;
+    } else {
+      const text = masker.text(moved(raw));
+      facts[fact] = summary(text) + (executable && text.startsWith("#!") ? ", executable" : "");
+      keep(text);
+    }
+  }
+  for (const file of found.unreadable) {
+    const message = "This may not be read by this user, or lies more than eight folders deep.";
+    problem(
+      `files.${file}`,
+      new InputError({ code: "unreadable-file", at: { file }, message, hint: "Check its permissions." }),
+    );
+  }
+
+  if (watch.preset) {
+    Object.assign(
+      facts,
+      claudeFacts(parsed, Object.fromEntries(presetNames.map((name) => [name, wiring.env[name] ?? null]))),
+    );
+  }
+  return { ...wiring, facts: sorted(facts), env: sorted(wiring.env), files: sorted(wiring.files) };
+}
+
+/** A mark at the start of a bare YAML value would be read as a map. */
+function readsAs(path: string, text: string, entries: unknown): boolean {
+  try {
+    return String(flatten(`files.${path}`, formatOf(path)?.read(path, text), "#")) === String(entries);
+  } catch {
+    return false;
+  }
+}
+
+function sorted<T>(record: Record<string, T>): Record<string, T> {
+  return Object.fromEntries(Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
