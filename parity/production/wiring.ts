@@ -1,20 +1,8 @@
-import { isUtf8 } from "node:buffer";
-import { basename } from "node:path";
-import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { InputError } from "../../workspace/errors.ts";
-import { digestOf } from "../../workspace/storage/digest.ts";
-import { type Facts, flatten, marks, settings } from "../facts.ts";
+import { type Facts, marks } from "../facts.ts";
 import { Masker } from "../secrets/masker.ts";
-import { holdsSecrets } from "../secrets/names.ts";
-import {
-  claudeFacts,
-  claudeProbes,
-  claudeReadings,
-  claudeVariables,
-  claudeWiring,
-  isClaudeSettings,
-} from "./claude-code.ts";
-import { dotenv, formatOf, mapText } from "./formats.ts";
+import { claudeFacts, claudeProbes, claudeReadings, claudeVariables, isClaudeSettings } from "./claude-code.ts";
+import { readFile, summary } from "./file.ts";
 import { type Shell, type Survey, survey, type Watch } from "./survey.ts";
 
 /** A file that can be laid into a trial. Lines, so that a fixture diffs well. */
@@ -42,7 +30,6 @@ export interface Setting {
   aliases?: readonly (readonly [string, string])[];
 }
 
-const largest = 2 ** 20;
 
 function portable(found: Survey, more: Setting["aliases"] = []): (text: string) => string {
   const config = found.env.get("CLAUDE_CONFIG_DIR");
@@ -59,24 +46,6 @@ function portable(found: Survey, more: Setting["aliases"] = []): (text: string) 
   // Whole paths only: /app is not in /application, /srv/app or https://app.
   const pattern = new RegExp(`(?<![\\w.~*})-]|:/)(?:${paths.join("|")})(?![\\w-]|\\.\\w)`, "g");
   return (text) => text.replace(pattern, (path) => markOf.get(path) ?? path);
-}
-
-function decoded(content: Buffer): string | undefined {
-  const encoding = getBOMEncoding(content) ?? "utf-8";
-  const text = new TextDecoder(encoding).decode(content);
-  return text.includes("\0") || (encoding === "utf-8" && !isUtf8(content)) ? undefined : text;
-}
-
-function summary(text: string): string {
-  const plain = text.replace(/\r\n/g, "\n").trimEnd();
-  const lines = plain ? plain.split("\n").length : 0;
-  return `${lines} line${lines === 1 ? "" : "s"}, ${digestOf(plain).slice(0, 19)}`;
-}
-
-/** Such as `~/.api-token` or `.pgpass`, where nothing in the text says that it is a secret. */
-function isSecretFile(path: string): boolean {
-  const stem = /^(\.?[^.]+)(\.txt)?$/.exec(basename(path))?.[1];
-  return /(\.key|\.?pgpass|\.htpasswd)$/.test(path) || (stem !== undefined && holdsSecrets(stem));
 }
 
 /** Reads the facts, in production and in a trial alike. Nothing that it returns holds a secret. */
@@ -131,57 +100,18 @@ function describe(
   for (const path of watch.files) {
     if (![...found.files.keys()].some((file) => file.startsWith(`${path}/`))) facts[`files.${path}`] = null;
   }
-  for (const [path, { content, executable }] of found.files) {
-    const fact = `files.${path}`;
+  for (const [path, file] of found.files) {
+    const named = watch.files.includes(path);
     const forPreset = watch.preset !== undefined && isClaudeSettings(path);
-    const format = formatOf(path);
-    const strict = format !== undefined && (forPreset || watch.files.includes(path));
-    const raw = decoded(content);
-    const keep = (text: string): void => {
-      wiring.files[path] = { ...(executable && { executable }), lines: text.split("\n") };
-    };
     try {
-      if (strict && raw === undefined) {
-        const message = "This file's encoding is not UTF-8.";
-        throw new InputError({ code: "not-utf8", at: { file: path }, message, hint: "Save it as UTF-8 text." });
-      }
-      if (format && raw !== undefined && (strict || raw.length <= largest)) {
-        const whole = mapText(format.read(path, raw), moved);
-        const wanted = forPreset ? claudeWiring(path, whole) : whole;
-        const value = masker.tree(wanted, holdsSecrets(basename(path).replace(/\.\w+$/, "")) ? "secrets" : "");
-        const entries = flatten(fact, value, "#");
-        const text = moved(raw);
-        // Written afresh where anything is left out, since a comment or an overridden key can hold a secret too.
-        const intact = String(entries) === String(flatten(fact, whole, "#")) && masker.text(text) === text;
-        keep(intact && readsAs(path, text, entries) ? text : format.write(value, raw));
-        parsed.set(path, value);
-        if (forPreset && !watch.files.includes(path)) continue;
-        const keys =
-          format === dotenv ? Object.entries(value as Facts).map(([key, item]) => [`${fact}#${key}`, item]) : entries;
-        Object.assign(
-          facts,
-          { [fact]: settings },
-          Object.fromEntries(keys.filter(([name, item]) => name !== fact || item !== "{}")),
-        );
-        continue;
-      }
+      const read = readFile({ path, ...file, strict: named || forPreset, forPreset }, masker, moved);
+      if (named || !forPreset) Object.assign(facts, read.facts);
+      if (read.value !== undefined) parsed.set(path, read.value);
+      if (read.text === undefined) continue;
+      wiring.files[path] = { ...(file.executable && { executable: true }), lines: read.text.split("\n") };
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      // In a folder it may be a template or a sample, and is compared as text.
-      if (strict) {
-        problem(fact, error);
-        continue;
-      }
-    }
-    if (isSecretFile(path) && !executable) facts[fact] = marks.secret;
-    else if (raw === undefined || raw.length > largest) {
-      // A small one may be a key, which its hash would help to guess.
-      facts[fact] =
-        `${content.length} bytes, ${content.length < 4096 ? "" : `${digestOf(content).slice(0, 19)}, `}not kept`;
-    } else {
-      const text = masker.text(moved(raw));
-      facts[fact] = summary(text) + (executable && text.startsWith("#!") ? ", executable" : "");
-      keep(text);
+      problem(`files.${path}`, error);
     }
   }
   for (const file of found.unreadable) {
@@ -199,15 +129,6 @@ function describe(
     );
   }
   return { ...wiring, facts: sorted(facts), env: sorted(wiring.env), files: sorted(wiring.files) };
-}
-
-/** A mark at the start of a bare YAML value would be read as a map. */
-function readsAs(path: string, text: string, entries: unknown): boolean {
-  try {
-    return String(flatten(`files.${path}`, formatOf(path)?.read(path, text), "#")) === String(entries);
-  } catch {
-    return false;
-  }
 }
 
 function sorted<T>(record: Record<string, T>): Record<string, T> {

@@ -31,6 +31,10 @@ const named = [
 const assigned = new RegExp(String.raw`${name}(?<sign>\\?["']?[ \t]*(?::=|[:=])[ \t]*|[ \t]+)`, "g");
 const valueHere = new RegExp(value, "y");
 
+/** Not a value at all: a call, a member, a type, a variable such as `api_key`, or the start of a block. */
+const code =
+  /^(?:[A-Za-z_][\w.]*[([]|[([{]|--|[=|>-]+$|(?:[A-Za-z_]+\??\.)+[A-Za-z_]+$|(?:str|string|bytes|int|number|bool|boolean|await|new|undefined)$|(?:[a-z]+_)*(?:key|token)$|[a-z]+(?:Key|Token)$)/;
+
 /** Drawn at random, by the look of it: both cases and digits, changing often. Names and commit hashes are not. */
 function looksRandom(word: string): boolean {
   return (word.match(/[A-Za-z\d]{20,}/g) ?? []).some((run) => {
@@ -49,7 +53,7 @@ export class Masker {
 
   #hide(secret: string): string {
     // A password such as "postgres" is also a word, and masking every use of it would hide real differences.
-    if (secret.length >= shortestSecret && !/^([a-z]{1,11}|\d{1,7})$/.test(secret)) this.#known.add(secret);
+    if (secret.length >= shortestSecret && !/^([A-Za-z][a-z]{1,10}|[A-Z]+(_[A-Z]+)+|\d{1,7})$/.test(secret)) this.#known.add(secret);
     return marks.secret;
   }
 
@@ -79,12 +83,12 @@ export class Masker {
     for (const match of text.matchAll(assigned)) {
       const { name = "", sign = "" } = match.groups ?? {};
       const start = match.index + match[0].length;
-      if (start < done || (!sign.trim() && !name.startsWith("--")) || text.endsWith("{{lab:", match.index)) continue;
+      if (start < done || (!sign.trim() && !name.startsWith("--"))) continue;
       valueHere.lastIndex = start;
       const typed = valueHere.exec(text)?.[0] ?? "";
       const bare = unquoted(typed) === typed;
       const secret = bare ? typed.replace(/[,;)\\]+$/, "") : unquoted(typed);
-      const isCode = bare && /^[\w.]*[([]|^\{|^[-=|>]/.test(secret) && (sign !== "=" || /^[\w.]+[([]/.test(secret));
+      const isCode = bare && code.test(secret);
       const isProse = bare && sign.includes(":") && /^[A-Za-z]+[.,]? +[A-Za-z]/.test(text.slice(start, start + 80));
       if (isCode || isProse || !isSecret(name, secret)) continue;
       const at = start + typed.indexOf(secret);

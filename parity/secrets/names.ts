@@ -5,11 +5,11 @@ const weak = /^(keys?|auth|sig|signature|salt|session|dsn|pin)$/;
 
 /** A last word that makes the name one of a fact about a secret: `token_limit`, `PASSWORD_FILE`, `apiKeyHelper`. */
 const about =
-  /^(file|path|dir|env|var|name|names|url|uri|endpoint|helper|command|cmd|args|type|mode|method|provider|store|manager|user|username|host|port|region|header|prefix|format|policy|length|size|limit|budget|count|counter|usage|cost|price|threshold|window|ttl|timeout|expiry|ms|seconds|rate|k|1|enabled|required|id|ids|scope|scopes|model|through)$/;
+  /^(file|path|dir|env|var|name|names|url|uri|endpoint|helper|command|cmd|args|type|mode|method|provider|store|manager|user|username|host|port|region|header|prefix|format|policy|length|size|limit|budget|count|counter|usage|cost|price|threshold|window|ttl|timeout|expiry|ms|seconds|rate|k|enabled|required|id|ids|scope|scopes|model|through)$/;
 
 /** A word before "token" or "key" that makes it a model's token or a table's key. */
 const harmless =
-  /(^| )(max|min|per|eos|bos|pad|unk|sep|cls|mask|stop|start|end|first|next|sort|primary|foreign|partition|cache|public|hot|group|input|output|memory|content|text|meta|ctrl|first|second|two|multi|single) (token|key|pass)( |$)/;
+  /(^| )(env|max|min|per|eos|bos|pad|unk|sep|cls|mask|stop|start|end|first|next|sort|primary|foreign|partition|cache|public|hot|group|input|output|memory|content|text|meta|ctrl|second|two|multi|single) (token|key|pass)( |$)/;
 
 function wordsOf(name: string): string[] {
   return name

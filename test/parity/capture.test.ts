@@ -10,7 +10,8 @@ import { production } from "./production.ts";
 
 test("reads each format by key, and stores and lays no secret", async () => {
   const { capture, fixture } = production({
-    "app/conf/a.json": '{ // was password=s3cret-0\n "id": 12345678901234567890, "on": "true", "password": "s3cret-1", }',
+    "app/conf/a.json":
+      '{ // was password=s3cret-0\n "id": 12345678901234567890, "on": "true", "password": "s3cret-1", }',
     "app/conf/b.yaml": 'search:\n  mode: hybrid\n  flag: "on"\n  url: https://me:s3cret-2@db.test\n',
     "app/conf/c.toml": 'ratio = 1.0\nargs = ["--token", "s3cret-3"]\n[model]\nmax_tokens = 4096\n',
     "app/conf/notes.md": "Sign in with s3cret-4 first.\n",

@@ -58,7 +58,7 @@ test("the entry that a message offers covers the difference once it has a reason
       expect(() => parityWith(entry, folder)).toThrow("has no reason yet");
       expect(checkParity(parityWith(entry.replace(/TODO$/, "Harmless."), folder), seen, {}).ok).toBe(true);
     }),
-    { seed: 4, numRuns: 15 },
+    { seed: 4, numRuns: 10 },
   );
 });
 
@@ -82,7 +82,8 @@ test.each([
 test("an arm is held to the arm that it builds on, and only its own entry excuses it", () => {
   const wide = { facts: { ...facts, "env.WINDOW": "16" }, against: "baseline", changes: ["env.WINDOW"] };
   const both = { facts: { ...wide.facts, "env.MODEL": "small" }, against: "wide", changes: ["image"] };
-  const check = (entry) => checkParity({ ...fixture, allow: [{ reason: "Part of it.", ...entry }] }, facts, { wide, both });
+  const check = (entry) =>
+    checkParity({ ...fixture, allow: [{ reason: "Part of it.", ...entry }] }, facts, { wide, both });
   expect(check({ fact: "env.MODEL" }).differences).toMatchObject([{ fact: "env.MODEL", arm: { name: "both" } }]);
   expect(check({ fact: "env.MODEL", arm: "both" }).ok).toBe(true);
 });

@@ -23,7 +23,13 @@ async function inTrial(parity, { kind, files = {}, env = {} } = {}) {
     const executable = (path) => kept.some((file) => file.path === path && file.executable);
     return Object.keys(all).map((path) => ({ path, source: join(folder, path), executable: executable(path) }));
   };
-  const spec = { files: placed(given.files, files), home: placed(given.home), mounts: [], network: false, serves: false };
+  const spec = {
+    files: placed(given.files, files),
+    home: placed(given.home),
+    mounts: [],
+    network: false,
+    serves: false,
+  };
   return observe(parity, await sandbox.open(spec), { ...given.env, PATH: "/usr/bin:/bin", ...env });
 }
 

@@ -7,8 +7,14 @@ export function production(files = {}) {
   const home = scratch({ "app/README.md": "", "bin/claude": "#!/bin/sh\nexit 1\n", ...files });
   chmodSync(join(home, "bin/claude"), 0o755);
   const project = join(home, "app");
-  const inherited = Object.keys(process.env).filter((name) => /^(ANTHROPIC|CLAUDE|MAX_THINKING|ENABLE_TOOL)/.test(name));
-  const own = { ...Object.fromEntries(inherited.map((name) => [name, undefined])), HOME: home, PATH: `${home}/bin:/usr/bin:/bin` };
+  const inherited = Object.keys(process.env).filter((name) =>
+    /^(ANTHROPIC|CLAUDE|MAX_THINKING|ENABLE_TOOL)/.test(name),
+  );
+  const own = {
+    ...Object.fromEntries(inherited.map((name) => [name, undefined])),
+    HOME: home,
+    PATH: `${home}/bin:/usr/bin:/bin`,
+  };
   return {
     home,
     project,

@@ -41,7 +41,7 @@ test.each([
   "claude-sonnet-4-5-20250929 meta-llama/Meta-Llama-3-70B-Instruct-Q4_K_M Qwen2ForSequenceClassification",
   "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
   'curl -H "Authorization: Bearer $API_TOKEN" http://localhost:8080/@me',
-  "token = load_token(path)",
+  "token = load_token(path); client(api_key=api_key, token=args.token); def f(token: str)",
   "Never commit a secret: use the vault.",
   "git@github.test:team/app.git sort_key=name docker run -u 1000:1000 app",
 ])("leaves %s", (text) => {

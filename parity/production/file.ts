@@ -1,0 +1,97 @@
+import { isUtf8 } from "node:buffer";
+import { basename } from "node:path";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+import { InputError } from "../../workspace/errors.ts";
+import { digestOf } from "../../workspace/storage/digest.ts";
+import { type Facts, flatten, marks, settings } from "../facts.ts";
+import type { Masker } from "../secrets/masker.ts";
+import { holdsSecrets } from "../secrets/names.ts";
+import { claudeWiring } from "./claude-code.ts";
+import { dotenv, type Format, formatOf, mapText } from "./formats.ts";
+
+interface Found {
+  path: string;
+  content: Buffer;
+  executable: boolean;
+  /** It must be in the format that its name gives. One found in a folder may be a template, and is then text. */
+  strict: boolean;
+  forPreset: boolean;
+}
+
+interface Read {
+  facts: Facts;
+  /** What can be laid into a trial. */
+  text?: string;
+  /** A settings file's content. */
+  value?: unknown;
+}
+
+type Change = (text: string) => string;
+
+const largest = 2 ** 20;
+
+function decoded(content: Buffer): string | undefined {
+  const encoding = getBOMEncoding(content) ?? "utf-8";
+  const text = new TextDecoder(encoding).decode(content);
+  return text.includes("\0") || (encoding === "utf-8" && !isUtf8(content)) ? undefined : text;
+}
+
+export function summary(text: string): string {
+  const plain = text.replace(/\r\n/g, "\n").trimEnd();
+  const lines = plain ? plain.split("\n").length : 0;
+  return `${lines} line${lines === 1 ? "" : "s"}, ${digestOf(plain).slice(0, 19)}`;
+}
+
+/** Such as `~/.api-token` or `.pgpass`, where nothing in the text says that it is a secret. */
+function isSecretFile(path: string): boolean {
+  const stem = /^(\.?[^.]+)(\.txt)?$/.exec(basename(path))?.[1];
+  return /(\.key|\.?pgpass|\.htpasswd)$/.test(path) || (stem !== undefined && holdsSecrets(stem));
+}
+
+function attempt<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
+function readSettings({ path, forPreset }: Found, format: Format, raw: string, masker: Masker, moved: Change): Read {
+  const fact = `files.${path}`;
+  const whole = mapText(format.read(path, raw), moved);
+  const under = holdsSecrets(basename(path).replace(/\.\w+$/, "")) ? "secrets" : "";
+  const value = masker.tree(forPreset ? claudeWiring(path, whole) : whole, under);
+  const entries = flatten(fact, value, "#");
+  // The text is kept only if it says just that, and no comment or overridden key in it holds a secret.
+  const text = moved(raw);
+  const says = JSON.stringify(attempt(() => flatten(fact, format.read(path, text), "#")));
+  const intact = says === JSON.stringify(entries) && masker.text(text) === text;
+  // Variables are all text, and need no quotes to say so.
+  const keys = format === dotenv ? Object.entries(value as Facts).map(([key, item]) => [`${fact}#${key}`, item]) : entries;
+  const facts = { [fact]: settings, ...Object.fromEntries(keys.filter(([name, item]) => name !== fact || item !== "{}")) };
+  return { facts, value, text: intact ? text : format.write(value, raw) };
+}
+
+/** One file's facts. `moved` puts marks in the place of this machine's folders. */
+export function readFile(file: Found, masker: Masker, moved: Change): Read {
+  const { path, content, executable, strict } = file;
+  const fact = `files.${path}`;
+  const format = formatOf(path);
+  const raw = decoded(content);
+  if (format && strict) {
+    if (raw !== undefined) return readSettings(file, format, raw, masker, moved);
+    const message = "This file's encoding is not UTF-8.";
+    throw new InputError({ code: "not-utf8", at: { file: path }, message, hint: "Save it as UTF-8 text." });
+  }
+  if (isSecretFile(path) && !executable) return { facts: { [fact]: marks.secret } };
+  if (raw === undefined || raw.length > largest) {
+    // A small one may be a key, which its hash would help to guess.
+    const hash = content.length < 4096 ? "" : `${digestOf(content).slice(0, 19)}, `;
+    return { facts: { [fact]: `${content.length} bytes, ${hash}not kept` } };
+  }
+  const parsed = format && attempt(() => readSettings(file, format, raw, masker, moved));
+  if (parsed) return parsed;
+  const text = masker.text(moved(raw));
+  return { facts: { [fact]: summary(text) + (executable && text.startsWith("#!") ? ", executable" : "") }, text };
+}
