@@ -68,8 +68,12 @@ function readSettings({ path, forPreset }: Found, format: Format, raw: string, m
   const says = JSON.stringify(attempt(() => flatten(fact, format.read(path, text), "#")));
   const intact = says === JSON.stringify(entries) && masker.text(text) === text;
   // Variables are all text, and need no quotes to say so.
-  const keys = format === dotenv ? Object.entries(value as Facts).map(([key, item]) => [`${fact}#${key}`, item]) : entries;
-  const facts = { [fact]: settings, ...Object.fromEntries(keys.filter(([name, item]) => name !== fact || item !== "{}")) };
+  const keys =
+    format === dotenv ? Object.entries(value as Facts).map(([key, item]) => [`${fact}#${key}`, item]) : entries;
+  const facts = {
+    [fact]: settings,
+    ...Object.fromEntries(keys.filter(([name, item]) => name !== fact || item !== "{}")),
+  };
   return { facts, value, text: intact ? text : format.write(value, raw) };
 }
 

@@ -30,7 +30,6 @@ export interface Setting {
   aliases?: readonly (readonly [string, string])[];
 }
 
-
 function portable(found: Survey, more: Setting["aliases"] = []): (text: string) => string {
   const config = found.env.get("CLAUDE_CONFIG_DIR");
   const places = [

@@ -1,6 +1,6 @@
 import { maskText, shortestSecret } from "../../workspace/secrets.ts";
 import { isTree, marks } from "../facts.ts";
-import { holdsSecrets, isAbout, isSecret } from "./names.ts";
+import { holdsSecrets, isAbout, isSecret, secrecyOf } from "./names.ts";
 
 /** Credentials that announce themselves. */
 const issued = new RegExp(
@@ -33,7 +33,7 @@ const valueHere = new RegExp(value, "y");
 
 /** Not a value at all: a call, a member, a type, a variable such as `api_key`, or the start of a block. */
 const code =
-  /^(?:[A-Za-z_][\w.]*[([]|[([{]|--|[=|>-]+$|(?:[A-Za-z_]+\??\.)+[A-Za-z_]+$|(?:str|string|bytes|int|number|bool|boolean|await|new|undefined)$|(?:[a-z]+_)*(?:key|token)$|[a-z]+(?:Key|Token)$)/;
+  /^(?:[A-Za-z_][\w.]*[([<]|\d{1,3}$|[([{]|--|[=|>-]+$|(?:[A-Za-z_]+\??\.)+[A-Za-z_]+$|(?:str|string|bytes|int|number|bool|boolean|async|await|new|undefined)$|(?:[a-z]+_)*(?:key|token)$|[a-z]+(?:Key|Token)$)/;
 
 /** Drawn at random, by the look of it: both cases and digits, changing often. Names and commit hashes are not. */
 function looksRandom(word: string): boolean {
@@ -53,7 +53,8 @@ export class Masker {
 
   #hide(secret: string): string {
     // A password such as "postgres" is also a word, and masking every use of it would hide real differences.
-    if (secret.length >= shortestSecret && !/^([A-Za-z][a-z]{1,10}|[A-Z]+(_[A-Z]+)+|\d{1,7})$/.test(secret)) this.#known.add(secret);
+    if (secret.length >= shortestSecret && !/^([A-Za-z][a-z]{1,10}|[A-Z]+(_[A-Z]+)+|\d{1,7})$/.test(secret))
+      this.#known.add(secret);
     return marks.secret;
   }
 
@@ -83,7 +84,7 @@ export class Masker {
     for (const match of text.matchAll(assigned)) {
       const { name = "", sign = "" } = match.groups ?? {};
       const start = match.index + match[0].length;
-      if (start < done || (!sign.trim() && !name.startsWith("--"))) continue;
+      if (start < done || secrecyOf(name) === "no" || (!sign.trim() && !name.startsWith("--"))) continue;
       valueHere.lastIndex = start;
       const typed = valueHere.exec(text)?.[0] ?? "";
       const bare = unquoted(typed) === typed;
