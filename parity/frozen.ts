@@ -3,6 +3,7 @@ import { fields, list, nullable, text } from "../workspace/input/schema.ts";
 import { readText } from "../workspace/input/text.ts";
 import { validate } from "../workspace/input/validate.ts";
 import { parseYaml } from "../workspace/input/yaml.ts";
+import { isTree } from "./facts.ts";
 import { type Fixture, readFixture } from "./fixture.ts";
 
 /** A difference that is accepted. A value that is given must match; null means unset. */
@@ -21,6 +22,7 @@ export interface Parity extends Fixture {
   allow: Allowance[];
 }
 
+const why = "Say in `reason:` why this difference does not change the answer; the findings quote it.";
 const pin = nullable(text("The value, or null for unset.", { minLength: 0 }));
 const schema = list(
   fields(
@@ -28,7 +30,7 @@ const schema = list(
       fact: text("A fact's name as `lab parity check` prints it, such as env.MODEL, or the start of several and a *.", {
         pattern: "^(env|files|probes|claude)\\..",
       }),
-      reason: text("Say why this difference does not change the answer; the findings quote it.", { pattern: "\\S" }),
+      reason: text(why),
       production: pin,
       lab: pin,
       arm: text("The arm that has the difference. Leave it out for the baseline."),
@@ -40,14 +42,13 @@ const schema = list(
 
 function readAllowList(file: string): Allowance[] {
   const yaml = parseYaml(file, readText(file, 4));
-  const entries = validate({ ...yaml, value: yaml.value ?? [] }, schema);
-  for (const [at, { fact, reason }] of entries.entries()) {
-    if (!/^\W*(todo|tbd)\W*$/i.test(reason)) continue;
-    const hint = "Say why this difference does not change the answer; the findings quote it.";
-    const message = `The entry for ${fact} has no reason yet.`;
-    throw new InputError({ code: "missing-reason", at: yaml.locate([at, "reason"]), message, hint });
+  const value = yaml.value ?? [];
+  for (const [at, entry] of (Array.isArray(value) ? value : []).entries()) {
+    if (!isTree(entry) || !entry.fact || !/^\s*(todo|tbd)?[\s.]*$/i.test(String(entry.reason ?? ""))) continue;
+    const message = `The entry for ${entry.fact} has no reason yet.`;
+    throw new InputError({ code: "missing-reason", at: yaml.locate([at, "reason"]), message, hint: why });
   }
-  return entries;
+  return validate({ ...yaml, value }, schema);
 }
 
 export function loadParity({ fixture, allow }: { fixture: string; allow?: string }): Parity {

@@ -6,7 +6,10 @@ import { canLay } from "../parity/lay.ts";
 export function factValue(fact: string, value: string | null): string {
   if (value === null) return /^files\.[^#]*$/.test(fact) ? "missing" : "not set";
   if (value === marks.secret) return "a secret";
-  return JSON.stringify(value.length > 300 ? `${[...value].slice(0, 300).join("")}…` : value);
+  const short = value.length > 300 ? `${[...value].slice(0, 300).join("")}…` : value;
+  // A setting's list, or its text that would pass for a number, has its quotes already.
+  if (!/^claude\.|#/.test(fact) || !/^["[]/.test(value)) return JSON.stringify(short);
+  return value.startsWith("[") ? short : `the text ${short}`;
 }
 
 function subject(fact: string): string {
