@@ -14,7 +14,7 @@ import {
   times,
 } from "./common.mjs";
 
-const studies = 2000;
+const studies = 5000;
 const counts = [6, 12, 30];
 const random = seeded("clusters");
 const either = (chance, one, other) => () => (random() < chance ? one : other);
