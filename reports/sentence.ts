@@ -1,8 +1,8 @@
 import type { Comparison, Reason } from "../studies/verdicts/comparison.ts";
 import { effectText, meanText, pText, sizeText } from "./numbers.ts";
 
-/** Below this, skewed cluster effects fool the sign-flip test well over alpha of the time. */
-const fewClusters = 20;
+/** Skewed cluster effects fool the sign-flip test more often than alpha, even at 30 clusters. */
+const fewClusters = 50;
 
 /** A comparison in two plain sentences: what was found, then what the data exclude and what to do. */
 export function sentence(comparison: Comparison): string {
