@@ -22,9 +22,7 @@ export function analysisText(analysis: Analysis, align: Align): string {
       : []),
   ];
   return [
-    ...comparisons.map(
-      (one) => `${one.arm} against ${one.against}: ${verdictText(one)} [exploratory]\n${sentence(one)}`,
-    ),
+    ...comparisons.map((comparison) => `${headline(comparison)}\n${sentence(comparison)}`),
     align(armRows(analysis)),
     remarks.map((remark) => `- ${remark}`).join("\n"),
     "Exploratory: the question was put after the results existed. A registered study on new cases can confirm it.",
@@ -32,6 +30,16 @@ export function analysisText(analysis: Analysis, align: Align): string {
   ]
     .filter(Boolean)
     .join("\n\n");
+}
+
+function headline(comparison: Analysed): string {
+  const { arm, against, verdict, errors_otherwise: errors, unmatched_otherwise: unmatched } = comparison;
+  const doubts = [
+    ...(errors && errors.verdict !== verdict ? ["the treatment of errors"] : []),
+    ...(unmatched ? ["missing trials"] : []),
+  ];
+  const caveat = doubts.length > 0 ? `; it hangs on ${doubts.join(" and on ")}, see below` : "";
+  return `${arm} against ${against}: ${verdictText(comparison)} [exploratory${caveat}]`;
 }
 
 function verdictText({ verdict, reason }: Comparison): string {
@@ -76,7 +84,8 @@ function caveats(comparison: Analysed, { cluster }: Analysis): string[] {
   }
   if (changed.count > 0) {
     const some = listed(changed.cases.slice(0, 3));
-    lines.push(`Left out, because the content differs between the runs: ${counted(changed.count, "case")} (${some}).`);
+    const fate = changed.paired ? "Paired by --case, although" : "Left out, because";
+    lines.push(`${fate} the content differs between the runs: ${counted(changed.count, "case")} (${some}).`);
   }
   if (clusters !== undefined) {
     const why = repeats > 1 ? `Cases have up to ${repeats} repeats. ` : "";

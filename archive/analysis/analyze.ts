@@ -30,8 +30,8 @@ export interface Analysed extends Comparison {
   /** Pairs left out for an error, which only `dropErrors` does. */
   dropped: number;
   unmatched: Unmatched;
-  /** Cases left out because their content differs between the arms. */
-  changed: { count: number; cases: string[] };
+  /** Cases whose content differs between the arms. They are `paired` only where the user named the case's field. */
+  changed: { count: number; cases: string[]; paired: boolean };
   /** The most pairs that one case has. */
   repeats: number;
   /** The answer under the other treatment of errors, where there are any and a pair would be left. */
@@ -66,8 +66,11 @@ export async function analyze(files: readonly string[], request: Request): Promi
   const notes = [...runs.flatMap((run) => run.notes), ...lineupNotes, ...listNotes(cases, request)];
   const wanted = (id: string): boolean => request.caseList?.has(id) ?? true;
 
+  // To name the field that identifies a case is to say that equal values are the same case.
+  const trusted = request.case !== undefined;
+
   const comparisons = others.map((arm): Analysed => {
-    const { matches, changed, repeats, byOrder } = match(baseline, arm, cases, wanted);
+    const { matches, changed, repeats, byOrder } = match(baseline, arm, cases, wanted, trusted);
     if (byOrder) notes.push(`${arm.name}: a case that comes more than once is taken as repeated, and paired in order.`);
     const question: Question = {
       arm: arm.name,
@@ -95,7 +98,7 @@ export async function analyze(files: readonly string[], request: Request): Promi
         arm: lone.filter((one) => one.arm).length,
         cases: [...new Set(lone.map(({ number }) => cases.ids[number] ?? ""))].slice(0, casesShown),
       },
-      changed: { count: changed.length, cases: changed.slice(0, casesShown) },
+      changed: { count: changed.length, cases: changed.slice(0, casesShown), paired: trusted },
       repeats,
     };
   });

@@ -20,13 +20,13 @@ export function lineUp(runs: readonly Run[], cases: Cases, asked: string | undef
       code: "one-arm",
       at: { file: runs[0]?.file ?? "" },
       message: `There is only one arm, ${listed(names)}, and so nothing to compare.`,
-      hint: "Name the other arm's file too, or the column that holds the arm with --arm.",
+      hint: ["Name the other arm's file too, or the column that holds the arm with --arm.", ...(runs[0]?.notes ?? [])].join(" "),
     });
   }
-  const spelt = new Map(names.map((name) => [name.toLowerCase(), name]));
-  const twin = names.find((name) => spelt.get(name.toLowerCase()) !== name);
+  const spelt = new Map(names.map((name) => [plainly(name), name]));
+  const twin = names.find((name) => spelt.get(plainly(name)) !== name);
   if (twin !== undefined) {
-    const message = `The arms ${listed([twin, spelt.get(twin.toLowerCase()) ?? ""])} differ only in letter case.`;
+    const message = `The arms ${listed([twin, spelt.get(plainly(twin)) ?? ""])} look like one name, typed in two ways.`;
     throw new InputError({ code: "unclear-arms", message, hint: "Spell an arm one way, or name the two apart." });
   }
 
@@ -47,9 +47,13 @@ export function lineUp(runs: readonly Run[], cases: Cases, asked: string | undef
   return { baseline, others: arms.filter((arm) => arm !== baseline), notes };
 }
 
+function plainly(name: string): string {
+  return name.normalize("NFKC").trim().toLowerCase().replace(/\.$/, "");
+}
+
 function called(arms: readonly Arm[], asked: string): Arm[] {
   const tests = [
-    ({ name }: Arm) => name.toLowerCase() === asked.trim().toLowerCase(),
+    ({ name }: Arm) => plainly(name) === plainly(asked),
     ({ file }: Arm) => resolve(file) === resolve(asked) || parse(file).name === asked,
   ];
   return tests.map((test) => arms.filter(test)).find((found) => found.length > 0) ?? [];
@@ -96,7 +100,7 @@ function namedArms(runs: readonly Run[], cases: Cases): Arm[] {
 }
 
 function tellsApart(names: readonly string[]): boolean {
-  return names.every(Boolean) && new Set(names.map((name) => name.toLowerCase())).size === names.length;
+  return names.every(Boolean) && new Set(names.map(plainly)).size === names.length;
 }
 
 function placeNames(runs: readonly Run[]): string[] {

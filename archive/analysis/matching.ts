@@ -10,7 +10,7 @@ export interface Match {
 
 export interface Matching {
   matches: Match[];
-  /** Ids that name one thing in the baseline and another in the arm. They are in no match. */
+  /** Ids that name one thing in the baseline and another in the arm. Unless ids are `trusted`, they are in no match. */
   changed: string[];
   /** The most pairs that any case has. */
   repeats: number;
@@ -19,7 +19,7 @@ export interface Matching {
 }
 
 /** Pairs an arm's trials with the baseline's, for the cases that are `wanted`. */
-export function match(baseline: Arm, arm: Arm, cases: Cases, wanted: (id: string) => boolean): Matching {
+export function match(baseline: Arm, arm: Arm, cases: Cases, wanted: (id: string) => boolean, trusted: boolean): Matching {
   const matching: Matching = { matches: [], changed: [], repeats: 0, byOrder: false };
   let shared = 0;
   for (const [number, id] of cases.ids.entries()) {
@@ -31,7 +31,7 @@ export function match(baseline: Arm, arm: Arm, cases: Cases, wanted: (id: string
     if (left.length > 0 && right.length > 0) shared++;
     if (differ(left, right)) {
       matching.changed.push(id);
-      continue;
+      if (!trusted) continue;
     }
     const labels = new Map(left.length + right.length > 2 ? right.map((trial) => [trial.repeat, trial]) : undefined);
     const fewer = Math.min(left.length, right.length);
@@ -46,12 +46,15 @@ export function match(baseline: Arm, arm: Arm, cases: Cases, wanted: (id: string
     const restLeft = common.length > 0 ? left.filter((trial) => !taken.has(trial)) : left;
     const restRight = common.length > 0 ? right.filter((trial) => !taken.has(trial)) : right;
     for (let at = 0; at < Math.max(restLeft.length, restRight.length); at++) {
-      matching.matches.push({ number, baseline: restLeft[at], arm: restRight[at] });
+      matching.matches.push({ number, baseline: restLeft[at] ?? gap(baseline), arm: restRight[at] ?? gap(arm) });
     }
-    matching.repeats = Math.max(matching.repeats, fewer);
+    matching.repeats = Math.max(
+      matching.repeats,
+      baseline.unfinished || arm.unfinished ? Math.max(left.length, right.length) : fewer,
+    );
   }
   if (shared === 0) throw nothingShared(baseline, arm, cases, wanted);
-  if (matching.changed.length * 2 > shared) {
+  if (!trusted && matching.changed.length * 2 > shared) {
     throw new InputError({
       code: "cases-differ",
       at: { file: arm.file },
@@ -81,6 +84,19 @@ function trialsOf(arm: Arm, number: number, id: string): Trial[] {
     }
   }
   return trials.some(isSkipped) ? trials.filter((trial) => !isSkipped(trial)) : trials;
+}
+
+/** The trials that end first are no fair sample of a run, so those that it never reached void their pairs. */
+function gap({ unfinished }: Arm): Trial | undefined {
+  if (!unfinished) return undefined;
+  return {
+    mark: "fault",
+    reason: undefined,
+    repeat: undefined,
+    content: undefined,
+    line: undefined,
+    earlier: undefined,
+  };
 }
 
 function isSkipped({ mark }: Trial): boolean {
@@ -116,6 +132,6 @@ function nothingShared(baseline: Arm, arm: Arm, cases: Cases, wanted: (id: strin
     code: "no-shared-cases",
     at: { file: arm.file },
     message: `No case was run in both arms: ${some(baseline)}; ${some(arm)}.`,
-    hint: "A paired verdict needs the same cases in both. Check the ids, or name the field that holds them with --case.",
+    hint: "A paired verdict needs the same cases in both. Check the ids and the spelling of the arms, or name the field that holds them with --case.",
   });
 }

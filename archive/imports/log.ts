@@ -5,6 +5,7 @@ import {
   add,
   brief,
   type Cases,
+  composed,
   type Format,
   type Layout,
   listed,
@@ -40,6 +41,7 @@ export interface Log {
   mainScore?: string;
   /** A score may apply to only some of the cases. */
   sparse?: boolean;
+  unfinished?: boolean;
   traits?: Record<string, string>;
   id?: string;
   notes?: string[];
@@ -52,7 +54,7 @@ export function fromLog(file: string, log: Log, layout: Layout, cases: Cases): R
   const arms = new Map<string, Arm>();
   for (const entry of log.entries) {
     const { line, repeat } = entry;
-    const id = idOf(entry) ?? entry.id;
+    const id = composed(idOf(entry) ?? entry.id);
     const cluster = clusterOf(entry);
     // A trial that never ran has no fields; its case is known only if another trial names it.
     const neverRan = Object.keys(entry.fields).length <= 1 && entry.trouble !== undefined;
@@ -63,17 +65,16 @@ export function fromLog(file: string, log: Log, layout: Layout, cases: Cases): R
       throw new InputError({ code: "empty-cell", at, message, hint: "Give --case a field that every trial has." });
     }
     const number = cases.number(id, neverRan ? cluster || undefined : cluster, entry.file ?? file, line);
-    const arm = arms.get(entry.arm ?? "") ?? { name: entry.arm ?? "", file, trials: [] };
+    const arm = arms.get(entry.arm ?? "") ?? { name: entry.arm ?? "", file, trials: [], unfinished: log.unfinished };
     arms.set(arm.name, arm);
-    // To name the field that identifies a case is to say that equal values are the same case.
-    const own = layout.case === undefined;
-    const label = own || id === entry.id ? repeat : undefined;
+    // A repeat's number is its place among those of the tool's own id.
+    const label = id === entry.id ? repeat : undefined;
     const { mark, reason } = marked(entry.file ?? file, entry, name, log, layout);
     add(arm, number, {
       mark,
       reason: reason && brief(reason),
       repeat: label,
-      content: own ? entry.content : undefined,
+      content: entry.content,
       line,
       earlier: undefined,
     });

@@ -35,7 +35,7 @@ export async function readRun(file: string, layout: Layout, cases: Cases): Promi
 /** The ids in a file that has one a line. */
 export function readCaseList(file: string): Set<string> {
   const lines = readText(file, megabytes).split(/[\r\n]+/);
-  return new Set(lines.map((line) => line.trim()).filter(Boolean));
+  return new Set(lines.map((line) => line.trim().normalize()).filter(Boolean));
 }
 
 async function recognise(file: string, layout: Layout, cases: Cases): Promise<Log | Run> {

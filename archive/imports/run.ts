@@ -37,6 +37,8 @@ export interface Arm {
   file: string;
   /** The last trial of each case, by the case's number. */
   trials: (Trial | undefined)[];
+  /** Its run ended early, and does not say which trials it never reached. */
+  unfinished?: boolean;
 }
 
 /** The cases of all the files, numbered in the order met. */
@@ -94,6 +96,11 @@ export function repeatsOf(last: Trial | undefined): Trial[] {
   const trials: Trial[] = [];
   for (let trial = last; trial; trial = trial.earlier) trials.push(trial);
   return trials.reverse();
+}
+
+/** An accent may be one character or two, by the system that wrote it. */
+export function composed(text: string): string {
+  return /\P{ASCII}/u.test(text) ? text.normalize() : text;
 }
 
 export function brief(text: string, most = 80): string {

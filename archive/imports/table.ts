@@ -2,10 +2,12 @@ import { InputError } from "../../workspace/errors.ts";
 import { columnKey, readTable } from "../../workspace/input/table.ts";
 import { type Columns, findColumns, isHeader, wantedColumns } from "./columns.ts";
 import { field, isFields, type Rows, textAt } from "./json.ts";
-import { type Arm, add, brief, type Cases, type Layout, listed, type Mark, quoted, type Run } from "./run.ts";
+import { type Arm, add, brief, type Cases, composed, type Layout, listed, type Mark, quoted, type Run } from "./run.ts";
 import { notAScore, scoreIn } from "./score.ts";
 
 type Take = (cells: readonly string[], line: number | undefined) => void;
+
+const summaryRow = /^((grand )?totals?|sum|mean|average|overall|all)\W*$/i;
 
 interface Table {
   take: Take;
@@ -79,10 +81,11 @@ function startTable(file: string, columns: Columns, layout: Layout, cases: Cases
   const strays = new Map<number, InputError>();
   const scored = new Set<number>();
   let rows = 0;
+  let id = "";
 
   const take: Take = (cells, line) => {
     rows++;
-    const id = columns.case === undefined ? `row ${rows}` : filled(cells, columns.case, line);
+    id = columns.case === undefined ? `row ${rows}` : filled(cells, columns.case, line);
     const number = cases.number(id, cellAt(cells, columns.cluster), file, line);
     const repeat = columns.repeats.length > 0 ? columns.repeats.map((at) => cellAt(cells, at)).join(" ") : undefined;
     const content = cellAt(cells, columns.input) || undefined;
@@ -94,7 +97,7 @@ function startTable(file: string, columns: Columns, layout: Layout, cases: Cases
         if (strays.has(at)) continue;
         const otherwise = columns.guessed ? " If this column is no arm, name those that are, each with --pass." : "";
         const stray = notAScore(text, names[at] ?? "", id, { file, line }, otherwise);
-        if (!columns.guessed) throw stray;
+        if (!columns.guessed || stray.problem.code === "partial-score") throw stray;
         strays.set(at, stray);
         continue;
       }
@@ -123,7 +126,7 @@ function startTable(file: string, columns: Columns, layout: Layout, cases: Cases
 
   function filled(cells: readonly string[], at: number, line: number | undefined): string {
     const cell = cellAt(cells, at);
-    if (cell) return cell;
+    if (cell) return composed(cell);
     const message = `${line ? `The row on line ${line}` : `Row ${rows}`} has nothing for ${quoted(names[at] ?? "")}.`;
     throw new InputError({ code: "empty-cell", at: { file, line }, message, hint: "Fill it in, or remove the row." });
   }
@@ -142,8 +145,10 @@ function startTable(file: string, columns: Columns, layout: Layout, cases: Cases
       arms: kept.map(armNamed),
       named: columns.arm !== undefined || kept.length > 1,
       traits: {},
-      notes:
-        labels.length > 0 ? [`${file}: not read as arms, having no pass or fail: ${listed(labels.map(nameOf))}.`] : [],
+      notes: [
+        ...(labels.length > 0 ? [`${file}: not read as arms, having no pass or fail: ${listed(labels.map(nameOf))}.`] : []),
+        ...(summaryRow.test(id) ? [`${file}: the last row, ${quoted(id)}, was read as a case. If it is a summary, remove it.`] : []),
+      ],
     };
   }
 

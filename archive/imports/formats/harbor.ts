@@ -41,6 +41,7 @@ export function harborLog(folder: string, job: unknown, trials: ReadonlyMap<stri
     format: "Harbor",
     entries: ordered.map(([file, trial]) => ({ ...entryOf(trial), file, arm: agentOf(trial) })),
     mainScore: "reward",
+    unfinished: missing > 0,
     id: textAt(job, "id") || undefined,
     traits: agents.length === 1 ? { agent: agentOf(only) } : {},
     notes,

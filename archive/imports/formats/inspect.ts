@@ -103,7 +103,7 @@ function troubleOf(sample: unknown): Entry["trouble"] {
   if (field(sample, "invalidation")) return { mark: "fault", reason: "invalidated" };
   if (field(sample, "error") !== undefined) {
     const reason = textAt(sample, "error", "message") || textAt(sample, "error");
-    return { mark: reason.startsWith("CancelledError") ? "fault" : "error", reason };
+    return reason.startsWith("CancelledError") ? { mark: "fault", reason: "cancelled" } : { mark: "error", reason };
   }
   const limit = textAt(sample, "limit", "type") || textAt(sample, "limit");
   return limit ? { mark: "limit", reason: `${limit} limit` } : undefined;
