@@ -20,7 +20,10 @@ export function lineUp(runs: readonly Run[], cases: Cases, asked: string | undef
       code: "one-arm",
       at: { file: runs[0]?.file ?? "" },
       message: `There is only one arm, ${listed(names)}, and so nothing to compare.`,
-      hint: ["Name the other arm's file too, or the column that holds the arm with --arm.", ...(runs[0]?.notes ?? [])].join(" "),
+      hint: [
+        "Name the other arm's file too, or the column that holds the arm with --arm.",
+        ...(runs[0]?.notes ?? []),
+      ].join(" "),
     });
   }
   const spelt = new Map(names.map((name) => [plainly(name), name]));
@@ -133,7 +136,7 @@ function merged(parts: readonly Arm[], cases: Cases): Arm[] {
             hint: 'If these are repeats, number them in a "repeat" column; if they are two arms, name them apart.',
           });
         }
-        add(arm, number, trial);
+        add(arm, number, { ...trial });
       }
     }
   }

@@ -1,5 +1,5 @@
 import { InputError } from "../../workspace/errors.ts";
-import { type Arm, type Cases, listed, quoted, repeatsOf, type Trial } from "../imports/run.ts";
+import { type Arm, bareTrial, type Cases, listed, quoted, repeatsOf, type Trial } from "../imports/run.ts";
 
 /** Trials of one case in two arms. A side is undefined where only the other arm has the trial. */
 export interface Match {
@@ -19,7 +19,13 @@ export interface Matching {
 }
 
 /** Pairs an arm's trials with the baseline's, for the cases that are `wanted`. */
-export function match(baseline: Arm, arm: Arm, cases: Cases, wanted: (id: string) => boolean, trusted: boolean): Matching {
+export function match(
+  baseline: Arm,
+  arm: Arm,
+  cases: Cases,
+  wanted: (id: string) => boolean,
+  trusted: boolean,
+): Matching {
   const matching: Matching = { matches: [], changed: [], repeats: 0, byOrder: false };
   let shared = 0;
   for (const [number, id] of cases.ids.entries()) {
@@ -88,15 +94,7 @@ function trialsOf(arm: Arm, number: number, id: string): Trial[] {
 
 /** The trials that end first are no fair sample of a run, so those that it never reached void their pairs. */
 function gap({ unfinished }: Arm): Trial | undefined {
-  if (!unfinished) return undefined;
-  return {
-    mark: "fault",
-    reason: undefined,
-    repeat: undefined,
-    content: undefined,
-    line: undefined,
-    earlier: undefined,
-  };
+  return unfinished ? bareTrial("fault") : undefined;
 }
 
 function isSkipped({ mark }: Trial): boolean {

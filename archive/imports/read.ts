@@ -35,7 +35,14 @@ export async function readRun(file: string, layout: Layout, cases: Cases): Promi
 /** The ids in a file that has one a line. */
 export function readCaseList(file: string): Set<string> {
   const lines = readText(file, megabytes).split(/[\r\n]+/);
-  return new Set(lines.map((line) => line.trim().normalize()).filter(Boolean));
+  const ids = new Set(lines.map((line) => line.trim().normalize()).filter(Boolean));
+  if (ids.size > 0) return ids;
+  throw new InputError({
+    code: "no-cases",
+    at: { file },
+    message: "This file is empty.",
+    hint: "Write one id a line.",
+  });
 }
 
 async function recognise(file: string, layout: Layout, cases: Cases): Promise<Log | Run> {
@@ -45,6 +52,10 @@ async function recognise(file: string, layout: Layout, cases: Cases): Promise<Lo
   const text = readText(file, megabytes);
   if (/^\s*<[?!\w]/.test(text))
     return (await import("./formats/junit.ts")).junitLog(file, new Map([[file, () => text]]));
+  if (/^\s*(```|\/\/|#).*[\r\n]+(\{|\[\s*\{)/.test(text)) {
+    const message = "This JSON starts with a comment or a Markdown fence.";
+    throw new InputError({ code: "bad-json", at: { file, line: 1 }, message, hint: "Keep only the JSON itself." });
+  }
   if (!/^\s*(\{|\[\s*[{\]["\d])/.test(text)) return readDelimited(file, text, layout, cases);
   if (isJsonLines(text)) return readRows(file, jsonLines(file, text), layout, cases);
 

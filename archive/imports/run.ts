@@ -83,11 +83,28 @@ export interface Run {
   notes: string[];
 }
 
+const bareTrials: Partial<Record<Mark, Trial>> = {};
+
+/** A trial of which only the end is known. One object serves for all, which halves a large table's memory. */
+export function bareTrial(mark: Mark): Trial {
+  bareTrials[mark] ??= {
+    mark,
+    reason: undefined,
+    repeat: undefined,
+    content: undefined,
+    line: undefined,
+    earlier: undefined,
+  };
+  return bareTrials[mark];
+}
+
 export function add(arm: Arm, number: number, trial: Trial): void {
   // Filled in, because an array with wide gaps becomes a slow dictionary.
   while (arm.trials.length < number) arm.trials.push(undefined);
-  trial.earlier = arm.trials[number];
-  arm.trials[number] = trial;
+  const earlier = arm.trials[number];
+  const isBare = !earlier && (trial.reason ?? trial.repeat ?? trial.content) === undefined;
+  arm.trials[number] = isBare ? bareTrial(trial.mark) : trial;
+  if (!isBare) trial.earlier = earlier;
 }
 
 /** An arm's trials of one case, first to last. */

@@ -146,8 +146,12 @@ function startTable(file: string, columns: Columns, layout: Layout, cases: Cases
       named: columns.arm !== undefined || kept.length > 1,
       traits: {},
       notes: [
-        ...(labels.length > 0 ? [`${file}: not read as arms, having no pass or fail: ${listed(labels.map(nameOf))}.`] : []),
-        ...(summaryRow.test(id) ? [`${file}: the last row, ${quoted(id)}, was read as a case. If it is a summary, remove it.`] : []),
+        ...(labels.length > 0
+          ? [`${file}: not read as arms, having no pass or fail: ${listed(labels.map(nameOf))}.`]
+          : []),
+        ...(summaryRow.test(id)
+          ? [`${file}: the last row, ${quoted(id)}, was read as a case. If it is a summary, remove it.`]
+          : []),
       ],
     };
   }

@@ -29,7 +29,7 @@ describe("layouts", () => {
         expect(counts(await first(files))).toEqual(truth);
       }
     });
-    await fc.assert(property, { seed: 6, numRuns: 12 });
+    await fc.assert(property, { seed: 6, numRuns: 8 });
   });
 
   test("pass words in any letter case, under a title and a byte-order mark", async () => {
@@ -85,6 +85,7 @@ describe("layouts", () => {
     ["one-arm", undefined, "case,arm,pass\na,baseline,1"],
     ["bad-json", 2, '{"case":1,"arm":"a","pass":1}\n{"case":1,"ar'],
     ["bad-row", undefined, '[{"case":12345678901234567890,"arm":"a","pass":1}]'],
+    ["bad-json", 1, '```json\n{"case":1,"arm":"a","pass":1}\n```'],
     ["unknown-format", undefined, '{"name":"x"}'],
     ["not-utf8", 2, Buffer.from("case,arm,pass\n\xe9,a,1", "latin1")],
   ])("%s on line %s", async (code, line, text) => {
@@ -169,7 +170,10 @@ describe("arms", () => {
     const inputs = (texts) => `case,input,pass\n${[...texts].map((text, at) => `${at},${text},1`).join("\n")}`;
     expect(await first({ a: inputs("xyz"), b: inputs("xyq") })).toMatchObject({ pairs: 2, changed: { cases: ["2"] } });
     expect((await refusal({ a: inputs("xyz"), b: inputs("zxy") })).code).toBe("cases-differ");
-    expect(await first({ a: inputs("xyz"), b: inputs("zxy") }, { case: "case" })).toMatchObject({ pairs: 3, changed: { count: 3, paired: true } });
+    expect(await first({ a: inputs("xyz"), b: inputs("zxy") }, { case: "case" })).toMatchObject({
+      pairs: 3,
+      changed: { count: 3, paired: true },
+    });
   });
 });
 

@@ -82,7 +82,7 @@ function entryOf(row: unknown): Entry {
     fields: { ...fieldsAt(row, "testCase", "metadata"), description, ...vars },
     scores: { ...fieldsAt(row, "namedScores"), success: field(row, "success"), score: field(row, "score") },
     trouble:
-      failure === errored
+      Number(failure) === errored
         ? { mark: "error", reason }
         : graderFailed && field(row, "success") !== true
           ? { mark: "fault", reason }
