@@ -37,6 +37,7 @@ function headline(comparison: Analysed): string {
   const doubts = [
     ...(errors && errors.verdict !== verdict ? ["the treatment of errors"] : []),
     ...(unmatched ? ["missing trials"] : []),
+    ...(comparison.limits_otherwise ? ["the baseline's limits"] : []),
   ];
   const caveat = doubts.length > 0 ? `; it hangs on ${doubts.join(" and on ")}, see below` : "";
   return `${arm} against ${against}: ${verdictText(comparison)} [exploratory${caveat}]`;
@@ -81,6 +82,10 @@ function caveats(comparison: Analysed, { cluster }: Analysis): string[] {
   if (comparison.unmatched_otherwise) {
     const otherwise = verdictText(comparison.unmatched_otherwise);
     lines.push(`The missing trials could change the verdict: had they all gone against it, it would be ${otherwise}.`);
+  }
+  if (comparison.limits_otherwise) {
+    const otherwise = summary(comparison.limits_otherwise);
+    lines.push(`Some gains are on trials where a limit cut ${against} short. Without those gains: ${otherwise}.`);
   }
   if (changed.count > 0) {
     const some = listed(changed.cases.slice(0, 3));

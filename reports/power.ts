@@ -15,6 +15,9 @@ import { effectText, meanText, pText } from "./numbers.ts";
 /** The share of pairs taken to go each way by chance, where the user gives no rates. */
 const usualNoise = 0.02;
 
+/** Past this, the search for the least effect under `no-harm` takes seconds, and a check must be quick. */
+const mostCasesChecked = 10_000;
+
 /** What a number of independent cases can show. */
 export interface Reach {
   rule: Rule;
@@ -60,8 +63,12 @@ function reach(rule: Rule, pairs: number, alpha: Decimal, arms: number, noise: n
 
 /** One line, for `lab check`, on what this many independent cases can show of a yes-or-no outcome. */
 export function powerLine(rule: Rule, cases: number, alpha: Decimal, arms: number): { text: string; json: Reach } {
-  const json = reach(rule, cases, alpha, arms, usualNoise);
-  return { text: reachText(json), json };
+  const whole = canPass(rule, "binary", cases, alpha, arms);
+  const slow = rule.rule === "no-harm" && rule.by === "bound" && whole.possible;
+  // Fewer cases detect no smaller an effect, so the answer errs on the safe side.
+  const sized = slow ? Math.min(cases, Math.max(mostCasesChecked, whole.least ?? 0)) : cases;
+  const found = reach(rule, sized, alpha, arms, usualNoise);
+  return { text: `${sized < cases ? "over " : ""}${reachText(found, "case")}`, json: { ...found, pairs: cases } };
 }
 
 function percent(share: number): string {
@@ -72,10 +79,10 @@ function points(share: number | Decimal): string {
   return percent(Number(share)).replace("%", " points");
 }
 
-function reachText(reach: Omit<Reach, "possible">): string {
+function reachText(reach: Omit<Reach, "possible">, noun: string): string {
   const { rule, pairs, least_pairs: least, noise, detectable_effect: effect } = reach;
-  const cases = `${pairs} ${pairs === 1 ? "case" : "cases"}`;
-  if (least === null) return "no number of cases can meet this rule";
+  const cases = `${pairs} ${noun}${pairs === 1 ? "" : "s"}`;
+  if (least === null) return `${cases} can't meet this rule, and nor can any number`;
   if (pairs < least) return `${cases} can't meet this rule, whatever the data; it takes at least ${least}`;
   if (rule.rule === "threshold") return `${cases} can meet this rule; it takes at least ${least}`;
   const chance = `if ${percent(noise)} of pairs go each way by chance`;
@@ -130,12 +137,7 @@ export function planText(plan: Plan): string {
     lines.push(pairs === needed ? `${stays} ${chance}` : stays);
   }
   if (plan.reason) lines.push(never(rule, plan.reason));
-  if (pairs !== null)
-    lines.push(
-      `${reachText({ ...plan, pairs })
-        .replace(/^n/, "N")
-        .replace(/\bcase(s?)\b/, "pair$1")}.`,
-    );
+  if (pairs !== null) lines.push(`${reachText({ ...plan, pairs }, "pair")}.`);
   const asked =
     rule.rule === "helps"
       ? `helps, by at least ${points(rule.min_effect)} (--min-effect)`

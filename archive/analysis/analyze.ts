@@ -38,6 +38,8 @@ export interface Analysed extends Comparison {
   errors_otherwise?: Comparison;
   /** The answer if every unmatched trial had gone against the verdict, where that changes it. */
   unmatched_otherwise?: Comparison;
+  /** The answer without the gains over a baseline that was cut short by a limit, where that changes it. */
+  limits_otherwise?: Comparison;
   dominance?: Dominance;
   /** Independent cases in all, or clusters, that would settle an open question. */
   cases_to_settle: number | null;
@@ -140,6 +142,10 @@ function isPaired({ baseline, arm }: Match): boolean {
   return baseline !== undefined && arm !== undefined;
 }
 
+function owesToLimit({ baseline, arm }: Match): boolean {
+  return baseline?.mark === "fail" && baseline.reason !== undefined && arm?.mark === "pass";
+}
+
 function judge(
   question: Question,
   matches: readonly Match[],
@@ -152,8 +158,8 @@ function judge(
     arm: arm ? readings[arm.mark] : armIsGood ? passed : failed,
   });
   const isClean = ({ baseline, arm }: Match): boolean => !isError(baseline?.mark) && !isError(arm?.mark);
-  const pairsIf = (drop: boolean): Pair[] =>
-    matches.filter((one) => isPaired(one) && (!drop || isClean(one))).map((one) => pairOf(one));
+  const kept = (drop: boolean): Match[] => matches.filter((one) => isPaired(one) && (!drop || isClean(one)));
+  const pairsIf = (drop: boolean): Pair[] => kept(drop).map((one) => pairOf(one));
 
   const spoilt = matches.filter((one) => isPaired(one) && !isClean(one));
   const pairs = pairsIf(dropErrors);
@@ -169,6 +175,9 @@ function judge(
 
   const { verdict } = comparison;
   const decided = holds(verdict) || verdict === "harms" || verdict === "does-not-help" || verdict === "too-small";
+  const ifTied = (one: Match): Pair => ({ ...pairOf(one), ...(owesToLimit(one) && { baseline: passed }) });
+  const unlimited =
+    holds(verdict) && matches.some(owesToLimit) ? compare(question, kept(dropErrors).map(ifTied)) : comparison;
   const lone = decided ? matches.filter((one) => !isPaired(one) && (!dropErrors || isClean(one))) : [];
   const filled = lone.map((one) => pairOf(one, !holds(verdict)));
   const contrary = filled.length > 0 ? compare(question, pairs.concat(filled)) : comparison;
@@ -182,6 +191,7 @@ function judge(
     dropped: dropErrors ? spoilt.length : 0,
     errors_otherwise: otherPairs.length > 0 ? compare(question, otherPairs) : undefined,
     unmatched_otherwise: contrary.verdict === verdict ? undefined : contrary,
+    limits_otherwise: unlimited.verdict === verdict ? undefined : unlimited,
     dominance: comparison.clusters === undefined ? undefined : dominantCluster(question, pairs),
     cases_to_settle: casesToSettle(comparison) ?? null,
   };

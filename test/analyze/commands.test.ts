@@ -80,6 +80,10 @@ describe("lab power", () => {
     const { text, json } = powerLine(helps("0.2"), 5, "0.05", 2);
     expect(json).toMatchObject({ possible: false, least_pairs: 6, alpha: 0.025 });
     expect(text).toContain("at least 6");
+    expect(powerLine(noHarm, 1e6, "0.05", 1)).toMatchObject({
+      text: expect.stringMatching(/^over 10000/),
+      json: { pairs: 1e6 },
+    });
     expect(powerLine(noHarm, 100, "0.05", 1).text).toMatch(/^100 cases: 80% power at a true effect of -\d/);
   });
 });

@@ -152,6 +152,25 @@ describe("Harbor", () => {
     expect(found).toMatchObject({ changed: { cases: ["t6"] }, unmatched: { cases: ["t7"] } });
   });
 
+  test("a gain that is owed to the baseline's timeouts is pointed out", async () => {
+    const slow = job(
+      "old",
+      range(8, () => [0, { exception_type: "AgentTimeoutError" }]),
+    );
+    const found = await first(
+      {
+        ...slow,
+        ...job(
+          "new",
+          range(8, () => [1]),
+        ),
+      },
+      {},
+      ["old", "new"],
+    );
+    expect(found).toMatchObject({ verdict: "helps", limits_otherwise: { gained: 0, verdict: "inconclusive" } });
+  });
+
   test("an unfinished job voids what it never reached; one trial is not a job", async () => {
     const files = {
       ...old,
