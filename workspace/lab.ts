@@ -6,6 +6,10 @@ import { InputError } from "./errors.ts";
 export type Lab = string;
 
 export const settingsFile = "lab.yaml";
+export const journalFile = "journal.jsonl";
+
+/** What lab itself keeps at the top of a lab. */
+export const ownFiles = [settingsFile, journalFile, "studies", "spending"];
 
 /** The lab at or above a folder. */
 export function labAround(folder: string): Lab | undefined {

@@ -1,0 +1,58 @@
+import { realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, resolve } from "node:path";
+import { InputError, type Place, type Problem } from "../../workspace/errors.ts";
+import { readText } from "../../workspace/input/text.ts";
+import { validate } from "../../workspace/input/validate.ts";
+import { type KeyPath, parseYaml, type Yaml } from "../../workspace/input/yaml.ts";
+import { type DraftProtocol, draftSchema } from "./schema.ts";
+
+/** A protocol as the user wrote it, valid by the schema, and able to point at its own lines. */
+export class Draft {
+  readonly file: string;
+  readonly folder: string;
+  readonly text: string;
+  readonly value: DraftProtocol;
+  readonly warnings: Problem[] = [];
+  readonly #yaml: Yaml;
+
+  constructor(file: string) {
+    this.text = readText(file, 2);
+    this.file = realpathSync(file);
+    this.folder = realpathSync(dirname(file));
+    this.#yaml = parseYaml(file, this.text);
+    this.value = validate(this.#yaml, draftSchema);
+  }
+
+  /** A path that the protocol names, as a host path. */
+  resolve(path: string): string {
+    return resolve(this.folder, path.replace(/^~(?=\/|$)/, homedir()));
+  }
+
+  locate(path: KeyPath): Place {
+    return this.#yaml.locate(path);
+  }
+
+  typed(path: KeyPath): string | undefined {
+    return this.#yaml.typed(path);
+  }
+
+  error(path: KeyPath, code: string, message: string, hint: string): InputError {
+    return new InputError({ code, at: this.locate(path), message, hint });
+  }
+
+  warn(path: KeyPath, code: string, message: string, hint?: string): void {
+    if (this.warnings.some((warning) => warning.message === message)) return;
+    this.warnings.push({ code, at: this.locate(path), message, hint });
+  }
+}
+
+export function listOf<T>(value: T | T[] | null | undefined): T[] {
+  if (value === null || value === undefined) return [];
+  return Array.isArray(value) ? value : [value];
+}
+
+/** A map's entries in the order of their names, which is the same however the file was saved. */
+export function byName<T>(map: Record<string, T> | null | undefined): [string, T][] {
+  return Object.entries(map ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
+}

@@ -1,0 +1,234 @@
+import {
+  type Admitted,
+  choice,
+  decimal,
+  either,
+  fields,
+  flag,
+  integer,
+  list,
+  map,
+  nullable,
+  number,
+  type Schema,
+  text,
+} from "../../workspace/input/schema.ts";
+import { roles } from "../protocol.ts";
+
+const namePattern = {
+  pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,79}$",
+  description: "Use up to 80 letters, digits, dots, hyphens and underscores, and start with a letter or digit.",
+};
+const variablePattern = {
+  pattern: "^[A-Za-z_][A-Za-z0-9_]*$",
+  description: "A variable's name has letters, digits and underscores. Give the name alone, never its value.",
+};
+const named = { propertyNames: namePattern };
+const anyText = (description?: string): Schema<string> => text(description, { minLength: 0 });
+const oneOrMore = (description: string): Schema<string | string[]> =>
+  either(text(description), list(text(), undefined, { minItems: 1 }));
+const paths = (description: string): Schema<string | string[] | Record<string, string | null>> =>
+  either(text(description), either(list(text()), map(nullable(text()))));
+const seconds = (description: string): Schema<number> => number(description, { exclusiveMinimum: 0, maximum: 604_800 });
+
+const match = {
+  json: text("Read the text as JSON and take this field, such as `result.label` or `items.0`."),
+  equals: nullable(anyText('Exactly this. "{{label}}" stands for the case\'s label.')),
+  contains: text("This, anywhere in it."),
+  matches: text("This regular expression, anywhere in it. A label in it is literal text."),
+};
+const grader = {
+  files: paths("The grader's files. They are frozen, and laid into the folder once the subject has ended."),
+  seconds: seconds("The grader's time limit. Default: 300."),
+};
+
+const tests = fields(
+  {
+    output: fields(match, [], "Tests the trimmed standard output, or a prompt's answer: `{ equals: yes }`."),
+    stderr: fields(match, [], "Tests the subject's standard error."),
+    exit_code: text("The subject's exit status. It must be in `ok_exit`."),
+    request: fields(match, [], "Tests the text that the subject sent to its models."),
+    tool: either(
+      text("The model called the tool with this name."),
+      fields({ name: text(), input: fields(match, [], "Tests the tool's input.") }, ["name"]),
+    ),
+    ask: text("A grader: a command that must exit 0 and print yes or no."),
+    run: text("A grader, such as a test suite: exit status 0 is yes and 1 is no."),
+    ...grader,
+    judge: fields(
+      {
+        rubric: text("A question about the output, to be answered yes or no."),
+        model: text("A model of lab.yaml."),
+        examples: text("A file of labelled examples, with the columns `output`, `answer` and perhaps `input`."),
+        agreement: decimal("How often the judge must agree with the examples. Default: 0.9.", {
+          minimum: 0,
+          maximum: 1,
+        }),
+      },
+      ["rubric", "model"],
+      "A model answers yes or no.",
+    ),
+  },
+  [],
+  "Tests that must all hold, such as `{ output: { equals: yes } }`.",
+);
+
+const measure = either(
+  text("`output`, `seconds`, `tokens`, `cost`, or one of the keys json, ask, recall, mrr, ndcg and outcome."),
+  fields({
+    json: text("This field of the output: the number, or the ranked list."),
+    ask: text("A grader that prints a number."),
+    ...grader,
+    recall: text('The relevant items, as "{{label}}", for recall of the ranked list in the output.'),
+    mrr: text("The relevant items, for the reciprocal rank of the first one."),
+    ndcg: text("The relevant items, for NDCG."),
+    at: integer("Count only this many items from the top of the list."),
+    outcome: text("Another outcome's value; yes is 1 and no is 0."),
+  }),
+);
+
+const outcome = fields({
+  where: map(either(anyText(), list(anyText())), "The labels of the cases that it is measured on. Default: all."),
+  when: tests,
+  value: measure,
+  per: { ...measure, description: "Makes a ratio: the sum of `value` over the sum of this." },
+  better: choice(["higher", "lower"], "Default: higher, but lower for seconds, tokens and cost."),
+});
+
+const subject = {
+  run: nullable(oneOrMore("A shell command that gets the input on standard input, or a list of them as steps.")),
+  prompt: nullable(text("One call to `model`, with the case's input at {{input}}.")),
+  model: nullable(either(text("A model of lab.yaml, or several by role."), map(nullable(text()), undefined, named))),
+  files: nullable(paths("Files or folders, relative to the protocol; or a map from the name inside to the source.")),
+  exclude: nullable(oneOrMore("Patterns to leave out of folders and workspaces.")),
+  env: nullable(map(nullable(anyText()), "The subject's variables.", { propertyNames: variablePattern })),
+  secrets: nullable(list(text(undefined, variablePattern), "Host variables that are passed in and never stored.")),
+  setup: nullable(text("A command that runs before the subject. Its failure is a fault, not an outcome.")),
+  services: nullable(
+    map(
+      nullable(
+        fields({ run: text("The daemon's command."), ready: text("A command that exits 0 once it is up.") }, [
+          "run",
+          "ready",
+        ]),
+      ),
+      "Daemons that run beside the subject.",
+      named,
+    ),
+  ),
+  mounts: nullable(paths("Host folders that are shown read-only and are not frozen.")),
+  network: nullable(flag("Opens the network to the trial. Default: false.")),
+  image: nullable(text("A Docker image, or the path of a Dockerfile.")),
+  ok_exit: nullable(
+    list(integer("An exit status.", { minimum: 0, maximum: 255 }), "Exit statuses that are no crash. Default: [0].", {
+      minItems: 1,
+    }),
+  ),
+  limits: nullable(
+    fields({
+      seconds: nullable(seconds("The subject's time, in seconds. Default: 300.")),
+      memory: nullable(integer("Megabytes.", { minimum: 6 })),
+      processes: nullable(integer("Processes and threads at one time.")),
+      tokens: nullable(integer("Model tokens in one trial, input and output.")),
+      calls: nullable(integer("Model calls in one trial.")),
+      dollars: nullable(number("Model cost of one trial.", { exclusiveMinimum: 0 })),
+    }),
+  ),
+};
+
+const arm = fields({
+  ...subject,
+  against: text("The arm that this one builds on and is compared with. Default: the baseline."),
+  bundle: text("Why several changes are tested as one."),
+  removal: flag("The change takes something away."),
+  active: { ...tests, description: "Replaces the protocol's `active` for this arm." },
+});
+
+const rule = fields({
+  rule: choice(["helps", "no-harm", "threshold"], "Default: helps."),
+  min_effect: decimal("helps: the least gain that matters. Default: 0.20, or 0 for a number.", { minimum: 0 }),
+  margin: decimal("no-harm: the most harm that is tolerable. Default: 0.10.", { minimum: 0 }),
+  at_ceiling: choice(["pass", "inconclusive"], "no-harm: what it means when both arms nearly always succeed."),
+  at_least: decimal("threshold: the least that the arm must reach."),
+  at_most: decimal("threshold: the most that the arm may reach."),
+  by: choice(["bound", "estimate"], "no-harm and threshold: what must meet it. Default: bound."),
+});
+
+const stage = fields(
+  {
+    id: text("The stage's name. Default: its role, or `main` for a test.", { pattern: namePattern.pattern }),
+    role: choice(roles, "Default: test."),
+    cases: text("A CSV, TSV, JSON Lines, JSON or YAML file with an `input` for each case."),
+    decide: map(nullable(rule), "A rule for each outcome; all must hold. Default: as in the stage before, or helps.", {
+      minProperties: 1,
+    }),
+    alpha: decimal("The chance of a false pass. Default: as in the stage before, or 0.05.", {
+      minimum: 0.000001,
+      exclusiveMaximum: 0.5,
+    }),
+    repeats: integer("How often each case runs. Default: 1, or 20 in a confirmation.", { maximum: 1000 }),
+    cluster: text("A label; cases that share its value count as one unit."),
+    sequence: text("A label; cases that share its value run in file order, in one folder and home."),
+    subgroups: oneOrMore("Labels whose values are reported apart."),
+    stop_early: flag("Stop an arm once it has no real chance to help. Default: false."),
+    screen: fields(
+      {
+        trials: integer("The trials to share among the arms.", { maximum: 1_000_000 }),
+        keep: integer("How many arms go on. Default: 2."),
+        prior: text("An earlier study of this lab, whose counts the screen starts from."),
+      },
+      ["trials"],
+      "The settings of a stage whose role is screen.",
+    ),
+  },
+  ["cases"],
+);
+
+export const draftSchema = {
+  $schema: "http://json-schema.org/draft-07/schema#",
+  title: "A lab protocol",
+  ...fields(
+    {
+      id: text(`The study's name. ${namePattern.description}`, { pattern: namePattern.pattern }),
+      title: text("The question, in a line."),
+      hypothesis: text("What you expect, before any trial has run."),
+      baseline: fields(subject, [], "The control arm, in full."),
+      arms: map(nullable(arm), "Each changes exactly one thing in the baseline.", named),
+      outcomes: map(outcome, "What is measured on each trial.", { ...named, minProperties: 1 }),
+      stages: list(stage, "A list of stages, each with its `cases`. They run in order.", { minItems: 1, maxItems: 50 }),
+      active: { ...tests, description: "Tests that show that an arm's change reached the subject." },
+      limitations: oneOrMore("What a reader of the findings should bear in mind."),
+      budget: fields({ study: number("Dollars.", { exclusiveMinimum: 0 }) }, ["study"], "Such as `{ study: 20 }`."),
+      parity: either(
+        text("A fixture from `lab parity capture`."),
+        fields(
+          {
+            fixture: text("A fixture from `lab parity capture`."),
+            allow: text("An allow-list of differences from production."),
+            lay: flag("Lay the fixture's files and variables into each trial. Default: true."),
+          },
+          ["fixture"],
+        ),
+      ),
+      regime: map(
+        fields({
+          probe: text("A command whose output must not change."),
+          seconds: seconds("Bound the probe's duration, in place of its output."),
+          git: text("A checkout that must stay at its present commit."),
+        }),
+        "Facts that must hold through a stage.",
+        named,
+      ),
+    },
+    ["id", "baseline", "outcomes", "stages"],
+  ),
+};
+
+export type DraftProtocol = Admitted<typeof draftSchema>;
+export type DraftArm = Admitted<typeof arm>;
+export type DraftPaths = Admitted<ReturnType<typeof paths>>;
+export type DraftTests = Admitted<typeof tests>;
+export type DraftMatch = NonNullable<DraftTests["output"]>;
+export type DraftMeasure = Admitted<typeof measure>;
+export type DraftRule = Admitted<typeof rule>;
+export type DraftStage = Admitted<typeof stage>;

@@ -1,0 +1,140 @@
+import { suggest } from "../../workspace/input/validate.ts";
+import type { KeyPath } from "../../workspace/input/yaml.ts";
+import type { Settings } from "../../workspace/settings.ts";
+import { byName, type Draft } from "../draft/draft.ts";
+import { labelsIn } from "../labels.ts";
+import { type Arm, baseline, type Manifest, type Subject } from "../protocol.ts";
+import { changesBetween } from "./changes.ts";
+import type { Freezer } from "./files.ts";
+import { layOver } from "./subject.ts";
+
+export function armPath(name: string): KeyPath {
+  return name === baseline ? [baseline] : ["arms", name];
+}
+
+/** Each arm's whole subject, the baseline first. `ground` is what lies beneath the baseline. */
+export function freezeSubjects(freezer: Freezer, settings: Settings, ground: Subject): Map<string, Subject> {
+  const { draft } = freezer;
+  const drafts = new Map(byName(draft.value.arms));
+  if (drafts.has(baseline)) {
+    const message = `An arm can't be named "${baseline}".`;
+    throw draft.error(["arms", baseline], "bad-name", message, "The baseline has its own key, at the top level.");
+  }
+  const subjects = new Map([[baseline, layOver(ground, draft.value.baseline, [baseline], freezer, settings)]]);
+
+  const subjectOf = (name: string, chain: readonly string[]): Subject => {
+    const known = subjects.get(name);
+    if (known) return known;
+    const keys = drafts.get(name) ?? {};
+    const { against = baseline } = keys;
+    const at = [...armPath(name), "against"];
+    if (against !== baseline && !drafts.has(against)) {
+      throw draft.error(
+        at,
+        "unknown-arm",
+        `There is no arm "${against}".`,
+        suggest(against, [baseline, ...drafts.keys()]),
+      );
+    }
+    if ([...chain, name].includes(against)) {
+      const message = `These arms build on each other in a circle: ${[...chain, name, against].join(", ")}.`;
+      throw draft.error(at, "circular-arms", message, "One of them must build on the baseline.");
+    }
+    const subject = layOver(subjectOf(against, [...chain, name]), keys, armPath(name), freezer, settings);
+    subjects.set(name, subject);
+    return subject;
+  };
+  const all = new Map([baseline, ...drafts.keys()].map((name) => [name, subjectOf(name, [])]));
+  for (const [name, subject] of all) checkSubject(draft, name, subject, all.get(baseline));
+  return all;
+}
+
+function checkSubject(draft: Draft, name: string, subject: Subject, base: Subject | undefined): void {
+  const refuse = (key: string, code: string, message: string, hint: string): never => {
+    throw draft.error([...armPath(name), key], code, message, hint);
+  };
+  const { prompt, run, limits } = subject;
+  if ((prompt === undefined) === (run.length === 0)) {
+    const message = `"${name}" has ${prompt ? "both `run` and `prompt`" : "neither `run` nor `prompt`"}.`;
+    refuse(
+      "run",
+      "no-subject",
+      message,
+      "Give it one: a shell command, or a prompt with a model. null takes one away.",
+    );
+  }
+  if (prompt !== undefined) {
+    if (Object.keys(subject.models).join() !== "default") {
+      refuse("prompt", "no-model", "A prompt needs one model.", "Add `model: ALIAS`, with an alias from lab.yaml.");
+    }
+    if (!labelsIn(prompt).includes("input")) {
+      refuse("prompt", "no-input", "This prompt has no {{input}}, so every case would be the same.", "Add {{input}}.");
+    }
+    const given = draft.value.arms?.[name] ?? (name === baseline ? draft.value.baseline : {});
+    const idle = Object.entries(given).find(([key, value]) => value !== null && commandKeys.includes(key))?.[0];
+    if (idle) refuse(idle, "unused-key", `\`${idle}\` does nothing for a prompt, which runs no command.`, "Remove it.");
+  } else if (Boolean(subject.image) !== Boolean(base?.image) && base?.prompt === undefined) {
+    const hint = "Give the baseline an `image` too, or none to any arm.";
+    refuse("image", "mixed-sandboxes", "A study can't mix Docker with another kind of sandbox.", hint);
+  }
+  const modelLimit = (["tokens", "calls", "dollars"] as const).find((key) => limits[key] !== undefined);
+  if (modelLimit && Object.keys(subject.models).length === 0) {
+    const message = `\`limits.${modelLimit}\` can only be counted for a subject with a \`model\`.`;
+    refuse("limits", "unused-key", message, "Add `model`, so that its calls go through the lab, or remove the limit.");
+  }
+  const twice = subject.secrets.find((secret) => Object.hasOwn(subject.env, secret));
+  if (twice) refuse("env", "secret-in-env", `${twice} is both in \`env\` and in \`secrets\`.`, "Remove it from `env`.");
+  if (Object.hasOwn(subject.env, "LAB_SEED")) refuse("env", "bad-name", "The lab sets LAB_SEED itself.", "Remove it.");
+  const target = Object.keys(subject.mounts).find((path) => /^(\.|\/|\.\.(\/.*)?)$/.test(path));
+  if (target) {
+    const message = `A mount can't be shown at "${target}".`;
+    refuse("mounts", "bad-name", message, "Give it a name inside the trial: `mounts: { data: ../data }`.");
+  }
+  if (JSON.stringify([run, subject.env, subject.setup]).match(/(?<!\\)(\\\\)*\\u0000/)) {
+    refuse("run", "bad-value", "A command or a variable can't hold a NUL character.", "Remove the \\0.");
+  }
+}
+
+const commandKeys = [
+  "files",
+  "exclude",
+  "env",
+  "secrets",
+  "setup",
+  "services",
+  "mounts",
+  "network",
+  "image",
+  "ok_exit",
+];
+
+/** Names what each arm changes, and refuses an arm that changes nothing, or several things without a reason. */
+export function compareArms(draft: Draft, subjects: Map<string, Subject>, workspaces: readonly Manifest[]): Arm[] {
+  return [...subjects].map(([name, subject]): Arm => {
+    if (name === baseline) return { name, against: null, changes: [], removal: false, subject };
+    const { against = baseline, bundle, removal, ...keys } = draft.value.arms?.[name] ?? {};
+    const found = changesBetween(subjects.get(against) ?? subject, subject, workspaces);
+    const changes = found.map((change) => change.name);
+    if (changes.length === 0) {
+      const message = `Arm "${name}" changes nothing: it would run exactly as "${against}" does.`;
+      const hint = "Change one thing. Lists of files add to the baseline's; `files: { NAME: null }` takes one away.";
+      throw draft.error(armPath(name), "arm-changes-nothing", message, hint);
+    }
+    if (changes.length > 1 && !bundle) {
+      const listed =
+        changes.length > 6 ? `${changes.length} things (${changes.slice(0, 6).join(", ")}, …)` : changes.join(" and ");
+      const message = `Arm "${name}" changes ${listed}; an arm may change one thing.`;
+      const hint =
+        "Give each change its own arm, or list every arm's files in the baseline, or add `bundle: REASON` to test them as one.";
+      throw draft.error(armPath(name), "arm-changes-several", message, hint);
+    }
+    const removes = removal === true || found.some((change) => change.removes) || hasNull(keys);
+    return { name, against, changes, bundle, removal: removes, subject };
+  });
+}
+
+function hasNull(keys: object): boolean {
+  return Object.entries(keys).some(
+    ([key, value]) => key !== "active" && (value === null || Object.values(value).includes(null)),
+  );
+}

@@ -1,0 +1,49 @@
+import { isDeepStrictEqual } from "node:util";
+import { excluder } from "../exclude.ts";
+import type { Manifest, Subject } from "../protocol.ts";
+
+export interface Change {
+  /** Such as `env.WINDOW`. */
+  name: string;
+  /** Something that was there is gone. */
+  removes: boolean;
+}
+
+/** A subject as the things that count as one change each: a variable, a file, a limit, or another key. */
+function thingsOf(subject: Subject): Map<string, unknown> {
+  const each = (key: string, map: object): [string, unknown][] =>
+    Object.entries(map).map(([name, value]) => [`${key}.${name}`, value]);
+  const { image } = subject;
+  const things: [string, unknown][] = [
+    ["run", subject.run],
+    ["prompt", subject.prompt],
+    ["setup", subject.setup],
+    ["network", subject.network || undefined],
+    ["ok_exit", subject.ok_exit],
+    ["image", image?.pinned],
+    // Two aliases of one model are the same model.
+    ...Object.entries(subject.models).map(([role, { alias: _, ...model }]): [string, unknown] => [
+      role === "default" ? "model" : `model.${role}`,
+      model,
+    ]),
+    ...subject.files.map((entry): [string, unknown] => [`files.${entry.path}`, entry]),
+    ...subject.secrets.map((name): [string, unknown] => [`secrets.${name}`, true]),
+    ...each("env", subject.env),
+    ...each("mounts", subject.mounts),
+    ...each("limits", subject.limits),
+    ...each("services", subject.services),
+  ];
+  return new Map(things.filter(([, value]) => value !== undefined));
+}
+
+/** What really differs, whatever the draft spelt out. */
+export function changesBetween(base: Subject, arm: Subject, workspaces: readonly Manifest[]): Change[] {
+  const [before, after] = [thingsOf(base), thingsOf(arm)];
+  const changes = [...new Set([...before.keys(), ...after.keys()])]
+    .filter((name) => !isDeepStrictEqual(before.get(name), after.get(name)))
+    .map((name) => ({ name, removes: !after.has(name) }));
+  const [was, is] = [excluder(base.exclude), excluder(arm.exclude)];
+  const moved = workspaces.flat().filter(({ path }) => was(path) !== is(path));
+  if (moved.length > 0) changes.push({ name: "exclude", removes: moved.some(({ path }) => is(path)) });
+  return changes.sort((a, b) => (a.name < b.name ? -1 : 1));
+}

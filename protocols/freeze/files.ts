@@ -1,0 +1,144 @@
+import { lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
+import { basename, isAbsolute, join, posix, relative } from "node:path";
+import { errno } from "../../workspace/errors.ts";
+import { cannotRead } from "../../workspace/input/text.ts";
+import type { KeyPath } from "../../workspace/input/yaml.ts";
+import { isWithin, type Lab, ownFiles } from "../../workspace/lab.ts";
+import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
+import { type Draft, listOf } from "../draft/draft.ts";
+import type { DraftPaths } from "../draft/schema.ts";
+import { overlay } from "../manifest.ts";
+import type { Entry, Manifest } from "../protocol.ts";
+
+const mostFiles = 50_000;
+const mostMegabytes = 1024;
+
+/** Where a frozen file came from. */
+export interface Origin {
+  source: string;
+  /** The key of the protocol that brought it in. */
+  at: KeyPath;
+  /** It came with a folder, not by its own name. */
+  swept: boolean;
+}
+
+/** Reads the files that a draft names, and keeps the very bytes that were hashed until they are stored. */
+export class Freezer {
+  readonly draft: Draft;
+  readonly lab: Lab;
+  readonly contents = new Map<Digest, Buffer>();
+  readonly origins = new Map<Entry, Origin>();
+  /** The cases and the judges' examples, which no subject may see. */
+  readonly answerFiles = new Set<string>();
+  /** Never swept in: the draft holds the answers, and the lab's own files change as it runs. */
+  readonly #skipped: Set<string>;
+  #bytes = 0;
+
+  constructor(draft: Draft, lab: Lab) {
+    this.draft = draft;
+    this.lab = lab;
+    this.#skipped = new Set([draft.file, ...ownFiles.map((name) => join(lab, name))]);
+  }
+
+  keep(content: Buffer): Digest {
+    const digest = digestOf(content);
+    if (!this.contents.has(digest)) this.#bytes += content.length;
+    this.contents.set(digest, content);
+    return digest;
+  }
+
+  /** Refuses before anything too large is read. */
+  makeRoom(bytes: number, files: number, at: KeyPath): void {
+    if (this.#bytes + bytes <= mostMegabytes * 2 ** 20 && files <= mostFiles) return;
+    const message = `This is too much to freeze: the limits are ${mostFiles} files in a folder and ${mostMegabytes} MB in all.`;
+    throw this.draft.error(at, "too-large", message, "`exclude` what the trial doesn't need, or put it in `mounts`.");
+  }
+
+  /** A host file or folder, as entries under the name `inside`. */
+  read(typed: string, inside: string, excluded: (path: string) => boolean, at: KeyPath): Entry[] {
+    const root = this.existing(typed, at);
+    const entries: Entry[] = [];
+    const visit = (source: string, path: string, stat: Stats): void => {
+      const swept = source !== root;
+      if (swept && (excluded(path) || excluded(relative(root, source)) || this.#skipped.has(source))) return;
+      if (stat.isDirectory() && basename(source) !== ".git") {
+        for (const name of readdirSync(source).sort()) {
+          visit(join(source, name), posix.join(path, name), lstatSync(join(source, name)));
+        }
+        return;
+      }
+      this.makeRoom(stat.size, entries.length + 1, at);
+      const entry = this.#entry(source, path, stat, root, at);
+      this.origins.set(entry, { source, at, swept });
+      entries.push(entry);
+    };
+    try {
+      visit(root, inside, statSync(root));
+    } catch (error) {
+      throw cannotRead((error as { path?: string }).path ?? root, error);
+    }
+    return entries;
+  }
+
+  /** The real path of something that the protocol names. */
+  existing(typed: string, at: KeyPath): string {
+    try {
+      return realpathSync(this.draft.resolve(typed));
+    } catch (error) {
+      if (!errno(error)) throw error;
+      const hint = `Paths are relative to the protocol's folder, so lab looked for ${this.draft.resolve(typed)}.`;
+      throw this.draft.error(at, "missing-file", `"${typed}" does not exist.`, hint);
+    }
+  }
+
+  /** How the protocol stores a host folder that is not frozen, so that it moves with the lab. */
+  fromLab(typed: string, at: KeyPath): string {
+    const real = this.existing(typed, at);
+    return isAbsolute(typed) || typed.startsWith("~") ? this.draft.resolve(typed) : relative(this.lab, real) || ".";
+  }
+
+  #entry(source: string, path: string, stat: Stats, root: string, at: KeyPath): Entry {
+    // A stand-in that the leak check refuses, together with whatever else must be excluded.
+    if (basename(source) === ".git") return { path, link: ".git" };
+    if (stat.isFile()) return { path, digest: this.keep(readFileSync(source)), executable: (stat.mode & 0o100) !== 0 };
+    const link = stat.isSymbolicLink() ? readlinkSync(source) : undefined;
+    if (link && !isAbsolute(link) && isWithin(join(source, "..", link), root)) return { path, link };
+    const what = link ? `a link that leaves the folder (to ${link})` : "neither a file nor a folder";
+    const hint = `Add \`exclude: [${path}]\`, and list what the trial needs under \`files\` by its own name.`;
+    throw this.draft.error(at, "unfreezable-file", `"${path}" is ${what}, so it can't be frozen.`, hint);
+  }
+
+  /** Lays a `files` key over a manifest. A name replaces all that was under it, and null takes that away. */
+  layOver(base: Manifest, files: DraftPaths | undefined, excluded: (path: string) => boolean, at: KeyPath): Manifest {
+    let manifest = base;
+    // Outer names first, so that the order of the keys does not matter.
+    for (const [name, source] of namedPaths(files).sort(([a], [b]) => a.length - b.length || (a < b ? -1 : 1))) {
+      const here = Array.isArray(files) ? [...at, files.indexOf(source ?? "")] : [...at, name];
+      const inside = posix.normalize(name).replace(/(.)\/$/, "$1");
+      const added = source === null ? [] : this.read(source, inside, excluded, here);
+      if (posix.isAbsolute(inside) || inside.split("/")[0] === ".." || added.some(({ path }) => path === ".")) {
+        const message = `"${name}" is not a name inside the trial's folder.`;
+        throw this.draft.error(here, "bad-name", message, "Write `name-inside: source`, with a relative name.");
+      }
+      // "." is laid over the parity fixture's files, but replaces an earlier ".".
+      const isReplaced = (entry: Entry): boolean =>
+        inside === "." ? this.origins.get(entry)?.swept === true : isWithin(entry.path, inside);
+      const kept = manifest.filter((entry) => !isReplaced(entry));
+      if (source === null && kept.length === manifest.length) {
+        const hint = "Name a file that the baseline lists; `exclude` leaves one out of a workspace.";
+        throw this.draft.error(here, "nothing-to-remove", `There is no file "${name}" to take away.`, hint);
+      }
+      manifest = overlay(kept, added);
+    }
+    return manifest;
+  }
+}
+
+/** `[name inside, source]`. A listed path keeps its place, unless it lies outside the protocol's folder. */
+export function namedPaths(paths: DraftPaths | undefined): [string, string | null][] {
+  if (typeof paths === "object" && !Array.isArray(paths)) return Object.entries(paths);
+  return listOf(paths).map((path) => {
+    const isOutside = isAbsolute(path) || /^(\.\.|~)(\/|$)/.test(posix.normalize(path));
+    return [isOutside ? basename(path).replace(/^\.\.$/, ".") : path, path];
+  });
+}

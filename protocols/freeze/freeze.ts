@@ -1,0 +1,114 @@
+import canonicalize from "canonicalize";
+import type { Lab } from "../../workspace/lab.ts";
+import { readSettings } from "../../workspace/settings.ts";
+import type { Digest } from "../../workspace/storage/digest.ts";
+import { byName, type Draft, listOf } from "../draft/draft.ts";
+import { excluder } from "../exclude.ts";
+import type { Guard, Image, Manifest, Protocol, Screen, Subject } from "../protocol.ts";
+import { armPath, compareArms, freezeSubjects } from "./arms.ts";
+import { Freezer } from "./files.ts";
+import { checkLabels } from "./label-checks.ts";
+import { checkLeaks } from "./leaks.ts";
+import { freezeOutcomes } from "./outcomes.ts";
+import { freezeStages, type ReadStage } from "./stages.ts";
+import { emptySubject } from "./subject.ts";
+import { freezeTests } from "./tests.ts";
+import { freezeWorkspace } from "./workspaces.ts";
+
+export interface Frozen {
+  protocol: Protocol;
+  hash: Digest;
+  /** The bytes of every digest in the protocol, and of the protocol itself under its hash. */
+  contents: ReadonlyMap<Digest, Buffer>;
+}
+
+/** What freezing needs from the folders above this one. */
+export interface Pins {
+  /** The frozen fixture, and what it lays beneath the baseline. */
+  parity(freezer: Freezer): Promise<{ parity: Protocol["parity"]; ground: Partial<Subject> } | undefined>;
+  image(image: Image, contents: Frozen["contents"]): Promise<object>;
+  commit(folder: string): Promise<string>;
+  prior(study: string, screen: Screen): NonNullable<Screen["prior"]>["counts"];
+}
+
+/** Reads all that a draft names, fills in its defaults, checks it whole, and hashes it. */
+export async function freeze(draft: Draft, lab: Lab, pins: Pins): Promise<Frozen> {
+  const { value } = draft;
+  const settings = readSettings(lab);
+  const freezer = new Freezer(draft, lab);
+  const outcomes = freezeOutcomes(freezer, settings);
+  const stages = freezeStages(freezer, outcomes);
+  const production = await pins.parity(freezer);
+  const subjects = freezeSubjects(freezer, settings, { ...emptySubject, ...production?.ground });
+  const workspaces = freezeWorkspaces(freezer, stages, [...subjects.values()]);
+  for (const image of new Set([...subjects.values()].map((subject) => subject.image))) {
+    if (image) image.pinned = await pins.image(image, freezer.contents);
+  }
+
+  const arms = compareArms(draft, subjects, Object.values(workspaces)).map((arm) => {
+    const own = value.arms?.[arm.name]?.active;
+    const keys = arm.against === null ? undefined : (own ?? value.active);
+    const at = own ? [...armPath(arm.name), "active"] : ["active"];
+    return { ...arm, active: keys && freezeTests(keys, at, freezer, settings) };
+  });
+  for (const [index, read] of stages.entries()) {
+    checkLabels(draft, read, outcomes, arms);
+    const study = value.stages[index]?.screen?.prior;
+    const { screen } = read.stage;
+    if (screen && study) screen.prior = { study, counts: pins.prior(study, screen) };
+  }
+
+  const protocol: Protocol = {
+    method: 1,
+    id: value.id,
+    title: value.title?.trim(),
+    hypothesis: value.hypothesis?.trim(),
+    arms,
+    outcomes,
+    stages: stages.map(({ stage }) => stage),
+    workspaces,
+    limitations: listOf(value.limitations).map((limitation) => limitation.trim()),
+    regime: await freezeRegime(freezer, pins),
+    parity: production?.parity,
+    budget: value.budget?.study,
+  };
+  checkLeaks(freezer, protocol);
+  const canonical = Buffer.from(canonicalize(protocol) ?? "");
+  return { protocol: JSON.parse(canonical.toString()), hash: freezer.keep(canonical), contents: freezer.contents };
+}
+
+function freezeWorkspaces(freezer: Freezer, stages: ReadStage[], subjects: Subject[]): Record<string, Manifest> {
+  // What only some arms exclude is frozen, and left out when their trials start.
+  const shared = subjects[0]?.exclude.filter((pattern) => subjects.every(({ exclude }) => exclude.includes(pattern)));
+  const excluded = excluder(shared ?? []);
+  const workspaces = new Map<string, Manifest>();
+  for (const { stage, source, at } of stages) {
+    const keys = new Map<string, string>();
+    for (const item of stage.cases) {
+      const typed = item.workspace;
+      if (typed === undefined) continue;
+      // One name can mean two folders, beside two files of cases.
+      item.workspace = keys.get(typed) ?? (workspaces.has(typed) ? `${typed} (${stage.id})` : typed);
+      if (keys.has(typed)) continue;
+      keys.set(typed, item.workspace);
+      const cell = source.places.get(item) ?? { file: source.file };
+      workspaces.set(item.workspace, freezeWorkspace(freezer, { typed, cell, at: [...at, "cases"] }, excluded));
+    }
+  }
+  return Object.fromEntries(workspaces);
+}
+
+async function freezeRegime(freezer: Freezer, pins: Pins): Promise<Record<string, Guard>> {
+  const guards: [string, Guard][] = [];
+  for (const [name, { probe, seconds, git }] of byName(freezer.draft.value.regime)) {
+    const at = ["regime", name];
+    if (probe !== undefined && git === undefined) guards.push([name, { probe, seconds }]);
+    else if (git !== undefined && probe === undefined && seconds === undefined) {
+      guards.push([name, { git: freezer.fromLab(git, at), commit: await pins.commit(freezer.existing(git, at)) }]);
+    } else {
+      const hint = "Write `{ probe: COMMAND }`, `{ probe: COMMAND, seconds: 2 }` or `{ git: FOLDER }`.";
+      throw freezer.draft.error(at, "bad-value", `The guard "${name}" must be a probe or a checkout.`, hint);
+    }
+  }
+  return Object.fromEntries(guards);
+}

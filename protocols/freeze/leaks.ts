@@ -1,0 +1,77 @@
+import { readFileSync, realpathSync } from "node:fs";
+import { basename, relative, resolve } from "node:path";
+import { isWithin } from "../../workspace/lab.ts";
+import { digestOf } from "../../workspace/storage/digest.ts";
+import { excluder } from "../exclude.ts";
+import { allMeasures, gradersOf } from "../measures.ts";
+import type { Entry, Manifest, Protocol } from "../protocol.ts";
+import { armPath } from "./arms.ts";
+import type { Freezer } from "./files.ts";
+
+/** The words of a command that could be paths. */
+export function wordsOf(command: string): string[] {
+  return [...new Set(command.split(/[\s;&|<>()'"`=]+/).filter(Boolean))];
+}
+
+/** Refuses a protocol that would show a subject the cases' labels, a grader, or a repository's history. */
+export function checkLeaks(freezer: Freezer, protocol: Protocol): void {
+  const { draft, origins, answerFiles } = freezer;
+  const graders = allMeasures(protocol).flatMap(gradersOf);
+  const answers = new Set([...answerFiles].map((file) => digestOf(readFileSync(file))));
+  const graderFiles = new Set(
+    graders.flatMap(({ files }) => files.flatMap((entry) => origins.get(entry)?.source ?? [])),
+  );
+  // A grader that lists no files may be relying on the subject's copy of itself.
+  const graderWords = new Set(
+    graders.flatMap(({ command, files }) =>
+      files.length > 0 ? [] : wordsOf(command).map((word) => draft.resolve(word)),
+    ),
+  );
+
+  const reveals = (entry: Entry): string | undefined => {
+    const origin = origins.get(entry);
+    if (!origin) return undefined;
+    if (basename(origin.source) === ".git") return "the repository's history";
+    if (answerFiles.has(origin.source) || ("digest" in entry && answers.has(entry.digest))) return "the cases";
+    return origin.swept && (graderFiles.has(origin.source) || graderWords.has(origin.source)) ? "a grader" : undefined;
+  };
+  const check = (manifest: Manifest, hint: (paths: string) => string): void => {
+    const leaks = manifest.filter(reveals);
+    const [first] = leaks;
+    if (!first) return;
+    const seen = leaks.map((entry) => `${entry.path} (${reveals(entry)})`).join(", ");
+    const paths = leaks.map(({ path }) => path).join(", ");
+    throw draft.error(
+      origins.get(first)?.at ?? [],
+      "answers-visible",
+      `The subject would see the answers: ${seen}.`,
+      hint(paths),
+    );
+  };
+
+  for (const { name, subject } of protocol.arms) {
+    const excluded = excluder(subject.exclude);
+    const workspaces = Object.values(protocol.workspaces).map((files) => files.filter(({ path }) => !excluded(path)));
+    for (const manifest of [subject.files, ...workspaces]) {
+      check(
+        manifest,
+        (paths) => `Add \`exclude: [${paths}]\` to the baseline, and list a grader's files beside its command.`,
+      );
+    }
+    check(
+      subject.image?.context ?? [],
+      (paths) => `Give the Dockerfile a folder of its own, or add ${paths} to .dockerignore.`,
+    );
+    for (const source of Object.values(subject.mounts)) {
+      const folder = realpathSync(resolve(freezer.lab, source));
+      const shown = [...answerFiles, ...graderFiles, draft.file].find(
+        // The sandbox hides a lab that lies inside a mount, but Docker copies a mount whole.
+        (file) =>
+          isWithin(file, folder) && (subject.image || isWithin(folder, freezer.lab) || !isWithin(file, freezer.lab)),
+      );
+      if (!shown) continue;
+      const message = `The subject would see the answers: the mount ${source} holds ${relative(folder, shown) || basename(shown)}.`;
+      throw draft.error([...armPath(name), "mounts"], "answers-visible", message, "Mount a narrower folder.");
+    }
+  }
+}

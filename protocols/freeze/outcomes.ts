@@ -1,0 +1,73 @@
+import { suggest } from "../../workspace/input/validate.ts";
+import type { KeyPath } from "../../workspace/input/yaml.ts";
+import type { Settings } from "../../workspace/settings.ts";
+import { byName, listOf } from "../draft/draft.ts";
+import type { DraftMeasure } from "../draft/schema.ts";
+import { labelsIn } from "../labels.ts";
+import type { Measure, Outcome } from "../protocol.ts";
+import type { Freezer } from "./files.ts";
+import { freezeTests, graderOf, refuseGraderKeys } from "./tests.ts";
+
+const costs = ["seconds", "tokens", "cost"] as const;
+
+export function freezeOutcomes(freezer: Freezer, settings: Settings): Outcome[] {
+  const { draft } = freezer;
+  const outcomes = byName(draft.value.outcomes).map(([name, keys]): Outcome => {
+    const at = ["outcomes", name];
+    if ((keys.when === undefined) === (keys.value === undefined) || (keys.when && keys.per)) {
+      const hint = "A yes or no has `when`. A number has `value`, and a ratio has `per` as well.";
+      throw draft.error(at, "no-test", `The outcome "${name}" needs either \`when\` or \`value\`.`, hint);
+    }
+    const value: Measure = keys.when
+      ? { kind: "tests", tests: freezeTests(keys.when, [...at, "when"], freezer, settings) }
+      : measureOf(keys.value ?? "", [...at, "value"], freezer);
+    const better = keys.better ?? (costs.some((kind) => kind === value.kind) ? "lower" : "higher");
+    if (better === "lower" && keys.when?.run !== undefined) {
+      const message = "A `run` grader that crashes exits 1, which here would read as the bad thing not happening.";
+      throw draft.error([...at, "when", "run"], "unsafe-grader", message, "Use `ask`, and print yes or no.");
+    }
+    const where = byName(keys.where).map(([label, values]) => [
+      label.toLowerCase(),
+      [...new Set(listOf(values).map((each) => each.trim()))].sort(),
+    ]);
+    const per = keys.per === undefined ? undefined : measureOf(keys.per, [...at, "per"], freezer);
+    return { name, where: Object.fromEntries(where), better, value, per };
+  });
+
+  const plain = outcomes.filter(({ value, per }) => !per && value.kind !== "outcome").map(({ name }) => name);
+  for (const outcome of outcomes) {
+    for (const key of ["value", "per"] as const) {
+      const measure = outcome[key];
+      if (measure?.kind !== "outcome" || plain.includes(measure.outcome)) continue;
+      const message = `"${measure.outcome}" is not an outcome with a value of its own.`;
+      throw draft.error(["outcomes", outcome.name, key], "unknown-outcome", message, suggest(measure.outcome, plain));
+    }
+  }
+  return outcomes;
+}
+
+function measureOf(keys: DraftMeasure, at: KeyPath, freezer: Freezer): Measure {
+  const { draft } = freezer;
+  const refuse = (message: string, hint: string): never => {
+    throw draft.error(at, "bad-value", message, hint);
+  };
+  if (typeof keys === "string") {
+    const words = [...costs, "output"] as const;
+    const kind = words.find((word) => word === keys);
+    return kind ? { kind } : refuse(`"${keys}" is no number that lab measures.`, suggest(keys, words));
+  }
+  const [kind, another] = (["ask", "outcome", "recall", "mrr", "ndcg"] as const).filter(
+    (key) => keys[key] !== undefined,
+  );
+  const isRanking = kind === "recall" || kind === "mrr" || kind === "ndcg";
+  const stray = another ?? (!isRanking && ((keys.at && "at") || (kind && keys.json !== undefined && "json")));
+  if (stray)
+    refuse(`\`${stray}\` has no meaning beside \`${kind ?? "json"}\`.`, "Remove it, or give it its own outcome.");
+  if (kind === "ask") return { kind, grader: graderOf(keys.ask ?? "", keys, at, freezer) };
+  refuseGraderKeys(keys, at, draft);
+  if (kind === "outcome") return { kind, outcome: keys.outcome ?? "" };
+  if (!isRanking) return { kind: "output", json: keys.json };
+  const relevant = keys[kind] ?? "";
+  if (labelsIn(relevant).length === 0) refuse(`\`${kind}\` names no label.`, `Write \`${kind}: "{{${relevant}}}"\`.`);
+  return { kind, relevant, at: keys.at, json: keys.json };
+}

@@ -1,0 +1,81 @@
+import { suggest } from "../../workspace/input/validate.ts";
+import type { KeyPath } from "../../workspace/input/yaml.ts";
+import { byName, type Draft } from "../draft/draft.ts";
+import type { DraftRule, DraftStage } from "../draft/schema.ts";
+import { type Outcome, type Stage, scaleOf } from "../protocol.ts";
+import type { Rule } from "../rule.ts";
+import { normalised } from "./tests.ts";
+
+const keysOf = {
+  helps: ["min_effect"],
+  "no-harm": ["margin", "by", "at_ceiling"],
+  threshold: ["at_least", "at_most", "by"],
+};
+
+/** A stage's own rules, or those of the stage before, or the defaults. */
+export function freezeRules(
+  draft: Draft,
+  { decide, role }: DraftStage,
+  at: KeyPath,
+  outcomes: readonly Outcome[],
+  before: Stage | undefined,
+): Stage["decide"] {
+  if (!decide && before && role !== "confirmation") return before.decide;
+  const names = before?.decide.map(({ outcome }) => outcome) ?? outcomes.map(({ name }) => name);
+  const usual: DraftRule = role === "confirmation" ? { rule: "no-harm", by: "estimate" } : {};
+  const rules = decide ? byName(decide) : names.map((name): [string, DraftRule] => [name, usual]);
+  return rules.map(([name, keys]) => {
+    const here = [...at, "decide", name];
+    const outcome = outcomes.find((each) => each.name === name);
+    if (outcome) return { outcome: name, rule: ruleOf(draft, keys ?? {}, outcome, here) };
+    const hint = suggest(
+      name,
+      outcomes.map((each) => each.name),
+    );
+    throw draft.error(here, "unknown-outcome", `There is no outcome "${name}".`, hint);
+  });
+}
+
+function ruleOf(draft: Draft, { rule = "helps", ...keys }: DraftRule, outcome: Outcome, at: KeyPath): Rule {
+  const isBinary = scaleOf(outcome) === "binary";
+  const stray = Object.keys(keys).find((key) => !keysOf[rule].includes(key));
+  if (stray) {
+    const home = Object.entries(keysOf).find(([, known]) => known.includes(stray))?.[0];
+    const hint = `It belongs to \`rule: ${home}\`. ${rule} takes ${keysOf[rule].join(", ")}.`;
+    throw draft.error([...at, stray], "unused-key", `The rule ${rule} has no \`${stray}\`.`, hint);
+  }
+  const threshold = (key: "min_effect" | "margin" | "at_least" | "at_most", usual?: string): string => {
+    const typed = keys[key] ?? usual;
+    if (typed === undefined) {
+      const message = `The ${rule} rule on "${outcome.name}" needs \`${key}\`.`;
+      throw draft.error(at, "missing-key", message, "Add it to `decide`, in the outcome's own unit.");
+    }
+    if (!isBinary || (Number(typed) >= 0 && Number(typed) <= 1)) return normalised(typed);
+    const message = `\`${key}\` is a share of the cases, from 0 to 1, and is ${typed}.`;
+    throw draft.error([...at, key], "bad-value", message, "Write 20% as 0.20.");
+  };
+
+  const { by = "bound", at_ceiling = "inconclusive" } = keys;
+  if (rule === "helps") return { rule, min_effect: threshold("min_effect", isBinary ? "0.20" : "0") };
+  if (rule === "no-harm") return { rule, margin: threshold("margin", isBinary ? "0.10" : undefined), by, at_ceiling };
+  if ((keys.at_least === undefined) === (keys.at_most === undefined)) {
+    throw draft.error(
+      at,
+      "missing-key",
+      "A threshold needs either `at_least` or `at_most`.",
+      "Give it one of the two.",
+    );
+  }
+  const side = keys.at_least === undefined ? "at_most" : "at_least";
+  if ((side === "at_least") !== (outcome.better === "higher")) {
+    const better = side === "at_least" ? "higher" : "lower";
+    const message = `\`${side}\` asks for a ${better} value, but for "${outcome.name}" ${outcome.better} is better.`;
+    throw draft.error(
+      [...at, side],
+      "wrong-side",
+      message,
+      `Add \`better: ${better}\` to the outcome, or swap the side.`,
+    );
+  }
+  return { rule, side, value: threshold(side), by };
+}

@@ -1,0 +1,124 @@
+import { InputError } from "../../workspace/errors.ts";
+import type { KeyPath } from "../../workspace/input/yaml.ts";
+import { type CaseFile, readCases } from "../draft/cases.ts";
+import { type Draft, listOf } from "../draft/draft.ts";
+import type { DraftStage } from "../draft/schema.ts";
+import { type Case, type Outcome, outcomeNamed, type Screen, type Stage, scaleOf } from "../protocol.ts";
+import type { Freezer } from "./files.ts";
+import { freezeRules } from "./rules.ts";
+import { normalised } from "./tests.ts";
+
+/** A stage, with where it came from. */
+export interface ReadStage {
+  stage: Stage;
+  source: CaseFile;
+  at: KeyPath;
+}
+
+const mostTrials = 2_000_000;
+
+export function freezeStages(freezer: Freezer, outcomes: readonly Outcome[]): ReadStage[] {
+  const { draft } = freezer;
+  const armCount = Object.keys(draft.value.arms ?? {}).length;
+  const stages: ReadStage[] = [];
+  for (const [index, keys] of draft.value.stages.entries()) {
+    const at = ["stages", index];
+    const before = stages.at(-1)?.stage;
+    const { role = "test", id = role === "test" ? "main" : role } = keys;
+    if (stages.some(({ stage }) => stage.id === id)) {
+      throw draft.error([...at, "id"], "repeated-id", `Two stages are named "${id}".`, "Give each its own `id`.");
+    }
+    freezer.answerFiles.add(freezer.existing(keys.cases, [...at, "cases"]));
+    const source = readCases(draft.resolve(keys.cases));
+    const decide = freezeRules(draft, keys, at, outcomes, before);
+    const stage: Stage = {
+      id,
+      role,
+      cases: source.cases,
+      decide,
+      alpha: normalised(keys.alpha ?? before?.alpha ?? "0.05"),
+      repeats: keys.repeats ?? (role === "confirmation" ? 20 : 1),
+      cluster: keys.cluster?.toLowerCase(),
+      sequence: keys.sequence?.toLowerCase(),
+      subgroups: [...new Set(listOf(keys.subgroups).map((label) => label.toLowerCase()))].sort(),
+      stop_early: keys.stop_early ?? false,
+      screen: screenOf(draft, keys, at, decide, outcomes, armCount),
+    };
+    if (armCount === 0 && decide.some(({ rule }) => rule.rule !== "threshold")) {
+      const hint = "Add an arm under `arms`, or decide by `rule: threshold`.";
+      throw draft.error(at, "no-arms", `Stage "${id}" compares arms, and the protocol has only a baseline.`, hint);
+    }
+    if (stage.cases.length * stage.repeats * (armCount + 1) > mostTrials) {
+      const message = `Stage "${id}" has more than ${mostTrials} trials.`;
+      throw draft.error(at, "too-large", message, "Use fewer cases, repeats or arms.");
+    }
+    stages.push({ stage, source, at });
+  }
+  checkOrder(draft, stages);
+  return stages;
+}
+
+function screenOf(
+  draft: Draft,
+  keys: DraftStage,
+  at: KeyPath,
+  decide: Stage["decide"],
+  outcomes: readonly Outcome[],
+  armCount: number,
+): Screen | undefined {
+  const refuse = (message: string, hint: string): never => {
+    throw draft.error([...at, "screen"], "bad-screen", message, hint);
+  };
+  if ((keys.role === "screen") !== Boolean(keys.screen)) {
+    refuse("`role: screen` and `screen` go together.", "Give both, such as `screen: { trials: 600, keep: 2 }`.");
+  }
+  if (!keys.screen) return undefined;
+  const { trials, keep = 2 } = keys.screen;
+  const idle = (["repeats", "cluster", "sequence", "subgroups", "stop_early"] as const).find((key) => keys[key]);
+  if (idle) refuse(`A screen has no use for \`${idle}\`.`, "Move it to the test stage.");
+  if (keep >= armCount) refuse(`This screen would keep ${keep} of ${armCount} arms.`, "Set `keep` lower, or add arms.");
+  if (trials < 2 * armCount) refuse(`${trials} trials are too few for ${armCount} arms.`, "Give it 50 or so an arm.");
+  const [first, second] = decide.filter(
+    ({ outcome, rule }) => rule.rule === "helps" && scaleOf(outcomeNamed({ outcomes }, outcome)) === "binary",
+  );
+  if (first && !second) return { outcome: first.outcome, trials, keep };
+  return refuse("A screen ranks arms by one yes-or-no outcome.", "In its `decide`, give exactly one the rule helps.");
+}
+
+/** A stage that builds on another must have it, and must not reuse the cases that chose its arms. */
+function checkOrder(draft: Draft, stages: readonly ReadStage[]): void {
+  for (const [index, read] of stages.entries()) {
+    const { role, id } = read.stage;
+    const earlier = stages.slice(0, index);
+    const hasTest = (some: readonly ReadStage[]): boolean => some.some(({ stage }) => stage.role === "test");
+    if ((role === "replication" || role === "confirmation") && !hasTest(earlier)) {
+      const message = `The ${role} "${id}" has no test stage before it.`;
+      throw draft.error([...read.at, "role"], "stage-order", message, "Put a stage with `role: test` first.");
+    }
+    if (role === "screen" && (hasTest(earlier) || !hasTest(stages.slice(index)))) {
+      const message = "A screen gives no verdict, so a test stage must follow it, and none may come before.";
+      throw draft.error([...read.at, "role"], "stage-order", message, "Put the test stage after it, on other cases.");
+    }
+    for (const other of earlier) {
+      if (role === "replication" || (role === "test" && other.stage.role === "screen")) checkFresh(read, other);
+    }
+  }
+}
+
+export function contentOf({ input, workspace }: Case): string {
+  return JSON.stringify([input.trim(), workspace]);
+}
+
+function checkFresh({ stage, source }: ReadStage, other: ReadStage): void {
+  const ids = new Set(source.hasIds && other.source.hasIds ? other.stage.cases.map(({ id }) => id) : []);
+  const inputs = new Set(other.stage.cases.map(contentOf));
+  const seen = stage.cases.filter((item) => ids.has(item.id) || inputs.has(contentOf(item)));
+  const [first] = seen;
+  if (!first) return;
+  throw new InputError({
+    code: "cases-overlap",
+    at: source.places.get(first),
+    message: `Stage "${stage.id}" needs fresh cases, but ${seen.length} of its ${stage.cases.length} are in stage "${other.stage.id}" too: case "${first.id}" has the same ${inputs.has(contentOf(first)) ? "input" : "id"}.`,
+    hint: "Split the cases so that the two stages share no id and no input.",
+  });
+}

@@ -1,0 +1,123 @@
+import { existsSync, readFileSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, posix } from "node:path";
+import dockerignore from "@balena/dockerignore";
+import { freezeModel } from "../../models/frozen.ts";
+import type { KeyPath } from "../../workspace/input/yaml.ts";
+import type { Settings } from "../../workspace/settings.ts";
+import { byName, listOf } from "../draft/draft.ts";
+import type { DraftArm, DraftPaths } from "../draft/schema.ts";
+import { excluder } from "../exclude.ts";
+import { overlay } from "../manifest.ts";
+import type { Image, Limits, Subject } from "../protocol.ts";
+import { type Freezer, namedPaths } from "./files.ts";
+
+const defaultLimits: Limits = { seconds: 300 };
+
+export const emptySubject: Subject = {
+  run: [],
+  models: {},
+  files: [],
+  home: [],
+  exclude: [],
+  env: {},
+  secrets: [],
+  mounts: {},
+  network: false,
+  ok_exit: [0],
+  limits: defaultLimits,
+  services: {},
+};
+
+/** Lays the keys of the baseline or of an arm over a subject. Maps merge by key, and null takes a thing away. */
+export function layOver(base: Subject, keys: DraftArm, at: KeyPath, freezer: Freezer, settings: Settings): Subject {
+  const { draft } = freezer;
+  const merge = <Typed, T>(
+    key: "env" | "mounts" | "services" | "limits" | "model",
+    old: Record<string, T>,
+    given: Record<string, Typed | null> | null | undefined,
+    convert: (value: Typed, at: KeyPath) => T,
+  ): Record<string, T> => {
+    const merged = new Map(given === null ? [] : Object.entries(old));
+    for (const [name, value] of byName(given)) {
+      if (value !== null) merged.set(name, convert(value, [...at, key, name]));
+      else if (!merged.delete(name)) {
+        const hint = key === "env" ? 'Check the name. For an empty value, write "".' : "Check the name.";
+        throw draft.error(
+          [...at, key, name],
+          "nothing-to-remove",
+          `There is no \`${key}.${name}\` to take away.`,
+          hint,
+        );
+      }
+    }
+    return Object.fromEntries(merged);
+  };
+  const replace = <Typed, T>(old: T, given: Typed | null | undefined, convert: (value: Typed | null) => T): T =>
+    given === undefined ? old : convert(given);
+  const same = <T>(value: T): T => value;
+
+  const exclude = replace(base.exclude, keys.exclude, (more) =>
+    more ? setOf([...base.exclude, ...listOf(more)]) : [],
+  );
+  const excluded = excluder(exclude);
+  const isKept = (entry: Subject["files"][number]): boolean =>
+    !(freezer.origins.get(entry)?.swept && excluded(entry.path));
+  const roles = typeof keys.model === "string" ? { default: keys.model } : keys.model;
+  const limits = merge("limits", { ...base.limits } as Record<string, number>, keys.limits, same<number>);
+  return {
+    run: replace(base.run, keys.run, (run) => listOf(run).map((step) => step.trim())),
+    prompt: replace(base.prompt, keys.prompt, (prompt) => prompt ?? undefined),
+    models: merge("model", base.models, roles, (alias: string, here) =>
+      freezeModel(settings, alias, draft.locate(here)),
+    ),
+    setup: replace(base.setup, keys.setup, (setup) => setup?.trim()),
+    files:
+      keys.files === null ? [] : freezer.layOver(base.files.filter(isKept), keys.files, excluded, [...at, "files"]),
+    home: base.home,
+    exclude,
+    env: merge("env", base.env, keys.env, same<string>),
+    secrets: replace(base.secrets, keys.secrets, (secrets) => setOf(secrets ?? [])),
+    mounts: merge("mounts", base.mounts, mountsOf(keys.mounts), (source: string, here) =>
+      freezer.fromLab(source, here),
+    ),
+    network: replace(base.network, keys.network, Boolean),
+    ok_exit: replace(base.ok_exit, keys.ok_exit, (codes) => [...new Set(codes ?? [0])].sort((a, b) => a - b)),
+    limits: { ...defaultLimits, ...limits },
+    services: merge("services", base.services, keys.services, same<Subject["services"][string]>),
+    image: replace(base.image, keys.image, (name) => (name ? imageOf(name, [...at, "image"], freezer) : undefined)),
+  };
+}
+
+function setOf(names: readonly string[]): string[] {
+  return [...new Set(names)].sort();
+}
+
+/** A listed absolute folder keeps its place; any other is named as a file is. */
+function mountsOf(mounts: DraftPaths | null | undefined): Record<string, string | null> | null | undefined {
+  if (mounts === null || mounts === undefined) return mounts;
+  const isList = typeof mounts === "string" || Array.isArray(mounts);
+  return Object.fromEntries(
+    namedPaths(mounts).map(([name, source]) => {
+      const target = isList && source && isAbsolute(source) ? source : name;
+      return [posix.normalize(target).replace(/(.)\/$/, "$1"), source];
+    }),
+  );
+}
+
+/** An image that is still to be pinned. A Dockerfile's folder is its build context, and is frozen. */
+function imageOf(name: string, at: KeyPath, freezer: Freezer): Image {
+  if (!/^(\.{0,2}\/)|(^|[/.])(Docker|Container)file(\.[\w-]+)?$/.test(name)) return { name, pinned: {} };
+  const file = freezer.existing(name, at);
+  const ignoreFile = join(dirname(file), ".dockerignore");
+  const lines = existsSync(ignoreFile) ? readFileSync(ignoreFile, "utf8").split("\n") : [];
+  const ignored = dockerignore({ ignorecase: false }).add(lines);
+  const context = freezer.read(dirname(file), ".", (path) => ignored.ignores(path), at);
+  return {
+    name: basename(file),
+    pinned: {},
+    context: overlay(
+      context,
+      freezer.read(file, basename(file), () => false, at),
+    ),
+  };
+}

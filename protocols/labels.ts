@@ -1,0 +1,51 @@
+import type { Case, Outcome, Stage } from "./protocol.ts";
+
+const placeholder = /\{\{\s*([^{}\s][^{}]*?)\s*\}\}/g;
+
+/** A case's label. `id` and `input` can be named like one. */
+export function labelOf(item: Case, name: string): string | undefined {
+  if (name === "id" || name === "input" || name === "workspace") return item[name];
+  return Object.hasOwn(item.labels, name) ? item.labels[name] : undefined;
+}
+
+/** The names inside `{{…}}`. */
+export function labelsIn(template: string): string[] {
+  return [...template.matchAll(placeholder)].map(([, name = ""]) => name.toLowerCase());
+}
+
+export function withoutLabels(template: string): string {
+  return template.replace(placeholder, "x");
+}
+
+/** Fills each `{{label}}` in one pass, so a label's own text is never expanded. */
+export function fill(template: string, item: Case, write = (value: string, _at: number): string => value): string {
+  return template.replace(placeholder, (whole, name: string, at: number) => {
+    const value = labelOf(item, name.toLowerCase());
+    return value === undefined ? whole : write(value, at);
+  });
+}
+
+export function selects({ where }: Pick<Outcome, "where">, item: Case): boolean {
+  return Object.entries(where).every(([name, values]) => values.some((value) => value === labelOf(item, name)));
+}
+
+/** What makes this case's pairs depend on others; undefined in a stage whose pairs are independent. */
+export function clusterOf(stage: Stage, item: Case): string | undefined {
+  const column = stage.cluster ?? stage.sequence;
+  if (column) return labelOf(item, column);
+  return stage.repeats > 1 ? item.id : undefined;
+}
+
+/** A label that names several things: a JSON list, or items between commas, semicolons, bars or lines. */
+export function itemsOf(text: string): string[] {
+  try {
+    const parsed: unknown = JSON.parse(text);
+    if (Array.isArray(parsed)) return parsed.map((item) => (typeof item === "string" ? item : JSON.stringify(item)));
+  } catch {
+    // Not JSON, so a plain list.
+  }
+  return text
+    .split(text.includes("\n") ? "\n" : /[,;|]/)
+    .map((item) => item.trim())
+    .filter(Boolean);
+}

@@ -1,0 +1,50 @@
+import { selects } from "./labels.ts";
+import type { Arm, Case, Grader, Judge, Manifest, Measure, Protocol, Test } from "./protocol.ts";
+
+/** No outcome can have these names. */
+export const activeKey = "(active)";
+export const perKey = (outcome: string): string => `${outcome}/per`;
+
+/** What is measured on one trial, by the key that its value is recorded under. */
+export function measuresDue(protocol: Protocol, arm: Arm, item: Case): Map<string, Measure> {
+  const due = new Map<string, Measure>();
+  for (const outcome of protocol.outcomes) {
+    if (!selects(outcome, item)) continue;
+    // A measure that names another outcome is read from that outcome's value.
+    if (outcome.value.kind !== "outcome") due.set(outcome.name, outcome.value);
+    if (outcome.per && outcome.per.kind !== "outcome") due.set(perKey(outcome.name), outcome.per);
+  }
+  if (arm.active) due.set(activeKey, { kind: "tests", tests: arm.active });
+  return due;
+}
+
+export function allMeasures({ outcomes, arms }: Pick<Protocol, "outcomes" | "arms">): Measure[] {
+  return [
+    ...outcomes.flatMap(({ value, per }) => (per ? [value, per] : [value])),
+    ...arms.flatMap(({ active }): Measure[] => (active ? [{ kind: "tests", tests: active }] : [])),
+  ];
+}
+
+export function partsOf(measure: Measure): (Test | Measure)[] {
+  return measure.kind === "tests" ? measure.tests : [measure];
+}
+
+/** A grader needs the trial's folder, which is gone once the trial ends. */
+export function gradersOf(measure: Measure): Grader[] {
+  return partsOf(measure).flatMap((part) => ("grader" in part ? [part.grader] : []));
+}
+
+export function judgesOf(measure: Measure): Judge[] {
+  return partsOf(measure).flatMap((part) => ("judge" in part ? [part.judge] : []));
+}
+
+/** Every frozen file that a protocol names. */
+export function manifestsOf(protocol: Protocol): Manifest[] {
+  return [
+    ...protocol.arms.flatMap(({ subject }) => [subject.files, subject.home, subject.image?.context ?? []]),
+    ...allMeasures(protocol)
+      .flatMap(gradersOf)
+      .map(({ files }) => files),
+    ...Object.values(protocol.workspaces),
+  ];
+}

@@ -1,0 +1,199 @@
+import type { FrozenModel } from "../models/frozen.ts";
+import type { Digest } from "../workspace/storage/digest.ts";
+import type { Better, Decimal, Rule, Scale } from "./rule.ts";
+
+// The frozen form: what is hashed, stored and run. It holds no source path, and its lists are in a fixed order, so
+// how a draft was saved can't reach the hash. A new key must be absent unless used, or old drafts would hash anew.
+
+export type Entry = { path: string; digest: Digest; executable: boolean } | { path: string; link: string };
+export type Manifest = Entry[];
+
+export interface Case {
+  id: string;
+  input: string;
+  /** A key of the protocol's `workspaces`. */
+  workspace?: string;
+  /** By column name in lower case. */
+  labels: Record<string, string>;
+}
+
+export interface Limits {
+  seconds: number;
+  memory?: number;
+  processes?: number;
+  tokens?: number;
+  calls?: number;
+  dollars?: number;
+}
+
+export interface Service {
+  run: string;
+  ready: string;
+}
+
+export interface Subject {
+  /** Steps that share one folder and home. Empty where there is a `prompt`. */
+  run: string[];
+  prompt?: string;
+  /** By role; a single model has the role `default`. */
+  models: Record<string, FrozenModel>;
+  setup?: string;
+  files: Manifest;
+  home: Manifest;
+  /** What is left out of a case's workspace. */
+  exclude: string[];
+  env: Record<string, string>;
+  secrets: string[];
+  /** The host folder by its place in the trial. A relative one is relative to the lab. */
+  mounts: Record<string, string>;
+  network: boolean;
+  ok_exit: number[];
+  limits: Limits;
+  services: Record<string, Service>;
+  image?: Image;
+}
+
+export interface Image {
+  /** A tag, or the Dockerfile's name in `context`. */
+  name: string;
+  pinned: object;
+  /** What a Dockerfile was built from. */
+  context?: Manifest;
+}
+
+export interface Arm {
+  name: string;
+  /** The arm that it builds on and is compared with. */
+  against: string | null;
+  /** Such as `env.WINDOW` or `files.CLAUDE.md`. */
+  changes: string[];
+  bundle?: string;
+  removal: boolean;
+  subject: Subject;
+  /** Shows that the change reached the subject. */
+  active?: Test[];
+}
+
+export interface Match {
+  /** A dotted path into the text, read as JSON. */
+  json?: string;
+  equals?: string;
+  contains?: string;
+  matches?: string;
+}
+
+export interface Grader {
+  command: string;
+  files: Manifest;
+  seconds: number;
+}
+
+export interface Judge {
+  rubric: string;
+  model: FrozenModel;
+  /** Labelled answers, on which it must agree at least this often. */
+  calibration?: {
+    agreement: Decimal;
+    examples: (Pick<Case, "input" | "labels"> & { output: string; answer: boolean })[];
+  };
+}
+
+export type Test =
+  | { kind: "output" | "stderr" | "request"; match: Match }
+  | { kind: "exit_code"; equals: string }
+  | { kind: "tool"; name: string; input?: Match }
+  | { kind: "ask" | "run"; grader: Grader }
+  | { kind: "judge"; judge: Judge };
+
+/** One number from one trial. `tests` gives 1 when all of them hold, else 0. */
+export type Measure =
+  | { kind: "tests"; tests: Test[] }
+  | { kind: "seconds" | "tokens" | "cost" }
+  | { kind: "output"; json?: string }
+  | { kind: "ask"; grader: Grader }
+  | { kind: "recall" | "mrr" | "ndcg"; relevant: string; at?: number; json?: string }
+  | { kind: "outcome"; outcome: string };
+
+export interface Outcome {
+  name: string;
+  /** The values that each of these labels may have. */
+  where: Record<string, string[]>;
+  better: Better;
+  value: Measure;
+  per?: Measure;
+}
+
+export const roles = ["pilot", "screen", "test", "replication", "confirmation"] as const;
+export type Role = (typeof roles)[number];
+
+export interface Screen {
+  outcome: string;
+  trials: number;
+  keep: number;
+  prior?: { study: string; counts: Record<string, { successes: number; trials: number }> };
+}
+
+export interface Stage {
+  id: string;
+  role: Role;
+  cases: Case[];
+  decide: { outcome: string; rule: Rule }[];
+  alpha: Decimal;
+  repeats: number;
+  cluster?: string;
+  sequence?: string;
+  subgroups: string[];
+  stop_early: boolean;
+  screen?: Screen;
+}
+
+/** A fact that must hold through a stage. A relative `git` folder is relative to the lab. */
+export type Guard = { probe: string; seconds?: number } | { git: string; commit: string };
+
+export interface Protocol {
+  /** The version of the verdict method. */
+  method: 1;
+  id: string;
+  title?: string;
+  hypothesis?: string;
+  /** The baseline first. */
+  arms: Arm[];
+  outcomes: Outcome[];
+  stages: Stage[];
+  workspaces: Record<string, Manifest>;
+  limitations: string[];
+  regime: Record<string, Guard>;
+  /** `frozen` is the stored fixture with its allow-list. */
+  parity?: { release: string; frozen: Digest };
+  /** In dollars. */
+  budget?: number;
+}
+
+export const baseline = "baseline";
+
+export function armNamed(protocol: Protocol, name: string): Arm {
+  const arm = protocol.arms.find((each) => each.name === name);
+  if (!arm) throw new Error(`no arm "${name}"`);
+  return arm;
+}
+
+export function outcomeNamed(protocol: { outcomes: readonly Outcome[] }, name: string): Outcome {
+  const outcome = protocol.outcomes.find((each) => each.name === name);
+  if (!outcome) throw new Error(`no outcome "${name}"`);
+  return outcome;
+}
+
+/** The arms that get a verdict. The baseline gets one only when it is alone. */
+export function candidates(protocol: Pick<Protocol, "arms">): string[] {
+  return protocol.arms.slice(protocol.arms.length > 1 ? 1 : 0).map(({ name }) => name);
+}
+
+export function scaleOf({ value, per }: Outcome): Scale {
+  if (per) return "ratio";
+  return value.kind === "tests" ? "binary" : "numeric";
+}
+
+/** Whether a stage's results count for or against an arm. */
+export function isEvidence({ role }: Pick<Stage, "role">): boolean {
+  return role !== "pilot" && role !== "screen";
+}

@@ -1,0 +1,106 @@
+import { extname } from "node:path";
+import { isLosslessNumber, parse, stringify } from "lossless-json";
+import { InputError, messageOf, type Place } from "../errors.ts";
+import { columnKey, readTable } from "./table.ts";
+import { lineAt, readText } from "./text.ts";
+import { parseYaml } from "./yaml.ts";
+
+/** One record of a user's file. Each value is text as it was typed; a list or an object is JSON; null is null. */
+export interface Row {
+  cells: Map<string, string | null>;
+  at: Place;
+}
+
+/** Reads a table, or a list of objects in JSON Lines, JSON or YAML. A table's header has one of the `wanted` columns. */
+export function readRows(file: string, wanted: readonly string[]): Row[] {
+  const kind = extname(file).toLowerCase();
+  if (kind === ".yaml" || kind === ".yml") return yamlRows(file, readText(file, 16));
+  if (kind === ".json") return jsonRows(file, readText(file, 128));
+  if (kind === ".jsonl" || kind === ".ndjson") return jsonLinesRows(file, readText(file, 128));
+  if (![".csv", ".tsv", ".tab", ".txt"].includes(kind)) {
+    const hint = "Save it as .csv, .tsv, .jsonl, .json or .yaml.";
+    throw new InputError({ code: "unknown-format", at: { file }, message: `lab can't read a "${kind}" file.`, hint });
+  }
+  const rows: Row[] = [];
+  readTable(file, readText(file, 128), {
+    isHeader: (columns) => wanted.some((column) => columns.includes(column)),
+    wanted: `the column "${wanted[0]}"`,
+    start(columns) {
+      const keys = columns.map(columnKey);
+      return (cells, line) => {
+        rows.push({ cells: new Map(keys.map((key, index) => [key, cells[index] ?? ""])), at: { file, line } });
+      };
+    },
+  });
+  return rows;
+}
+
+function rowOf(item: unknown, at: Place, typed: (key: string) => string | undefined = () => undefined): Row {
+  if (typeof item !== "object" || item === null || Array.isArray(item) || isLosslessNumber(item)) {
+    const message = `Each item must have keys and values, and this one is ${stringify(item)?.slice(0, 60)}.`;
+    throw new InputError({ code: "bad-row", at, message, hint: 'Write it as { "input": "…" }.' });
+  }
+  const cells: Row["cells"] = new Map();
+  for (const [name, value] of Object.entries(item)) {
+    const key = columnKey(name);
+    if (cells.has(key)) {
+      throw new InputError({
+        code: "repeated-column",
+        at,
+        message: `Two keys are named "${key}".`,
+        hint: "Rename one.",
+      });
+    }
+    const text = typeof value === "string" ? value : (typed(name) ?? stringify(value) ?? "");
+    if (/\p{Surrogate}/u.test(text)) {
+      const message = `"${name}" holds half of a Unicode character.`;
+      throw new InputError({ code: "bad-row", at, message, hint: "Remove the lone \\uD800 to \\uDFFF escape." });
+    }
+    cells.set(key, value === null && text !== "" ? null : text);
+  }
+  return { cells, at };
+}
+
+function parseJson(file: string, text: string, firstLine: number): unknown {
+  try {
+    return parse(text);
+  } catch (error) {
+    const [, cause = messageOf(error), position = 0] = /^(.*) at position (\d+)$/s.exec(messageOf(error)) ?? [];
+    throw new InputError({
+      code: "bad-json",
+      at: { file, line: firstLine + lineAt(text, Number(position)) - 1 },
+      message: `This is not valid JSON: ${error instanceof RangeError ? "it is nested too deeply" : cause}.`,
+      hint: "A .json file holds one list of objects; a .jsonl file holds one whole object on each line.",
+    });
+  }
+}
+
+/** The list that a file holds, alone or under its only list-valued key. */
+function listIn(file: string, value: unknown): { items: unknown[]; path: string[] } {
+  if (Array.isArray(value)) return { items: value, path: [] };
+  const isMap = typeof value === "object" && value !== null;
+  const [list, other] = Object.entries(isMap ? value : {}).filter(([, each]) => Array.isArray(each));
+  if (list && !other) return { items: list[1], path: [list[0]] };
+  const hint = 'Write a list of objects, such as [{ "input": "…" }].';
+  throw new InputError({ code: "not-a-list", at: { file }, message: "This file does not hold one list.", hint });
+}
+
+function jsonRows(file: string, text: string): Row[] {
+  return listIn(file, parseJson(file, text, 1)).items.map((item) => rowOf(item, { file }));
+}
+
+function jsonLinesRows(file: string, text: string): Row[] {
+  return text
+    .split(/\r\n?|\n/)
+    .flatMap((line, index) =>
+      line.trim() ? [rowOf(parseJson(file, line, index + 1), { file, line: index + 1 })] : [],
+    );
+}
+
+function yamlRows(file: string, text: string): Row[] {
+  const yaml = parseYaml(file, text);
+  const { items, path } = listIn(file, yaml.value);
+  return items.map((item, index) =>
+    rowOf(item, yaml.locate([...path, index]), (key) => yaml.typed([...path, index, key])),
+  );
+}
