@@ -42,16 +42,19 @@ export function archive(entries: Iterable<Entry> | AsyncIterable<Entry>, owner: 
     tar.finalize();
   };
   async function* bytes(): AsyncGenerator<Buffer> {
+    let failure: unknown;
     const filled = fill().catch((error: unknown) => {
+      failure = error;
       tar.destroy();
-      return error;
     });
     try {
       yield* tar;
     } catch (error) {
-      const cause = (await filled) ?? error;
-      throw cause instanceof Fault ? cause : new Fault("sandbox-failed", `Could not copy a file: ${messageOf(cause)}`);
+      failure ??= error;
     }
+    // A destroyed pack can end quietly, and the engine would accept the part that it got.
+    await filled;
+    if (failure) throw new Fault("sandbox-failed", `Could not copy a file: ${messageOf(failure)}`);
   }
   return Readable.from(bytes(), { objectMode: false });
 }

@@ -105,7 +105,8 @@ async function supervise(place: Place, command: Command, signal: AbortSignal): P
     if (ending && (seen.finishedAt !== undefined || ending.stop === "signal")) return ending;
     throw new Fault("engine-failed", "The Docker engine cut off a command's output before its end.");
   } catch (error) {
-    if (await diedOfMemory(place)) return { stop: "out-of-memory" };
+    // The engine's flag may stay set from an earlier command.
+    if (before.kills === 0 && (await diedOfMemory(place))) return { stop: "out-of-memory" };
     throw error;
   } finally {
     seen.settled = true;
