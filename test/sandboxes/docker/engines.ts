@@ -54,7 +54,7 @@ async function listen(server) {
     cut();
   });
   withVariables({ DOCKER_HOST: `unix://${socket}` });
-  return { socket, cut, stop: () => server.close() };
+  return { cut };
 }
 
 /** Points DOCKER_HOST at a server with these answers, each chosen by a pattern over `METHOD /path?query`. */
