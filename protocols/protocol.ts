@@ -171,6 +171,22 @@ export interface Protocol {
 
 export const baseline = "baseline";
 
+/** The defaults. */
+export const emptySubject: Subject = {
+  run: [],
+  models: {},
+  files: [],
+  home: [],
+  exclude: [],
+  env: {},
+  secrets: [],
+  mounts: {},
+  network: false,
+  ok_exit: [0],
+  limits: { seconds: 300 },
+  services: {},
+};
+
 export function armNamed(protocol: Protocol, name: string): Arm {
   const arm = protocol.arms.find((each) => each.name === name);
   if (!arm) throw new Error(`no arm "${name}"`);

@@ -4,14 +4,21 @@ import { readSettings } from "../../workspace/settings.ts";
 import type { Digest } from "../../workspace/storage/digest.ts";
 import { byName, type Draft, listOf } from "../draft/draft.ts";
 import { excluder } from "../exclude.ts";
-import type { Guard, Image, Manifest, Protocol, Screen, Subject } from "../protocol.ts";
+import {
+  emptySubject,
+  type Guard,
+  type Image,
+  type Manifest,
+  type Protocol,
+  type Screen,
+  type Subject,
+} from "../protocol.ts";
 import { armPath, compareArms, freezeSubjects } from "./arms.ts";
 import { Freezer } from "./files.ts";
 import { checkLabels } from "./label-checks.ts";
 import { checkLeaks } from "./leaks.ts";
 import { freezeOutcomes } from "./outcomes.ts";
 import { freezeStages, type ReadStage } from "./stages.ts";
-import { emptySubject } from "./subject.ts";
 import { freezeTests } from "./tests.ts";
 import { freezeWorkspace } from "./workspaces.ts";
 

@@ -8,25 +8,8 @@ import { byName, listOf } from "../draft/draft.ts";
 import type { DraftArm, DraftPaths } from "../draft/schema.ts";
 import { excluder } from "../exclude.ts";
 import { overlay } from "../manifest.ts";
-import type { Image, Limits, Subject } from "../protocol.ts";
+import { emptySubject, type Image, type Subject } from "../protocol.ts";
 import { type Freezer, namedPaths } from "./files.ts";
-
-const defaultLimits: Limits = { seconds: 300 };
-
-export const emptySubject: Subject = {
-  run: [],
-  models: {},
-  files: [],
-  home: [],
-  exclude: [],
-  env: {},
-  secrets: [],
-  mounts: {},
-  network: false,
-  ok_exit: [0],
-  limits: defaultLimits,
-  services: {},
-};
 
 /** Lays the keys of the baseline or of an arm over a subject. Maps merge by key, and null takes a thing away. */
 export function layOver(base: Subject, keys: DraftArm, at: KeyPath, freezer: Freezer, settings: Settings): Subject {
@@ -82,7 +65,7 @@ export function layOver(base: Subject, keys: DraftArm, at: KeyPath, freezer: Fre
     ),
     network: replace(base.network, keys.network, Boolean),
     ok_exit: replace(base.ok_exit, keys.ok_exit, (codes) => [...new Set(codes ?? [0])].sort((a, b) => a - b)),
-    limits: { ...defaultLimits, ...limits },
+    limits: { ...emptySubject.limits, ...limits },
     services: merge("services", base.services, keys.services, same<Subject["services"][string]>),
     image: replace(base.image, keys.image, (name) => (name ? imageOf(name, [...at, "image"], freezer) : undefined)),
   };
@@ -110,7 +93,7 @@ function imageOf(name: string, at: KeyPath, freezer: Freezer): Image {
   const file = freezer.existing(name, at);
   const ignoreFile = join(dirname(file), ".dockerignore");
   const lines = existsSync(ignoreFile) ? readFileSync(ignoreFile, "utf8").split("\n") : [];
-  const ignored = dockerignore({ ignorecase: false }).add(lines);
+  const ignored = dockerignore.default({ ignorecase: false }).add(lines);
   const context = freezer.read(dirname(file), ".", (path) => ignored.ignores(path), at);
   return {
     name: basename(file),

@@ -1,5 +1,6 @@
+import type { Guard } from "../../protocols/protocol.ts";
 import { readCheckout } from "./checkout.ts";
-import type { Guard, Reading, Regime } from "./regime.ts";
+import type { Reading, Regime } from "./regime.ts";
 import { brief } from "./witness.ts";
 
 /** Runs a script in the sandbox for at most `seconds`. Its output is stored, so the caller masks secrets. */

@@ -1,6 +1,3 @@
-/** A probe whose output must hold, or with `seconds` only its duration; or a checkout that must stay at a commit. */
-export type Guard = { probe: string; seconds?: number } | { git: string; commit: string };
-
 export interface Reading {
   /** What must hold. */
   value: string;

@@ -6,7 +6,14 @@ import type { KeyPath, Yaml } from "./yaml.ts";
 
 /** The document's value, if the schema admits it. Scalars that the schema takes as text keep their typed form. */
 export function validate<T>(yaml: Yaml, schema: Schema<T>): T {
-  const ajv = new Ajv({ allErrors: true, verbose: true, strict: false, meta: false, code: { optimize: false } });
+  const ajv = new Ajv({
+    allErrors: true,
+    verbose: true,
+    strict: false,
+    meta: false,
+    validateSchema: false,
+    code: { optimize: false },
+  });
   const asText: KeyPath[] = [];
   ajv.addKeyword({
     keyword: "keepText",

@@ -1,0 +1,37 @@
+import type { Models } from "../models/models.ts";
+import type { Image, Manifest } from "../protocols/protocol.ts";
+import type { Lab } from "../workspace/lab.ts";
+import type { Secrets } from "../workspace/secrets.ts";
+import type { Store } from "../workspace/storage/store.ts";
+import type { Placed, Sandbox } from "./sandboxes/sandbox.ts";
+
+/** What a study's trials run on. */
+export interface Apparatus {
+  lab: Lab;
+  /** The frozen files. */
+  files: Store;
+  workspaces: Readonly<Record<string, Manifest>>;
+  secrets: Secrets;
+  sandbox: Sandbox;
+  /** The engine's name for a pinned image. */
+  imageOf(image: Image): string;
+  models(): Models;
+  /** Aborts when the runner must stop. */
+  signal: AbortSignal;
+}
+
+/** A trial was cut short by something that is neither an outcome nor a fault, and that retrying would not mend. */
+export class Interruption extends Error {
+  readonly code: "budget-spent" | "regime-broken";
+
+  constructor(code: Interruption["code"], message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export function placed(manifest: Manifest, files: Store): Placed[] {
+  return manifest.map((entry) =>
+    "link" in entry ? entry : { path: entry.path, source: files.path(entry.digest), executable: entry.executable },
+  );
+}

@@ -1,0 +1,117 @@
+import { resolve } from "node:path";
+import type { Duplex } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { excluder } from "../protocols/exclude.ts";
+import { overlay } from "../protocols/manifest.ts";
+import type { Service, Subject } from "../protocols/protocol.ts";
+import { type Apparatus, placed } from "./apparatus.ts";
+import { endingText, excerpt, failureText, type Ran, runCommand, type Script, succeeded, Tail } from "./command.ts";
+import { Fault } from "./fault.ts";
+import type { Container } from "./sandboxes/sandbox.ts";
+
+const setupSeconds = 1800;
+const readySeconds = 60;
+
+/** A container made ready for a subject: its files laid, its `setup` done and its services up. */
+export class Site {
+  readonly container: Container;
+  /** The subject's variables, secrets included. */
+  readonly env: Record<string, string>;
+  /** Takes the subject's connections to the gateway, while a trial runs. */
+  gateway: ((connection: Duplex) => void) | undefined;
+  /** Set once a service has ended, which none may. */
+  lostService: Fault | undefined;
+  readonly #apparatus: Apparatus;
+
+  private constructor(apparatus: Apparatus, container: Container, env: Record<string, string>) {
+    this.#apparatus = apparatus;
+    this.container = container;
+    this.env = env;
+  }
+
+  /** Opens a site for `use`, and removes it afterwards. */
+  static async with<T>(
+    apparatus: Apparatus,
+    { subject, workspace, seed }: { subject: Subject; workspace: string | undefined; seed: number },
+    use: (site: Site) => Promise<T>,
+  ): Promise<T> {
+    const start = workspace === undefined ? [] : (apparatus.workspaces[workspace] ?? []);
+    const excluded = start.length > 0 ? excluder(subject.exclude) : () => false;
+    const services = Object.entries(subject.services);
+    const gateway = (connection: Duplex): void => {
+      if (site.gateway) site.gateway(connection);
+      else connection.destroy();
+    };
+    const container = await apparatus.sandbox.open({
+      files: placed(
+        overlay(
+          start.filter(({ path }) => !excluded(path)),
+          subject.files,
+        ),
+        apparatus.files,
+      ),
+      home: placed(subject.home, apparatus.files),
+      mounts: Object.entries(subject.mounts).map(([target, source]) => ({
+        target,
+        source: resolve(apparatus.lab, source),
+      })),
+      network: subject.network,
+      image: subject.image && apparatus.imageOf(subject.image),
+      memory: subject.limits.memory,
+      processes: subject.limits.processes,
+      serves: services.length > 0,
+      gateway: Object.keys(subject.models).length > 0 ? gateway : undefined,
+    });
+    const secrets = Object.fromEntries(subject.secrets.map((name) => [name, apparatus.secrets[name] ?? ""]));
+    const site = new Site(apparatus, container, { ...subject.env, ...secrets, LAB_SEED: String(seed) });
+    try {
+      if (subject.setup) {
+        const ran = await site.run({ script: subject.setup, env: site.env, seconds: setupSeconds });
+        if (!succeeded(ran)) throw new Fault("setup-failed", `\`setup\` ended with ${failureText(ran)}`);
+      }
+      for (const [name, service] of services) await site.#serve(name, service);
+      return await use(site);
+    } finally {
+      await container.close();
+    }
+  }
+
+  /** Throws if the runner is stopping: a command that it cut short has no result. */
+  async run(command: Script): Promise<Ran> {
+    const { signal, secrets } = this.#apparatus;
+    const ran = await runCommand(this.container, { signal, ...command }, secrets);
+    // A service manager signals the runner and its subjects at once; let the runner's turn come first.
+    if (ran.ending.stop === "signal") await sleep(50);
+    signal.throwIfAborted();
+    return ran;
+  }
+
+  async #serve(name: string, { run, ready }: Service): Promise<void> {
+    const { env } = this;
+    const log = new Tail();
+    const fault = (what: string): Fault => {
+      const said = excerpt(log.masked(this.#apparatus.secrets));
+      return new Fault("service-failed", `The service "${name}" ${what}${said ? `. It printed: ${said}` : ""}`);
+    };
+    const { ended } = await this.container.serve({ script: run, env, stdout: log.take, stderr: log.take });
+    ended.then(
+      (ending) => {
+        this.lostService ??= fault(`ended with ${endingText(ending)}, and must stay in the foreground`);
+      },
+      () => {
+        this.lostService ??= fault("was lost");
+      },
+    );
+    const deadline = performance.now() + readySeconds * 1000;
+    for (let pause = 20; ; pause = Math.min(1000, pause * 1.5)) {
+      const ran = await this.run({ script: ready, env, seconds: readySeconds });
+      if (this.lostService) throw this.lostService;
+      if (succeeded(ran)) return;
+      // A check that can't be found or run will never pass.
+      const isHopeless = ran.ending.stop === "exit" && [126, 127].includes(ran.ending.code);
+      if (isHopeless || performance.now() > deadline)
+        throw fault(`was not ready: its check ended with ${failureText(ran)}`);
+      await sleep(pause);
+    }
+  }
+}

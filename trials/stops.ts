@@ -1,0 +1,25 @@
+/** Why a subject stopped, on the lab's own evidence. Every stop but `completed` takes the unfavourable values. */
+export type Stop =
+  | "completed"
+  | "crashed"
+  | "out-of-time"
+  | "out-of-memory"
+  | "output-limit"
+  | "token-limit"
+  | "call-limit"
+  | "dollar-limit"
+  /** A prompt's answer met `max_tokens`. */
+  | "truncated"
+  /** The provider said that a prompt was wrong, as one that overflows the context is. */
+  | "rejected";
+
+export interface Stopped {
+  stop: Stop;
+  exit?: number;
+  signal?: string;
+}
+
+export function stopText({ stop, exit, signal }: Stopped): string {
+  if (stop === "crashed") return `crashed (${signal ? `signal ${signal}` : `exit status ${exit}`})`;
+  return stop === "truncated" ? "truncated (max_tokens)" : stop;
+}

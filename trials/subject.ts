@@ -1,0 +1,130 @@
+import { constants } from "node:os";
+import type { Call } from "../models/call.ts";
+import { fill } from "../protocols/labels.ts";
+import type { Subject } from "../protocols/protocol.ts";
+import { mask } from "../workspace/secrets.ts";
+import { type Apparatus, Interruption } from "./apparatus.ts";
+import { Fault } from "./fault.ts";
+import type { Session, SessionRecord } from "./gateway/session.ts";
+import type { Ending } from "./sandboxes/sandbox.ts";
+import type { Site } from "./site.ts";
+import type { Stopped } from "./stops.ts";
+
+/** What a subject did with one input. */
+export interface Run extends Stopped {
+  seconds: number;
+  output: Buffer;
+  stderr: Buffer;
+  stderrCut?: boolean;
+  calls: Call[];
+}
+
+/** A subject is given no more of its case than this. */
+export interface Given {
+  input: string;
+  seed: number;
+}
+
+/** Runs a prompt, or the steps of a command at its site. The record of its model calls outranks how it ended. */
+export async function runSubject(apparatus: Apparatus, subject: Subject, given: Given, site?: Site): Promise<Run> {
+  let session: Session | undefined;
+  if (Object.keys(subject.models).length > 0) {
+    const { openSession } = await import("./gateway/session.ts");
+    session = openSession(apparatus.models(), { roles: subject.models, limits: subject.limits, seed: given.seed });
+  }
+  let run: Run;
+  let record: SessionRecord | undefined;
+  try {
+    run = site
+      ? await runSteps(apparatus, site, subject, given, session)
+      : await ask(apparatus, subject, given, session);
+  } finally {
+    record = await session?.close();
+  }
+  apparatus.signal.throwIfAborted();
+  if (record) run = withCalls(run, record, subject);
+  // The subject may have brought the service down itself, by using up the container's memory.
+  if (site?.lostService && run.stop !== "out-of-memory") throw site.lostService;
+  return run;
+}
+
+async function runSteps(
+  apparatus: Apparatus,
+  site: Site,
+  subject: Subject,
+  given: Given,
+  session?: Session,
+): Promise<Run> {
+  site.gateway = session?.accept;
+  const env = { ...site.env, ...session?.env(site.container.gatewayUrl ?? ""), LAB_SEED: String(given.seed) };
+  const signal = session ? AbortSignal.any([apparatus.signal, session.signal]) : apparatus.signal;
+  let run: Run = { stop: "completed", seconds: 0, output: Buffer.alloc(0), stderr: Buffer.alloc(0), calls: [] };
+  for (const script of subject.run) {
+    const seconds = Math.max(0.001, subject.limits.seconds - run.seconds);
+    const ran = await site.run({ script, env, stdin: given.input, seconds, signal });
+    run = {
+      ...stoppedBy(ran.ending, subject.ok_exit),
+      seconds: run.seconds + ran.seconds,
+      output: ran.stdout,
+      // Only the last step's output is graded; the others' is kept with the error text.
+      stderr: Buffer.concat([run.stderr, run.output, ran.stderr]),
+      stderrCut: run.stderrCut || ran.stderrCut,
+      calls: [],
+    };
+    if (run.stop !== "completed") break;
+  }
+  return run;
+}
+
+function stoppedBy(ending: Ending, okExit: readonly number[]): Stopped {
+  if (ending.stop === "exit")
+    return { stop: okExit.includes(ending.code) ? "completed" : "crashed", exit: ending.code };
+  if (ending.stop === "signal") {
+    // A shell reports a signal as 128 and its number, so `exit 130` arrives here.
+    const exit = 128 + constants.signals[ending.signal as NodeJS.Signals];
+    return okExit.includes(exit) ? { stop: "completed", exit } : { stop: "crashed", signal: ending.signal };
+  }
+  // Only the gateway aborts a command of a runner that goes on, and its record then gives the reason.
+  return { stop: ending.stop === "aborted" ? "out-of-time" : ending.stop };
+}
+
+async function ask(apparatus: Apparatus, subject: Subject, { input }: Given, session?: Session): Promise<Run> {
+  const start = performance.now();
+  const timer = new AbortController();
+  const timeout = setTimeout(() => timer.abort(), subject.limits.seconds * 1000);
+  const prompt = fill(subject.prompt ?? "", { id: "", input, labels: {} });
+  const answer = await session
+    ?.ask(prompt, AbortSignal.any([apparatus.signal, timer.signal]))
+    .finally(() => clearTimeout(timeout));
+  return {
+    stop: answer !== undefined ? "completed" : timer.signal.aborted ? "out-of-time" : "rejected",
+    seconds: (performance.now() - start) / 1000,
+    output: mask(Buffer.from(answer ?? ""), apparatus.secrets),
+    stderr: Buffer.alloc(0),
+    calls: [],
+  };
+}
+
+function withCalls(run: Run, record: SessionRecord, subject: Subject): Run {
+  const { calls, budget, unnamed, fault, limit, waitedSeconds } = record;
+  if (budget) throw new Interruption("budget-spent", budget);
+  if (unnamed !== undefined) {
+    throw new Interruption(
+      "regime-broken",
+      `The subject asked for the model "${unnamed}", which the protocol does not name.`,
+    );
+  }
+  if (fault) throw fault;
+  if (run.stop === "out-of-time" && !limit && waitedSeconds > subject.limits.seconds / 10) {
+    const message = `The subject ran out of time after waiting ${waitedSeconds.toFixed(1)} s for retries or a free slot.`;
+    throw new Fault("provider-failed", message);
+  }
+  const last = subject.prompt === undefined ? undefined : calls.at(-1);
+  return {
+    ...run,
+    stop: limit ?? (last?.stop === "truncated" ? "truncated" : run.stop),
+    seconds: Math.max(0, run.seconds - waitedSeconds),
+    stderr: last?.failure ? Buffer.from(last.failure.message) : run.stderr,
+    calls,
+  };
+}

@@ -1,0 +1,103 @@
+import type { Call } from "../models/call.ts";
+import { fill } from "../protocols/labels.ts";
+import { judgesOf } from "../protocols/measures.ts";
+import { type Case, emptySubject, type Judge, type Measure, type Subject } from "../protocols/protocol.ts";
+import { type Apparatus, Interruption } from "./apparatus.ts";
+import { runGrader } from "./graders/command.ts";
+import { type Evidence, grade } from "./graders/grade.ts";
+import { Site } from "./site.ts";
+import { type Run, runSubject } from "./subject.ts";
+
+export type Values = Record<string, number | null>;
+
+/** One case in one arm, and who is told what came of it. */
+export interface Trial {
+  item: Case;
+  seed: number;
+  measures: ReadonlyMap<string, Measure>;
+  ran(run: Run): void;
+  /** `partial`: a judge is still to come. */
+  graded(values: Values, partial: boolean): void;
+  /** A judge's calls, whether or not they gave an answer. */
+  judged(calls: readonly Call[]): void;
+}
+
+const isJudged = (measure: Measure): boolean => judgesOf(measure).length > 0;
+
+/**
+ * Runs trials in order at one site, and grades each on what it left. There is one trial, unless they are a sequence.
+ * Returns the runs that a judge must still see. Throws a `Fault` or an `Interruption`.
+ */
+export async function runTrials(
+  apparatus: Apparatus,
+  subject: Subject,
+  trials: readonly Trial[],
+): Promise<Map<Trial, Run>> {
+  const runAll = async (site?: Site): Promise<Map<Trial, Run>> => {
+    const toJudge = new Map<Trial, Run>();
+    for (const trial of trials) {
+      const run = await runSubject(apparatus, subject, { input: trial.item.input, seed: trial.seed }, site);
+      const measures = [...trial.measures];
+      if (run.stderrCut && run.stop === "completed" && measures.some(([, measure]) => readsStderr(measure))) {
+        run.stop = "output-limit";
+      }
+      trial.ran(run);
+      if (run.stop !== "completed") continue;
+      const own = measures.filter(([, measure]) => !isJudged(measure));
+      trial.graded(await gradeAll(own, evidenceOf(apparatus, trial, run, site)), own.length < measures.length);
+      if (own.length < measures.length) toJudge.set(trial, run);
+    }
+    return toJudge;
+  };
+  const [first] = trials;
+  if (!first || subject.prompt !== undefined) return runAll();
+  return Site.with(apparatus, { subject, workspace: first.item.workspace, seed: first.seed }, runAll);
+}
+
+/** Grades what needs a judge. It needs no site, so a stored output can be judged again. */
+export async function judgeTrial(apparatus: Apparatus, trial: Trial, run: Evidence["run"]): Promise<void> {
+  const judged = [...trial.measures].filter(([, measure]) => isJudged(measure));
+  trial.graded(await gradeAll(judged, evidenceOf(apparatus, trial, run)), false);
+}
+
+function readsStderr(measure: Measure): boolean {
+  return measure.kind === "tests" && measure.tests.some(({ kind }) => kind === "stderr");
+}
+
+async function gradeAll(measures: readonly [string, Measure][], evidence: Evidence): Promise<Values> {
+  const values: Values = {};
+  for (const [key, measure] of measures) values[key] = await grade(measure, evidence);
+  return values;
+}
+
+function evidenceOf(apparatus: Apparatus, trial: Trial, run: Evidence["run"], site?: Site): Evidence {
+  const { item, seed } = trial;
+  return {
+    item,
+    run,
+    judge: (judge) => askJudge(apparatus, judge, { item, seed, output: run.output.toString() }, trial.judged),
+    grader(kind, grader) {
+      const use = (at: Site): Promise<number> => runGrader(apparatus, at, kind, grader, item, run.output.toString());
+      // A prompt leaves nothing, so its grader gets an empty folder.
+      return site ? use(site) : Site.with(apparatus, { subject: emptySubject, workspace: undefined, seed }, use);
+    },
+  };
+}
+
+export async function askJudge(
+  apparatus: Apparatus,
+  { rubric, model }: Judge,
+  { item, output, seed }: { item: Case; output: string; seed: number },
+  called: Trial["judged"],
+): Promise<boolean> {
+  const { judge, BudgetSpent, JudgeFault } = await import("./graders/judge.ts");
+  const question = { rubric: fill(rubric, item), input: item.input, output: output.trim(), seed };
+  try {
+    const { answer, calls } = await judge(apparatus.models(), model, question, apparatus.signal);
+    called(calls);
+    return answer;
+  } catch (error) {
+    if (error instanceof JudgeFault || error instanceof BudgetSpent) called(error.calls);
+    throw error instanceof BudgetSpent ? new Interruption("budget-spent", error.message) : error;
+  }
+}
