@@ -1,0 +1,27 @@
+import { InputError, Refusal } from "../workspace/errors.ts";
+import { note } from "./journal.ts";
+import type { Study } from "./study.ts";
+
+function stated(reason: string): string {
+  if (reason.trim()) return reason.trim();
+  throw new InputError({
+    code: "usage",
+    message: "The reason is empty.",
+    hint: "Say why, for whoever reads the findings.",
+  });
+}
+
+export function addDeviation(study: Study, reason: string): void {
+  study.append(() => [{ type: "deviation", reason: stated(reason) }]);
+  note(study.lab, { type: "study-deviated", study: study.id, head: study.record.head });
+}
+
+/** A runner sees the event within a moment, and stops. */
+export function halt(study: Study, reason: string): void {
+  study.append(() => {
+    const { end } = study.state;
+    if (!end) return [{ type: "halted", dollars: study.state.spent.dollars, reason: stated(reason) }];
+    const message = `"${study.id}" has ended already, as ${end.verdict}.`;
+    throw new Refusal({ code: "ended", message, hint: "To add a remark to its findings, use `lab deviation add`." });
+  });
+}

@@ -1,0 +1,110 @@
+import type { ParityReport } from "../parity/compare.ts";
+import type { FaultCode } from "../trials/fault.ts";
+import type { Regime } from "../trials/regime/regime.ts";
+import type { SandboxKind } from "../trials/sandboxes/sandbox.ts";
+import type { Stopped } from "../trials/stops.ts";
+import type { Values } from "../trials/trial.ts";
+import type { Digest } from "../workspace/storage/digest.ts";
+import type { Logged } from "../workspace/storage/log.ts";
+import type { Comparison, Verdict } from "./verdicts/comparison.ts";
+
+export interface TrialId {
+  stage: string;
+  case: string;
+  /** From 1. */
+  repeat: number;
+  arm: string;
+}
+
+interface Attempt extends TrialId {
+  attempt: number;
+  /** Names the conditions that its stage started under. */
+  regime: string;
+}
+
+/** What is kept of a trial's model calls, beside the calls themselves. */
+export interface CallSummary {
+  calls: Digest;
+  /** The model that answered, by alias. */
+  answered: Record<string, string>;
+  tokens: number;
+  dollars: number;
+  truncated: number;
+}
+
+export interface RunSummary extends Stopped {
+  seconds: number;
+  output: Digest;
+  stderr?: Digest;
+  /** The gist of the error text, where it did not complete. */
+  error?: string;
+  models?: CallSummary;
+}
+
+export interface Agreement {
+  outcome: string;
+  agreed: number;
+  examples: number;
+}
+
+export interface Conditions {
+  stage: string;
+  /** Null where no command runs. */
+  sandbox: SandboxKind | null;
+  /** Limits that this sandbox could not enforce. */
+  unenforced: string[];
+  platform: string;
+  regime: Regime;
+  parity?: ParityReport;
+}
+
+export interface Decision {
+  stage: string;
+  /** Null for a screen. */
+  verdict: Verdict | "void" | null;
+  arms: { arm: string; verdict: Verdict | "void" | null; goes_on: boolean }[];
+  comparisons: Comparison[];
+  /** A screen's counts, the best arm first. */
+  ranking?: { arm: string; successes: number; trials: number }[];
+}
+
+export interface Conclusion {
+  verdict: Verdict | "void";
+  /** An arm that a screen left behind has no verdict. */
+  arms: { arm: string; verdict: Verdict | "void" | null }[];
+}
+
+export interface Pause {
+  code: string;
+  message: string;
+  hint: string;
+}
+
+export type StudyEvent =
+  | { type: "registered"; study: string; text: Digest }
+  | ({ type: "stage-started" } & Conditions)
+  | ({ type: "judge-measured"; stage: string; judged: CallSummary } & Agreement)
+  | ({ type: "trial-ran" } & Attempt & RunSummary)
+  | ({ type: "trial-graded"; values: Values; partial?: true } & Attempt)
+  | ({ type: "trial-judged"; judged: CallSummary } & Attempt)
+  /** `judging`: the stored output stands, and only its judge is asked again. */
+  | ({ type: "trial-faulted"; fault: FaultCode; blames: string; message: string; judging?: true } & Attempt)
+  /** A trial that had worked still works, so the faults of the `cleared` trials are their own. */
+  | { type: "control-passed"; stage: string; arm: string; cleared: TrialId[] }
+  | ({ type: "trial-voided" } & TrialId)
+  /** The stage's first `through` runs were made under its regime. */
+  | { type: "regime-held"; stage: string; through: number; regime: Regime }
+  /** `discards`: the trials since the last good check are run again. */
+  | { type: "regime-broken"; stage: string; what: string; discards: boolean }
+  | { type: "spent"; model: string; dollars: number | null; tokens: number }
+  | ({ type: "paused" } & Pause)
+  | { type: "resumed" }
+  | ({ type: "stage-decided" } & Decision)
+  /** An end repeats what was spent, so that a finished record's tail says it all. */
+  | ({ type: "concluded"; dollars: number } & Conclusion)
+  | { type: "halted"; dollars: number; reason: string }
+  /** `what` is set where the lab wrote it. */
+  | { type: "deviation"; reason: string; what?: string };
+
+/** Every event also names the protocol that it happened under. */
+export type Recorded = Logged<StudyEvent> & { protocol: Digest };

@@ -1,0 +1,62 @@
+import { existsSync, readFileSync } from "node:fs";
+import { manifestsOf } from "../protocols/measures.ts";
+import { type Problem, Refusal } from "../workspace/errors.ts";
+import type { Lab } from "../workspace/lab.ts";
+import { type Digest, digestOf } from "../workspace/storage/digest.ts";
+import { damaged } from "../workspace/storage/store.ts";
+import type { Recorded } from "./events.ts";
+import { anchors } from "./journal.ts";
+import { Study } from "./study.ts";
+
+/** Collects what a check refuses, so that one damaged file does not hide the next. */
+export function problemOf(check: () => void): Problem[] {
+  try {
+    check();
+    return [];
+  } catch (error) {
+    if (error instanceof Refusal) return [error.problem];
+    throw error;
+  }
+}
+
+/** Every frozen file, with its name for the user. */
+export function frozenFiles({ protocol, state }: Study): Map<Digest, string> {
+  const files = new Map<Digest, string>();
+  for (const entry of manifestsOf(protocol).flat()) {
+    if ("digest" in entry) files.set(entry.digest, `The frozen file "${entry.path}"`);
+  }
+  if (protocol.parity) files.set(protocol.parity.frozen, "The frozen parity fixture");
+  if (state.registered) files.set(state.registered.text, "The copy of the registered text");
+  return files;
+}
+
+/** Opens a study, and lists the edits to its text, its frozen files and the end of its record. */
+export function inspect(lab: Lab, id: string, see?: (event: Recorded) => void): { study: Study; problems: Problem[] } {
+  // The journal is read first: whatever it names was in the record by then.
+  const unseen = new Map((anchors(lab).get(id) ?? []).map((anchor) => [anchor.head, anchor]));
+  const study = new Study(lab, id, (event) => {
+    unseen.delete(event.hash);
+    see?.(event);
+  });
+  const problems = [...frozenFiles(study)].flatMap(([digest, name]) => problemOf(() => study.files.read(digest, name)));
+  const [lost] = [...unseen.values()].reverse();
+  if (lost) {
+    const what = lost.verdict ? `its end, with the verdict ${lost.verdict}` : "an event";
+    const message = `The record was cut short or rebuilt: the journal shows ${what}, which it lacks.`;
+    problems.push(damaged(study.record.file, message).problem);
+  }
+  const text = study.path("text");
+  if (!existsSync(text) || digestOf(readFileSync(text)) !== study.state.registered?.text) {
+    const copy = study.state.registered && study.files.path(study.state.registered.text);
+    const { problem } = damaged(text, `The registered text ${existsSync(text) ? "was edited" : "is missing"}.`);
+    problems.unshift({ ...problem, hint: `Copy ${copy} over it. To change a study, register a new one.` });
+  }
+  return { study, problems };
+}
+
+/** A study that is as it was registered and recorded. */
+export function openIntact(lab: Lab, id: string): Study {
+  const { study, problems } = inspect(lab, id);
+  if (problems[0]) throw new Refusal(problems[0]);
+  return study;
+}

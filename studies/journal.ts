@@ -1,0 +1,26 @@
+import { join } from "node:path";
+import { journalFile, type Lab } from "../workspace/lab.ts";
+import type { Digest } from "../workspace/storage/digest.ts";
+import { Log } from "../workspace/storage/log.ts";
+
+/** A record's head at a moment that matters. A chain can't show that its own tail was cut; these can. */
+export interface Anchor {
+  type: "study-registered" | "study-paused" | "study-ended" | "study-deviated";
+  study: string;
+  head: Digest | null;
+  verdict?: string;
+}
+
+export function note(lab: Lab, anchor: Anchor): void {
+  new Log<Anchor>(join(lab, journalFile), () => {}).append(() => [anchor]);
+}
+
+/** Each study's anchors since it was last registered. */
+export function anchors(lab: Lab): Map<string, Anchor[]> {
+  const found = new Map<string, Anchor[]>();
+  new Log<Anchor>(join(lab, journalFile), (event) => {
+    if (event.type === "study-registered") found.set(event.study, []);
+    if (event.type !== "torn-tail") found.get(event.study)?.push(event);
+  }).catchUp();
+  return found;
+}

@@ -1,0 +1,57 @@
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Draft } from "../protocols/draft/draft.ts";
+import type { Frozen } from "../protocols/freeze/freeze.ts";
+import { type Lab, studyFolder } from "../workspace/lab.ts";
+import { Log } from "../workspace/storage/log.ts";
+import { replaceFile, Store, syncFolder } from "../workspace/storage/store.ts";
+import type { StudyEvent } from "./events.ts";
+import { anchors, note } from "./journal.ts";
+import { layout, Study } from "./study.ts";
+
+/** Whether this very protocol is registered. Refuses another one under the same id. */
+export function isRegistered(lab: Lab, draft: Draft, { protocol, hash }: Frozen): boolean {
+  if (!existsSync(studyFolder(lab, protocol.id))) return false;
+  if (new Study(lab, protocol.id).hash === hash) return true;
+  const message = `A study "${protocol.id}" is registered already, and this draft or its files differ from it.`;
+  throw draft.error(["id"], "id-taken", message, "A registered study never changes. Give the draft a new `id`.");
+}
+
+export async function storeAll(store: Store, contents: Iterable<Buffer>): Promise<void> {
+  let open = 0;
+  for (const content of contents) {
+    store.put(content);
+    // Each write holds a file open.
+    if (++open % 64 === 0) await store.settle();
+  }
+  await store.settle();
+}
+
+/** Writes the study beside its place and moves it in, so that it exists whole or not at all. */
+export async function register(lab: Lab, draft: Draft, { protocol, hash, contents }: Frozen): Promise<void> {
+  const { id } = protocol;
+  const folder = studyFolder(lab, id);
+  const earlier = anchors(lab).get(id);
+  mkdirSync(dirname(folder), { recursive: true });
+  const part = mkdtempSync(join(dirname(folder), ".registering-"));
+  try {
+    chmodSync(part, 0o777 & ~process.umask());
+    const files = new Store(join(part, layout.files));
+    const events: StudyEvent[] = [{ type: "registered", study: id, text: files.put(draft.text) }];
+    if (earlier) {
+      const verdict = earlier.findLast((anchor) => anchor.verdict)?.verdict;
+      const reason = `The journal shows it, ${verdict ? `with the verdict ${verdict}` : "unfinished"}.`;
+      events.push({ type: "deviation", what: "An earlier study with this id was deleted from the lab.", reason });
+    }
+    await storeAll(files, contents.values());
+    await replaceFile(join(part, layout.text), draft.text);
+    const record = new Log<StudyEvent>(join(part, layout.record), () => {});
+    record.append(() => events, { protocol: hash });
+    await syncFolder(part);
+    renameSync(part, folder);
+    await syncFolder(dirname(folder));
+    note(lab, { type: "study-registered", study: id, head: record.head });
+  } finally {
+    rmSync(part, { recursive: true, force: true });
+  }
+}

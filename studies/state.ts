@@ -1,0 +1,240 @@
+import type { FaultCode } from "../trials/fault.ts";
+import type { Regime } from "../trials/regime/regime.ts";
+import type { Values } from "../trials/trial.ts";
+import type { Digest } from "../workspace/storage/digest.ts";
+import type { Agreement, Conclusion, Conditions, Decision, Pause, Recorded, RunSummary, TrialId } from "./events.ts";
+
+/** A trial is voided at this many faults, if a control shows that they are its own. */
+export const mostStrikes = 3;
+
+export interface TrialState {
+  attempts: number;
+  run?: RunSummary;
+  /** The run's place among its stage's runs. */
+  serial: number;
+  values?: Values;
+  /** It has its result, or is void. */
+  settled: boolean;
+  void?: true;
+  fault?: { code: FaultCode; message: string };
+  /** Faults since the study last resumed. */
+  strikes: number;
+  cleared?: boolean;
+}
+
+export interface StageState {
+  conditions: Conditions;
+  startedAt: string;
+  trials: Map<string, TrialState>;
+  runs: number;
+  /** The last check of the regime that passed. */
+  held: { at: string; through: number; regime: Regime };
+  /** The model that answers, by alias. */
+  answered: Map<string, string>;
+  agreements: Agreement[];
+  /** Each arm's faults by code, with the latest message. */
+  faults: Map<string, Map<FaultCode, { count: number; message: string }>>;
+  /** Each arm's faults since its last trial that worked. */
+  streaks: Map<string, number>;
+  /** Each arm's crashes before any of its trials ended otherwise; null once one has. */
+  openings: Map<string, RunSummary[] | null>;
+  decision?: Decision;
+}
+
+export interface Deviation {
+  at: string;
+  by: string;
+  kind: "note" | "halt" | "torn-tail" | "regime" | "lab";
+  what: string;
+  reason: string;
+}
+
+export interface State {
+  registered?: { study: string; at: string; by: string; hash: Digest; text: Digest };
+  stages: Map<string, StageState>;
+  paused?: Pause & { at: string };
+  /** The codes of all pauses so far. */
+  pauses: Set<string>;
+  end?: { at: string } & (Conclusion | { verdict: "halted"; reason: string });
+  deviations: Deviation[];
+  spent: { calls: number; tokens: number; dollars: number; unpriced: number };
+  lastAt: string;
+}
+
+export function emptyState(): State {
+  const spent = { calls: 0, tokens: 0, dollars: 0, unpriced: 0 };
+  return { stages: new Map(), pauses: new Set(), deviations: [], spent, lastAt: "" };
+}
+
+export function trialKey(id: Omit<TrialId, "stage">): string {
+  return `${id.arm}/${id.repeat}/${id.case}`;
+}
+
+/** One step of the fold from a record to its state. */
+export function apply(state: State, event: Recorded): void {
+  const { at, by } = event;
+  const deviate = (kind: Deviation["kind"], what: string, reason: string): void => {
+    state.deviations.push({ at, by, kind, what, reason });
+  };
+  state.lastAt = at;
+  switch (event.type) {
+    case "registered":
+      state.registered = { study: event.study, at, by, hash: event.protocol, text: event.text };
+      break;
+    case "stage-started": {
+      const { stage, sandbox, unenforced, platform, regime, parity } = event;
+      state.stages.set(stage, {
+        conditions: { stage, sandbox, unenforced, platform, regime, parity },
+        startedAt: at,
+        trials: new Map(),
+        runs: 0,
+        held: { at, through: 0, regime },
+        answered: new Map(),
+        agreements: [],
+        faults: new Map(),
+        streaks: new Map(),
+        openings: new Map(),
+      });
+      break;
+    }
+    case "regime-broken": {
+      const stage = stageOf(state, event.stage);
+      const discarded = event.discards ? discardUnconfirmed(stage) : 0;
+      const what = event.discards
+        ? `The regime moved between ${stage.held.at} and ${at}; ${discarded} trials from then were voided, to be run again.`
+        : "The regime moved during a trial, which was voided, to be run again.";
+      deviate("regime", what, event.what);
+      break;
+    }
+    case "spent":
+      state.spent.calls++;
+      state.spent.tokens += event.tokens;
+      // Rounded to a billionth, so that sums of decimal prices stay decimal.
+      state.spent.dollars = Math.round((state.spent.dollars + (event.dollars ?? 0)) * 1e9) / 1e9;
+      if (event.dollars === null) state.spent.unpriced++;
+      break;
+    case "paused":
+      state.paused = { at, code: event.code, message: event.message, hint: event.hint };
+      state.pauses.add(event.code);
+      break;
+    case "resumed":
+      state.paused = undefined;
+      // Faults from before a pause were the apparatus's, and don't count against a trial.
+      for (const stage of state.stages.values()) {
+        stage.streaks.clear();
+        for (const trial of stage.trials.values()) Object.assign(trial, { strikes: 0, cleared: false });
+      }
+      break;
+    case "concluded":
+      state.end = { at, verdict: event.verdict, arms: event.arms };
+      break;
+    case "halted":
+      state.end = { at, verdict: "halted", reason: event.reason };
+      deviate("halt", "The study was halted.", event.reason);
+      break;
+    case "deviation":
+      deviate(event.what ? "lab" : "note", event.what ?? "A deviation was noted.", event.reason);
+      break;
+    case "torn-tail":
+      deviate("torn-tail", `A torn last line of ${event.bytes} bytes was set aside.`, "A writer stopped in mid-line.");
+      break;
+    default:
+      applyToStage(stageOf(state, event.stage), event);
+  }
+}
+
+type StageEvent = Exclude<Extract<Recorded, { stage: string }>, { type: "stage-started" | "regime-broken" }>;
+
+function applyToStage(stage: StageState, event: StageEvent): void {
+  const trialOf = (id: TrialId): TrialState => {
+    const key = trialKey(id);
+    const trial = stage.trials.get(key) ?? { attempts: 0, serial: 0, settled: false, strikes: 0 };
+    stage.trials.set(key, trial);
+    return trial;
+  };
+  const settle = (id: TrialId, settled: boolean): void => {
+    trialOf(id).settled = settled;
+    if (settled) stage.streaks.delete(id.arm);
+  };
+  const noteAnswers = (answered: Record<string, string> = {}): void => {
+    for (const [alias, name] of Object.entries(answered)) stage.answered.set(alias, name);
+  };
+
+  switch (event.type) {
+    case "trial-ran": {
+      const { stop, exit, signal, seconds, output, stderr, error, models } = event;
+      const run = { stop, exit, signal, seconds, output, stderr, error, models };
+      Object.assign(trialOf(event), { attempts: event.attempt, run, serial: ++stage.runs, values: undefined });
+      settle(event, stop !== "completed");
+      noteAnswers(models?.answered);
+      const opening = stage.openings.get(event.arm);
+      const isCrash = stop === "crashed" || stop === "rejected";
+      stage.openings.set(event.arm, isCrash && opening !== null ? [...(opening ?? []).slice(-9), run] : null);
+      break;
+    }
+    case "trial-graded": {
+      const trial = trialOf(event);
+      trial.values = { ...trial.values, ...event.values };
+      settle(event, !event.partial);
+      break;
+    }
+    case "trial-judged":
+      noteAnswers(event.judged.answered);
+      break;
+    case "judge-measured":
+      stage.agreements.push({ outcome: event.outcome, agreed: event.agreed, examples: event.examples });
+      noteAnswers(event.judged.answered);
+      break;
+    case "trial-faulted": {
+      const { arm, fault: code, message } = event;
+      const trial = trialOf(event);
+      // A grader has had its tries already, on the folder that the subject left.
+      const strikes = code === "grader-failed" ? mostStrikes : trial.strikes + 1;
+      Object.assign(trial, { attempts: event.attempt, settled: false, fault: { code, message }, strikes });
+      if (!event.judging) trial.values = undefined;
+      const faults = stage.faults.get(arm) ?? new Map();
+      stage.faults.set(arm, faults.set(code, { count: (faults.get(code)?.count ?? 0) + 1, message }));
+      stage.streaks.set(arm, (stage.streaks.get(arm) ?? 0) + 1);
+      break;
+    }
+    case "control-passed":
+      stage.streaks.delete(event.arm);
+      for (const id of event.cleared) trialOf(id).cleared = true;
+      break;
+    case "trial-voided":
+      Object.assign(trialOf(event), { void: true, settled: true });
+      break;
+    case "regime-held":
+      stage.held = { at: event.at, through: event.through, regime: event.regime };
+      break;
+    case "stage-decided": {
+      const { verdict, arms, comparisons, ranking } = event;
+      stage.decision = { stage: event.stage, verdict, arms, comparisons, ranking };
+      break;
+    }
+    default:
+      event satisfies never;
+  }
+}
+
+function stageOf(state: State, id: string): StageState {
+  const stage = state.stages.get(id);
+  if (!stage) throw new Error(`the record names stage "${id}" before it starts`);
+  return stage;
+}
+
+function discardUnconfirmed(stage: StageState): number {
+  let discarded = 0;
+  for (const [key, trial] of stage.trials) {
+    const isUnconfirmed = trial.serial > stage.held.through;
+    if (isUnconfirmed) discarded++;
+    // The move may have caused the faults, too.
+    if (isUnconfirmed || (!trial.settled && !trial.values)) {
+      stage.trials.set(key, { attempts: trial.attempts, serial: 0, settled: false, strikes: 0 });
+    }
+  }
+  stage.held.through = stage.runs;
+  stage.streaks.clear();
+  stage.openings.clear();
+  return discarded;
+}

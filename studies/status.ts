@@ -1,0 +1,53 @@
+import { join } from "node:path";
+import { LabError, type Problem } from "../workspace/errors.ts";
+import { type Lab, studyFolder } from "../workspace/lab.ts";
+import { tail } from "../workspace/storage/log.ts";
+import type { Pause, StudyEvent } from "./events.ts";
+import { coursesOf, plannedTrials } from "./schedule.ts";
+import { layout, Study } from "./study.ts";
+
+export interface Status {
+  study: string;
+  state: "registered" | "under-way" | "paused" | "ended" | "damaged";
+  verdict: string | null;
+  /** When it came into this state, or last moved. */
+  since: string | null;
+  dollars: number | null;
+  /** The open stage, and how many of its trials are done. Never their outcomes. */
+  stage?: string;
+  trials?: { done: number; planned: number };
+  pause?: Pause;
+  problem?: Problem;
+}
+
+/** Reads only the tail of a record that has ended. */
+export function statusOf(lab: Lab, id: string): Status {
+  try {
+    const end = tail<StudyEvent>(join(studyFolder(lab, id), layout.record)).findLast(
+      (event) => event.type === "concluded" || event.type === "halted",
+    );
+    if (!end) return foldedStatus(new Study(lab, id));
+    const verdict = end.type === "concluded" ? end.verdict : "halted";
+    return { study: id, state: "ended", verdict, since: end.at, dollars: end.dollars };
+  } catch (error) {
+    if (!(error instanceof LabError)) throw error;
+    return { study: id, state: "damaged", verdict: null, since: null, dollars: null, problem: error.problem };
+  }
+}
+
+function foldedStatus(study: Study): Status {
+  const { end, paused, stages, spent, lastAt } = study.state;
+  const common = { study: study.id, dollars: spent.dollars, verdict: null, since: lastAt };
+  if (end) return { ...common, state: "ended", verdict: end.verdict, since: end.at };
+  const course = coursesOf(study).at(-1);
+  const progress = course && {
+    stage: course.stage.id,
+    trials: {
+      done: [...course.state.trials.values()].filter(({ settled }) => settled).length,
+      planned: plannedTrials(study.protocol, course.stage, course.judged),
+    },
+  };
+  if (!paused) return { ...common, ...progress, state: stages.size > 0 ? "under-way" : "registered" };
+  const { at, ...pause } = paused;
+  return { ...common, ...progress, state: "paused", since: at, pause };
+}

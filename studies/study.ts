@@ -1,0 +1,73 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Protocol } from "../protocols/protocol.ts";
+import { InputError } from "../workspace/errors.ts";
+import { type Lab, studyFolder, studyIds } from "../workspace/lab.ts";
+import type { Digest } from "../workspace/storage/digest.ts";
+import { Log } from "../workspace/storage/log.ts";
+import { damaged, Store } from "../workspace/storage/store.ts";
+import type { Recorded, StudyEvent } from "./events.ts";
+import { apply, emptyState, type State } from "./state.ts";
+
+/** Where a study keeps what, within its folder. */
+export const layout = {
+  text: "protocol.yaml",
+  record: "record.jsonl",
+  findings: "findings.md",
+  files: "files",
+  outputs: "outputs",
+  lease: ".lease",
+} as const;
+
+export function requireStudy(lab: Lab, id: string): void {
+  const ids = studyIds(lab);
+  if (ids.includes(id)) return;
+  const hint = existsSync(id)
+    ? "Give the study's id, not its file. `lab register FILE` registers a draft and prints the id."
+    : `Its studies are: ${ids.join(", ") || "none yet"}. \`lab register FILE\` adds one.`;
+  throw new InputError({ code: "unknown-study", message: `This lab has no study "${id}".`, hint });
+}
+
+/** A registered study: its frozen protocol, and the state that its record folds to. Opening it checks the chain. */
+export class Study {
+  readonly lab: Lab;
+  readonly id: string;
+  readonly state: State = emptyState();
+  readonly record: Log<StudyEvent>;
+  readonly files: Store;
+  readonly outputs: Store;
+  readonly hash: Digest;
+  readonly protocol: Protocol;
+
+  /** `see` gets each event just before it is folded in. */
+  constructor(lab: Lab, id: string, see?: (event: Recorded) => void) {
+    requireStudy(lab, id);
+    this.lab = lab;
+    this.id = id;
+    this.files = new Store(this.path("files"));
+    this.outputs = new Store(this.path("outputs"));
+    this.record = new Log<StudyEvent>(this.path("record"), (event) => {
+      see?.(event as Recorded);
+      apply(this.state, event as Recorded);
+    }).catchUp();
+    const { registered } = this.state;
+    if (!registered) throw damaged(this.record.file, "The record is missing or empty.");
+    if (registered.study !== id)
+      throw damaged(this.record.file, `This is the record of "${registered.study}", not "${id}".`);
+    this.hash = registered.hash;
+    this.protocol = JSON.parse(this.files.read(this.hash, "The frozen protocol").toString());
+    if (this.protocol.method !== 1) {
+      const message = `This study is decided by method ${this.protocol.method}, which this version of lab does not have.`;
+      throw new InputError({ code: "newer-format", at: { file: this.path("text") }, message, hint: "Update lab." });
+    }
+  }
+
+  path(part: keyof typeof layout): string {
+    return join(studyFolder(this.lab, this.id), layout[part]);
+  }
+
+  /** `choose` sees all that other processes have written. */
+  append(choose: () => readonly StudyEvent[]): void {
+    this.record.append(choose, { protocol: this.hash });
+  }
+}
