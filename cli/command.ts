@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { printable, type Result } from "./output.ts";
+import { printable } from "../workspace/printable.ts";
+import type { Result } from "./output.ts";
 
 /** The options that every command takes. */
 export interface Common {
@@ -16,7 +17,8 @@ export function does<Options>(command: Command, example: string, load: () => Pro
   command.addHelpText("after", `\nExample:\n  ${example}`).action(async () => {
     const options = command.optsWithGlobals() as Common & Options;
     const result = await (await load()).run(options, ...(command.processedArgs as never[]));
-    const text = options.json ? JSON.stringify(result.json, null, 2) : printable(result.text);
+    const shown = (): string => (result.isData && !process.stdout.isTTY ? result.text : printable(result.text));
+    const text = options.json ? JSON.stringify(result.json, null, 2) : shown();
     if (text) process.stdout.write(text.endsWith("\n") ? text : `${text}\n`);
     process.exitCode = result.status ?? 0;
   });

@@ -1,19 +1,15 @@
 import { isAbsolute, relative } from "node:path";
 import { type Problem, placeText } from "../workspace/errors.ts";
+import { printable } from "../workspace/printable.ts";
 
 /** What a command has to say. `main` prints one of the two forms. */
 export interface Result {
   json: unknown;
   text: string;
   /** 0 unless a check said no (1) or the apparatus failed (3). */
-  status?: 0 | 1 | 3;
-}
-
-/** Shows control characters in place of obeying them: a subject's output must not drive the terminal. */
-export function printable(text: string): string {
-  return text.replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) =>
-    character === "\r" ? "\\r" : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  status?: number;
+  /** The text is a file's content, and is left as it is unless a terminal shows it. */
+  isData?: true;
 }
 
 /** Progress and warnings go to standard error, so that standard output holds the result alone. */

@@ -36,6 +36,17 @@ export function clusterOf(stage: Stage, item: Case): string | undefined {
   return stage.repeats > 1 ? item.id : undefined;
 }
 
+/** All that a subject is given of a case. */
+export function contentOf({ input, workspace }: Case): string {
+  return JSON.stringify([input.trim(), workspace]);
+}
+
+/** How many cases give the subject what an earlier, supposedly independent one did. */
+export function repeatedInputs(stage: Stage): number {
+  if (stage.sequence || stage.cluster) return 0;
+  return stage.cases.length - new Set(stage.cases.map(contentOf)).size;
+}
+
 /** A label that names several things: a JSON list, or items between commas, semicolons, bars or lines. */
 export function itemsOf(text: string): string[] {
   try {

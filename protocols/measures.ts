@@ -1,3 +1,4 @@
+import type { FrozenModel } from "../models/frozen.ts";
 import { selects } from "./labels.ts";
 import type { Arm, Case, Grader, Judge, Manifest, Measure, Protocol, Test } from "./protocol.ts";
 
@@ -36,6 +37,29 @@ export function gradersOf(measure: Measure): Grader[] {
 
 export function judgesOf(measure: Measure): Judge[] {
   return partsOf(measure).flatMap((part) => ("judge" in part ? [part.judge] : []));
+}
+
+/** Every shell command that a study runs, the probes aside. */
+export function commandsOf(protocol: Protocol): string[] {
+  return [
+    ...protocol.arms.flatMap(({ subject: { run, setup, services } }) => [
+      ...run,
+      ...(setup ? [setup] : []),
+      ...Object.values(services).flatMap((service) => [service.run, service.ready]),
+    ]),
+    ...allMeasures(protocol)
+      .flatMap(gradersOf)
+      .map(({ command }) => command),
+  ];
+}
+
+/** Every model that a study calls, judges included. */
+export function modelsOf(protocol: Protocol): FrozenModel[] {
+  const judges = allMeasures(protocol).flatMap(judgesOf);
+  return [
+    ...protocol.arms.flatMap(({ subject }) => Object.values(subject.models)),
+    ...judges.map(({ model }) => model),
+  ];
 }
 
 /** Every frozen file that a protocol names. */

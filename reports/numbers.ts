@@ -43,3 +43,12 @@ export function pText(p: number | null): string {
   const misleads = (shown: number): boolean => shown !== p && [0.1, 0.05, 0.025, 0.01, 0.005, 0.001].includes(shown);
   return String([2, 3, 4, 5, 6].map(rounded).find((shown) => !misleads(shown)) ?? p);
 }
+
+export function dollarsText(dollars: number): string {
+  return `$${dollars >= 0.1 || dollars === 0 ? dollars.toFixed(2) : digits(dollars, 4)}`;
+}
+
+/** "1 trial", "2 trials". */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}

@@ -78,11 +78,10 @@ export class Plan {
     const isClustered = Boolean(stage.cluster ?? stage.sequence) || stage.repeats > 1;
     const watchers = stage.decide.map((decide) => {
       const outcome = outcomeNamed(course.protocol, decide.outcome);
-      let left = stage.cases.filter((item) => selects(outcome, item)).length;
-      const watcher = futilityWatcher(questionOf(course, arm, decide), left, isClustered);
-      // An outcome whose last pair is in gets its ordinary test.
+      const planned = stage.cases.filter((item) => selects(outcome, item)).length;
+      const watcher = futilityWatcher(questionOf(course, arm, decide), planned, isClustered);
       return (slot: Slot): boolean =>
-        selects(outcome, slot.item) && --left > 0 && watcher?.(pairAt(course, slot, arm, outcome)) === true;
+        selects(outcome, slot.item) && watcher?.(pairAt(course, slot, arm, outcome)) === true;
     });
     return { arm, next: 0, stops: (slot) => watchers.map((stops) => stops(slot)).includes(true) };
   }

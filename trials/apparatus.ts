@@ -12,9 +12,10 @@ export interface Apparatus {
   files: Store;
   workspaces: Readonly<Record<string, Manifest>>;
   secrets: Secrets;
-  sandbox: Sandbox;
-  /** The engine's name for a pinned image. */
-  imageOf(image: Image): string;
+  /** Absent where no command runs. */
+  sandbox: Sandbox | undefined;
+  /** The engine's name for a pinned image. What has no image of its own gets the study's first, if there is one. */
+  imageOf(image: Image | undefined): string | undefined;
   models(): Models;
   /** Aborts when the runner must stop. */
   signal: AbortSignal;

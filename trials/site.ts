@@ -35,6 +35,7 @@ export class Site {
     { subject, workspace, seed }: { subject: Subject; workspace: string | undefined; seed: number },
     use: (site: Site) => Promise<T>,
   ): Promise<T> {
+    if (!apparatus.sandbox) throw new Error("a site needs a sandbox");
     const start = workspace === undefined ? [] : (apparatus.workspaces[workspace] ?? []);
     const excluded = start.length > 0 ? excluder(subject.exclude) : () => false;
     const services = Object.entries(subject.services);
@@ -56,7 +57,7 @@ export class Site {
         source: resolve(apparatus.lab, source),
       })),
       network: subject.network,
-      image: subject.image && apparatus.imageOf(subject.image),
+      image: apparatus.imageOf(subject.image),
       memory: subject.limits.memory,
       processes: subject.limits.processes,
       serves: services.length > 0,

@@ -56,7 +56,7 @@ async function runSteps(
   session?: Session,
 ): Promise<Run> {
   site.gateway = session?.accept;
-  const env = { ...site.env, ...session?.env(site.container.gatewayUrl ?? ""), LAB_SEED: String(given.seed) };
+  const env = { ...withGateway(site.env, session?.env(site.container.gatewayUrl ?? "")), LAB_SEED: String(given.seed) };
   const signal = session ? AbortSignal.any([apparatus.signal, session.signal]) : apparatus.signal;
   let run: Run = { stop: "completed", seconds: 0, output: Buffer.alloc(0), stderr: Buffer.alloc(0), calls: [] };
   for (const script of subject.run) {
@@ -74,6 +74,12 @@ async function runSteps(
     if (run.stop !== "completed") break;
   }
   return run;
+}
+
+/** The gateway's address and key always hold. Its other variables are defaults, which an arm may be changing. */
+export function withGateway(own: Record<string, string>, gateway: Record<string, string> = {}): Record<string, string> {
+  const fixed = Object.entries(gateway).filter(([name]) => /_(URL|BASE|KEY|TOKEN)$/.test(name));
+  return { ...gateway, ...own, ...Object.fromEntries(fixed) };
 }
 
 function stoppedBy(ending: Ending, okExit: readonly number[]): Stopped {

@@ -14,6 +14,8 @@ export type Values = Record<string, number | null>;
 export interface Trial {
   item: Case;
   seed: number;
+  /** From 1. A judge that is asked again gets another seed, or it would only repeat itself. */
+  attempt: number;
   measures: ReadonlyMap<string, Measure>;
   ran(run: Run): void;
   /** `partial`: a judge is still to come. */
@@ -75,7 +77,13 @@ function evidenceOf(apparatus: Apparatus, trial: Trial, run: Evidence["run"], si
   return {
     item,
     run,
-    judge: (judge) => askJudge(apparatus, judge, { item, seed, output: run.output.toString() }, trial.judged),
+    judge: (judge) =>
+      askJudge(
+        apparatus,
+        judge,
+        { item, seed: seed ^ (trial.attempt - 1), output: run.output.toString() },
+        trial.judged,
+      ),
     grader(kind, grader) {
       const use = (at: Site): Promise<number> => runGrader(apparatus, at, kind, grader, item, run.output.toString());
       // A prompt leaves nothing, so its grader gets an empty folder.

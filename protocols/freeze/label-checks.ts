@@ -8,6 +8,8 @@ import type { Arm, Case, Measure, Outcome, Test } from "../protocol.ts";
 import { armPath } from "./arms.ts";
 import type { ReadStage } from "./stages.ts";
 
+const mostSubgroups = 100;
+
 function templatesOf(part: Test | Measure): (string | undefined)[] {
   const match = "match" in part ? part.match : "input" in part ? part.input : undefined;
   return [
@@ -96,7 +98,17 @@ export function checkLabels(draft: Draft, read: ReadStage, outcomes: readonly Ou
   for (const key of ["cluster", "sequence"] as const) {
     if (stage[key]) need(stage[key], stage.cases, `\`${key}\``, [...at, key]);
   }
-  for (const label of stage.subgroups) need(label, [], "`subgroups`", [...at, "subgroups"]);
+  for (const label of stage.subgroups) {
+    need(label, [], "`subgroups`", [...at, "subgroups"]);
+    if (new Set(stage.cases.map((item) => labelOf(item, label))).size <= mostSubgroups) continue;
+    const message = `The column "${label}" has more than ${mostSubgroups} values.`;
+    throw draft.error(
+      [...at, "subgroups"],
+      "too-large",
+      message,
+      "Name a column that sorts the cases into a few classes.",
+    );
+  }
   const firsts = new Map<string | undefined, Case>();
   for (const item of stage.sequence ? stage.cases : []) {
     const value = labelOf(item, stage.sequence ?? "");

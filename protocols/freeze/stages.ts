@@ -3,7 +3,8 @@ import type { KeyPath } from "../../workspace/input/yaml.ts";
 import { type CaseFile, readCases } from "../draft/cases.ts";
 import { type Draft, listOf } from "../draft/draft.ts";
 import type { DraftStage } from "../draft/schema.ts";
-import { type Case, type Outcome, outcomeNamed, type Screen, type Stage, scaleOf } from "../protocol.ts";
+import { contentOf } from "../labels.ts";
+import { type Outcome, outcomeNamed, type Screen, type Stage, scaleOf } from "../protocol.ts";
 import type { Freezer } from "./files.ts";
 import { freezeRules } from "./rules.ts";
 import { normalised } from "./tests.ts";
@@ -103,10 +104,6 @@ function checkOrder(draft: Draft, stages: readonly ReadStage[]): void {
       if (role === "replication" || (role === "test" && other.stage.role === "screen")) checkFresh(read, other);
     }
   }
-}
-
-export function contentOf({ input, workspace }: Case): string {
-  return JSON.stringify([input.trim(), workspace]);
 }
 
 function checkFresh({ stage, source }: ReadStage, other: ReadStage): void {

@@ -1,0 +1,68 @@
+import { modelsOf } from "../../protocols/measures.ts";
+import { coursesOf, type Facts } from "../../studies/schedule.ts";
+import type { Deviation, State } from "../../studies/state.ts";
+import type { Verdict } from "../../studies/verdicts/comparison.ts";
+import { answerOf, wasReplicated } from "./answer.ts";
+import { limitationsOf, warningsOf } from "./caveats.ts";
+import { type StageFindings, stageFindings } from "./stage.ts";
+
+export interface Findings {
+  study: string;
+  hash: string;
+  title: string | null;
+  hypothesis: string | null;
+  /** Null until the study ends. */
+  verdict: Verdict | "void" | "halted" | null;
+  answer: string;
+  warnings: string[];
+  arms: {
+    arm: string;
+    against: string | null;
+    changes: string[];
+    verdict: Verdict | "void" | null;
+    /** Null if it ran in no replication stage. */
+    replicated: boolean | null;
+    image?: { name: string; pinned: object };
+  }[];
+  /** Those that have started. */
+  stages: StageFindings[];
+  stages_not_run: string[];
+  /** Of every model call: retries, judges and voided trials too. Null in a study without models. */
+  cost: State["spent"] | null;
+  limitations: string[];
+  deviations: Deviation[];
+  registered: { at: string; by: string } | null;
+  ended: string | null;
+}
+
+/** A pure function of the protocol and the record. */
+export function findingsOf(facts: Facts): Findings {
+  const { protocol, hash, state } = facts;
+  const { end, registered } = state;
+  const stages = coursesOf(facts).map(stageFindings);
+  const verdicts = end && "arms" in end ? end.arms : [];
+  return {
+    study: protocol.id,
+    hash,
+    title: protocol.title ?? null,
+    hypothesis: protocol.hypothesis ?? null,
+    verdict: end?.verdict ?? null,
+    answer: answerOf(facts, stages),
+    warnings: stages.flatMap((stage) => warningsOf(protocol, stage)),
+    arms: protocol.arms.map(({ name, against, changes, subject: { image } }) => ({
+      arm: name,
+      against,
+      changes,
+      verdict: verdicts.find(({ arm }) => arm === name)?.verdict ?? null,
+      replicated: wasReplicated(stages, name),
+      image: image && { name: image.name, pinned: image.pinned },
+    })),
+    stages,
+    stages_not_run: protocol.stages.slice(stages.length).map(({ id }) => id),
+    cost: modelsOf(protocol).length > 0 ? state.spent : null,
+    limitations: limitationsOf(protocol, stages),
+    deviations: state.deviations,
+    registered: registered ? { at: registered.at, by: registered.by } : null,
+    ended: end?.at ?? null,
+  };
+}

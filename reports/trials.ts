@@ -1,0 +1,131 @@
+import { relative } from "node:path";
+import Papa from "papaparse";
+import { selects } from "../protocols/labels.ts";
+import { armNamed, type Outcome, outcomeNamed, scaleOf } from "../protocols/protocol.ts";
+import { readingOf } from "../studies/pairs.ts";
+import { Plan } from "../studies/plan.ts";
+import { type Course, coursesOf, type Slot, trialAt } from "../studies/schedule.ts";
+import type { Study } from "../studies/study.ts";
+import type { Reading } from "../studies/verdicts/comparison.ts";
+import { stopText } from "../trials/stops.ts";
+
+/** A spreadsheet's cell holds 32,767 characters. */
+const longestText = 32_000;
+
+export interface TrialRow {
+  stage: string;
+  case: string;
+  repeat: number;
+  arm: string;
+  attempts: number;
+  /** `void` or `faulted` where it has no result. */
+  stop: string;
+  seconds: number | null;
+  /** As measured; a crash has the unfavourable yes or no, and no number. Empty until the stage is decided. */
+  outcomes: Record<string, number | null>;
+  input: string;
+  /** Null until the stage is decided. */
+  output: string | null;
+  /** Within the lab. It has the whole output, where `output` is cut. */
+  output_file: string | null;
+  error: string | null;
+}
+
+export interface Disagreement {
+  outcome: string;
+  result: "gained" | "lost";
+  baseline: TrialRow;
+  arm: TrialRow;
+}
+
+/** Every trial that counts, in schedule order, and the pairs in which the arms disagreed. */
+export function trialsOf(study: Study): { trials: TrialRow[]; disagreements: Disagreement[]; withheld: string | null } {
+  const trials: TrialRow[] = [];
+  const disagreements: Disagreement[] = [];
+  let withheld: string | null = null;
+  for (const course of coursesOf(study)) {
+    const { protocol, stage, state, judged } = course;
+    const isShown = Boolean(state.decision ?? study.state.end);
+    if (!isShown) withheld = stage.id;
+    const plan = new Plan(course);
+    const rows = new Map<Slot, Map<string, TrialRow>>();
+    for (const { slots, arm } of plan.jobs()) {
+      for (const slot of slots.filter((each) => trialAt(course, each, arm))) {
+        const row = rowOf(study, course, slot, arm, isShown);
+        rows.set(slot, (rows.get(slot) ?? new Map()).set(arm, row));
+        trials.push(row);
+      }
+    }
+    for (const name of isShown ? judged : []) {
+      const against = armNamed(protocol, name).against ?? name;
+      for (const outcome of stage.decide.map((rule) => outcomeNamed(protocol, rule.outcome))) {
+        for (const slot of plan.slotsOf(name).filter(({ item }) => selects(outcome, item))) {
+          const [baseline, arm] = [against, name].map((side) => rows.get(slot)?.get(side));
+          const [before, after] = [against, name].map((side) =>
+            meritOf(readingOf(trialAt(course, slot, side), outcome), outcome),
+          );
+          if (!baseline || !arm || before === undefined || after === undefined || before === after) continue;
+          disagreements.push({ outcome: outcome.name, result: after > before ? "gained" : "lost", baseline, arm });
+        }
+      }
+    }
+  }
+  return { trials, disagreements, withheld };
+}
+
+function valueIn(reading: Reading | null, outcome: Outcome): number | null {
+  if (reading === null) return null;
+  if (typeof reading === "object") return reading.per === 0 ? null : reading.value / (reading.per ?? 1);
+  return scaleOf(outcome) === "binary" ? Number(outcome.better === "lower") : null;
+}
+
+/** Higher is better. */
+function meritOf(reading: Reading | null, outcome: Outcome): number | undefined {
+  const value = valueIn(reading, outcome);
+  if (value !== null) return outcome.better === "higher" ? value : -value;
+  return typeof reading === "string" ? Number.NEGATIVE_INFINITY : undefined;
+}
+
+function rowOf(study: Study, course: Course, slot: Slot, arm: string, isShown: boolean): TrialRow {
+  const { item, repeat } = slot;
+  const trial = trialAt(course, slot, arm);
+  const { run, fault } = trial ?? {};
+  const hasResult = trial?.settled && !trial.void;
+  const measured = isShown ? course.protocol.outcomes.filter((outcome) => selects(outcome, item)) : [];
+  const output = isShown ? run?.output : undefined;
+  return {
+    stage: course.stage.id,
+    case: item.id,
+    repeat,
+    arm,
+    attempts: trial?.attempts ?? 0,
+    stop: hasResult && run ? stopText(run) : trial?.void ? "void" : fault ? "faulted" : "unfinished",
+    seconds: isShown ? (run?.seconds ?? null) : null,
+    outcomes: Object.fromEntries(
+      measured.map((outcome) => [outcome.name, valueIn(readingOf(trial, outcome), outcome)]),
+    ),
+    input: item.input,
+    output: output ? study.outputs.read(output, "A trial's output").toString("utf8", 0, longestText) : null,
+    output_file: output ? relative(study.lab, study.outputs.path(output)) : null,
+    error: (hasResult ? run?.error : fault?.message) ?? null,
+  };
+}
+
+/** A cell that a spreadsheet would take for a formula gets an apostrophe before it. */
+export function trialsCsv({ protocol }: Study, trials: readonly TrialRow[]): string {
+  const before = ["stage", "case", "repeat", "arm", "attempts", "stop", "seconds"] as const;
+  const after = ["input", "output", "output_file", "error"] as const;
+  const names = protocol.outcomes.map(({ name }) => name);
+  const taken: string[] = [...before, ...after];
+  const fields = [
+    ...before,
+    ...names.map((name) => (taken.includes(name.toLowerCase()) ? `outcome ${name}` : name)),
+    ...after,
+  ];
+  const data = trials.map((row) => [
+    ...before.map((key) => row[key]),
+    ...names.map((name) => (Object.hasOwn(row.outcomes, name) ? row.outcomes[name] : null)),
+    ...after.map((key) => row[key]),
+  ]);
+  return Papa.unparse({ fields, data }, { escapeFormulae: /^\s*[=+\-@]|^[\t\r]/, newline: "\n" });
+}

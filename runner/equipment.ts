@@ -1,0 +1,146 @@
+import type { Budget, Spend } from "../models/call.ts";
+import type { Models } from "../models/models.ts";
+import { allMeasures, commandsOf, modelsOf, partsOf } from "../protocols/measures.ts";
+import type { Protocol } from "../protocols/protocol.ts";
+import type { Apparatus } from "../trials/apparatus.ts";
+import type { PinnedImage } from "../trials/sandboxes/docker/images.ts";
+import { hostSandbox } from "../trials/sandboxes/host.ts";
+import type { Sandbox, SandboxKind } from "../trials/sandboxes/sandbox.ts";
+import { ApparatusError, type Problem } from "../workspace/errors.ts";
+import type { Lab } from "../workspace/lab.ts";
+import { type Secrets, shortestSecret } from "../workspace/secrets.ts";
+import type { Settings } from "../workspace/settings.ts";
+import type { Store } from "../workspace/storage/store.ts";
+
+export interface Equipment extends Apparatus {
+  /** Why its sandbox is a plain process. */
+  whyNotBubblewrap: string | undefined;
+  close(): Promise<void>;
+}
+
+export interface Needs {
+  lab: Lab;
+  protocol: Protocol;
+  files: Store;
+  signal: AbortSignal;
+  /** The kind that a stage under way must keep. */
+  kind?: SandboxKind | null;
+  /** Dollars that the study has spent already. */
+  spent?: number;
+  charged?(spend: Spend): void;
+  say(line: string): void;
+}
+
+/** The values of a protocol's secrets, and what is wrong with those that can't be used. */
+export function secretsFor(protocol: Protocol): { secrets: Secrets; problems: Problem[] } {
+  const secrets: Record<string, string> = {};
+  const problems: Problem[] = [];
+  for (const name of new Set(protocol.arms.flatMap(({ subject }) => subject.secrets))) {
+    const value = process.env[name] ?? "";
+    if (value.trim().length >= shortestSecret) secrets[name] = value;
+    else if (value === "") {
+      problems.push({
+        code: "secret-unset",
+        message: `The secret ${name} is not set.`,
+        hint: "Set it where the lab runs.",
+      });
+    } else {
+      const message = `The secret ${name} has under ${shortestSecret} characters, so masking it would garble outputs.`;
+      problems.push({ code: "secret-short", message, hint: "Use a longer value, or put what is no secret in `env`." });
+    }
+  }
+  return { secrets, problems };
+}
+
+/** Why the protocol's models can't be called now. */
+export async function modelProblems(protocol: Protocol, settings: Settings): Promise<Problem[]> {
+  const { unusable } = await import("../models/frozen.ts");
+  const underBudget =
+    protocol.budget !== undefined ||
+    settings.budget.month !== undefined ||
+    protocol.arms.some(({ subject }) => subject.limits.dollars !== undefined) ||
+    allMeasures(protocol)
+      .flatMap(partsOf)
+      .some(({ kind }) => kind === "cost");
+  return modelsOf(protocol).flatMap((model) => unusable(settings, model, { underBudget }) ?? []);
+}
+
+/** Gathers what a protocol's trials need. It fails before any trial if a secret, a model or an image is missing. */
+export async function equip(needs: Needs): Promise<Equipment> {
+  const { lab, protocol, files, signal } = needs;
+  const { secrets, problems } = secretsFor(protocol);
+  if (problems[0]) throw new ApparatusError(problems[0]);
+  const calling = modelsOf(protocol).length > 0 ? await connect(needs) : undefined;
+  const images = await imagesFor(needs);
+  const { sandbox, whyNotBubblewrap } = await sandboxFor(needs, images.size > 0);
+  return {
+    lab,
+    files,
+    workspaces: protocol.workspaces,
+    secrets,
+    sandbox,
+    whyNotBubblewrap,
+    signal,
+    imageOf: (image) => (image ? images.get(JSON.stringify(image.pinned)) : [...images.values()][0]),
+    models(): Models {
+      if (!calling) throw new Error("the protocol names no model");
+      return calling.models;
+    },
+    async close(): Promise<void> {
+      await sandbox?.close();
+      calling?.flush();
+    },
+  };
+}
+
+async function imagesFor({ protocol, say }: Needs): Promise<Map<string, string>> {
+  const images = new Map<string, string>();
+  for (const { image } of protocol.arms.map(({ subject }) => subject)) {
+    if (!image || images.has(JSON.stringify(image.pinned))) continue;
+    const { ensureImage } = await import("../trials/sandboxes/docker/images.ts");
+    images.set(JSON.stringify(image.pinned), await ensureImage(image.pinned as PinnedImage, say));
+  }
+  return images;
+}
+
+export function runsCommands(protocol: Protocol): boolean {
+  const hasProbes = Object.values(protocol.regime).some((guard) => "probe" in guard);
+  return commandsOf(protocol).length > 0 || hasProbes || protocol.parity !== undefined;
+}
+
+async function sandboxFor(
+  { lab, protocol, kind }: Needs,
+  hasImages: boolean,
+): Promise<{ sandbox?: Sandbox; whyNotBubblewrap?: string }> {
+  if (!runsCommands(protocol)) return {};
+  if (!hasImages) return hostSandbox({ lab }, kind === "bubblewrap" || kind === "process" ? kind : undefined);
+  const { dockerSandbox } = await import("../trials/sandboxes/docker/sandbox.ts");
+  return { sandbox: await dockerSandbox({ lab }) };
+}
+
+/** The study's budget and the month's, in front of every model call. */
+async function connect({ lab, protocol, spent = 0, charged }: Needs): Promise<{ models: Models; flush(): void }> {
+  const [{ readSettings }, { Models }, { Ledger }, { addDollars }] = await Promise.all([
+    import("../workspace/settings.ts"),
+    import("../models/models.ts"),
+    import("../models/ledger.ts"),
+    import("../models/price.ts"),
+  ]);
+  const settings = readSettings(lab);
+  const [problem] = await modelProblems(protocol, settings);
+  if (problem) throw new ApparatusError(problem);
+  const ledger = new Ledger(lab, settings.budget.month);
+  let total = spent;
+  const budget: Budget = {
+    refusal: () =>
+      protocol.budget !== undefined && total >= protocol.budget
+        ? `The study's budget of $${protocol.budget} is spent.`
+        : ledger.refusal(),
+    charge(spend) {
+      total = addDollars(total, spend.dollars);
+      ledger.charge({ ...spend, study: protocol.id });
+      charged?.(spend);
+    },
+  };
+  return { models: new Models(settings, budget), flush: () => ledger.flush() };
+}

@@ -1,0 +1,38 @@
+import type { Pause } from "../studies/events.ts";
+import { Interruption } from "../trials/apparatus.ts";
+import { Fault } from "../trials/fault.ts";
+import { ApparatusError } from "../workspace/errors.ts";
+
+/** Thrown by a step that can't go on now. The study keeps all that it has, and the next tick tries again. */
+export class Paused extends Error {
+  readonly pause: Pause;
+
+  constructor(pause: Pause) {
+    super(pause.message);
+    this.pause = pause;
+  }
+}
+
+export const goOn = "then `lab run` or the next tick goes on";
+export const startAnew = "halt the study and register a mended draft under a new id";
+
+/** The pause that an error calls for, or undefined if it is no expected one. */
+export function pauseFor(error: unknown): Pause | undefined {
+  if (error instanceof Paused) return error.pause;
+  if (error instanceof ApparatusError) return { hint: `Mend that; ${goOn}.`, ...error.problem };
+  if (error instanceof Fault) {
+    const hint = `No trial was scored on it. Mend the cause; ${goOn}. If it lies in the frozen protocol, ${startAnew}.`;
+    return { code: error.code, message: error.message, hint };
+  }
+  if (!(error instanceof Interruption)) return undefined;
+  const hint =
+    error.code === "budget-spent"
+      ? "The month's budget is in lab.yaml, and starts afresh each month. A study's own budget is frozen with it."
+      : `Put it back; ${goOn}. If it won't come back, ${startAnew}.`;
+  return { code: error.code, message: error.message, hint };
+}
+
+/** Whether a pause is a check that said no, and not a failure of the apparatus. */
+export function isRefusal({ code }: Pause): boolean {
+  return ["cannot-run", "parity-failed", "judge-disagrees", "budget-spent", "regime-broken"].includes(code);
+}

@@ -1,0 +1,75 @@
+import { resolve } from "node:path";
+import type { ParityReport } from "../parity/compare.ts";
+import type { Parity } from "../parity/frozen.ts";
+import { commandsOf } from "../protocols/measures.ts";
+import { type Arm, armNamed, baseline, type Protocol, type Stage } from "../protocols/protocol.ts";
+import type { Apparatus } from "../trials/apparatus.ts";
+import { excerpt, succeeded } from "../trials/command.ts";
+import { readGuards } from "../trials/regime/guards.ts";
+import { readPrograms } from "../trials/regime/programs.ts";
+import type { Regime } from "../trials/regime/regime.ts";
+import { programsOf } from "../trials/regime/script.ts";
+import { Site } from "../trials/site.ts";
+import { withGateway } from "../trials/subject.ts";
+import { maskText } from "../workspace/secrets.ts";
+
+/** A site like the one that this arm's first trial would get. */
+function atSite<T>(apparatus: Apparatus, { subject }: Arm, stage: Stage, use: (site: Site) => Promise<T>): Promise<T> {
+  return Site.with(apparatus, { subject, workspace: stage.cases[0]?.workspace, seed: 0 }, use);
+}
+
+/** The guarded facts as they are now: the protocol's own, and the host programs that its commands name. */
+export async function readRegime(apparatus: Apparatus, protocol: Protocol, stage: Stage): Promise<Regime> {
+  const guards = Object.entries(protocol.regime).map(
+    ([name, guard]) => [name, "git" in guard ? { ...guard, git: resolve(apparatus.lab, guard.git) } : guard] as const,
+  );
+  const read = (site?: Site): Promise<Regime> =>
+    readGuards(Object.fromEntries(guards), async (script, seconds) => {
+      if (!site) throw new Error("a probe needs a site");
+      const ran = await site.run({ script, env: site.env, seconds });
+      const ok = succeeded(ran);
+      return {
+        ok,
+        seconds: ran.seconds,
+        output: ok ? ran.stdout.toString() : excerpt(ran.stderr) || excerpt(ran.stdout),
+      };
+    });
+  const hasProbes = guards.some(([, guard]) => "probe" in guard);
+  const own = await (hasProbes ? atSite(apparatus, armNamed(protocol, baseline), stage, read) : read());
+  const isOnHost = apparatus.sandbox !== undefined && apparatus.sandbox.kind !== "docker";
+  const programs = isOnHost
+    ? await readPrograms([...new Set(["sh", ...commandsOf(protocol).flatMap(programsOf)])])
+    : {};
+  return { ...programs, ...own };
+}
+
+/** Reads production's facts inside each arm's sandbox, and compares them with the frozen fixture. */
+export async function readParity(
+  apparatus: Apparatus,
+  protocol: Protocol,
+  stage: Stage,
+): Promise<ParityReport | undefined> {
+  if (!protocol.parity) return undefined;
+  const [{ observe }, { checkParity }, { nameRoles, variablesFor }] = await Promise.all([
+    import("../parity/observe.ts"),
+    import("../parity/compare.ts"),
+    import("../trials/gateway/roles.ts"),
+  ]);
+  const parity: Parity = JSON.parse(
+    apparatus.files.read(protocol.parity.frozen, "The frozen parity fixture").toString(),
+  );
+  const factsOf = (arm: Arm): ReturnType<typeof observe> =>
+    atSite(apparatus, arm, stage, (site) => {
+      const roles = nameRoles(arm.subject.models);
+      const gateway = roles.length > 0 ? variablesFor(roles, "http://127.0.0.1", "a-key-for-one-trial") : {};
+      return observe(parity, site.container, withGateway(site.env, gateway));
+    });
+
+  const base = await factsOf(armNamed(protocol, baseline));
+  const arms: Parameters<typeof checkParity>[2] = {};
+  for (const arm of protocol.arms) {
+    if (arm.against !== null)
+      arms[arm.name] = { facts: await factsOf(arm), against: arm.against, changes: arm.changes };
+  }
+  return JSON.parse(maskText(JSON.stringify(checkParity(parity, base, arms)), apparatus.secrets));
+}
