@@ -27,6 +27,8 @@ export interface Needs {
   kind?: SandboxKind | null;
   /** Dollars that the study has spent already. */
   spent?: number;
+  /** False where only probes will run, which need no key. */
+  callsModels?: boolean;
   charged?(spend: Spend): void;
   say(line: string): void;
 }
@@ -70,7 +72,7 @@ export async function equip(needs: Needs): Promise<Equipment> {
   const { lab, protocol, files, signal } = needs;
   const { secrets, problems } = secretsFor(protocol);
   if (problems[0]) throw new ApparatusError(problems[0]);
-  const calling = modelsOf(protocol).length > 0 ? await connect(needs) : undefined;
+  const calling = needs.callsModels !== false && modelsOf(protocol).length > 0 ? await connect(needs) : undefined;
   const images = await imagesFor(needs);
   const { sandbox, whyNotBubblewrap } = await sandboxFor(needs, images.size > 0);
   return {

@@ -20,6 +20,11 @@ export function readingOf(trial: TrialState | undefined, outcome: Outcome): Read
   return value === null || per === null ? "missing" : { value, per };
 }
 
+/** Whether a yes-or-no outcome had its better value. */
+export function isSuccess(reading: Reading, { better }: Outcome): boolean {
+  return typeof reading === "object" && reading.value === (better === "higher" ? 1 : 0);
+}
+
 export function pairAt(course: Course, slot: Slot, arm: string, outcome: Outcome): Pair {
   const { against } = armNamed(course.protocol, arm);
   return {

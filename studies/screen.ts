@@ -2,7 +2,7 @@ import { selects } from "../protocols/labels.ts";
 import { outcomeNamed, type Screen } from "../protocols/protocol.ts";
 import { seeded, shuffled } from "../stats/random.ts";
 import { allocate, type Counts, screenBatch } from "../stats/thompson.ts";
-import { readingOf } from "./pairs.ts";
+import { isSuccess, readingOf } from "./pairs.ts";
 import { type Block, type Course, isSettled, trialAt } from "./schedule.ts";
 
 /**
@@ -36,7 +36,7 @@ export function replayScreen(course: Course, screen: Screen): { blocks: Block[];
       const reading = readingOf(trialAt(course, slot, arm), outcome);
       if (reading === null) continue;
       tally.trials++;
-      if (typeof reading === "object" && reading.value === (outcome.better === "higher" ? 1 : 0)) tally.successes++;
+      if (isSuccess(reading, outcome)) tally.successes++;
     }
   }
   return { blocks, counts: counts() };

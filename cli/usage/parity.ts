@@ -25,4 +25,9 @@ export function parityCommands(lab: Command): void {
     "lab parity capture v2.3 --file config.yaml --env MODEL --probe 'node=node --version'",
     () => import("../commands/parity-capture.ts"),
   );
+  does(
+    parity.command("check <file>").description("compare a draft's sandbox with its fixture; exit 1 on a difference"),
+    "lab parity check protocols/study.yaml",
+    () => import("../commands/parity-check.ts"),
+  );
 }

@@ -1,3 +1,83 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import { verdicts } from "../../studies/verdicts/comparison.ts";
+import { does, wholeNumber } from "../command.ts";
+import { expectOption } from "../expect.ts";
 
-export function studiesCommands(_lab: Command): void {}
+const jobs = (): Option =>
+  new Option("--jobs <n>", "trials at one time (default: one for each core, up to 4)").argParser(wholeNumber(256));
+
+export function studiesCommands(lab: Command): void {
+  const command = (usage: string, description: string): Command => lab.command(usage).description(description);
+
+  does(command("demo", "run the bundled study from end to end"), "lab demo", () => import("../commands/demo.ts"));
+  does(
+    command("init [dir]", "make a lab, with a starter protocol"),
+    "lab init my-lab",
+    () => import("../commands/init.ts"),
+  );
+  does(
+    command("doctor", "say what works here, and how to mend the rest"),
+    "lab doctor",
+    () => import("../commands/doctor.ts"),
+  );
+  does(
+    command("check <file>", "validate a draft, and show its trials, power and cost").option(
+      "--try",
+      "also run one case in each arm, outside the record",
+    ),
+    "lab check protocols/starter.yaml --try",
+    () => import("../commands/check.ts"),
+  );
+  does(
+    command("register <file>", "freeze a draft, and all that it names, as a study"),
+    "lab register protocols/starter.yaml",
+    () => import("../commands/register.ts"),
+  );
+  does(
+    command("run [id]", "run a study, or all that are unfinished, to the end").addOption(jobs()),
+    "lab run starter --jobs 2",
+    () => import("../commands/run.ts"),
+  );
+  does(
+    command("tick", "do the one step that is due").addOption(jobs()),
+    "lab tick",
+    () => import("../commands/tick.ts"),
+  );
+  does(
+    command("daemon", "tick now and every 30 minutes, until stopped").addOption(jobs()),
+    "lab daemon >> daemon.log 2>&1",
+    () => import("../commands/daemon.ts"),
+  );
+  does(command("status", "show where each study stands"), "lab status", () => import("../commands/status.ts"));
+  does(
+    command("findings <id>", "print a study's report").addOption(expectOption([...verdicts, "void", "halted"])),
+    "lab findings starter --expect helps",
+    () => import("../commands/findings.ts"),
+  );
+  does(
+    command("trials <id>", "show the pairs that disagreed, side by side").option("--csv", "print every trial as CSV"),
+    "lab trials starter --csv > trials.csv",
+    () => import("../commands/trials.ts"),
+  );
+  does(
+    command("verify [id]", "recompute every hash and verdict"),
+    "lab verify starter",
+    () => import("../commands/verify.ts"),
+  );
+
+  const deviation = command("deviation [id]", "show the audit log: what, when, who and why");
+  does(deviation, "lab deviation starter", () => import("../commands/deviation.ts"));
+  does(
+    deviation
+      .command("add <id>")
+      .description("add to a study's audit log")
+      .requiredOption("--reason <text>", "what happened, and why"),
+    'lab deviation add starter --reason "The machine was restarted at noon."',
+    () => import("../commands/deviation-add.ts"),
+  );
+  does(
+    command("halt <id>", "end a study for good, without a verdict").requiredOption("--reason <text>", "why"),
+    'lab halt starter --reason "The cases are mislabelled."',
+    () => import("../commands/halt.ts"),
+  );
+}

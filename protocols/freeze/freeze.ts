@@ -1,10 +1,11 @@
 import canonicalize from "canonicalize";
 import type { Lab } from "../../workspace/lab.ts";
-import { readSettings } from "../../workspace/settings.ts";
+import type { Settings } from "../../workspace/settings.ts";
 import type { Digest } from "../../workspace/storage/digest.ts";
 import { byName, type Draft, listOf } from "../draft/draft.ts";
 import { excluder } from "../exclude.ts";
 import {
+  candidates,
   emptySubject,
   type Guard,
   type Image,
@@ -35,13 +36,12 @@ export interface Pins {
   parity(freezer: Freezer): Promise<{ parity: Protocol["parity"]; ground: Partial<Subject> } | undefined>;
   image(image: Image, contents: Frozen["contents"]): Promise<object>;
   commit(folder: string): Promise<string>;
-  prior(study: string, screen: Screen): NonNullable<Screen["prior"]>["counts"];
+  prior(study: string, screen: Screen, arms: string[]): NonNullable<Screen["prior"]>["counts"];
 }
 
 /** Reads all that a draft names, fills in its defaults, checks it whole, and hashes it. */
-export async function freeze(draft: Draft, lab: Lab, pins: Pins): Promise<Frozen> {
+export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: Pins): Promise<Frozen> {
   const { value } = draft;
-  const settings = readSettings(lab);
   const freezer = new Freezer(draft, lab);
   const outcomes = freezeOutcomes(freezer, settings);
   const stages = freezeStages(freezer, outcomes);
@@ -62,7 +62,7 @@ export async function freeze(draft: Draft, lab: Lab, pins: Pins): Promise<Frozen
     checkLabels(draft, read, outcomes, arms);
     const study = value.stages[index]?.screen?.prior;
     const { screen } = read.stage;
-    if (screen && study) screen.prior = { study, counts: pins.prior(study, screen) };
+    if (screen && study) screen.prior = { study, counts: pins.prior(study, screen, candidates({ arms })) };
   }
 
   const protocol: Protocol = {

@@ -1,0 +1,16 @@
+import { Study } from "../../studies/study.ts";
+import { findLab, studyIds } from "../../workspace/lab.ts";
+import type { Common } from "../command.ts";
+import type { Result } from "../output.ts";
+
+export function run(options: Common, id?: string): Result {
+  const lab = findLab(options.lab);
+  const deviations = (id === undefined ? studyIds(lab) : [id])
+    .flatMap((study) => new Study(lab, study).state.deviations.map((deviation) => ({ study, ...deviation })))
+    .sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+  const entries = deviations.map(
+    ({ at, study, by, what, reason }) =>
+      `${at}  ${study}  by ${by}\n  What: ${what}\n  Why:  ${reason.replaceAll("\n", "\n        ")}`,
+  );
+  return { json: { deviations }, text: entries.join("\n") || "No deviations." };
+}

@@ -1,0 +1,18 @@
+import { findingsOf } from "../../reports/findings/findings.ts";
+import { findingsText } from "../../reports/findings/text.ts";
+import { supersededNotice } from "../../runner/superseded.ts";
+import { openIntact } from "../../studies/integrity.ts";
+import { findLab } from "../../workspace/lab.ts";
+import type { Common } from "../command.ts";
+import { type Expecting, expected } from "../expect.ts";
+import type { Result } from "../output.ts";
+
+export async function run(options: Common & Expecting, id: string): Promise<Result> {
+  const study = openIntact(findLab(options.lab), id);
+  const findings = findingsOf(study);
+  const superseded = await supersededNotice(study.lab, study.protocol, (digest) =>
+    study.files.read(digest, "The fixture"),
+  );
+  const text = `${superseded ? `> ${superseded}\n\n` : ""}${findingsText(findings)}`;
+  return expected({ json: { ...findings, superseded }, text }, [findings.verdict], options);
+}

@@ -1,0 +1,27 @@
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { InputError } from "../../workspace/errors.ts";
+import { settingsFile } from "../../workspace/lab.ts";
+import type { Common } from "../command.ts";
+import { makeLab } from "../new-lab.ts";
+import { type Result, shortPath } from "../output.ts";
+
+export function run(options: Common, named?: string): Result {
+  const folder = named ?? options.lab ?? ".";
+  if (existsSync(folder) && !statSync(folder).isDirectory()) {
+    throw new InputError({
+      code: "not-a-folder",
+      at: { file: folder },
+      message: "This is a file.",
+      hint: "Name a folder.",
+    });
+  }
+  const isNew = !existsSync(join(folder, settingsFile));
+  const lab = makeLab(folder, isNew ? "starter" : undefined);
+  const draft = "protocols/starter.yaml";
+  const steps = [`lab check ${draft}`, `lab register ${draft}`, "lab run starter", "lab findings starter"];
+  const text = isNew
+    ? `Made a lab in ${lab}. From that folder, its starter protocol runs as it is:\n${steps.map((step) => `  ${step}`).join("\n")}`
+    : `${shortPath(lab)} is a lab already. Its protocol.schema.json is now up to date.`;
+  return { json: { lab, created: isNew, protocol: isNew ? join(lab, draft) : null }, text };
+}

@@ -1,0 +1,59 @@
+import { availableParallelism, constants } from "node:os";
+import { isRefusal } from "../runner/pause.ts";
+import type { RunOptions } from "../runner/shift.ts";
+import type { Turn } from "../runner/tick.ts";
+import type { Common } from "./command.ts";
+import { problemText, type Result } from "./output.ts";
+import { plainView, type View } from "./views/plain.ts";
+
+export type Running = Common & { jobs?: number };
+
+/** Gives `work` a progress view, and a signal that aborts on SIGINT, SIGTERM or SIGHUP. */
+export async function running<T>(
+  { jobs, json }: Running,
+  isLive: boolean,
+  work: (options: RunOptions) => Promise<T>,
+): Promise<T> {
+  const stop = new AbortController();
+  const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+  const onSignal = (name: NodeJS.Signals): void => stop.abort(name);
+  // Once only, so that a second Ctrl-C ends the process at once.
+  for (const name of signals) process.once(name, onSignal);
+  const isTerminal = isLive && !json && process.stderr.isTTY && process.env.TERM !== "dumb" && !process.env.CI;
+  const view: View = isTerminal ? (await import("./views/live.tsx")).liveView() : plainView();
+  try {
+    return await work({ ...view, jobs: jobs ?? Math.min(4, availableParallelism()), signal: stop.signal });
+  } finally {
+    view.close();
+    for (const name of signals) process.off(name, onSignal);
+  }
+}
+
+function turnText(turn: Turn): string {
+  switch (turn.state) {
+    case "ended":
+      return `${turn.study}: ${turn.verdict}. ${turn.answer}\n  The report: lab findings ${turn.study}`;
+    case "paused":
+      return `${turn.study}: paused. ${problemText(turn.pause)}`;
+    case "refused":
+      return `${turn.study}: not run. ${problemText(turn.problem)}`;
+    case "busy":
+      return `${turn.study}: another runner is working on it already.`;
+    case "stopped":
+      return `${turn.study}: stopped. Its recorded trials are kept, and \`lab run\` goes on from there.`;
+  }
+}
+
+/** `busyStatus`: for a timer, a study that another runner has is no failure. */
+export function turnsResult(turns: readonly Turn[], { signal }: RunOptions, busyStatus: 0 | 1): Result {
+  const statusOf = (turn: Turn): number => {
+    if (turn.state === "paused") return isRefusal(turn.pause) ? 1 : 3;
+    if (turn.state === "stopped") return 128 + constants.signals[signal.reason as NodeJS.Signals];
+    return { ended: 0, refused: 1, busy: busyStatus }[turn.state];
+  };
+  return {
+    json: { studies: turns },
+    text: turns.map(turnText).join("\n") || "Nothing is due.",
+    status: Math.max(0, ...turns.map(statusOf)),
+  };
+}

@@ -1,0 +1,99 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Pins } from "../../protocols/freeze/freeze.ts";
+import { selects } from "../../protocols/labels.ts";
+import { overlay } from "../../protocols/manifest.ts";
+import { type Manifest, outcomeNamed } from "../../protocols/protocol.ts";
+import { openIntact } from "../../studies/integrity.ts";
+import { isSuccess, readingOf } from "../../studies/pairs.ts";
+import { Plan } from "../../studies/plan.ts";
+import { storeAll } from "../../studies/register.ts";
+import { coursesOf, trialAt } from "../../studies/schedule.ts";
+import { placed } from "../../trials/apparatus.ts";
+import { pinCheckout } from "../../trials/regime/checkout.ts";
+import { hostSandbox } from "../../trials/sandboxes/host.ts";
+import type { SandboxKind } from "../../trials/sandboxes/sandbox.ts";
+import { InputError } from "../../workspace/errors.ts";
+import type { Lab } from "../../workspace/lab.ts";
+import { Store } from "../../workspace/storage/store.ts";
+
+/** Frozen files that belong to no study yet. */
+export async function withScratchStore<T>(contents: Iterable<Buffer>, use: (files: Store) => Promise<T>): Promise<T> {
+  const folder = mkdtempSync(join(tmpdir(), "lab-draft-"));
+  try {
+    const files = new Store(folder);
+    await storeAll(files, contents);
+    return await use(files);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Pins what a draft names outside itself: production's fixture, images, commits and an earlier study's counts. */
+export function pinsFor(lab: Lab, say: (line: string) => void): Pins {
+  return {
+    commit: pinCheckout,
+
+    async image({ name, context }, contents) {
+      const { pinImage } = await import("../../trials/sandboxes/docker/images.ts");
+      if (!context) return pinImage({ name }, say);
+      const needed = context.flatMap((entry) => ("digest" in entry ? (contents.get(entry.digest) ?? []) : []));
+      return withScratchStore(needed, (files) => pinImage({ dockerfile: name, context: placed(context, files) }, say));
+    },
+
+    async parity(freezer) {
+      const { parity: typed, baseline } = freezer.draft.value;
+      if (typed === undefined) return undefined;
+      const { fixture, allow, lay = true } = typeof typed === "string" ? { fixture: typed } : typed;
+      const [{ loadParity }, { laid }, { default: canonicalize }] = await Promise.all([
+        import("../../parity/frozen.ts"),
+        import("../../parity/lay.ts"),
+        import("canonicalize"),
+      ]);
+      const loaded = loadParity({
+        fixture: freezer.existing(fixture, ["parity", "fixture"]),
+        allow: allow && freezer.existing(allow, ["parity", "allow"]),
+      });
+      const parity = { release: loaded.release, frozen: freezer.keep(Buffer.from(canonicalize(loaded) ?? "")) };
+      if (!lay) return { parity, ground: {} };
+      const { files, home, env } = laid(loaded, baseline.image ? "docker" : await hostKind(lab));
+      const manifestOf = (kept: typeof files): Manifest =>
+        overlay(
+          [],
+          kept.map(({ path, content, executable }) => ({ path, digest: freezer.keep(content), executable })),
+        );
+      return { parity, ground: { files: manifestOf(files), home: manifestOf(home), env } };
+    },
+
+    prior(id, screen, arms) {
+      const counts: ReturnType<Pins["prior"]> = {};
+      for (const course of coursesOf(openIntact(lab, id)).filter(({ state }) => state.decision)) {
+        if (!course.protocol.outcomes.some(({ name, value }) => name === screen.outcome && value.kind === "tests"))
+          break;
+        const outcome = outcomeNamed(course.protocol, screen.outcome);
+        for (const { slots, arm } of new Plan(course).jobs().filter((job) => arms.includes(job.arm))) {
+          for (const slot of slots.filter(({ item }) => selects(outcome, item))) {
+            const reading = readingOf(trialAt(course, slot, arm), outcome);
+            if (reading === null) continue;
+            const { successes, trials } = (Object.hasOwn(counts, arm) && counts[arm]) || { successes: 0, trials: 0 };
+            counts[arm] = { successes: successes + Number(isSuccess(reading, outcome)), trials: trials + 1 };
+          }
+        }
+      }
+      if (Object.keys(counts).length > 0) return counts;
+      const message = `The study "${id}" has no decided trials of these arms on the outcome "${screen.outcome}".`;
+      throw new InputError({
+        code: "bad-screen",
+        message,
+        hint: "A prior is matched by the names of the arms and the outcome.",
+      });
+    },
+  };
+}
+
+async function hostKind(lab: Lab): Promise<SandboxKind> {
+  const { sandbox } = await hostSandbox({ lab });
+  await sandbox.close();
+  return sandbox.kind;
+}

@@ -1,0 +1,144 @@
+import { isAbsolute, resolve } from "node:path";
+import type { ParityReport } from "../../parity/compare.ts";
+import { Draft } from "../../protocols/draft/draft.ts";
+import { armPath } from "../../protocols/freeze/arms.ts";
+import { type Frozen, freeze } from "../../protocols/freeze/freeze.ts";
+import { commandsOf, manifestsOf } from "../../protocols/measures.ts";
+import type { Protocol } from "../../protocols/protocol.ts";
+import { warnOf } from "../../protocols/warnings.ts";
+import { missingPrograms } from "../../trials/regime/programs.ts";
+import { moves } from "../../trials/regime/regime.ts";
+import { hostSandbox } from "../../trials/sandboxes/host.ts";
+import type { SandboxKind } from "../../trials/sandboxes/sandbox.ts";
+import { ApparatusError, InputError } from "../../workspace/errors.ts";
+import { isWithin, type Lab } from "../../workspace/lab.ts";
+import { secretIn } from "../../workspace/secrets.ts";
+import { readSettings, type Settings } from "../../workspace/settings.ts";
+import { type Equipment, equip, modelProblems, type Needs, runsCommands, secretsFor } from "../equipment.ts";
+import { pauseFor } from "../pause.ts";
+import { readParity, readRegime } from "../probes.ts";
+import { unenforcedIn } from "../steps/start-stage.ts";
+import { pinsFor, withScratchStore } from "./pins.ts";
+import { type StageSize, sizeStages } from "./sizing.ts";
+
+export interface Vetted {
+  lab: Lab;
+  draft: Draft;
+  frozen: Frozen;
+  settings: Settings;
+  stages: StageSize[];
+  sandbox: SandboxKind | null;
+  parity: ParityReport | undefined;
+  /** The regime guards that fail now. */
+  broken: string[];
+}
+
+type Say = (line: string) => void;
+
+/** All that `lab check` and `lab register` ask of a draft. Warnings collect in the draft. */
+export async function vet(lab: Lab, file: string, say: Say): Promise<Vetted> {
+  const draft = new Draft(file);
+  const settings = readSettings(lab);
+  const frozen = await reportingFaults(freeze(draft, lab, settings, pinsFor(lab, say)));
+  const { protocol } = frozen;
+  warnOf(draft, protocol, settings);
+  const stages = sizeStages(draft, protocol);
+  checkSecrets(draft, frozen);
+  for (const problem of await modelProblems(protocol, settings)) {
+    if (problem.code === "no-price") throw new InputError(problem);
+    draft.warn([], problem.code, problem.message, problem.hint);
+  }
+  const sandbox = await checkSandbox(lab, draft, protocol);
+
+  const vetted: Vetted = { lab, draft, frozen, settings, stages, sandbox, parity: undefined, broken: [] };
+  const [stage] = protocol.stages;
+  if (!stage || (!protocol.parity && Object.keys(protocol.regime).length === 0)) return vetted;
+  return withEquipment(vetted, { say, callsModels: false }, async (equipment) => {
+    const regime = await readRegime(equipment, protocol, stage);
+    const broken = moves(regime, regime, regime).map(({ text }) => text);
+    return { ...vetted, broken, parity: await readParity(equipment, protocol, stage) };
+  });
+}
+
+/** Outside a study there is nothing to pause, so a fault is an error. */
+async function reportingFaults<T>(work: Promise<T>): Promise<T> {
+  return work.catch((error: unknown) => {
+    const pause = error instanceof ApparatusError ? undefined : pauseFor(error);
+    if (!pause) throw error;
+    throw new ApparatusError({
+      ...pause,
+      hint: "Mend that and try again. `lab doctor` says what works on this machine.",
+    });
+  });
+}
+
+export function withEquipment<T>(
+  { lab, frozen: { protocol, contents } }: Vetted,
+  needs: Pick<Needs, "say" | "charged" | "callsModels">,
+  use: (equipment: Equipment) => Promise<T>,
+): Promise<T> {
+  return reportingFaults(
+    withScratchStore(contents.values(), async (files) => {
+      const equipment = await equip({ ...needs, lab, protocol, files, signal: new AbortController().signal });
+      return use(equipment).finally(() => equipment.close());
+    }),
+  );
+}
+
+function checkSecrets(draft: Draft, { protocol, contents }: Frozen): void {
+  const { secrets, problems } = secretsFor(protocol);
+  for (const { code, message, hint } of problems) draft.warn(["baseline", "secrets"], code, message, hint);
+  for (const [digest, content] of [["text", Buffer.from(draft.text)] as const, ...contents]) {
+    const name = secretIn(content, secrets);
+    if (!name) continue;
+    const entry = manifestsOf(protocol)
+      .flat()
+      .find((each) => "digest" in each && each.digest === digest);
+    const message = `The value of the secret ${name} is in ${entry ? `the file "${entry.path}"` : "the protocol or its cases"}, which would be stored.`;
+    throw draft.error(["baseline", "secrets"], "secret-in-file", message, "Take it out, or `exclude` the file.");
+  }
+}
+
+async function checkSandbox(lab: Lab, draft: Draft, protocol: Protocol): Promise<SandboxKind | null> {
+  if (!runsCommands(protocol)) return null;
+  if (protocol.arms.some(({ subject }) => subject.image)) return "docker";
+  const { sandbox, whyNotBubblewrap } = await hostSandbox({ lab });
+  await sandbox.close();
+  if (whyNotBubblewrap) {
+    const message = "Trials will run as plain processes, which can reach the network and this user's files.";
+    draft.warn([], "no-container", message, whyNotBubblewrap);
+  }
+  for (const limit of unenforcedIn(protocol, sandbox.kind)) {
+    const message = `The ${sandbox.kind} sandbox can't enforce limits.${limit} here.`;
+    draft.warn(["baseline", "limits"], "limit-ignored", message, "Name an `image` to run in Docker, which can.");
+  }
+  if (protocol.arms.every(({ subject }) => subject.env.PATH === undefined)) {
+    for (const program of commandsOf(protocol).flatMap((command) => missingPrograms(command))) {
+      draft.warn(
+        ["baseline", "run"],
+        "missing-program",
+        `There is no program "${program}" on PATH.`,
+        "Check its spelling.",
+      );
+    }
+  }
+  for (const { name, subject } of protocol.arms) {
+    for (const [target, source] of Object.entries(subject.mounts)) {
+      const at = [...armPath(name), "mounts"];
+      const folder = resolve(lab, source);
+      if (folder === lab || isWithin(folder, resolve(lab, "studies"))) {
+        throw draft.error(
+          at,
+          "answers-visible",
+          `The mount "${target}" would show the lab's studies.`,
+          "Mount another folder.",
+        );
+      }
+      if (sandbox.kind === "process" && isAbsolute(target) && target !== folder) {
+        const hint = "Name it relative to the working folder: `mounts: { data: ../data }`.";
+        throw draft.error(at, "bad-name", `A plain process can't be shown ${source} at ${target}.`, hint);
+      }
+    }
+  }
+  return sandbox.kind;
+}
