@@ -31,7 +31,9 @@ export function makeLab(folder: string, example: "starter" | "demo" | undefined)
     const added = rules.filter((rule) => !old.split(/\r?\n/).includes(rule)).map((rule) => `${rule}\n`);
     if (added.length > 0) appendFileSync(file, `${/[^\n]$/.test(old) ? "\n" : ""}${added.join("")}`);
   }
-  writeFileSync(join(folder, "protocol.schema.json"), `${JSON.stringify(draftSchema, null, 2)}\n`);
+  // `keepText` is lab's own keyword, which a strict validator would refuse.
+  const schema = JSON.stringify(draftSchema, (key, value: unknown) => (key === "keepText" ? undefined : value), 2);
+  writeFileSync(join(folder, "protocol.schema.json"), `${schema}\n`);
   if (!existsSync(join(folder, settingsFile))) writeFileSync(join(folder, settingsFile), settings);
   return realpathSync(folder);
 }

@@ -1,4 +1,3 @@
-import { parityLines } from "../reports/parity.ts";
 import { type Vetted, vet } from "../runner/drafts/vet.ts";
 import { supersededNotice } from "../runner/superseded.ts";
 import { findLab } from "../workspace/lab.ts";
@@ -19,7 +18,7 @@ export function warningLines({ draft }: Vetted): string[] {
 }
 
 /** Whether the sandbox is as the protocol asks, and what the probes found. */
-export function probed({ parity, broken }: Vetted): { ok: boolean; lines: string[] } {
-  const lines = [...(parity ? parityLines(parity) : []), ...broken.map((text) => `The regime guard ${text}`)];
+export function probed({ parity, parityLines, broken }: Vetted): { ok: boolean; lines: string[] } {
+  const lines = [...parityLines, ...broken.map((text) => `The regime guard ${text}`)];
   return { ok: parity?.ok !== false && broken.length === 0, lines };
 }

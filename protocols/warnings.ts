@@ -1,12 +1,13 @@
 import { existsSync, statSync } from "node:fs";
 import { isAbsolute, posix } from "node:path";
+import { distance } from "fastest-levenshtein";
 import type { Settings } from "../workspace/settings.ts";
 import type { Draft } from "./draft/draft.ts";
 import { armPath } from "./freeze/arms.ts";
 import { wordsOf } from "./freeze/leaks.ts";
 import { labelsIn, repeatedInputs, selects } from "./labels.ts";
-import { allMeasures, gradersOf, partsOf } from "./measures.ts";
-import { type Arm, type Manifest, outcomeNamed, type Protocol, scaleOf } from "./protocol.ts";
+import { allMeasures, gradersOf, manifestsOf, partsOf } from "./measures.ts";
+import { type Arm, armNamed, type Manifest, outcomeNamed, type Protocol, type Subject, scaleOf } from "./protocol.ts";
 
 /** Warns of what is allowed but seldom meant, and refuses a test that could never hold. */
 export function warnOf(draft: Draft, protocol: Protocol, settings: Settings): void {
@@ -79,6 +80,12 @@ export function warnOf(draft: Draft, protocol: Protocol, settings: Settings): vo
         );
     }
     warnOfModels(draft, protocol, arm, settings);
+    if (arm.against !== null) warnOfIdleChange(draft, arm, armNamed(protocol, arm.against).subject);
+  }
+  for (const { path } of manifestsOf(protocol).flat()) {
+    if (!/(^|\/)\.env(\.local)?$/.test(path)) continue;
+    const hint = "If it holds keys, `exclude` it and name them in `secrets`.";
+    draft.warn(["baseline", "files"], "env-file", `${path} will be stored with the study.`, hint);
   }
 
   for (const [index, stage] of protocol.stages.entries()) {
@@ -108,6 +115,27 @@ export function warnOf(draft: Draft, protocol: Protocol, settings: Settings): vo
         "It is sound only for `helps` on a yes-or-no outcome, with no repeats, clusters or sequences, outside a pilot.";
       draft.warn([...at, "stop_early"], "unused-key", `\`stop_early\` can't stop stage "${stage.id}".`, hint);
     }
+  }
+}
+
+/** An arm that adds what it meant to replace runs as the baseline does, and would be found not to help. */
+function warnOfIdleChange(draft: Draft, { name, changes, subject }: Arm, base: Subject): void {
+  const words = subject.run.flatMap(wordsOf).map((word) => posix.normalize(word));
+  const isNew = (path: string): boolean => !base.files.some((entry) => entry.path === path);
+  const added = subject.files.find(({ path }) => changes.join() === `files.${path}` && isNew(path))?.path;
+  const old = base.files.find(({ path }) => words.includes(path) && posix.extname(path) === posix.extname(added ?? ""));
+  if (added && old && posix.extname(added) && !words.includes(added)) {
+    const message = `Arm "${name}" adds ${added}, but its command still runs ${old.path}.`;
+    const hint = `To swap the file, write \`files: { ${old.path}: ${added} }\`.`;
+    draft.warn([...armPath(name), "files"], "idle-change", message, hint);
+  }
+  for (const variable of Object.keys(subject.env).filter((each) => !Object.hasOwn(base.env, each))) {
+    const near = Object.keys(base.env).find(
+      (other) => distance(other.toUpperCase(), variable.toUpperCase()) <= 2 && other.length > 3,
+    );
+    if (!near) continue;
+    const message = `Arm "${name}" adds the variable ${variable}, and leaves ${near} as it is.`;
+    draft.warn([...armPath(name), "env", variable], "idle-change", message, "Check its spelling.");
   }
 }
 

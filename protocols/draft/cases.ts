@@ -11,6 +11,7 @@ export interface CaseFile {
 }
 
 const mostCases = 200_000;
+const mostCells = 10_000_000;
 
 export function readCases(file: string): CaseFile {
   const rows = readRows(file, ["input", "workspace"]);
@@ -18,12 +19,24 @@ export function readCases(file: string): CaseFile {
     const message = `This file has ${rows.length} cases; a stage takes 1 to ${mostCases}.`;
     throw new InputError({ code: "case-count", at: { file }, message, hint: "Give each case a row of its own." });
   }
+  const keys = new Set(rows.flatMap(({ cells }) => [...cells.keys()]));
+  const columns = [...keys].filter((key) => !["id", "input", "workspace"].includes(key));
+  if (rows.length * keys.size > mostCells) {
+    const message = `This file has ${rows.length} cases and ${keys.size} columns; the limit is ${mostCells} cells.`;
+    throw new InputError({
+      code: "too-large",
+      at: { file },
+      message,
+      hint: "Remove the columns that no outcome uses.",
+    });
+  }
   const hasIds = rows.some(({ cells }) => cells.get("id")?.trim());
   const places = new Map<Case, Place>();
   const ids = new Map<string, string>();
 
   for (const [index, { cells, at }] of rows.entries()) {
-    const which = at.line ? `on line ${at.line}` : `at position ${index + 1}`;
+    const which =
+      at.line && at.line !== rows.at(index - 1)?.at.line ? `on line ${at.line}` : `at position ${index + 1}`;
     const refuse = (code: string, message: string, hint: string): InputError =>
       new InputError({ code, at, message, hint });
     const id = hasIds ? cells.get("id")?.trim() : String(index + 1);
@@ -37,14 +50,15 @@ export function readCases(file: string): CaseFile {
       const hint = `Its keys are ${[...cells.keys()].join(", ")}; name the subject's text "input".`;
       throw refuse("missing-input", `The case ${which} has no "input".`, hint);
     }
-    const labels = [...cells].filter(([key]) => !["id", "input", "workspace"].includes(key));
+    // A key that a case lacks is an empty cell, as it would be in a table.
+    const labels = columns.map((key) => [key, cells.has(key) ? (cells.get(key)?.trim() ?? "null") : ""]);
     ids.set(id, which);
     places.set(
       {
         id,
         input,
         workspace,
-        labels: Object.fromEntries(labels.map(([key, value]) => [key, value?.trim() ?? "null"])),
+        labels: Object.fromEntries(labels),
       },
       at,
     );

@@ -1,4 +1,4 @@
-import { realpathSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { InputError, type Place, type Problem } from "../../workspace/errors.ts";
@@ -18,7 +18,8 @@ export class Draft {
 
   constructor(file: string) {
     this.text = readText(file, 2);
-    this.file = realpathSync(file);
+    // A pipe has no real path.
+    this.file = statSync(file).isFile() ? realpathSync(file) : resolve(file);
     this.folder = realpathSync(dirname(file));
     this.#yaml = parseYaml(file, this.text);
     this.value = validate(this.#yaml, draftSchema);

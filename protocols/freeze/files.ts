@@ -1,4 +1,13 @@
-import { lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
+import {
+  existsSync,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from "node:fs";
 import { basename, isAbsolute, join, posix, relative } from "node:path";
 import { errno } from "../../workspace/errors.ts";
 import { cannotRead } from "../../workspace/input/text.ts";
@@ -31,13 +40,13 @@ export class Freezer {
   /** The cases and the judges' examples, which no subject may see. */
   readonly answerFiles = new Set<string>();
   /** Never swept in: the draft holds the answers, and the lab's own files change as it runs. */
-  readonly #skipped: Set<string>;
+  readonly #skipped: string[];
   #bytes = 0;
 
   constructor(draft: Draft, lab: Lab) {
     this.draft = draft;
     this.lab = lab;
-    this.#skipped = new Set([draft.file, ...ownFiles.map((name) => join(lab, name))]);
+    this.#skipped = [draft.file, ...ownFiles.map((name) => join(lab, name))];
   }
 
   keep(content: Buffer): Digest {
@@ -60,7 +69,7 @@ export class Freezer {
     const entries: Entry[] = [];
     const visit = (source: string, path: string, stat: Stats): void => {
       const swept = source !== root;
-      if (swept && (excluded(path) || excluded(relative(root, source)) || this.#skipped.has(source))) return;
+      if (swept && (excluded(path) || excluded(relative(root, source)) || this.#skipped.includes(source))) return;
       if (stat.isDirectory() && basename(source) !== ".git") {
         for (const name of readdirSync(source).sort()) {
           visit(join(source, name), posix.join(path, name), lstatSync(join(source, name)));
@@ -85,7 +94,7 @@ export class Freezer {
     try {
       return realpathSync(this.draft.resolve(typed));
     } catch (error) {
-      if (!errno(error)) throw error;
+      if (!errno(error) && !typed.includes("\0")) throw error;
       const hint = `Paths are relative to the protocol's folder, so lab looked for ${this.draft.resolve(typed)}.`;
       throw this.draft.error(at, "missing-file", `"${typed}" does not exist.`, hint);
     }
@@ -102,21 +111,47 @@ export class Freezer {
     if (basename(source) === ".git") return { path, link: ".git" };
     if (stat.isFile()) return { path, digest: this.keep(readFileSync(source)), executable: (stat.mode & 0o100) !== 0 };
     const link = stat.isSymbolicLink() ? readlinkSync(source) : undefined;
-    if (link && !isAbsolute(link) && isWithin(join(source, "..", link), root)) return { path, link };
+    if (link && !isAbsolute(link) && staysIn(root, source, link)) return { path, link };
     const what = link ? `a link that leaves the folder (to ${link})` : "neither a file nor a folder";
     const hint = `Add \`exclude: [${path}]\`, and list what the trial needs under \`files\` by its own name.`;
     throw this.draft.error(at, "unfreezable-file", `"${path}" is ${what}, so it can't be frozen.`, hint);
   }
 
+  /** Of two sources under one name, one would be dropped unseen. */
+  refuseTwins(named: readonly [string, string | null][], at: KeyPath): void {
+    const sources = new Map<string, string | null>();
+    for (const [name, source] of named) {
+      const [inside, real] = [insideName(name), source && this.draft.resolve(source)];
+      if (sources.has(inside) && sources.get(inside) !== real) {
+        const hint = "Give each its own name: `{ name-inside: source }`.";
+        throw this.draft.error(at, "bad-name", `Two things would be named "${inside}" in the trial.`, hint);
+      }
+      sources.set(inside, real);
+    }
+  }
+
+  /** Whether this host path is, or lies in, something that no folder or commit brings along. */
+  skips(source: string): boolean {
+    return this.#skipped.some((skipped) => source === skipped || source.startsWith(`${skipped}/`));
+  }
+
   /** Lays a `files` key over a manifest. A name replaces all that was under it, and null takes that away. */
   layOver(base: Manifest, files: DraftPaths | undefined, excluded: (path: string) => boolean, at: KeyPath): Manifest {
     let manifest = base;
+    const depth = ([name]: [string, unknown]): number => (insideName(name) === "." ? 0 : insideName(name).length);
+    const named = namedPaths(files);
+    this.refuseTwins(named, at);
     // Outer names first, so that the order of the keys does not matter.
-    for (const [name, source] of namedPaths(files).sort(([a], [b]) => a.length - b.length || (a < b ? -1 : 1))) {
+    for (const [name, source] of named.sort((a, b) => depth(a) - depth(b))) {
       const here = Array.isArray(files) ? [...at, files.indexOf(source ?? "")] : [...at, name];
-      const inside = posix.normalize(name).replace(/(.)\/$/, "$1");
+      const inside = insideName(name);
       const added = source === null ? [] : this.read(source, inside, excluded, here);
-      if (posix.isAbsolute(inside) || inside.split("/")[0] === ".." || added.some(({ path }) => path === ".")) {
+      if (
+        posix.isAbsolute(inside) ||
+        inside.includes("\0") ||
+        inside.split("/")[0] === ".." ||
+        added.some(({ path }) => path === ".")
+      ) {
         const message = `"${name}" is not a name inside the trial's folder.`;
         throw this.draft.error(here, "bad-name", message, "Write `name-inside: source`, with a relative name.");
       }
@@ -132,6 +167,16 @@ export class Freezer {
     }
     return manifest;
   }
+}
+
+/** A link must stay inside at every step, since the folder has another name in the trial, and through other links. */
+function staysIn(root: string, source: string, link: string): boolean {
+  if (posix.join(relative(root, source), "..", link).split("/")[0] === "..") return false;
+  return !existsSync(source) || isWithin(realpathSync.native(source), root);
+}
+
+export function insideName(name: string): string {
+  return posix.normalize(name).replace(/(.)\/$/, "$1");
 }
 
 /** `[name inside, source]`. A listed path keeps its place, unless it lies outside the protocol's folder. */

@@ -36,7 +36,7 @@ export interface Pins {
   parity(freezer: Freezer): Promise<{ parity: Protocol["parity"]; ground: Partial<Subject> } | undefined>;
   image(image: Image, contents: Frozen["contents"]): Promise<object>;
   commit(folder: string): Promise<string>;
-  prior(study: string, screen: Screen, arms: string[]): NonNullable<Screen["prior"]>["counts"];
+  prior(study: string, screen: Screen, arms: string[]): Promise<NonNullable<Screen["prior"]>["counts"]>;
 }
 
 /** Reads all that a draft names, fills in its defaults, checks it whole, and hashes it. */
@@ -62,7 +62,7 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
     checkLabels(draft, read, outcomes, arms);
     const study = value.stages[index]?.screen?.prior;
     const { screen } = read.stage;
-    if (screen && study) screen.prior = { study, counts: pins.prior(study, screen, candidates({ arms })) };
+    if (screen && study) screen.prior = { study, counts: await pins.prior(study, screen, candidates({ arms })) };
   }
 
   const protocol: Protocol = {

@@ -31,7 +31,7 @@ function labelsOf(measure: Measure | undefined): string[] {
 /** Refuses a protocol and cases that don't fit: a missing or empty label would be graded as a failure, or as a pass. */
 export function checkLabels(draft: Draft, read: ReadStage, outcomes: readonly Outcome[], arms: readonly Arm[]): void {
   const { stage, source, at } = read;
-  const columns = [...new Set(["id", "input", ...stage.cases.flatMap(({ labels }) => Object.keys(labels))])];
+  const columns = [...new Set(["id", "input", ...Object.keys(stage.cases[0]?.labels ?? {})])];
   const inCase = (item: Case, code: string, message: string, hint: string): InputError =>
     new InputError({ code, at: source.places.get(item), message: `Case "${item.id}" ${message}`, hint });
   const need = (label: string, cases: readonly Case[], user: string, here: KeyPath): void => {
@@ -42,7 +42,21 @@ export function checkLabels(draft: Draft, read: ReadStage, outcomes: readonly Ou
     const empty = cases.find((item) => !labelOf(item, label));
     if (empty)
       throw inCase(empty, "empty-label", `has no "${label}", which ${user} needs.`, "Fill it in, or remove the row.");
+    const unset = cases.find((item) => labelOf(item, label) === "null");
+    if (unset) {
+      const message = `Case "${unset.id}" has null as its "${label}", which is taken as the word "null".`;
+      draft.warn(here, "null-label", message, "If the label is missing, fill it in or remove the case.");
+    }
   };
+
+  const hasInput = stage.cases.some(({ input }) => input.trim());
+  const blank = stage.cases.find(({ input, workspace }) => !input.trim() && !(workspace && hasInput));
+  if (blank) {
+    const which = hasInput
+      ? `Case "${blank.id}" of stage "${stage.id}" has an empty`
+      : `No case of stage "${stage.id}" has an`;
+    draft.warn([...at, "cases"], "empty-input", `${which} input.`, 'A subject reads only the column "input".');
+  }
 
   for (const outcome of outcomes) {
     const here = ["outcomes", outcome.name];
@@ -63,6 +77,13 @@ export function checkLabels(draft: Draft, read: ReadStage, outcomes: readonly Ou
         throw inCase(near, "letter-case", message, "Spell them alike, or list both spellings in `where`.");
       }
     }
+    for (const [label, values] of selected.length > 0 ? Object.entries(outcome.where) : []) {
+      const found = [...new Set(stage.cases.map((item) => labelOf(item, label) ?? ""))];
+      for (const value of values.filter((each) => !found.includes(each))) {
+        const message = `No case of stage "${stage.id}" has "${value}" as its ${label}, which ${user} selects.`;
+        draft.warn([...here, "where"], "no-cases", message, suggest(value, found.slice(0, 50)));
+      }
+    }
     if (selected.length === 0) {
       const found = Object.keys(outcome.where).map((label) => {
         const values = [...new Set(stage.cases.map((item) => labelOf(item, label)))];
@@ -73,6 +94,11 @@ export function checkLabels(draft: Draft, read: ReadStage, outcomes: readonly Ou
     }
     for (const measure of [outcome.value, outcome.per]) {
       for (const label of labelsOf(measure)) need(label, selected, user, here);
+      for (const template of (measure ? partsOf(measure) : []).flatMap(templatesOf)) {
+        const [typed, name = ""] = /(?<![{$])\{(\w+)\}(?!\})/.exec(template ?? "") ?? [];
+        if (!columns.includes(name.toLowerCase())) continue;
+        draft.warn(here, "not-a-label", `In ${user}, ${typed} is not filled in.`, `For the label, write {{${name}}}.`);
+      }
       const [label] = measure && "relevant" in measure ? labelsIn(measure.relevant) : [];
       const none = label && selected.find((item) => itemsOf(labelOf(item, label) ?? "").length === 0);
       if (none) throw inCase(none, "empty-label", `lists nothing in "${label}".`, "A ranking needs a relevant item.");

@@ -6,7 +6,7 @@ import type { DraftMeasure } from "../draft/schema.ts";
 import { labelsIn } from "../labels.ts";
 import type { Measure, Outcome } from "../protocol.ts";
 import type { Freezer } from "./files.ts";
-import { freezeTests, graderOf, refuseGraderKeys } from "./tests.ts";
+import { checkField, freezeTests, graderOf, refuseGraderKeys } from "./tests.ts";
 
 const costs = ["seconds", "tokens", "cost"] as const;
 
@@ -65,6 +65,7 @@ function measureOf(keys: DraftMeasure, at: KeyPath, freezer: Freezer): Measure {
     refuse(`\`${stray}\` has no meaning beside \`${kind ?? "json"}\`.`, "Remove it, or give it its own outcome.");
   if (kind === "ask") return { kind, grader: graderOf(keys.ask ?? "", keys, at, freezer) };
   refuseGraderKeys(keys, at, draft);
+  checkField(keys.json, at, draft);
   if (kind === "outcome") return { kind, outcome: keys.outcome ?? "" };
   if (!isRanking) return { kind: "output", json: keys.json };
   const relevant = keys[kind] ?? "";

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, posix } from "node:path";
+import { basename, dirname, isAbsolute, join } from "node:path";
 import dockerignore from "@balena/dockerignore";
 import { freezeModel } from "../../models/frozen.ts";
 import type { KeyPath } from "../../workspace/input/yaml.ts";
@@ -9,7 +9,7 @@ import type { DraftArm, DraftPaths } from "../draft/schema.ts";
 import { excluder } from "../exclude.ts";
 import { overlay } from "../manifest.ts";
 import { emptySubject, type Image, type Subject } from "../protocol.ts";
-import { type Freezer, namedPaths } from "./files.ts";
+import { type Freezer, insideName, namedPaths } from "./files.ts";
 
 /** Lays the keys of the baseline or of an arm over a subject. Maps merge by key, and null takes a thing away. */
 export function layOver(base: Subject, keys: DraftArm, at: KeyPath, freezer: Freezer, settings: Settings): Subject {
@@ -60,7 +60,7 @@ export function layOver(base: Subject, keys: DraftArm, at: KeyPath, freezer: Fre
     exclude,
     env: merge("env", base.env, keys.env, same<string>),
     secrets: replace(base.secrets, keys.secrets, (secrets) => setOf(secrets ?? [])),
-    mounts: merge("mounts", base.mounts, mountsOf(keys.mounts), (source: string, here) =>
+    mounts: merge("mounts", base.mounts, mountsOf(keys.mounts, [...at, "mounts"], freezer), (source: string, here) =>
       freezer.fromLab(source, here),
     ),
     network: replace(base.network, keys.network, Boolean),
@@ -76,15 +76,19 @@ function setOf(names: readonly string[]): string[] {
 }
 
 /** A listed absolute folder keeps its place; any other is named as a file is. */
-function mountsOf(mounts: DraftPaths | null | undefined): Record<string, string | null> | null | undefined {
+function mountsOf(
+  mounts: DraftPaths | null | undefined,
+  at: KeyPath,
+  freezer: Freezer,
+): Record<string, string | null> | null | undefined {
   if (mounts === null || mounts === undefined) return mounts;
   const isList = typeof mounts === "string" || Array.isArray(mounts);
-  return Object.fromEntries(
-    namedPaths(mounts).map(([name, source]) => {
-      const target = isList && source && isAbsolute(source) ? source : name;
-      return [posix.normalize(target).replace(/(.)\/$/, "$1"), source];
-    }),
-  );
+  const named = namedPaths(mounts).map(([name, source]): [string, string | null] => [
+    insideName(isList && source && isAbsolute(source) ? source : name),
+    source,
+  ]);
+  freezer.refuseTwins(named, at);
+  return Object.fromEntries(named);
 }
 
 /** An image that is still to be pinned. A Dockerfile's folder is its build context, and is frozen. */

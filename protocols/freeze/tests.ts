@@ -57,6 +57,13 @@ export function refuseGraderKeys(keys: GraderKeys, at: KeyPath, draft: Draft): v
   throw draft.error([...at, key], "unused-key", `\`${key}\` here belongs to a grader.`, "Add `ask`, or remove it.");
 }
 
+/** A path in another notation would find no field in any output, and so fail every trial. */
+export function checkField(path: string | undefined, at: KeyPath, draft: Draft): void {
+  if (path === undefined || !/^\$(\.|$)|\[|\{\{/.test(path)) return;
+  const hint = "Write only keys and positions between dots, such as `items.0.label`.";
+  throw draft.error([...at, "json"], "bad-value", `"${path}" is not a path that lab can follow.`, hint);
+}
+
 function matchOf(keys: DraftMatch, at: KeyPath, draft: Draft): Match {
   const equals = keys.equals === null ? draft.typed([...at, "equals"]) || null : keys.equals;
   if (equals === null || [equals, keys.contains, keys.matches].every((value) => value === undefined)) {
@@ -69,6 +76,23 @@ function matchOf(keys: DraftMatch, at: KeyPath, draft: Draft): Match {
     const hint = "Write a JavaScript regular expression, with no slashes around it. [Yy]es matches either letter case.";
     throw draft.error([...at, "matches"], "bad-pattern", `${messageOf(error)}.`, hint);
   }
+  const pattern = keys.matches ?? "";
+  const [foreign] = /(?<=(?<!\\)(?:\\\\)*)\\(?:[AZz]|[pP]\{\w+\})|\[:[a-z]+:\](?=.*\])/.exec(pattern) ?? [];
+  if (foreign || pattern.includes("\b")) {
+    const message = foreign
+      ? `In a JavaScript pattern, ${foreign} would match its own letters.`
+      : "Between double quotes, YAML reads \\b as a backspace.";
+    const hint = foreign ? "Write ^, $ or a class such as [a-z]." : "Put the pattern in 'single quotes'.";
+    throw draft.error([...at, "matches"], "bad-pattern", message, hint);
+  }
+  if (/^\/.+\/[gimsu]{0,4}$/.test(pattern)) {
+    const message = `The slashes in ${pattern} are part of the pattern.`;
+    draft.warn([...at, "matches"], "bad-pattern", message, "Remove them, unless the text has them too.");
+  }
+  if (keys.contains === "\n" || pattern === "\n") {
+    throw draft.error(at, "no-test", "A line end alone is read as no text.", "Write `matches: '\\n'`.");
+  }
+  checkField(keys.json, at, draft);
   // The text is trimmed before it is tested, so a block scalar's last line end could never match.
   return {
     ...keys,

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, statSync } from "node:fs";
 import { dirname, join, posix, resolve } from "node:path";
-import { InputError, type Place } from "../../workspace/errors.ts";
+import { InputError, messageOf, type Place } from "../../workspace/errors.ts";
 import type { KeyPath } from "../../workspace/input/yaml.ts";
 import { overlay } from "../manifest.ts";
 import type { Entry, Manifest } from "../protocol.ts";
@@ -28,15 +28,24 @@ export function freezeWorkspace(
   const folder = folderAt(typed);
   if (folder) return overlay([], freezer.read(folder, ".", excluded, at));
 
-  const [, path = ".", commit = typed] = /^(.+?)@(.+)$/.exec(typed) ?? [];
-  const repository = folderAt(path);
-  const tree = repository && listTree(repository, commit);
-  if (!repository || !tree) {
-    const message = `The workspace "${typed}" is neither a folder nor a commit.`;
+  const [, path, commit = typed] = /^(.+?)@(?!\{)(.+)$/.exec(typed) ?? [];
+  let repository = folderAt(path ?? ".");
+  let tree: TreeItem[] = [];
+  let cause = repository ? "it has no files" : `there is no folder "${path}"`;
+  try {
+    // Git lists only the working folder's part of a commit.
+    if (repository && !path) repository = git(repository, ["rev-parse", "--show-toplevel"]).toString().slice(0, -1);
+    if (repository) tree = listTree(repository, commit);
+  } catch (error) {
+    cause = `git says: ${/^fatal: (.*)/m.exec(messageOf(error))?.[1] ?? messageOf(error)}`;
+  }
+  if (!repository || tree.length === 0) {
+    const message = `The workspace "${typed}" is neither a folder nor a commit that can be used (${cause}).`;
     const hint = "Give a folder relative to this file, or FOLDER@COMMIT for a commit of a git repository.";
     throw new InputError({ code: "missing-workspace", at: cell, message, hint });
   }
-  const items = tree.filter((item) => !excluded(item.path));
+  const root = freezer.existing(repository, at);
+  const items = tree.filter((item) => !excluded(item.path) && !freezer.skips(join(root, item.path)));
   const refuse = (item: TreeItem, what: string): InputError => {
     const message = `In the workspace "${typed}", "${item.path}" is ${what}, so it can't be frozen.`;
     return new InputError({ code: "unfreezable-file", at: cell, message, hint: `Add \`exclude: [${item.path}]\`.` });
@@ -58,11 +67,11 @@ export function freezeWorkspace(
         : { path: item.path, digest: freezer.keep(content), executable: item.mode === "100755" };
     if (
       "link" in entry &&
-      (posix.isAbsolute(entry.link) || posix.join(item.path, "..", entry.link).startsWith("../"))
+      (posix.isAbsolute(entry.link) || posix.join(item.path, "..", entry.link).split("/")[0] === "..")
     ) {
       throw refuse(item, `a link that leaves the folder (to ${entry.link})`);
     }
-    freezer.origins.set(entry, { source: join(freezer.existing(repository, at), item.path), at, swept: true });
+    freezer.origins.set(entry, { source: join(root, item.path), at, swept: true });
     return entry;
   });
   return overlay([], entries);
@@ -75,18 +84,15 @@ interface TreeItem {
   path: string;
 }
 
-function listTree(repository: string, commit: string): TreeItem[] | undefined {
-  let listing: string;
-  try {
-    listing = git(repository, ["ls-tree", "-r", "-l", "-z", "--end-of-options", `${commit}^{commit}`]).toString();
-  } catch {
-    return undefined;
-  }
+function listTree(repository: string, commit: string): TreeItem[] {
+  const listing = git(repository, ["ls-tree", "-r", "-l", "-z", "--end-of-options", `${commit}^{commit}`]).toString();
   return [...listing.matchAll(/(\d+) \w+ (\w+) +(\S+)\t([^\0]+)\0/g)].map(
     ([, mode = "", object = "", size = "", path = ""]) => ({ mode, object, size: Number(size), path }),
   );
 }
 
 function git(repository: string, args: string[], input = ""): Buffer {
-  return execFileSync("git", ["-C", repository, ...args], { input, maxBuffer: 2 ** 31, stdio: "pipe" });
+  // A git hook sets these, and they would outrank the folder.
+  const env = { ...process.env, GIT_DIR: undefined, GIT_WORK_TREE: undefined };
+  return execFileSync("git", ["-C", repository, ...args], { env, input, maxBuffer: 2 ** 31, stdio: "pipe" });
 }

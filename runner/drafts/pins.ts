@@ -5,13 +5,8 @@ import type { Pins } from "../../protocols/freeze/freeze.ts";
 import { selects } from "../../protocols/labels.ts";
 import { overlay } from "../../protocols/manifest.ts";
 import { type Manifest, outcomeNamed } from "../../protocols/protocol.ts";
-import { openIntact } from "../../studies/integrity.ts";
-import { isSuccess, readingOf } from "../../studies/pairs.ts";
-import { Plan } from "../../studies/plan.ts";
 import { storeAll } from "../../studies/register.ts";
-import { coursesOf, trialAt } from "../../studies/schedule.ts";
 import { placed } from "../../trials/apparatus.ts";
-import { pinCheckout } from "../../trials/regime/checkout.ts";
 import { hostSandbox } from "../../trials/sandboxes/host.ts";
 import type { SandboxKind } from "../../trials/sandboxes/sandbox.ts";
 import { InputError } from "../../workspace/errors.ts";
@@ -33,7 +28,7 @@ export async function withScratchStore<T>(contents: Iterable<Buffer>, use: (file
 /** Pins what a draft names outside itself: production's fixture, images, commits and an earlier study's counts. */
 export function pinsFor(lab: Lab, say: (line: string) => void): Pins {
   return {
-    commit: pinCheckout,
+    commit: async (folder) => (await import("../../trials/regime/checkout.ts")).pinCheckout(folder),
 
     async image({ name, context }, contents) {
       const { pinImage } = await import("../../trials/sandboxes/docker/images.ts");
@@ -66,8 +61,14 @@ export function pinsFor(lab: Lab, say: (line: string) => void): Pins {
       return { parity, ground: { files: manifestOf(files), home: manifestOf(home), env } };
     },
 
-    prior(id, screen, arms) {
-      const counts: ReturnType<Pins["prior"]> = {};
+    async prior(id, screen, arms) {
+      const [{ openIntact }, { isSuccess, readingOf }, { Plan }, { coursesOf, trialAt }] = await Promise.all([
+        import("../../studies/integrity.ts"),
+        import("../../studies/pairs.ts"),
+        import("../../studies/plan.ts"),
+        import("../../studies/schedule.ts"),
+      ]);
+      const counts: Awaited<ReturnType<Pins["prior"]>> = {};
       for (const course of coursesOf(openIntact(lab, id)).filter(({ state }) => state.decision)) {
         if (!course.protocol.outcomes.some(({ name, value }) => name === screen.outcome && value.kind === "tests"))
           break;

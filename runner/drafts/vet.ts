@@ -7,8 +7,7 @@ import { commandsOf, manifestsOf } from "../../protocols/measures.ts";
 import type { Protocol } from "../../protocols/protocol.ts";
 import { warnOf } from "../../protocols/warnings.ts";
 import { missingPrograms } from "../../trials/regime/programs.ts";
-import { moves } from "../../trials/regime/regime.ts";
-import { hostSandbox } from "../../trials/sandboxes/host.ts";
+import { hostSandbox, unenforced } from "../../trials/sandboxes/host.ts";
 import type { SandboxKind } from "../../trials/sandboxes/sandbox.ts";
 import { ApparatusError, InputError } from "../../workspace/errors.ts";
 import { isWithin, type Lab } from "../../workspace/lab.ts";
@@ -16,8 +15,6 @@ import { secretIn } from "../../workspace/secrets.ts";
 import { readSettings, type Settings } from "../../workspace/settings.ts";
 import { type Equipment, equip, modelProblems, type Needs, runsCommands, secretsFor } from "../equipment.ts";
 import { pauseFor } from "../pause.ts";
-import { readParity, readRegime } from "../probes.ts";
-import { unenforcedIn } from "../steps/start-stage.ts";
 import { pinsFor, withScratchStore } from "./pins.ts";
 import { type StageSize, sizeStages } from "./sizing.ts";
 
@@ -29,6 +26,8 @@ export interface Vetted {
   stages: StageSize[];
   sandbox: SandboxKind | null;
   parity: ParityReport | undefined;
+  /** The parity report, in words. */
+  parityLines: string[];
   /** The regime guards that fail now. */
   broken: string[];
 }
@@ -50,13 +49,29 @@ export async function vet(lab: Lab, file: string, say: Say): Promise<Vetted> {
   }
   const sandbox = await checkSandbox(lab, draft, protocol);
 
-  const vetted: Vetted = { lab, draft, frozen, settings, stages, sandbox, parity: undefined, broken: [] };
+  const vetted: Vetted = {
+    lab,
+    draft,
+    frozen,
+    settings,
+    stages,
+    sandbox,
+    parity: undefined,
+    parityLines: [],
+    broken: [],
+  };
   const [stage] = protocol.stages;
   if (!stage || (!protocol.parity && Object.keys(protocol.regime).length === 0)) return vetted;
+  const [{ readParity, readRegime }, { moves }, { parityLines }] = await Promise.all([
+    import("../probes.ts"),
+    import("../../trials/regime/regime.ts"),
+    import("../../reports/parity.ts"),
+  ]);
   return withEquipment(vetted, { say, callsModels: false }, async (equipment) => {
     const regime = await readRegime(equipment, protocol, stage);
     const broken = moves(regime, regime, regime).map(({ text }) => text);
-    return { ...vetted, broken, parity: await readParity(equipment, protocol, stage) };
+    const parity = await readParity(equipment, protocol, stage);
+    return { ...vetted, broken, parity, parityLines: parity ? parityLines(parity) : [] };
   });
 }
 
@@ -108,7 +123,8 @@ async function checkSandbox(lab: Lab, draft: Draft, protocol: Protocol): Promise
     const message = "Trials will run as plain processes, which can reach the network and this user's files.";
     draft.warn([], "no-container", message, whyNotBubblewrap);
   }
-  for (const limit of unenforcedIn(protocol, sandbox.kind)) {
+  for (const limit of unenforced(sandbox.kind)) {
+    if (protocol.arms.every(({ subject }) => subject.limits[limit] === undefined)) continue;
     const message = `The ${sandbox.kind} sandbox can't enforce limits.${limit} here.`;
     draft.warn(["baseline", "limits"], "limit-ignored", message, "Name an `image` to run in Docker, which can.");
   }

@@ -1,9 +1,10 @@
 import { extname } from "node:path";
-import { isLosslessNumber, parse, stringify } from "lossless-json";
+import { visit } from "jsonc-parser";
+import { isLosslessNumber, isNumber, LosslessNumber, parse, stringify } from "lossless-json";
 import { InputError, messageOf, type Place } from "../errors.ts";
 import { columnKey, readTable } from "./table.ts";
 import { lineAt, readText } from "./text.ts";
-import { parseYaml } from "./yaml.ts";
+import { type KeyPath, parseYaml, type Yaml } from "./yaml.ts";
 
 /** One record of a user's file. Each value is text as it was typed; a list or an object is JSON; null is null. */
 export interface Row {
@@ -18,8 +19,9 @@ export function readRows(file: string, wanted: readonly string[]): Row[] {
   if (kind === ".json") return jsonRows(file, readText(file, 128));
   if (kind === ".jsonl" || kind === ".ndjson") return jsonLinesRows(file, readText(file, 128));
   if (![".csv", ".tsv", ".tab", ".txt"].includes(kind)) {
-    const hint = "Save it as .csv, .tsv, .jsonl, .json or .yaml.";
-    throw new InputError({ code: "unknown-format", at: { file }, message: `lab can't read a "${kind}" file.`, hint });
+    const hint = "Name a file that is saved as .csv, .tsv, .jsonl, .json or .yaml.";
+    const message = `lab can't read rows from ${kind ? `a "${kind}" file` : "a folder, or a file with no extension"}.`;
+    throw new InputError({ code: "unknown-format", at: { file }, message, hint });
   }
   const rows: Row[] = [];
   readTable(file, readText(file, 128), {
@@ -35,7 +37,7 @@ export function readRows(file: string, wanted: readonly string[]): Row[] {
   return rows;
 }
 
-function rowOf(item: unknown, at: Place, typed: (key: string) => string | undefined = () => undefined): Row {
+function rowOf(item: unknown, at: Place): Row {
   if (typeof item !== "object" || item === null || Array.isArray(item) || isLosslessNumber(item)) {
     const message = `Each item must have keys and values, and this one is ${stringify(item)?.slice(0, 60)}.`;
     throw new InputError({ code: "bad-row", at, message, hint: 'Write it as { "input": "…" }.' });
@@ -51,19 +53,22 @@ function rowOf(item: unknown, at: Place, typed: (key: string) => string | undefi
         hint: "Rename one.",
       });
     }
-    const text = typeof value === "string" ? value : (typed(name) ?? stringify(value) ?? "");
+    const text = typeof value === "string" ? value : (stringify(value) ?? "");
     if (/\p{Surrogate}/u.test(text)) {
       const message = `"${name}" holds half of a Unicode character.`;
       throw new InputError({ code: "bad-row", at, message, hint: "Remove the lone \\uD800 to \\uDFFF escape." });
     }
-    cells.set(key, value === null && text !== "" ? null : text);
+    cells.set(key, value === null ? null : text);
   }
   return { cells, at };
 }
 
 function parseJson(file: string, text: string, firstLine: number): unknown {
   try {
-    return parse(text);
+    const value = parse(text);
+    // Writing goes deeper into the stack than reading, so try it here.
+    stringify(value);
+    return value;
   } catch (error) {
     const [, cause = messageOf(error), position = 0] = /^(.*) at position (\d+)$/s.exec(messageOf(error)) ?? [];
     throw new InputError({
@@ -86,7 +91,18 @@ function listIn(file: string, value: unknown): { items: unknown[]; path: string[
 }
 
 function jsonRows(file: string, text: string): Row[] {
-  return listIn(file, parseJson(file, text, 1)).items.map((item) => rowOf(item, { file }));
+  const { items, path } = listIn(file, parseJson(file, text, 1));
+  const lines: number[] = [];
+  visit(text, {
+    onObjectBegin(_offset, _length, line, _column, pathHere) {
+      const here = pathHere();
+      if (here.length <= path.length) return true;
+      if (here.length === path.length + 1 && path.every((key) => key === here[0]))
+        lines[Number(here.at(-1))] = line + 1;
+      return false;
+    },
+  });
+  return items.map((item, index) => rowOf(item, { file, line: lines[index] }));
 }
 
 function jsonLinesRows(file: string, text: string): Row[] {
@@ -100,7 +116,18 @@ function jsonLinesRows(file: string, text: string): Row[] {
 function yamlRows(file: string, text: string): Row[] {
   const yaml = parseYaml(file, text);
   const { items, path } = listIn(file, yaml.value);
-  return items.map((item, index) =>
-    rowOf(item, yaml.locate([...path, index]), (key) => yaml.typed([...path, index, key])),
-  );
+  return items.map((item, index) => rowOf(asTyped(yaml, item, [...path, index], 0), yaml.locate([...path, index])));
+}
+
+/** Keeps each number as it was typed. `007` is no number in JSON, so it becomes text. An empty cell is empty text. */
+function asTyped(yaml: Yaml, value: unknown, path: KeyPath, depth: number): unknown {
+  if (typeof value === "string") return value;
+  if (typeof value === "object" && value !== null) {
+    const inner = (item: unknown, key: string | number): unknown => asTyped(yaml, item, [...path, key], depth + 1);
+    if (Array.isArray(value)) return value.map(inner);
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, inner(item, key)]));
+  }
+  const typed = yaml.typed(path) ?? "";
+  if (typeof value === "number") return isNumber(typed) ? new LosslessNumber(typed) : typed;
+  return depth === 1 && (value !== null || typed === "") ? typed : value;
 }

@@ -6,42 +6,97 @@ import type { KeyPath, Yaml } from "./yaml.ts";
 
 /** The document's value, if the schema admits it. Scalars that the schema takes as text keep their typed form. */
 export function validate<T>(yaml: Yaml, schema: Schema<T>): T {
+  const value = withScalars(yaml.value ?? {}, schema, [], (scalar, own, path) => {
+    const typed = yaml.typed(path) ?? String(scalar);
+    if (own?.keepText && own.type?.includes("string")) return typed;
+    // 1e-9999 reads as 0, but would be written out in full.
+    if (typeof scalar === "boolean" || (Number.isFinite(scalar) && !/^[^x]*e-?0*[1-9]\d{3}/i.test(typed)))
+      return scalar;
+    const message = `${nameOf(path)} can't be ${typed}.`;
+    throw new InputError({ code: "bad-value", at: yaml.locate(path), message, hint: "Give an ordinary number." });
+  });
   const ajv = new Ajv({
     allErrors: true,
     verbose: true,
     strict: false,
     meta: false,
     validateSchema: false,
+    ownProperties: true,
     code: { optimize: false },
   });
-  const asText: KeyPath[] = [];
-  ajv.addKeyword({
-    keyword: "keepText",
-    validate(_: unknown, data: unknown, __: unknown, context?: { instancePath: string }): boolean {
-      if (typeof data === "number" || typeof data === "boolean") asText.push(pathOf(context?.instancePath ?? ""));
-      return true;
-    },
-  });
-  // A copy, so that an alias used both as text and as a number is two values.
-  const value: unknown = JSON.parse(JSON.stringify(yaml.value ?? {}));
-  const check = ajv.compile(schema);
+  const check = ajv.compile(narrowed(schema, [value]));
   if (!check(value)) {
     const errors = check.errors ?? [];
     // A misspelt key also leaves a required one missing; the spelling is the cause.
     const error = errors.find(({ keyword }) => keyword === "additionalProperties") ?? errors[0];
     if (error) throw new InputError(explain(error, yaml, schema));
   }
-  for (const path of asText) {
-    const parent = path.slice(0, -1).reduce((node, key) => (node as Record<string, unknown>)[key], value);
-    (parent as Record<string, unknown>)[path.at(-1) ?? ""] = yaml.typed(path);
-  }
-  return value as T;
+  return withScalars(value, schema, [], (scalar, own, path) =>
+    own?.keepText ? (yaml.typed(path) ?? String(scalar)) : scalar,
+  ) as T;
+}
+
+function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function isKnown(schema: Schema | undefined, key: string): boolean {
+  return Object.hasOwn(schema?.properties ?? {}, key);
+}
+
+/** A copy with each number and flag converted. In a copy, an alias used as text and as a number is two values. */
+function withScalars(
+  value: unknown,
+  schema: Schema | undefined,
+  path: KeyPath,
+  convert: (scalar: number | boolean, schema: Schema | undefined, path: KeyPath) => unknown,
+): unknown {
+  if (typeof value === "number" || typeof value === "boolean") return convert(value, schema, path);
+  if (Array.isArray(value)) return value.map((item, at) => withScalars(item, schema?.items, [...path, at], convert));
+  if (!isMap(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => {
+      const own = isKnown(schema, key) ? schema?.properties?.[key] : schema?.additionalProperties;
+      return [key, withScalars(item, own || undefined, [...path, key], convert)];
+    }),
+  );
+}
+
+/** The schema without the rules for keys that these values don't have. Compiling all of it would be most of a check. */
+function narrowed(schema: Schema, values: readonly unknown[]): Schema {
+  if (values.length === 0) return { description: schema.description };
+  const { properties, additionalProperties, items } = schema;
+  const entries = values.filter(isMap).flatMap((value) => Object.entries(value));
+  const under = (wanted: (key: string) => boolean): unknown[] =>
+    entries.filter(([key]) => wanted(key)).map(([, value]) => value);
+  const known = Object.entries(properties ?? {}).map(([name, own]) => [
+    name,
+    narrowed(
+      own,
+      under((key) => key === name),
+    ),
+  ]);
+  return {
+    ...schema,
+    properties: properties && Object.fromEntries(known),
+    additionalProperties:
+      additionalProperties &&
+      narrowed(
+        additionalProperties,
+        under((key) => !isKnown(schema, key)),
+      ),
+    items: items && narrowed(items, values.filter(Array.isArray).flat()),
+  };
+}
+
+function nameOf(path: KeyPath): string {
+  return path.length > 0 ? `\`${path.join(".")}\`` : "This file";
 }
 
 /** "Did you mean…", or else the choices. */
 export function suggest(word: string, choices: readonly string[]): string {
   const near = nearest(word, choices);
-  return near ? `Did you mean "${near}"?` : `The choices are: ${choices.join(", ") || "none"}.`;
+  return near ? `Did you mean "${near}"?` : `The choices are: ${choices.slice(0, 40).join(", ") || "none"}.`;
 }
 
 function nearest(word: string, choices: readonly string[]): string | undefined {
@@ -69,9 +124,14 @@ const typeNames: Record<string, string> = {
 function explain(error: ErrorObject, yaml: Yaml, root: Schema): Problem {
   const path = pathOf(error.instancePath);
   const schema = error.parentSchema as Schema;
-  const name = path.length > 0 ? `\`${path.join(".")}\`` : "This file";
+  const name = nameOf(path);
   const at = yaml.locate(path);
-  const wrong = (message: string, hint = schema.description): Problem => ({ code: "bad-value", at, message, hint });
+  const wrong = (message: string, hint = schema.description ?? "Correct it, or remove the key."): Problem => ({
+    code: "bad-value",
+    at,
+    message,
+    hint,
+  });
 
   if (error.propertyName !== undefined) {
     const message = `"${error.propertyName}" can't be a name in ${name}.`;

@@ -15,12 +15,18 @@ const hints: Record<string, string> = {
   DUPLICATE_KEY: "Keep one of the two, or merge what is under them.",
   TAB_AS_INDENT: "Indent with spaces.",
   MULTIPLE_DOCS: "Remove the `---` line and keep one document in the file.",
+  RESOURCE_EXHAUSTION: "It is nested too deeply. Check that it is the right file.",
+  TAG_RESOLVE_FAILED: "Put a value that starts with ! in quotes.",
+  BAD_DQ_ESCAPE: "Put a value with backslashes in 'single quotes'.",
   NON_STRING_KEY: 'Put a value that starts with {{ in quotes: "{{label}}".',
 };
 
+/** Only what JSON has: no dates, sets or binary, and `no` is a word whatever version the file declares. */
+const plainTypes = { schema: "core", resolveKnownTags: false };
+
 export function parseYaml(file: string, text: string): Yaml {
   const lineCounter = new LineCounter();
-  const options = { lineCounter, prettyErrors: false, merge: true, stringKeys: true };
+  const options = { lineCounter, prettyErrors: false, merge: true, stringKeys: true, ...plainTypes };
   const document = parseDocument(text.replace(/\r\n?/g, "\n"), options);
   const placeOf = (offset: number): Place => {
     const { line, col } = lineCounter.linePos(offset);
