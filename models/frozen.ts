@@ -36,7 +36,7 @@ export function keyVariable({ api, url, key_env }: ModelSettings): string | unde
 /** Why this model can't be called now. */
 export function unusable(
   settings: Settings,
-  { alias, api }: FrozenModel,
+  { alias, api, name }: FrozenModel,
   { underBudget }: { underBudget: boolean },
 ): Problem | undefined {
   const found = settingsOf(settings, alias);
@@ -59,6 +59,10 @@ export function unusable(
     const message = `The model "${alias}" has no price, so its calls can't be counted against a budget.`;
     const hint = `Give it a \`price\` in ${settingsFile}; for a free model, { input: 0, output: 0 }.`;
     return { code: "no-price", message, hint };
+  }
+  if (underBudget && found.name !== name) {
+    const message = `The model "${alias}" was registered as ${name}, and ${settingsFile} now gives the price of ${found.name}.`;
+    return { code: "model-name-changed", message, hint: "Change it back, and give the new model an alias of its own." };
   }
   return undefined;
 }

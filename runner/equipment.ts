@@ -89,8 +89,11 @@ export async function equip(needs: Needs): Promise<Equipment> {
       return calling.models;
     },
     async close(): Promise<void> {
-      await sandbox?.close();
-      calling?.flush();
+      try {
+        calling?.flush();
+      } finally {
+        await sandbox?.close();
+      }
     },
   };
 }

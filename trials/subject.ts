@@ -115,10 +115,9 @@ function withCalls(run: Run, record: SessionRecord, subject: Subject): Run {
   const { calls, budget, unnamed, fault, limit, waitedSeconds } = record;
   if (budget) throw new Interruption("budget-spent", budget);
   if (unnamed !== undefined) {
-    throw new Interruption(
-      "regime-broken",
-      `The subject asked for the model "${unnamed}", which the protocol does not name.`,
-    );
+    const named = Object.values(subject.models).map(({ name, api }) => `${name} (${api})`);
+    const message = `The subject asked for the model "${unnamed}", which the protocol does not name. It names ${[...new Set(named)].join(", ")}; a subject can read the name from LAB_MODEL or LAB_MODEL_<ROLE>.`;
+    throw new Interruption("regime-broken", message);
   }
   if (fault) throw fault;
   if (run.stop === "out-of-time" && !limit && waitedSeconds > subject.limits.seconds / 10) {

@@ -20,20 +20,12 @@ export async function run(options: Common & { try?: boolean }, file: string): Pr
     draft.warnings.push(error.problem);
   }
   const tried = options.try ? await tryOut(vetted, tell) : undefined;
-  const cost = estimateCost(protocol, settings, new Map(tried?.map(({ arm, dollars }) => [arm, dollars])));
-  const budget = Math.min(
-    protocol.budget ?? Number.POSITIVE_INFINITY,
-    settings.budget.month ?? Number.POSITIVE_INFINITY,
+  // A trial that broke off, or called nothing, says little of what the others will cost.
+  const measured = (tried ?? []).flatMap(({ arm, stop, calls, dollars }): [string, number][] =>
+    stop === "completed" && calls > 0 ? [[arm, dollars ?? Number.NaN]] : [],
   );
-  if (cost !== null && cost > budget) {
-    const message = `The estimated cost, ${dollarsText(cost)}, is over the budget of ${dollarsText(budget)}.`;
-    draft.warn(
-      ["budget"],
-      "over-budget",
-      message,
-      "The study would pause unfinished. Raise the budget, or use fewer cases.",
-    );
-  }
+  const cost = estimateCost(protocol, settings, new Map(measured));
+  if (cost) await warnOfBudgets(vetted, cost);
 
   const probes = probed(vetted);
   const ok = probes.ok && (tried ?? []).every(({ stop }) => stop === "completed");
@@ -43,7 +35,7 @@ export async function run(options: Common & { try?: boolean }, file: string): Pr
     `${protocol.id}: up to ${counted(trials, "trial")}${sandbox ? `, in the ${sandbox} sandbox` : ""}.`,
     ...arms.map(({ arm, against, changes }) => `Arm ${arm}, against ${against}, changes ${changes.join(", ")}.`),
     ...stages.flatMap(stageLines),
-    costLine(vetted, cost, Boolean(tried)),
+    costLine(vetted, cost, measured.length > 0),
     ...(tried ?? []).map(triedText),
     ...probes.lines,
     ...warningLines(vetted),
@@ -66,6 +58,22 @@ export async function run(options: Common & { try?: boolean }, file: string): Pr
   return { json, text: lines.join("\n"), status: ok ? 0 : 1 };
 }
 
+async function warnOfBudgets({ lab, draft, frozen, settings }: Vetted, cost: number): Promise<void> {
+  const warn = (budget: string, hint: string): void =>
+    draft.warn(["budget"], "over-budget", `The estimated cost, ${dollarsText(cost)}, is over ${budget}.`, hint);
+  const [study, month] = [frozen.protocol.budget, settings.budget.month];
+  if (study !== undefined && cost > study) {
+    const hint = "It is frozen with the study, which could then never finish. Raise it, or use fewer cases.";
+    warn(`the study's budget of ${dollarsText(study)}`, hint);
+  }
+  if (month === undefined) return;
+  const { Ledger } = await import("../../models/ledger.ts");
+  const left = Math.max(0, month - new Ledger(lab).spent());
+  if (cost <= left) return;
+  const hint = "The study would pause until next month. Raise `budget.month` in lab.yaml, or use fewer cases.";
+  warn(`the ${dollarsText(left)} that is left of this month's budget`, hint);
+}
+
 function stageLines({ id, role, cases, trials, rules }: StageSize): string[] {
   return [
     `Stage ${id} (${role}): ${counted(cases, "case")}, ${counted(trials, "trial")}.`,
@@ -82,10 +90,12 @@ function costLine({ frozen }: Vetted, cost: number | null, wasTried: boolean): s
   return `Cost: about ${dollarsText(cost)}, ${wasTried ? "from the one case tried" : "from the prompts' lengths and the limits; --try measures it"}.`;
 }
 
-function triedText({ arm, case: id, stop, seconds, output, error, outcomes }: Tried): string {
+function triedText({ arm, case: id, stop, seconds, calls, dollars, output, error, outcomes }: Tried): string {
+  const used =
+    calls > 0 ? `, with ${counted(calls, "model call")}${dollars ? ` for ${dollarsText(dollars)}` : ""}` : "";
   const values = Object.entries(outcomes).map(([name, value]) => `, ${name} = ${value ?? "no number"}`);
   return [
-    `Tried ${arm} on case "${id}": ${stop} in ${seconds.toFixed(1)} s${values.join("")}.`,
+    `Tried ${arm} on case "${id}": ${stop} in ${seconds.toFixed(1)} s${used}${values.join("")}.`,
     `  Output: ${output || "(none)"}`,
     ...(error ? [`  Error text: ${error}`] : []),
   ].join("\n");

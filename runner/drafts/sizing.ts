@@ -1,12 +1,15 @@
-import type { FrozenModel } from "../../models/frozen.ts";
+import { type FrozenModel, settingsOf } from "../../models/frozen.ts";
 import { dollarsOf } from "../../models/price.ts";
 import type { Draft } from "../../protocols/draft/draft.ts";
 import { clusterOf, selects } from "../../protocols/labels.ts";
-import { judgesOf } from "../../protocols/measures.ts";
+import { judgesOf, measuresDue, modelsOf } from "../../protocols/measures.ts";
 import {
+  type Arm,
   armNamed,
+  type Case,
   candidates,
   isEvidence,
+  type Judge,
   outcomeNamed,
   type Protocol,
   type Stage,
@@ -17,6 +20,7 @@ import { ruleText } from "../../reports/rule.ts";
 import { armsRun, casesRun, plannedTrials } from "../../studies/schedule.ts";
 import { canPass } from "../../studies/verdicts/planning.ts";
 import type { Settings } from "../../workspace/settings.ts";
+import { calibrations } from "../steps/start-stage.ts";
 
 export interface StageSize {
   id: string;
@@ -62,45 +66,50 @@ export function sizeStages(draft: Draft, protocol: Protocol): StageSize[] {
 
 /** What an answer is taken to use, where its model has no `max_tokens`. */
 const usualAnswer = 300;
+/** Characters of a judge's instructions and of the output that it reads. */
+const usualQuestion = 8 * usualAnswer;
 
 /**
  * Dollars for all stages: prompts and judges at four characters a token, and commands at their `limits.dollars`.
- * `measured` replaces that for an arm's trial. Null where something that calls a model has no figure.
+ * `measured` replaces that for an arm's subject. Null where something that calls a model has no figure.
  */
 export function estimateCost(
   protocol: Protocol,
   settings: Settings,
   measured = new Map<string, number>(),
 ): number | null {
-  const priceOf = ({ alias, parameters }: FrozenModel, characters: number, answer = usualAnswer): number => {
-    const model = settings.models[alias];
-    const usage = {
-      input: characters / 4,
-      output: parameters.max_tokens ?? answer,
-      cacheRead: 0,
-      cacheWrite: 0,
-      cacheWriteHour: 0,
-    };
+  const priceOf = ({ alias, parameters }: FrozenModel, characters: number): number => {
+    const model = settingsOf(settings, alias);
+    const output = parameters.max_tokens ?? usualAnswer;
+    const usage = { input: characters / 4, output, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0 };
     return (model && dollarsOf(model, usage)) ?? Number.NaN;
   };
-  let total = 0;
-  for (const stage of protocol.stages) {
-    const judged = judgedBy(protocol, stage);
-    const [arms, cases] = [armsRun(protocol, stage, judged), casesRun(protocol, stage)];
-    const input = cases.reduce((sum, item) => sum + item.input.length, 0) / cases.length;
-    const judging = protocol.outcomes.flatMap((outcome) => {
-      const share = cases.filter((item) => selects(outcome, item)).length / cases.length;
-      return judgesOf(outcome.value).map(
-        ({ model, rubric }) => share * priceOf(model, rubric.length + input + 8 * usualAnswer),
+  const judging = ({ model, rubric }: Judge, input: number): number =>
+    priceOf(model, rubric.length + input + usualQuestion);
+  const perTrial = (arm: Arm, item: Case): number => {
+    const { prompt, models, limits } = arm.subject;
+    const [model] = Object.values(models);
+    const isFree = Object.values(models).every((each) => priceOf(each, 1) === 0);
+    const command = isFree ? 0 : (limits.dollars ?? Number.NaN);
+    const own = prompt !== undefined && model ? priceOf(model, prompt.length + item.input.length) : command;
+    const judges = [...measuresDue(protocol, arm, item).values()].flatMap(judgesOf);
+    return (measured.get(arm.name) ?? own) + sum(judges.map((judge) => judging(judge, item.input.length)));
+  };
+  if (modelsOf(protocol).length === 0) return 0;
+  const examples = sum(calibrations(protocol).map(({ judge, examples }) => examples.length * judging(judge, 0)));
+  const total = sum(
+    protocol.stages.map((stage) => {
+      const judged = judgedBy(protocol, stage);
+      const cases = casesRun(protocol, stage);
+      const trials = armsRun(protocol, stage, judged).flatMap((arm) =>
+        cases.map((item) => perTrial(armNamed(protocol, arm), item)),
       );
-    });
-    for (const arm of arms) {
-      const { prompt, models, limits } = armNamed(protocol, arm).subject;
-      const command = Object.keys(models).length === 0 ? 0 : (limits.dollars ?? Number.NaN);
-      const own = prompt && models.default ? priceOf(models.default, prompt.length + input) : command;
-      const each = measured.get(arm) ?? judging.reduce((sum, dollars) => sum + dollars, own);
-      total += (each * plannedTrials(protocol, stage, judged)) / arms.length;
-    }
-  }
+      return examples + (sum(trials) / trials.length) * plannedTrials(protocol, stage, judged);
+    }),
+  );
   return Number.isNaN(total) ? null : total;
+}
+
+function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0);
 }

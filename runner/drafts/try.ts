@@ -1,8 +1,16 @@
+import type { Call } from "../../models/call.ts";
+import { addDollars } from "../../models/price.ts";
+import { armPath } from "../../protocols/freeze/arms.ts";
 import { selects } from "../../protocols/labels.ts";
-import { measuresDue } from "../../protocols/measures.ts";
+import { activeKey, measuresDue } from "../../protocols/measures.ts";
+import type { Arm, Case, Protocol } from "../../protocols/protocol.ts";
+import { type Apparatus, Interruption } from "../../trials/apparatus.ts";
 import { excerpt } from "../../trials/command.ts";
+import { Fault } from "../../trials/fault.ts";
 import { stopText } from "../../trials/stops.ts";
 import { judgeTrial, runTrials, type Trial, type Values } from "../../trials/trial.ts";
+import { ApparatusError } from "../../workspace/errors.ts";
+import { maskText } from "../../workspace/secrets.ts";
 import { type Vetted, withEquipment } from "./vet.ts";
 
 export interface Tried {
@@ -10,7 +18,11 @@ export interface Tried {
   case: string;
   stop: string;
   seconds: number;
-  dollars: number;
+  /** The subject's own calls, without a judge's. */
+  calls: number;
+  truncated: number;
+  /** Null if a model has no price. */
+  dollars: number | null;
   output: string;
   error: string;
   outcomes: Values;
@@ -20,45 +32,78 @@ export interface Tried {
 export function tryOut(vetted: Vetted, say: (line: string) => void): Promise<Tried[]> {
   const { protocol } = vetted.frozen;
   const item = protocol.stages[0]?.cases.find((each) => protocol.outcomes.some((outcome) => selects(outcome, each)));
-  const tried: Tried[] = [];
-  const update = (more: (last: Tried) => Partial<Tried>): void => {
-    const last = tried.at(-1);
-    if (last) Object.assign(last, more(last));
-  };
-  const charged = ({ dollars }: { dollars: number | null }): void =>
-    update((last) => ({ dollars: last.dollars + (dollars ?? 0) }));
-
-  return withEquipment(vetted, { say, charged }, async (equipment) => {
-    if (!item) return tried;
+  return withEquipment(vetted, { say }, async (equipment) => {
+    const all: Tried[] = [];
+    if (!item) return all;
     for (const arm of protocol.arms) {
-      tried.push({
-        arm: arm.name,
-        case: item.id,
-        stop: "",
-        seconds: 0,
-        dollars: 0,
-        output: "",
-        error: "",
-        outcomes: {},
+      const tried = await tryArm(equipment, protocol, arm, item).catch((error: unknown) => {
+        if (!(error instanceof Fault || error instanceof Interruption)) throw error;
+        const message = `Trying "${arm.name}" on case "${item.id}": ${maskText(error.message, equipment.secrets)}`;
+        throw new ApparatusError({ code: error.code, message, hint: "Mend that and try again." });
       });
-      const trial: Trial = {
-        item,
-        seed: 1,
-        attempt: 1,
-        measures: measuresDue(protocol, arm, item),
-        ran: (run) =>
-          update(() => ({
-            stop: stopText(run),
-            seconds: run.seconds,
-            output: excerpt(run.output),
-            error: excerpt(run.stderr),
-          })),
-        graded: (values) => update(({ outcomes }) => ({ outcomes: { ...outcomes, ...values } })),
-        judged: () => {},
-      };
-      const run = (await runTrials(equipment, arm.subject, [trial])).get(trial);
-      if (run) await judgeTrial(equipment, trial, run);
+      warnOfTrial(vetted, arm, tried);
+      all.push(tried);
     }
-    return tried;
+    return all;
   });
+}
+
+async function tryArm(apparatus: Apparatus, protocol: Protocol, arm: Arm, item: Case): Promise<Tried> {
+  const tried: Tried = {
+    arm: arm.name,
+    case: item.id,
+    stop: "",
+    seconds: 0,
+    ...usedBy([]),
+    output: "",
+    error: "",
+    outcomes: {},
+  };
+  const trial: Trial = {
+    item,
+    seed: 1,
+    attempt: 1,
+    measures: measuresDue(protocol, arm, item),
+    ran: (run) =>
+      Object.assign(tried, {
+        stop: stopText(run),
+        seconds: run.seconds,
+        ...usedBy(run.calls),
+        output: excerpt(run.output),
+        error: excerpt(run.stderr),
+      }),
+    graded: (values) => Object.assign(tried.outcomes, values),
+    judged: () => {},
+  };
+  const run = (await runTrials(apparatus, arm.subject, [trial])).get(trial);
+  if (run) await judgeTrial(apparatus, trial, run);
+  return tried;
+}
+
+function usedBy(calls: readonly Call[]): Pick<Tried, "calls" | "truncated" | "dollars"> {
+  const isPriced = calls.every(({ dollars }) => dollars !== null);
+  return {
+    calls: calls.length,
+    truncated: calls.filter(({ stop }) => stop === "truncated").length,
+    dollars: isPriced ? calls.reduce((sum, { dollars }) => addDollars(sum, dollars), 0) : null,
+  };
+}
+
+/** A trial can complete and still show that the set-up is not what was meant. */
+function warnOfTrial({ draft }: Vetted, { name, subject }: Arm, tried: Tried): void {
+  if (tried.stop !== "completed") return;
+  const warn = (code: string, what: string, hint: string): void =>
+    draft.warn(armPath(name), code, `On case "${tried.case}", ${what}`, hint);
+  if (Object.keys(subject.models).length > 0 && tried.calls === 0) {
+    const hint = "Check that it takes its address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL.";
+    warn("model-unused", `"${name}" called no model through the gateway.`, hint);
+  }
+  if (tried.truncated > 0) warn("truncated", `a model's answer to "${name}" was truncated.`, "Raise `max_tokens`.");
+  if (tried.outcomes[activeKey] === 0) {
+    warn(
+      "inactive",
+      `the change of "${name}" was not active.`,
+      "Check that it reaches the subject, and check `active`.",
+    );
+  }
 }

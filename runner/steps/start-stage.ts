@@ -1,6 +1,7 @@
 import { arch, platform } from "node:os";
+import { isDeepStrictEqual } from "node:util";
 import type { Call } from "../../models/call.ts";
-import { allMeasures, judgesOf } from "../../protocols/measures.ts";
+import { judgesOf } from "../../protocols/measures.ts";
 import type { Judge, Protocol, Stage } from "../../protocols/protocol.ts";
 import { compareFraction } from "../../stats/exact.ts";
 import type { Course } from "../../studies/schedule.ts";
@@ -51,20 +52,10 @@ export async function startStage(shift: Shift, stage: Stage): Promise<void> {
 
 /** Measures each judge that has examples, once a stage: a judge that fell short is not asked until it gets lucky. */
 export async function checkJudges(shift: Shift, { protocol, stage, state }: Course): Promise<void> {
-  const equipment = await shift.equipment(state.conditions.sandbox);
-  const named = [
-    ...protocol.outcomes.flatMap(({ name, value }) => judgesOf(value).map((judge): [string, Judge] => [name, judge])),
-    ...protocol.arms.flatMap((arm) =>
-      allMeasures({ outcomes: [], arms: [arm] })
-        .flatMap(judgesOf)
-        .map((judge): [string, Judge] => [`active in ${arm.name}`, judge]),
-    ),
-  ];
-  for (const [outcome, judge] of named) {
-    if (!judge.calibration) continue;
-    const { examples, agreement } = judge.calibration;
+  for (const { outcome, judge, examples, agreement } of calibrations(protocol)) {
     let agreed = state.agreements.find((each) => each.outcome === outcome)?.agreed;
     if (agreed === undefined) {
+      const equipment = await shift.equipment(state.conditions.sandbox);
       shift.options.say(`Measuring the judge of "${outcome}" on ${examples.length} examples.`);
       const calls: Call[] = [];
       agreed = 0;
@@ -89,7 +80,19 @@ export async function checkJudges(shift: Shift, { protocol, stage, state }: Cour
       });
     }
     if (compareFraction(agreed, examples.length, agreement) >= 0) continue;
-    const message = `The judge of "${outcome}" agreed with ${agreed} of ${examples.length} examples, and ${agreement} of them is the registered level.`;
+    const message = `The judge of "${outcome}" agreed with ${agreed} of ${examples.length} examples, and the registered level is ${agreement}.`;
     throw new Paused({ code: "judge-disagrees", message, hint: `Improve the rubric or the model: ${startAnew}.` });
   }
+}
+
+type Calibration = NonNullable<Judge["calibration"]> & { outcome: string; judge: Judge };
+
+/** The judges that have examples. One that several arms share for `active` is measured once. */
+export function calibrations({ outcomes, arms }: Protocol): Calibration[] {
+  const ofActive = arms
+    .map(({ name, active = [] }) => ({ name: `active in ${name}`, value: { kind: "tests" as const, tests: active } }))
+    .filter(({ value }, at, all) => all.findIndex((each) => isDeepStrictEqual(each.value, value)) === at);
+  return [...outcomes, ...ofActive].flatMap(({ name, value }) =>
+    judgesOf(value).flatMap((judge) => (judge.calibration ? [{ outcome: name, judge, ...judge.calibration }] : [])),
+  );
 }
