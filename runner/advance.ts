@@ -1,13 +1,12 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { findingsOf } from "../reports/findings/findings.ts";
 import { conclude, decide } from "../studies/decide.ts";
 import type { Pause } from "../studies/events.ts";
 import { openIntact } from "../studies/integrity.ts";
 import { note } from "../studies/journal.ts";
 import { nextStep, type Step } from "../studies/next-step.ts";
-import { layout, requireStudy } from "../studies/study.ts";
-import { type Lab, studyFolder } from "../workspace/lab.ts";
+import { requireStudy } from "../studies/study.ts";
+import { type Lab, studyPath } from "../workspace/lab.ts";
 import { maskText } from "../workspace/secrets.ts";
 import { tryLease } from "../workspace/storage/lock.ts";
 import { secretsFor } from "./equipment.ts";
@@ -30,7 +29,7 @@ export type Advanced = { study: string } & (
 /** Takes a study as far as it goes: fold, choose, do, append. It may be killed at any moment. */
 export async function advance(lab: Lab, id: string, options: RunOptions): Promise<Advanced> {
   requireStudy(lab, id);
-  const release = tryLease(join(studyFolder(lab, id), layout.lease));
+  const release = tryLease(studyPath(lab, id, "lease"));
   if (!release) return { study: id, state: "busy", verdict: null };
   try {
     const study = openIntact(lab, id);

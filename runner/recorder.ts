@@ -2,7 +2,7 @@ import type { StudyEvent } from "../studies/events.ts";
 import type { Study } from "../studies/study.ts";
 
 /** Events that come this close together share one write to the disk. A kill loses no more than this. */
-const gatherMilliseconds = 40;
+const gatherMilliseconds = 100;
 
 /** Writes a runner's events in order, each after the files that it names are durable. */
 export class Recorder {

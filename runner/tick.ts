@@ -1,11 +1,9 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { type Status, statusOf } from "../studies/status.ts";
-import { layout } from "../studies/study.ts";
+import { type Status, statuses } from "../studies/status.ts";
 import { Fault } from "../trials/fault.ts";
 import { reap } from "../trials/sandboxes/docker/reap.ts";
 import { LabError, type Problem } from "../workspace/errors.ts";
-import { type Lab, studyFolder, studyIds } from "../workspace/lab.ts";
+import { type Lab, studyPath } from "../workspace/lab.ts";
 import type { Advanced } from "./advance.ts";
 import type { RunOptions } from "./shift.ts";
 
@@ -14,10 +12,9 @@ export type Turn = Advanced | { study: string; state: "refused"; verdict: null; 
 const priority: Status["state"][] = ["ended", "under-way", "registered", "paused", "damaged"];
 
 /** The studies with work left: those under way first, and a paused one after those that can run. */
-export function dueStudies(lab: Lab): string[] {
-  return studyIds(lab)
-    .map((id) => statusOf(lab, id))
-    .filter(({ study, state }) => state !== "ended" || !existsSync(join(studyFolder(lab, study), layout.findings)))
+async function dueStudies(lab: Lab): Promise<string[]> {
+  return (await statuses(lab))
+    .filter(({ study, state }) => state !== "ended" || !existsSync(studyPath(lab, study, "findings")))
     .sort(
       (a, b) =>
         priority.indexOf(a.state) - priority.indexOf(b.state) || Date.parse(a.since ?? "") - Date.parse(b.since ?? ""),
@@ -40,7 +37,7 @@ export async function sweep(lab: Lab, say: RunOptions["say"]): Promise<void> {
 export async function advanceDue(lab: Lab, options: RunOptions, isEnough: (turn: Turn) => boolean): Promise<Turn[]> {
   await sweep(lab, options.say);
   const turns: Turn[] = [];
-  for (const study of dueStudies(lab)) {
+  for (const study of await dueStudies(lab)) {
     const { advance } = await import("./advance.ts");
     const turn = await advance(lab, study, options).catch((error: unknown): Turn => {
       if (error instanceof LabError) return { study, state: "refused", verdict: null, problem: error.problem };

@@ -2,12 +2,12 @@ import { chmodSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } fro
 import { dirname, join } from "node:path";
 import type { Draft } from "../protocols/draft/draft.ts";
 import type { Frozen } from "../protocols/freeze/freeze.ts";
-import { type Lab, studyFolder } from "../workspace/lab.ts";
+import { type Lab, layout, studyFolder } from "../workspace/lab.ts";
 import { Log } from "../workspace/storage/log.ts";
 import { replaceFile, Store, syncFolder } from "../workspace/storage/store.ts";
 import type { StudyEvent } from "./events.ts";
 import { anchors, note } from "./journal.ts";
-import { layout, Study } from "./study.ts";
+import { Study } from "./study.ts";
 
 /** Whether this very protocol is registered. Refuses another one under the same id. */
 export function isRegistered(lab: Lab, draft: Draft, { protocol, hash }: Frozen): boolean {

@@ -1,10 +1,7 @@
-import { join } from "node:path";
 import { LabError, type Problem } from "../workspace/errors.ts";
-import { type Lab, studyFolder } from "../workspace/lab.ts";
+import { type Lab, studyIds, studyPath } from "../workspace/lab.ts";
 import { tail } from "../workspace/storage/log.ts";
 import type { Pause, StudyEvent } from "./events.ts";
-import { coursesOf, plannedTrials } from "./schedule.ts";
-import { layout, Study } from "./study.ts";
 
 export interface Status {
   study: string;
@@ -20,13 +17,17 @@ export interface Status {
   problem?: Problem;
 }
 
-/** Reads only the tail of a record that has ended. */
-export function statusOf(lab: Lab, id: string): Status {
+export function statuses(lab: Lab): Promise<Status[]> {
+  return Promise.all(studyIds(lab).map((id) => statusOf(lab, id)));
+}
+
+/** Reads only the tail of a record that has ended, and then loads none of the code that folds one. */
+async function statusOf(lab: Lab, id: string): Promise<Status> {
   try {
-    const end = tail<StudyEvent>(join(studyFolder(lab, id), layout.record)).findLast(
+    const end = tail<StudyEvent>(studyPath(lab, id, "record")).findLast(
       (event) => event.type === "concluded" || event.type === "halted",
     );
-    if (!end) return foldedStatus(new Study(lab, id));
+    if (!end) return await foldedStatus(lab, id);
     const verdict = end.type === "concluded" ? end.verdict : "halted";
     return { study: id, state: "ended", verdict, since: end.at, dollars: end.dollars };
   } catch (error) {
@@ -35,7 +36,9 @@ export function statusOf(lab: Lab, id: string): Status {
   }
 }
 
-function foldedStatus(study: Study): Status {
+async function foldedStatus(lab: Lab, id: string): Promise<Status> {
+  const [{ Study }, { coursesOf, plannedTrials }] = await Promise.all([import("./study.ts"), import("./schedule.ts")]);
+  const study = new Study(lab, id);
   const { end, paused, stages, spent, lastAt } = study.state;
   const common = { study: study.id, dollars: spent.dollars, verdict: null, since: lastAt };
   if (end) return { ...common, state: "ended", verdict: end.verdict, since: end.at };

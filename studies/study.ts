@@ -1,23 +1,12 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import type { Protocol } from "../protocols/protocol.ts";
 import { InputError } from "../workspace/errors.ts";
-import { type Lab, studyFolder, studyIds } from "../workspace/lab.ts";
+import { type Lab, type layout, studyIds, studyPath } from "../workspace/lab.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
 import { Log } from "../workspace/storage/log.ts";
 import { damaged, Store } from "../workspace/storage/store.ts";
 import type { Recorded, StudyEvent } from "./events.ts";
 import { apply, emptyState, type State } from "./state.ts";
-
-/** Where a study keeps what, within its folder. */
-export const layout = {
-  text: "protocol.yaml",
-  record: "record.jsonl",
-  findings: "findings.md",
-  files: "files",
-  outputs: "outputs",
-  lease: ".lease",
-} as const;
 
 export function requireStudy(lab: Lab, id: string): void {
   const ids = studyIds(lab);
@@ -63,7 +52,7 @@ export class Study {
   }
 
   path(part: keyof typeof layout): string {
-    return join(studyFolder(this.lab, this.id), layout[part]);
+    return studyPath(this.lab, this.id, part);
   }
 
   /** `choose` sees all that other processes have written. */

@@ -34,6 +34,20 @@ export function studyFolder(lab: Lab, id: string): string {
   return join(lab, "studies", id);
 }
 
+/** Where a study keeps what, within its folder. */
+export const layout = {
+  text: "protocol.yaml",
+  record: "record.jsonl",
+  findings: "findings.md",
+  files: "files",
+  outputs: "outputs",
+  lease: ".lease",
+} as const;
+
+export function studyPath(lab: Lab, id: string, part: keyof typeof layout): string {
+  return join(studyFolder(lab, id), layout[part]);
+}
+
 export function studyIds(lab: Lab): string[] {
   const folder = join(lab, "studies");
   if (!existsSync(folder)) return [];

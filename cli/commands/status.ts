@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { counted, dollarsText } from "../../reports/numbers.ts";
-import { type Status, statusOf } from "../../studies/status.ts";
-import { findLab, studyIds } from "../../workspace/lab.ts";
+import { type Status, statuses } from "../../studies/status.ts";
+import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import { columns, problemText, type Result } from "../output.ts";
 
 export async function run(options: Common): Promise<Result> {
   const lab = findLab(options.lab);
-  const studies = studyIds(lab).map((id) => statusOf(lab, id));
+  const studies = await statuses(lab);
   const spent = existsSync(join(lab, "spending"))
     ? new (await import("../../models/ledger.ts")).Ledger(lab).spent()
     : null;
