@@ -19,8 +19,9 @@ export function note(lab: Lab, anchor: Anchor): void {
 export function anchors(lab: Lab): Map<string, Anchor[]> {
   const found = new Map<string, Anchor[]>();
   new Log<Anchor>(join(lab, journalFile), (event) => {
-    if (event.type === "study-registered") found.set(event.study, []);
-    if (event.type !== "torn-tail") found.get(event.study)?.push(event);
+    if (event.type === "torn-tail") return;
+    if (event.type === "study-registered" || !found.has(event.study)) found.set(event.study, []);
+    found.get(event.study)?.push(event);
   }).catchUp();
   return found;
 }

@@ -3,7 +3,7 @@ import type { Pause } from "./events.ts";
 import { type Job, Plan } from "./plan.ts";
 import { type Course, coursesOf, type Facts, isSettled, survivors, trialAt } from "./schedule.ts";
 import { mostStrikes } from "./state.ts";
-import { type Control, cannotRun, controlFor, failingArm, faultedIn, needsControl } from "./troubles.ts";
+import { type Control, cannotRun, controlFor, failingArms, faultedIn, needsControl } from "./troubles.ts";
 
 export type Step =
   | { kind: "start-stage"; stage: Stage; judged: string[] }
@@ -37,8 +37,8 @@ export function nextStep(facts: Facts): Step {
   const pause = cannotRun(course, state);
   if (pause) return { kind: "pause", pause };
 
-  const failing = failingArm(course);
-  const suspect = open.find((job) => job.arm === failing && faultedIn(course, job));
+  const failing = failingArms(course);
+  const suspect = open.find((job) => failing.includes(job.arm) && faultedIn(course, job));
   if (suspect) return { kind: "control", course, control: controlFor(course, jobs, suspect) };
 
   const ready: Job[] = [];

@@ -1,4 +1,4 @@
-import type { FaultCode } from "../trials/fault.ts";
+import { blames, type FaultCode } from "../trials/fault.ts";
 import type { Regime } from "../trials/regime/regime.ts";
 import type { Values } from "../trials/trial.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
@@ -17,7 +17,7 @@ export interface TrialState {
   settled: boolean;
   void?: true;
   fault?: { code: FaultCode; message: string };
-  /** Faults since the study last resumed. */
+  /** Faults since the last outage. */
   strikes: number;
   cleared?: boolean;
 }
@@ -118,12 +118,12 @@ export function apply(state: State, event: Recorded): void {
       state.pauses.add(event.code);
       break;
     case "resumed":
-      state.paused = undefined;
-      // Faults from before a pause were the apparatus's, and don't count against a trial.
-      for (const stage of state.stages.values()) {
+      // The faults that led to a pause were the apparatus's, and don't count against a trial.
+      for (const stage of Object.hasOwn(blames, state.paused?.code ?? "") ? state.stages.values() : []) {
         stage.streaks.clear();
         for (const trial of stage.trials.values()) Object.assign(trial, { strikes: 0, cleared: false });
       }
+      state.paused = undefined;
       break;
     case "concluded":
       state.end = { at, verdict: event.verdict, arms: event.arms };

@@ -19,9 +19,9 @@ export function faultedIn(course: Course, { slots, arm }: Job): { slot: Slot; tr
   return undefined;
 }
 
-/** An arm whose last few trials all faulted. */
-export function failingArm({ state }: Course): string | undefined {
-  return [...state.streaks].find(([, streak]) => streak >= alarming)?.[0];
+/** The arms whose last few trials all faulted. */
+export function failingArms({ state }: Course): string[] {
+  return [...state.streaks].filter(([, streak]) => streak >= alarming).map(([arm]) => arm);
 }
 
 /** Before its last try, a trial waits for a control. */
@@ -82,10 +82,10 @@ export function cannotRun(course: Course, { pauses }: State): Pause | undefined 
   if (pauses.has(code)) return undefined;
   const arms = armsRun(course.protocol, course.stage, course.judged);
   const crashing = arms.filter((arm) => openingCrash(course, arm, alarming));
-  const notFound = crashing.find((arm) =>
-    course.state.openings.get(arm)?.every(({ exit }) => exit === 126 || exit === 127),
+  const neverStarted = crashing.find((arm) =>
+    course.state.openings.get(arm)?.every(({ stop, exit }) => stop === "rejected" || exit === 126 || exit === 127),
   );
-  const arm = crashing.length === arms.length ? arms[0] : notFound;
+  const arm = crashing.length === arms.length ? arms[0] : neverStarted;
   const message = arm && openingCrash(course, arm, alarming);
   const hint =
     "If a command is misspelt or a file is not in `files`, halt this study and register a mended draft under a new id. If the crashes are real, `lab run` goes on and counts them.";

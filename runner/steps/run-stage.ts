@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Job, Plan } from "../../studies/plan.ts";
 import { isSettled, plannedTrials, trialAt } from "../../studies/schedule.ts";
-import { cannotRun, failingArm, openingCrash } from "../../studies/troubles.ts";
+import { cannotRun, failingArms, openingCrash } from "../../studies/troubles.ts";
 import { Interruption } from "../../trials/apparatus.ts";
 import type { Move } from "../../trials/regime/regime.ts";
 import type { Shift } from "../shift.ts";
@@ -33,7 +33,10 @@ export async function runStage(shift: Shift, plan: Plan, queue: readonly Job[][]
   let moved: Move[] | undefined;
   let next = 0;
 
-  const mustChoose = (): boolean => errors.length > 0 || Boolean(failingArm(course) ?? cannotRun(course, study.state));
+  // An arm that was failing when this step was chosen has no trial left to fail.
+  const failing = failingArms(course).length;
+  const mustChoose = (): boolean =>
+    errors.length > 0 || failingArms(course).length > failing || Boolean(cannotRun(course, study.state));
   const work = async (): Promise<void> => {
     // A block that has begun is finished, so that its arms stay next to each other in time.
     while (next < queue.length && !signal.aborted && !mustChoose()) {
