@@ -110,11 +110,12 @@ test("a full disk is a disk fault, and passes when there is room again", async (
     const container = await open();
     print(await container.add(files).catch(code));
     print(await exec(container, "true", { stdin: { file: "${source}" } }).catch(code));
+    print(await exec(container, "cat ${source} >copy").catch(code));
     await container.close();
     print(await lines(await open(), "cat", { stdin: Buffer.from("room\\n") }));`,
     { tmp, before: ["bwrap", "--unshare-user", "--dev-bind", "/", "/", "--size", "1048576", "--tmpfs", tmp] },
   );
-  expect(await printed()).toEqual(["disk-failed", "disk-failed", "disk-failed", ["room"]]);
+  expect(await printed()).toEqual(["disk-failed", "disk-failed", "disk-failed", "disk-failed", ["room"]]);
 });
 
 test("bubblewrap holds an ordinary user's command to its number of processes, where it says so", async () => {

@@ -1,3 +1,4 @@
+import { statfsSync } from "node:fs";
 import { errno, messageOf } from "../../../workspace/errors.ts";
 import { Fault } from "../../fault.ts";
 
@@ -7,6 +8,13 @@ export function asFault(error: unknown, doing: string): Fault {
   if (error instanceof Fault) return error;
   const code = diskErrors.includes(errno(error) ?? "") ? "disk-failed" : "sandbox-failed";
   return new Fault(code, `${doing}: ${messageOf(error)}`);
+}
+
+/** A command that fails on a full disk says nothing of its subject. */
+export function isFull(folder: string): boolean {
+  const disk = ifPossible(() => statfsSync(folder));
+  if (!disk || disk.blocks === 0) return false;
+  return disk.bavail * disk.bsize < 65_536 || (disk.files > 0 && disk.ffree === 0);
 }
 
 /** For a system tool that failed, saying this in the C locale. */
