@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { readFileSync } from "node:fs";
 import { CommanderError } from "commander";
 import { ApparatusError, errno, InputError, LabError, messageOf } from "../workspace/errors.ts";
 import { problemText, tell } from "./output.ts";
@@ -22,7 +23,8 @@ function expected(error: unknown): LabError {
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 try {
-  await program().parseAsync();
+  const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
+  await program(version).parseAsync();
 } catch (error) {
   if (!(error instanceof CommanderError && error.exitCode === 0)) {
     const { problem, exitStatus } = expected(error);

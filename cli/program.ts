@@ -4,9 +4,10 @@ import { resultsCommands } from "./usage/results.ts";
 import { studiesCommands } from "./usage/studies.ts";
 
 /** `usage/` has each command's name, options and help; `commands/` has what it does. */
-export function program(): Command {
+export function program(version: string): Command {
   const lab = new Command("lab")
     .description("Find out whether a change to an AI agent really helps, by a pre-registered, paired experiment.")
+    .version(version, "--version", "print the version")
     .option("--lab <dir>", "the lab's folder (default: the nearest one with a lab.yaml)")
     .option("--json", "print one JSON value, errors included")
     .configureHelp({ showGlobalOptions: true })
