@@ -65,6 +65,7 @@ export async function checkJudges(shift: Shift, { protocol, stage, state }: Cour
           (error: unknown) => {
             // An answer that can't be read does not agree.
             if (!(error instanceof Fault && error.code === "judge-failed")) throw error;
+            shift.sayOnce(`unreadable ${outcome}`, `${error.message} That counts as a disagreement.`);
           },
         );
         if (given === answer) agreed++;

@@ -97,9 +97,11 @@ test("a provider that runs out of credit pauses the study, and the crashes that 
   expect(stages[0].comparisons).toMatchObject([{ pairs: 8, gained: 8, void: 0, verdict: "helps" }]);
 });
 
-test("a call for a model that the protocol does not name is not sent, and breaks the regime", async () => {
+test("a call for a model that the protocol does not name stops the trial, and breaks the regime", async () => {
   const { url, requests } = await modelServer("yes");
-  const draft = protocol("sh chat.sh large-1 hello; echo yes", { baseline: { model: "small", files: ["chat.sh"] } });
+  const draft = protocol("sh chat.sh large-1 hello; sh chat.sh $LAB_MODEL hello; echo yes", {
+    baseline: { model: "small", files: ["chat.sh"] },
+  });
   const folder = await registered(draft, { "lab.yaml": settings(url, { small: {}, large: {} }), "chat.sh": chat });
   await json(folder, ["run", "s"], 1);
   expect(events(folder, "paused")).toMatchObject([

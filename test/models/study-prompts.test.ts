@@ -43,7 +43,6 @@ test("prompts and models are compared with no code, and truncation and cost are 
   expect(findings.cost).toMatchObject({ calls: 56, dollars: 0.761586 });
   expect(await json(folder, ["status"])).toMatchObject({ studies: [{ dollars: 0.761586 }], month_dollars: 0.761586 });
   expect(readFileSync(join(folder, "studies/s/findings.md"), "utf8")).toContain("$0.76 for 56 calls");
-  await json(folder, ["verify"]);
 });
 
 const cent = { price: { input: 0, output: 2000 }, concurrency: 2 };

@@ -72,7 +72,7 @@ export class Session {
     this.#roles = nameRoles(options.roles);
   }
 
-  /** Aborts when the trial must stop: at a limit, a spent budget, or a provider failure that no retry can mend. */
+  /** Aborts when the trial must stop: at a limit, a spent budget, an unnamed model or a lasting provider failure. */
   get signal(): AbortSignal {
     return this.#stop.signal;
   }
@@ -93,6 +93,8 @@ export class Session {
       send: (request, leaving) => this.#send(request, leaving),
       unnamed: (model) => {
         this.#record.unnamed ??= model;
+        // The trial can no longer count, and each tick would pay for the rest of it again.
+        this.#halt("The trial asked for a model that the protocol does not name.");
       },
       broke: (error) => {
         this.#error ??= error;
