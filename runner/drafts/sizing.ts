@@ -17,6 +17,7 @@ import {
 } from "../../protocols/protocol.ts";
 import { powerLine, type Reach } from "../../reports/power.ts";
 import { ruleText } from "../../reports/rule.ts";
+import { compareFraction } from "../../stats/exact.ts";
 import { armsRun, casesRun, plannedTrials } from "../../studies/schedule.ts";
 import { canPass } from "../../studies/verdicts/planning.ts";
 import type { Settings } from "../../workspace/settings.ts";
@@ -39,6 +40,7 @@ function judgedBy(protocol: Protocol, stage: Stage): string[] {
 
 /** What each stage can show. Refuses one that can't pass whatever the data. */
 export function sizeStages(draft: Draft, protocol: Protocol): StageSize[] {
+  warnOfEasyExamples(draft, protocol);
   return protocol.stages.map((stage, index) => {
     const judged = judgedBy(protocol, stage);
     const rules = (stage.screen ? [] : stage.decide).map(({ outcome: name, rule }) => {
@@ -62,6 +64,16 @@ export function sizeStages(draft: Draft, protocol: Protocol): StageSize[] {
     const { id, role } = stage;
     return { id, role, cases: casesRun(protocol, stage).length, trials: plannedTrials(protocol, stage, judged), rules };
   });
+}
+
+function warnOfEasyExamples(draft: Draft, protocol: Protocol): void {
+  for (const { outcome, examples, agreement } of calibrations(protocol)) {
+    const yes = examples.filter(({ answer }) => answer).length;
+    const [usual, count] = 2 * yes >= examples.length ? ["yes", yes] : ["no", examples.length - yes];
+    if (compareFraction(count, examples.length, agreement) < 0) continue;
+    const message = `A judge of "${outcome}" that always said ${usual} would agree with ${count} of ${examples.length} examples, and so reach ${agreement}.`;
+    draft.warn(["outcomes"], "easy-examples", message, "Add examples of the other answer, or raise `agreement`.");
+  }
 }
 
 /** What an answer is taken to use, where its model has no `max_tokens`. */

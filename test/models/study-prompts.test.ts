@@ -159,14 +159,16 @@ test("a judge is measured first, is blind, and is asked again about a stored out
 
 test("a judge below its level stops the stage before any trial, and gets no second chance", async () => {
   const { url, requests } = await modelServer(({ prompt }) => verdictOn(JSON.parse(prompt).output));
-  const folder = await registered(prompts({ outcomes: judged(0.8) }), {
+  const folder = labWith(prompts({ outcomes: judged(0.75) }), {
     "lab.yaml": settings(url, { small: {}, referee: {} }),
-    "examples.csv": examples,
+    "examples.csv": "output,answer\nhello,yes\nhi,yes\nhowdy,yes\ngo away,no\n",
   });
+  // Saying yes to everything would reach this level.
+  expect((await json(folder, ["register", "study.yaml"])).warnings).toMatchObject([{ code: "easy-examples" }]);
   for (const _ of [1, 2]) await json(folder, ["run", "s"], 1);
   expect(events(folder, "paused").at(-1)).toMatchObject({
     code: "judge-disagrees",
-    message: expect.stringContaining("3 of 4"),
+    message: expect.stringContaining("2 of 4"),
   });
   expect(requests).toHaveLength(4);
 });
