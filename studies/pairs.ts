@@ -25,9 +25,20 @@ export function isSuccess(reading: Reading, { better }: Outcome): boolean {
   return typeof reading === "object" && reading.value === (better === "higher" ? 1 : 0);
 }
 
+/** A trial that ran out of time must not count as no slower than the slowest that finished. */
+function wastedBy(trial: TrialState | undefined, outcome: Outcome): number | undefined {
+  if (outcome.better !== "lower" || readingOf(trial, outcome) !== "crashed") return undefined;
+  const { kind } = outcome.value;
+  if (kind === "seconds") return trial?.run?.seconds;
+  if (kind === "tokens") return trial?.run?.models?.tokens;
+  return kind === "cost" ? trial?.run?.models?.dollars : undefined;
+}
+
 export function pairAt(course: Course, slot: Slot, arm: string, outcome: Outcome): Pair {
   const { against } = armNamed(course.protocol, arm);
+  const wasted = [arm, against ?? arm].flatMap((side) => wastedBy(trialAt(course, slot, side), outcome) ?? []);
   return {
+    ...(wasted.length > 0 && { wasted: Math.max(...wasted) }),
     cluster: clusterOf(course.stage, slot.item),
     baseline: against === null ? undefined : readingOf(trialAt(course, slot, against), outcome),
     arm: readingOf(trialAt(course, slot, arm), outcome),

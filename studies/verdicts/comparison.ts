@@ -31,6 +31,8 @@ export interface Pair {
   /** Absent under a `threshold` rule in a study without a second arm. */
   baseline?: Reading | null;
   arm: Reading | null;
+  /** The most seconds, tokens or dollars that a side had used when it crashed. The worst value is no less. */
+  wasted?: number;
 }
 
 /** One rule, asked of one outcome in one arm. */

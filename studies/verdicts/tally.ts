@@ -64,6 +64,7 @@ function extremes(question: Question, pairs: readonly Pair[]): { low: Value; hig
     see(pair.baseline);
     see(pair.arm);
   }
+  if (low.value <= high.value) for (const { wasted = -Infinity } of pairs) high.value = Math.max(high.value, wasted);
   return low.value <= high.value ? { low, high } : { low: { value: 0, per: 1 }, high: { value: 0, per: 1 } };
 }
 
