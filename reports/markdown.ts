@@ -3,8 +3,9 @@ import { printable } from "../workspace/printable.ts";
 /** Someone's text as one line that Markdown shows as it is. */
 export function plain(text: string): string {
   return printable(text.replace(/\s+/g, " ").trim())
-    .replace(/[\\`*[\]|~]|<(?=[A-Za-z/!?])|&(?=#?\w+;)|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])/g, "\\$&")
-    .replace(/^[#>+=-]/, "\\$&");
+    .replace(/[\\`*[\]|~]|<(?![\d.]*(?: |$))|&(?=#?\w+;)|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])/g, "\\$&")
+    .replace(/(?<=https?|ftp|mailto):(?=\S)|(?<=www)\.|(?<= )#(?=#*$)/gi, "\\$&")
+    .replace(/^[#>+=-]|(?<=^\d+)[.)](?= |$)/, "\\$&");
 }
 
 /** Padded, so that it reads as well in a terminal as rendered. Its cells are text. */

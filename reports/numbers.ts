@@ -9,10 +9,10 @@ function digits(size: number, decimals: number): string {
   return size >= 10 ** -decimals ? size.toFixed(decimals) : size.toPrecision(1);
 }
 
-/** Three significant digits, or all those before the point. */
+/** Three significant digits; from 100 four, or all those before the point. */
 function plain(size: number): string {
-  if (size >= 100) return size.toFixed(0);
-  return String(Number(size.toPrecision(3)));
+  if (size >= 1000) return size.toFixed(0);
+  return String(Number(size.toPrecision(size >= 100 ? 4 : 3)));
 }
 
 /** How much, without a sign: "16.7 points" on the binary scale. */

@@ -2,7 +2,7 @@ import { relative } from "node:path";
 import Papa from "papaparse";
 import { selects } from "../protocols/labels.ts";
 import { armNamed, type Outcome, outcomeNamed, scaleOf } from "../protocols/protocol.ts";
-import { readingOf } from "../studies/pairs.ts";
+import { isSuccess, pairAt, readingOf } from "../studies/pairs.ts";
 import { Plan } from "../studies/plan.ts";
 import { type Course, coursesOf, type Slot, trialAt } from "../studies/schedule.ts";
 import type { Study } from "../studies/study.ts";
@@ -38,8 +38,23 @@ export interface Disagreement {
   arm: TrialRow;
 }
 
-/** Every trial that counts, in schedule order, and the pairs in which the arms disagreed. */
-export function trialsOf(study: Study): { trials: TrialRow[]; disagreements: Disagreement[]; withheld: string | null } {
+/** A trial that counts against a threshold. */
+export interface Shortfall {
+  outcome: string;
+  arm: TrialRow;
+}
+
+interface Trials {
+  trials: TrialRow[];
+  disagreements: Disagreement[];
+  shortfalls: Shortfall[];
+  /** The stage that is still running. */
+  withheld: string | null;
+}
+
+/** Every trial that counts, in schedule order, and those that a reader should look at. */
+export function trialsOf(study: Study): Trials {
+  const shortfalls: Shortfall[] = [];
   const trials: TrialRow[] = [];
   const disagreements: Disagreement[] = [];
   let withheld: string | null = null;
@@ -58,19 +73,23 @@ export function trialsOf(study: Study): { trials: TrialRow[]; disagreements: Dis
     }
     for (const name of isShown ? judged : []) {
       const against = armNamed(protocol, name).against ?? name;
-      for (const outcome of stage.decide.map((rule) => outcomeNamed(protocol, rule.outcome))) {
+      for (const { rule, outcome: named } of stage.screen ? [] : stage.decide) {
+        const outcome = outcomeNamed(protocol, named);
         for (const slot of plan.slotsOf(name).filter(({ item }) => selects(outcome, item))) {
           const [baseline, arm] = [against, name].map((side) => rows.get(slot)?.get(side));
-          const [before, after] = [against, name].map((side) =>
-            meritOf(readingOf(trialAt(course, slot, side), outcome), outcome),
-          );
-          if (!baseline || !arm || before === undefined || after === undefined || before === after) continue;
-          disagreements.push({ outcome: outcome.name, result: after > before ? "gained" : "lost", baseline, arm });
+          const pair = pairAt(course, slot, name, outcome);
+          if (!arm || pair.arm === null) continue;
+          if (rule.rule === "threshold" && fallsShort(pair.arm, outcome, Number(rule.value))) {
+            shortfalls.push({ outcome: outcome.name, arm });
+          }
+          const gain = pair.baseline ? gainOf(pair.arm, pair.baseline, outcome) : 0;
+          if (!baseline || gain === 0) continue;
+          disagreements.push({ outcome: outcome.name, result: gain > 0 ? "gained" : "lost", baseline, arm });
         }
       }
     }
   }
-  return { trials, disagreements, withheld };
+  return { trials, disagreements, shortfalls, withheld };
 }
 
 function valueIn(reading: Reading | null, outcome: Outcome): number | null {
@@ -79,11 +98,18 @@ function valueIn(reading: Reading | null, outcome: Outcome): number | null {
   return scaleOf(outcome) === "binary" ? Number(outcome.better === "lower") : null;
 }
 
-/** Higher is better. */
-function meritOf(reading: Reading | null, outcome: Outcome): number | undefined {
-  const value = valueIn(reading, outcome);
-  if (value !== null) return outcome.better === "higher" ? value : -value;
-  return typeof reading === "string" ? Number.NEGATIVE_INFINITY : undefined;
+/** Above zero where the arm did better. Ratios are cross-multiplied, so a cost with no success is the worse. */
+function gainOf(arm: Reading, baseline: Reading, outcome: Outcome): number {
+  if (scaleOf(outcome) === "binary") return Number(isSuccess(arm, outcome)) - Number(isSuccess(baseline, outcome));
+  if (typeof arm === "string" || typeof baseline === "string")
+    return Number(typeof baseline === "string") - Number(typeof arm === "string");
+  const difference = arm.value * (baseline.per ?? 1) - baseline.value * (arm.per ?? 1);
+  return outcome.better === "higher" ? difference : -difference;
+}
+
+function fallsShort(reading: Reading, outcome: Outcome, target: number): boolean {
+  if (scaleOf(outcome) === "binary") return !isSuccess(reading, outcome);
+  return gainOf(reading, { value: target }, outcome) < 0;
 }
 
 function rowOf(study: Study, course: Course, slot: Slot, arm: string, isShown: boolean): TrialRow {

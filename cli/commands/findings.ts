@@ -1,5 +1,6 @@
 import { findingsOf } from "../../reports/findings/findings.ts";
 import { findingsText } from "../../reports/findings/text.ts";
+import { plain } from "../../reports/markdown.ts";
 import { supersededNotice } from "../../runner/superseded.ts";
 import { openIntact } from "../../studies/integrity.ts";
 import { findLab } from "../../workspace/lab.ts";
@@ -13,6 +14,6 @@ export async function run(options: Common & Expecting, id: string): Promise<Resu
   const superseded = await supersededNotice(study.lab, study.protocol, (digest) =>
     study.files.read(digest, "The fixture"),
   );
-  const text = `${superseded ? `> ${superseded}\n\n` : ""}${findingsText(findings)}`;
+  const text = `${superseded ? `> ${plain(superseded)}\n\n` : ""}${findingsText(findings)}`;
   return expected({ json: { ...findings, superseded }, text }, [findings.verdict], options);
 }

@@ -1,5 +1,5 @@
 import { counted } from "../../reports/numbers.ts";
-import { type Disagreement, type TrialRow, trialsCsv, trialsOf } from "../../reports/trials.ts";
+import { type Disagreement, type Shortfall, type TrialRow, trialsCsv, trialsOf } from "../../reports/trials.ts";
 import { openIntact } from "../../studies/integrity.ts";
 import { findLab } from "../../workspace/lab.ts";
 import { printable } from "../../workspace/printable.ts";
@@ -11,36 +11,61 @@ const mostLines = 8;
 
 export function run(options: Common & { csv?: boolean }, id: string): Result {
   const study = openIntact(findLab(options.lab), id);
-  const { trials, disagreements, withheld } = trialsOf(study);
-  const json = { study: id, trials, disagreements, withheld };
+  const { trials, disagreements, shortfalls, withheld } = trialsOf(study);
+  const json = { study: id, trials, disagreements, shortfalls, withheld };
   if (withheld) tell(`Stage "${withheld}" is not decided yet, so its outputs and outcomes are left out.`);
   if (options.csv) return { json, text: trialsCsv(study, trials), isData: true };
 
-  // A loss is what a reader most needs to see.
-  const shown = disagreements
-    .toSorted((a, b) => Number(b.result === "lost") - Number(a.result === "lost"))
-    .slice(0, mostPairs);
   const width = Math.floor(((process.stdout.columns || 100) - 8) / 2);
-  const cut = shown.length < disagreements.length ? `, of which ${shown.length} are shown` : "";
-  const summary = `${counted(disagreements.length, "disagreement")}${cut}, among ${counted(trials.length, "trial")}. \`lab trials ${id} --csv\` lists every trial.`;
-  return { json, text: [...shown.map((pair) => pairText(pair, width)), summary].join("\n\n") };
+  // A loss is what a reader most needs to see.
+  const all: (Disagreement | Shortfall)[] = [
+    ...disagreements.filter(({ result }) => result === "lost"),
+    ...shortfalls,
+    ...disagreements.filter(({ result }) => result === "gained"),
+  ];
+  const shown = all
+    .slice(0, mostPairs)
+    .map((each) => ("result" in each ? pairText(each, width) : shortfallText(each, width)));
+  const counts = [
+    ...(study.protocol.arms.length > 1 ? [counted(disagreements.length, "disagreement")] : []),
+    ...(study.protocol.arms.length === 1 || shortfalls.length > 0 ? [counted(shortfalls.length, "shortfall")] : []),
+  ];
+  const cut = shown.length < all.length ? `; ${shown.length} are shown` : "";
+  const found = all.length === 0 && withheld ? "" : `${counts.join(" and ")} among `;
+  const summary = `${found}${counted(trials.length, "trial")}${withheld ? " so far" : ""}${cut}. \`lab trials ${id} --csv\` lists every trial.`;
+  return { json, text: [...shown, summary].join("\n\n") };
 }
 
-function pairText({ outcome, result, baseline, arm }: Disagreement, width: number): string {
-  const sideOf = (row: TrialRow): string[] => [
-    ...wrapped(`${row.arm}: ${outcome} = ${row.outcomes[outcome] ?? "no value"}`, width),
+function sideOf(row: TrialRow, outcome: string, width: number): string[] {
+  const value = row.outcomes[outcome];
+  return [
+    ...wrapped(
+      `${row.arm}: ${outcome} = ${typeof value === "number" ? Number(value.toPrecision(6)) : "no value"}`,
+      width,
+    ),
     ...(row.stop === "completed" ? [] : wrapped(`[${row.stop}] ${row.error ?? ""}`, width)),
     ...wrapped(row.output?.trim() || "(no output)", width),
   ];
-  const [left, right] = [sideOf(baseline), sideOf(arm)];
+}
+
+function headOf(result: string, { stage, case: id, repeat, input }: TrialRow, width: number): string[] {
+  const heading = `${result}: stage ${stage}, case ${JSON.stringify(id)}${repeat > 1 ? `, repeat ${repeat}` : ""}`;
+  return [heading, ...wrapped(input.trim(), 2 * width).map((line) => `  > ${line}`)];
+}
+
+function shortfallText({ outcome, arm }: Shortfall, width: number): string {
+  return [...headOf("short", arm, width), ...sideOf(arm, outcome, 2 * width).map((line) => `  ${line}`)].join("\n");
+}
+
+function pairText({ outcome, result, baseline, arm }: Disagreement, width: number): string {
+  const [left, right] = [sideOf(baseline, outcome, width), sideOf(arm, outcome, width)];
   const rows = Array.from({ length: Math.max(left.length, right.length) }, (_, at) => [
     "",
     left[at] ?? "",
     "|",
     right[at] ?? "",
   ]);
-  const heading = `${result}: stage ${arm.stage}, case ${JSON.stringify(arm.case)}${arm.repeat > 1 ? `, repeat ${arm.repeat}` : ""}`;
-  return [heading, ...wrapped(arm.input.trim(), 2 * width).map((line) => `  > ${line}`), columns(rows)].join("\n");
+  return [...headOf(result, arm, width), columns(rows)].join("\n");
 }
 
 function wrapped(text: string, width: number): string[] {

@@ -1,63 +1,149 @@
-import { armNamed, isEvidence } from "../../protocols/protocol.ts";
+import { armNamed, isEvidence, type Protocol } from "../../protocols/protocol.ts";
+import type { Conclusion } from "../../studies/events.ts";
 import type { Facts } from "../../studies/schedule.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
-import type { Verdict } from "../../studies/verdicts/comparison.ts";
-import { sentence } from "../sentence.ts";
+import type { Comparison } from "../../studies/verdicts/comparison.ts";
+import { reading } from "../reading.ts";
+import { armText, capitalised, figures, finding, listText, sentence } from "../sentence.ts";
 import type { StageFindings } from "./stage.ts";
 
-const leads: Record<Verdict, (arm: string) => string> = {
-  helps: (arm) => `Adopt ${arm}: it helps.`,
-  meets: (arm) => `${arm} meets its registered thresholds.`,
-  "no-harm": (arm) => `${arm} passed its test of no harm; no gain is claimed.`,
-  inconclusive: (arm) => `This study does not settle whether to adopt ${arm}.`,
-  "too-small": (arm) => `${arm} is better, but by less than was asked.`,
-  "does-not-help": (arm) => `Do not adopt ${arm} for this purpose: it does not help as much as was asked.`,
-  misses: (arm) => `Do not adopt ${arm}: it misses a registered threshold.`,
-  harms: (arm) => `Do not adopt ${arm}: it harms.`,
-};
+/** The answer tells of this many rules beside the one that decided; the stage has the rest. */
+const mostOthers = 2;
 
-/** Whether an arm passed a replication stage; null if it never ran in one. */
-export function wasReplicated(stages: readonly StageFindings[], arm: string): boolean | null {
-  const tried = stages.filter(
-    ({ role, decided, comparisons }) =>
-      role === "replication" && decided && comparisons.some((each) => each.arm === arm),
-  );
-  return tried.length > 0 ? tried.every(({ passed }) => passed.includes(arm)) : null;
+/** What the study found of one arm. */
+interface Account {
+  arm: string;
+  /** It passed every stage, and so did any arm that it builds on. */
+  passed: boolean;
+  lead: string;
+  /** What the deciding data exclude. */
+  gist: string;
+  evidence: string[];
+  /** How far a pass can be relied on. */
+  notes: string[];
 }
 
-/** What to do, and on what evidence, for the study's best arm. */
+/** Whether a replication stage asked an arm's test again, and it passed; null if none asked it. */
+export function wasReplicated(stages: readonly StageFindings[], arm: string): boolean | null {
+  const own = (role: string): Comparison[] =>
+    stages.flatMap((stage) => (stage.role === role ? stage.comparisons.filter((each) => each.arm === arm) : []));
+  const tried = stages.filter(
+    ({ role, verdict, comparisons }) =>
+      role === "replication" && verdict !== "void" && comparisons.some((each) => each.arm === arm),
+  );
+  if (tried.some(({ passed }) => !passed.includes(arm))) return false;
+  // A gain is not replicated by a later finding of no harm.
+  const gains = own("test").filter(({ verdict }) => verdict === "helps");
+  const isAskedAgain = (claim: Comparison): boolean =>
+    own("replication").some(({ outcome, rule }) => outcome === claim.outcome && rule.rule === claim.rule.rule);
+  return tried.length > 0 && (gains.length > 0 ? gains : own("test")).every(isAskedAgain) ? true : null;
+}
+
+/** The answer in one sentence, then its evidence, a line for each point. */
 export function answerOf({ protocol, state }: Facts, stages: readonly StageFindings[]): string {
-  const { end, paused } = state;
-  const notEvidence = "That is not evidence for or against the hypothesis.";
+  return linesOf(protocol, state, stages)
+    .map((line) => line.replace(/\s+/g, " "))
+    .join("\n");
+}
+
+function linesOf(protocol: Protocol, { end, paused }: Facts["state"], stages: readonly StageFindings[]): string[] {
+  const notEvidence = "which is not evidence for or against the hypothesis.";
   if (!end)
     return paused
-      ? `No verdict yet: the study is paused. ${paused.message}`
-      : "No verdict yet: the study has not ended.";
+      ? ["No verdict yet: the study is paused.", paused.message]
+      : ["No verdict yet: the study has not ended."];
   if (end.verdict === "halted")
-    return `The study was halted before its verdict. ${notEvidence} The reason given: ${end.reason}`;
+    return [`The study was halted before its verdict, ${notEvidence}`, `The reason given: ${end.reason}`];
   if (end.verdict === "void") {
-    return `The study is void: faults of the apparatus took more than a fifth of the pairs of stage "${stages.at(-1)?.id}". ${notEvidence} Mend them, and register it again.`;
+    return [
+      `The apparatus failed too often for a verdict, ${notEvidence}`,
+      `Faults voided more than a fifth of the pairs of stage "${stages.at(-1)?.id}". Mend them, and register the study under a new id.`,
+    ];
   }
-  const evidence = stages.filter(isEvidence);
-  if (evidence.length === 0) return "This study had only a pilot, which proves nothing. Register a test stage.";
+  if (!stages.some(isEvidence)) return ["This study had only a pilot, which proves nothing.", "Register a test stage."];
 
-  const { verdict } = end;
-  const [arm = "", ...equals] = end.arms.filter((each) => each.verdict === verdict).map((each) => each.arm);
-  const own = evidence.filter(({ comparisons }) => comparisons.some((each) => each.arm === arm));
-  const deciding = holds(verdict)
-    ? own.find((stage) => stage.comparisons.some((each) => each.arm === arm && each.verdict === verdict))
-    : own.at(-1);
-  const comparison = deciding?.comparisons.find((each) => each.arm === arm && each.verdict === verdict);
-  const { against } = armNamed(protocol, arm);
-  const name = against && against !== protocol.arms[0]?.name ? `"${arm}" over "${against}"` : `"${arm}"`;
-  const passedBefore = own.filter((stage) => stage !== deciding).map(({ id }) => `"${id}"`);
-  const history = holds(verdict)
-    ? wasReplicated(stages, arm)
-      ? "The result was replicated on fresh cases."
-      : "The result has not been replicated."
-    : passedBefore.length > 0 && `It passed stage ${passedBefore.join(" and ")}, but not "${deciding?.id}".`;
-  const others =
-    equals.length > 0 &&
-    `The verdict on ${equals.map((each) => `"${each}"`).join(" and ")} is the same; the study does not rank them.`;
-  return [leads[verdict](name), comparison && sentence(comparison), history, others].filter(Boolean).join(" ");
+  const accounts = end.arms
+    .filter(({ verdict }) => verdict !== null)
+    .toSorted((a, b) => Number(b.verdict === end.verdict) - Number(a.verdict === end.verdict))
+    .map((each) => accountOf(protocol, stages, each, end.arms));
+  const winners = accounts.filter(({ passed }) => passed);
+  const ordered = [...winners, ...accounts.filter(({ passed }) => !passed)];
+  const [first, ...rest] = ordered;
+  const brief = ({ lead, gist, notes }: Account): string => [lead, gist, ...notes].filter(Boolean).join(" ");
+  if (first && (rest.length === 0 || (holds(end.verdict) && winners.length < 2)))
+    return [first.lead, ...first.evidence, ...first.notes, ...rest.map(({ lead }) => lead)];
+  if (winners.length === 0) return [`None of the ${accounts.length} arms tested passed.`, ...ordered.map(brief)];
+  const each = ordered.map((account) => (account.passed ? brief(account) : account.lead));
+  const rivals = new Set(winners.map(({ arm }) => armNamed(protocol, arm).against)).size < winners.length;
+  const names = listText(winners.map(({ arm }) => armText(arm)));
+  return [`${names} passed${rivals ? "; the study does not rank them" : ""}.`, ...each];
+}
+
+function accountOf(
+  protocol: Protocol,
+  stages: readonly StageFindings[],
+  { arm, verdict }: Conclusion["arms"][number],
+  all: Conclusion["arms"],
+): Account {
+  const name = armText(arm);
+  const own = stages
+    .filter(isEvidence)
+    .map((stage) => ({ ...stage, comparisons: stage.comparisons.filter((each) => each.arm === arm) }))
+    .filter(({ comparisons }) => comparisons.length > 0);
+  const failed = own.find(({ passed }) => !passed.includes(arm));
+  const stage = failed ?? own.find(({ comparisons }) => comparisons.some((each) => each.verdict === verdict));
+  const deciding = stage?.comparisons.find((each) => each.verdict === verdict);
+  if (!stage || !deciding) throw new Error(`no comparison gave "${arm}" its verdict`);
+  const others = stage.comparisons.filter((each) => each !== deciding);
+  const gain = others.find((each) => each.verdict === "helps") ?? others.find((each) => each.verdict === "meets");
+  const told = [
+    ...new Set([...(gain ? [gain] : []), ...others.filter((each) => !holds(each.verdict)), ...others]),
+  ].slice(0, mostOthers);
+  const account = { arm, passed: false, gist: others.length > 0 ? "" : reading(deciding, true), notes: [] };
+  const inFull = [deciding, ...told].map(sentence);
+  const evidence = [
+    deciding.pairs > 0 ? `On ${deciding.outcome}: ${figures(deciding)}. ${reading(deciding)}` : reading(deciding),
+    ...told.map(sentence),
+  ];
+
+  if (!failed) {
+    const rest = others.length > 0 ? `, and its other ${others.length > 1 ? "rules hold" : "rule holds"}` : "";
+    const modest = verdict === "no-harm" ? "; no gain is claimed" : "";
+    const base = failedBase(protocol, arm, all);
+    const footing = base ? `, but it builds on "${base}", which did not pass` : "";
+    const notes = [...(base ? ["It was not compared with the baseline."] : []), replication(stages, arm, own)];
+    const lead = `${capitalised(finding(deciding))}${footing || `${rest}${modest}`}.`;
+    return { arm, passed: !base, lead, gist: reading(deciding, true), evidence, notes };
+  }
+  const before = own.filter((each) => each !== failed).map(({ id }) => `"${id}"`);
+  if (before.length > 0) {
+    const lead = `${capitalised(name)} passed stage${before.length > 1 ? "s" : ""} ${listText(before)}, but did not pass "${failed.id}".`;
+    const there = (line: string): string => `In "${failed.id}", ${line.replace(/^The /, "the ")}`;
+    return { ...account, lead, gist: there(`${finding(deciding, "it")}.`), evidence: inFull.map(there) };
+  }
+  if (deciding.stopped && deciding.reason === "underpowered")
+    return {
+      ...account,
+      lead: `${capitalised(name)} was stopped early, with little chance of passing.`,
+      evidence: inFull,
+    };
+  const lead = gain
+    ? `${finding(gain)}, but ${finding(deciding, "it").replace(", but ", ", though ")}`
+    : finding(deciding);
+  return { ...account, lead: `${capitalised(lead)}.`, evidence };
+}
+
+/** An arm that builds on another carries that one's change too, which may have failed. */
+function failedBase(protocol: Protocol, arm: string, all: Conclusion["arms"]): string | undefined {
+  const base = all.find((each) => each.arm === armNamed(protocol, arm).against);
+  if (!base) return undefined;
+  return base.verdict && base.verdict !== "void" && holds(base.verdict)
+    ? failedBase(protocol, base.arm, all)
+    : base.arm;
+}
+
+function replication(stages: readonly StageFindings[], arm: string, own: readonly StageFindings[]): string {
+  if (wasReplicated(stages, arm)) return "The result was replicated on fresh cases.";
+  const isTried = own.some(({ role }) => role === "replication");
+  return `The result has not been replicated${isTried ? ": the replication stage had other rules" : ""}.`;
 }

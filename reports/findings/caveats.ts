@@ -1,9 +1,13 @@
 import { repeatedInputs } from "../../protocols/labels.ts";
 import { allMeasures, judgesOf } from "../../protocols/measures.ts";
 import { armNamed, type Protocol } from "../../protocols/protocol.ts";
+import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { counted, effectText, meanText } from "../numbers.ts";
 import { parityLimitations } from "../parity.ts";
+import { armText, listText } from "../sentence.ts";
 import type { StageFindings } from "./stage.ts";
+
+const mostNamed = 6;
 
 /** What could change how the answer is read, and so stands right beneath it. */
 export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
@@ -14,9 +18,9 @@ export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
     const count = failed.reduce((sum, each) => sum + each.count, 0);
     const [most] = failed;
     if (most && count * 10 >= trials) {
-      const said = most.error ? `: ${most.error}` : ".";
+      const said = most.error ? `, with: ${most.error}` : ".";
       warnings.push(
-        `${where}, ${count} of ${trials} trials of "${arm}" did not complete, and count as its failures. Most often ${most.stop}${said}`,
+        `${where}, ${count} of ${trials} trials of ${armText(arm)} did not complete, and count against it. ${failed.length > 1 ? "The commonest" : "The"} stop reason: ${most.stop}${said}`,
       );
     }
     const other = stage.arms.find((each) => each.arm === armNamed(protocol, arm).against);
@@ -27,7 +31,7 @@ export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
     }
     if (identical) {
       warnings.push(
-        `${where}, "${arm}" and "${other?.arm}" gave identical output in every pair. Check that the change reaches the subject.`,
+        `${where}, "${arm}" and ${armText(other?.arm ?? null)} gave identical output in every pair. Check that the change reaches the subject.`,
       );
     }
     if (activity && activity.active < activity.trials / 2) {
@@ -37,19 +41,39 @@ export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
     }
   }
   for (const { cluster, share, of, without } of stage.dominant) {
-    const effect = without.rule.rule === "threshold" ? meanText : effectText;
+    const { arm, outcome, rule, scale, effect, verdict } = without;
+    const part = share > 1 ? "more than the whole" : `${Math.round(share * 100)}% of the`;
+    const rest =
+      rule.rule === "threshold" ? `value is ${meanText(effect, scale)}` : `effect is ${effectText(effect, scale)}`;
     warnings.push(
-      `${where}, the cluster "${cluster}" supplies ${Math.round(share * 100)}% of the ${of} on ${without.outcome} for "${without.arm}". Without it, the result is ${effect(without.effect, without.scale)}: ${without.verdict}.`,
+      `${where}, the cluster "${cluster}" supplies ${part} ${of} of ${armText(arm)} on ${outcome}. Without it, the ${rest} and the verdict ${verdict}.`,
     );
   }
-  for (const { label, value, arm, outcome, scale, pairs, means } of stage.subgroups) {
-    const worst = stage.comparisons.find((each) => each.outcome === outcome)?.better === "lower" ? 1 : 0;
-    if (scale !== "binary" || pairs < 5 || means.arm !== worst || (means.baseline ?? worst) !== worst) continue;
-    warnings.push(
-      `${where}, on ${outcome}, all ${pairs} pairs with ${label} "${value}" failed, with or without "${arm}".`,
-    );
+  return [...warnings, ...deadClasses(stage).map((warning) => `${where}, ${warning}`)];
+}
+
+/** The subgroups in which no trial of any arm succeeded: one warning for each outcome and label. */
+function deadClasses({ subgroups, comparisons }: StageFindings): string[] {
+  const groups = new Map<string, StageFindings["subgroups"]>();
+  for (const row of subgroups.filter(({ scale }) => scale === "binary")) {
+    const key = `${row.outcome} where ${row.label} is`;
+    groups.set(key, [...(groups.get(key) ?? []), row]);
   }
-  return warnings;
+  return [...groups].flatMap(([key, rows]) => {
+    const worst = comparisons.find(({ outcome }) => outcome === rows[0]?.outcome)?.better === "lower" ? 1 : 0;
+    const alive = new Set(
+      rows
+        .filter(({ means }) => [means.arm, means.baseline].some((mean) => (mean ?? worst) !== worst))
+        .map(({ value }) => value),
+    );
+    const dead = new Map(
+      rows.filter(({ value, pairs }) => pairs >= 5 && !alive.has(value)).map(({ value, pairs }) => [value, pairs]),
+    );
+    const named = [...dead].map(([value, pairs]) => `"${value}" (0 of ${pairs})`);
+    const shown =
+      named.length > mostNamed ? [...named.slice(0, mostNamed - 1), `${named.length - mostNamed + 1} more`] : named;
+    return shown.length > 0 ? [`no arm ever succeeded on ${key} ${listText(shown)}.`] : [];
+  });
 }
 
 /** The protocol's own limitations, then those that the lab can see. */
@@ -86,18 +110,36 @@ export function limitationsOf(protocol: Protocol, stages: readonly StageFindings
     }
     if (role === "confirmation")
       found.push(`Stage "${id}" is a confirmation: passing it is no claim that the change helps there.`);
-    for (const { arm, outcome, scale, ceiling_waived, imputed, stopped, void: voided } of comparisons) {
-      const of = `In stage "${id}", on ${outcome} for "${arm}"`;
-      if (ceiling_waived) found.push(`${of}, both arms were at the ceiling, so these cases could show little harm.`);
-      if (voided > 0) found.push(`${of}, faults voided ${counted(voided, "pair")}.`);
-      if (stopped)
-        found.push(`Stage "${id}" stopped "${arm}" early for futility, so its estimates are biased low and have no p.`);
-      if (imputed && scale !== "binary") {
-        found.push(
-          `${of}, ${counted(imputed.arm + imputed.baseline, "trial")} crashed or gave no number, and took the worst value seen in either arm.`,
-        );
-      }
-    }
+    for (const { arm } of comparisons.filter(({ stopped }) => stopped))
+      found.push(`Stage "${id}" stopped "${arm}" early for futility, so its estimates are biased low and have no p.`);
+    found.push(...weaknesses(comparisons).map((weakness) => `In stage "${id}", ${weakness}`));
   }
   return [...new Set(found)];
+}
+
+/** What weakens a stage's comparisons. Those that share a weakness share its line. */
+function weaknesses(comparisons: readonly Comparison[]): string[] {
+  const lines = new Map<string, { weakness: string; outcomes: string; arms: string[] }>();
+  for (const arm of new Set(comparisons.map((each) => each.arm))) {
+    const own = comparisons.filter((each) => each.arm === arm);
+    for (const weakness of new Set(own.flatMap(weaknessesOf))) {
+      const outcomes = listText(
+        own.filter((each) => weaknessesOf(each).includes(weakness)).map(({ outcome }) => outcome),
+      );
+      const key = `${outcomes}: ${weakness}`;
+      lines.set(key, { weakness, outcomes, arms: [...(lines.get(key)?.arms ?? []), armText(arm)] });
+    }
+  }
+  return [...lines.values()].map(
+    ({ weakness, outcomes, arms }) => `on ${outcomes} for ${listText(arms)}, ${weakness}.`,
+  );
+}
+
+function weaknessesOf({ scale, ceiling_waived, imputed, void: voided }: Comparison): string[] {
+  const filled = imputed && scale !== "binary" ? imputed.arm + imputed.baseline : 0;
+  return [
+    ...(ceiling_waived ? ["the cases are at the ceiling, so they may be too easy to show harm"] : []),
+    ...(voided > 0 ? [`faults voided ${counted(voided, "pair")}`] : []),
+    ...(filled > 0 ? [`${counted(filled, "trial")} crashed or gave no number, and took the worst value seen`] : []),
+  ];
 }

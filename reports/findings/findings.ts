@@ -13,6 +13,7 @@ export interface Findings {
   hypothesis: string | null;
   /** Null until the study ends. */
   verdict: Verdict | "void" | "halted" | null;
+  /** Its first line is the answer in one sentence; the evidence follows. */
   answer: string;
   warnings: string[];
   arms: {

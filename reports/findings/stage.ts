@@ -1,11 +1,13 @@
 import { labelOf, selects } from "../../protocols/labels.ts";
-import { type Outcome, outcomeNamed, type Role, scaleOf } from "../../protocols/protocol.ts";
+import { allMeasures } from "../../protocols/measures.ts";
+import { type Outcome, outcomeNamed, type Role, type Screen, scaleOf } from "../../protocols/protocol.ts";
 import type { Scale } from "../../protocols/rule.ts";
 import { activity, compareArm } from "../../studies/decide.ts";
 import type { Agreement, Conditions, Decision } from "../../studies/events.ts";
 import { pairsOf, readingOf } from "../../studies/pairs.ts";
 import { Plan } from "../../studies/plan.ts";
 import { armsRun, type Course, type Slot, trialAt } from "../../studies/schedule.ts";
+import type { TrialState } from "../../studies/state.ts";
 import { compare } from "../../studies/verdicts/compare.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { type Dominance, dominantCluster } from "../../studies/verdicts/dominance.ts";
@@ -23,16 +25,17 @@ export interface ArmFindings {
   faults: { fault: string; blames: string; count: number; message: string }[];
   /** Trials in which a model's answer was cut off. */
   truncated: number;
-  tokens: number;
-  dollars: number;
+  /** Null while they would show an outcome of an undecided stage. */
+  tokens: number | null;
+  dollars: number | null;
   activity?: { active: number; trials: number };
-  /** Its outputs were those of the arm that it is compared with, in every pair. */
+  /** Its outputs and outcomes were those of the arm that it is compared with, in every pair. */
   identical?: true;
   /** The outcomes that no rule of the stage decides, over the trials that gave a value. */
   others: { outcome: string; scale: Scale; trials: number; mean: number | null }[];
 }
 
-type Described = Pick<
+export type Described = Pick<
   Comparison,
   "arm" | "outcome" | "scale" | "pairs" | "gained" | "lost" | "means" | "effect" | "lower" | "upper"
 >;
@@ -45,6 +48,10 @@ export interface StageFindings {
   decided: boolean;
   comparisons: Comparison[];
   ranking?: Decision["ranking"];
+  /** What a screen ranked by, and the earlier counts that its ranking includes. */
+  screen?: Screen;
+  /** The label whose cases shared a folder and home. */
+  sequence?: string;
   /** The arms that went on from it. */
   passed: string[];
   arms: ArmFindings[];
@@ -74,6 +81,8 @@ export function stageFindings(course: Course): StageFindings {
     decided: decision !== undefined,
     comparisons: decision?.comparisons ?? [],
     ranking: decision?.ranking,
+    screen: stage.screen,
+    sequence: stage.sequence,
     passed: decision?.arms.filter(({ goes_on }) => goes_on).map(({ arm }) => arm) ?? [],
     arms: [...slots].map(([arm, own]) => armFindings(plan, arm, own)),
     subgroups: stage.subgroups.flatMap((label) =>
@@ -112,11 +121,12 @@ function armFindings(plan: Plan, arm: string, slots: readonly Slot[]): ArmFindin
   }
   const isJudged = state.decision !== undefined && !stage.screen && course.judged.includes(arm);
   const against = protocol.arms.find(({ name }) => name === arm)?.against;
-  const isSame = (slot: Slot): boolean => {
-    const [own, other] = [arm, against ?? arm].map((side) => trialAt(course, slot, side)?.run);
-    return !own || !other || (own.output === other.output && own.exit === other.exit && own.stop === other.stop);
-  };
   const undecided = protocol.outcomes.filter(({ name }) => !stage.decide.some(({ outcome }) => outcome === name));
+
+  const isSpendingHidden =
+    !state.decision && allMeasures(protocol).some(({ kind }) => kind === "tokens" || kind === "cost");
+  const total = (key: "tokens" | "dollars"): number | null =>
+    isSpendingHidden ? null : runs.reduce((sum, { models }) => sum + (models?.[key] ?? 0), 0);
 
   return {
     arm,
@@ -126,12 +136,34 @@ function armFindings(plan: Plan, arm: string, slots: readonly Slot[]): ArmFindin
     stops: [...stops.values()].sort((a, b) => b.count - a.count),
     faults: [...(state.faults.get(arm) ?? [])].map(([fault, seen]) => ({ fault, blames: blames[fault], ...seen })),
     truncated: runs.filter(({ models }) => models?.truncated).length,
-    tokens: runs.reduce((sum, { models }) => sum + (models?.tokens ?? 0), 0),
-    dollars: runs.reduce((sum, { models }) => sum + (models?.dollars ?? 0), 0),
+    tokens: total("tokens"),
+    dollars: total("dollars"),
     activity: isJudged ? activity(plan, arm) : undefined,
-    identical: (isJudged && Boolean(against) && plan.slotsOf(arm).every(isSame)) || undefined,
+    identical: (isJudged && against && isIdentical(plan, arm, against)) || undefined,
     others: state.decision ? undecided.map((outcome) => meanOf(course, arm, slots, outcome)) : [],
   };
+}
+
+/** A subject that prints nothing may still differ, in what it leaves for a grader or in its time. */
+function isIdentical(plan: Plan, arm: string, against: string): boolean {
+  const { course } = plan;
+  const differs = course.state.decision?.comparisons.some(
+    (each) => each.arm === arm && (each.verdict === "helps" || each.verdict === "harms"),
+  );
+  const timed = course.protocol.outcomes.filter(({ value, per }) => [value.kind, per?.kind].includes("seconds"));
+  const graded = course.protocol.outcomes.filter((outcome) => !timed.includes(outcome));
+  const pairs = plan
+    .slotsOf(arm)
+    .map((slot) => [arm, against].map((side) => trialAt(course, slot, side)))
+    .filter((sides) => sides.every((trial) => trial?.run && !trial.void));
+  const isSame = (sides: (TrialState | undefined)[]): boolean => {
+    const [own, other] = sides.map((trial) => {
+      const { output, exit, stop } = trial?.run ?? {};
+      return JSON.stringify([output, exit, stop, graded.map((outcome) => readingOf(trial, outcome))]);
+    });
+    return own === other;
+  };
+  return !differs && pairs.length > 2 && pairs.every(isSame);
 }
 
 function meanOf(course: Course, arm: string, slots: readonly Slot[], outcome: Outcome): ArmFindings["others"][number] {

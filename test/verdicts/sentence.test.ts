@@ -56,7 +56,8 @@ test("every verdict and reason has its sentence", async () => {
     ask(helps("0"), some(9, 1, "crashed"), numeric),
     ask(helps("0"), some(9, { value: 1, per: 0 }, { value: 2, per: 1 }), { scale: "ratio" }),
   ].map(sentence);
-  for (const text of sentences) expect(text).toMatch(/^(caught|seconds): .*[Tt]he data exclude [^*`]*\.$/);
+  for (const text of sentences)
+    expect(text).toMatch(/^[A-Z"].* (caught|seconds)\b.*[Tt]he data (exclude|put|set) [^*`]*\.$/);
   await expect(`${sentences.join("\n")}\n`).toMatchFileSnapshot("sentences.txt");
 });
 

@@ -1,0 +1,110 @@
+import { holds } from "../../studies/verdicts/combine.ts";
+import type { Comparison } from "../../studies/verdicts/comparison.ts";
+import { bullets, plain, table } from "../markdown.ts";
+import { counted, effectText, meanText, pText } from "../numbers.ts";
+import { hasCollapsed, isDoubtful, reading } from "../reading.ts";
+import { ruleText } from "../rule.ts";
+import { capitalised, figures, finding } from "../sentence.ts";
+import type { Described, StageFindings } from "./stage.ts";
+
+type Column<Row> = [header: string, cell: (row: Row) => string | number];
+
+/** A section for each outcome that a stage decides. What `answer` has said already is not said again. */
+export function resultBlocks(stage: StageFindings, answer: string): string[] {
+  return [...new Set(stage.comparisons.map(({ outcome }) => outcome))].flatMap((outcome) => {
+    const rows = stage.comparisons.filter((each) => each.outcome === outcome);
+    const subgroups = stage.subgroups.filter((each) => each.outcome === outcome);
+    const [first] = rows;
+    if (!first) return [];
+    const isVoid = stage.verdict === "void";
+    const sizes = new Set(rows.map(sampleOf));
+    const untold = rows.filter(
+      (row) =>
+        (!holds(row.verdict) || isDoubtful(row)) && !(answer.includes(figures(row)) && answer.includes(reading(row))),
+    );
+    return [
+      `### ${plain(`${outcome}: ${ruleText(first.rule)}`)}`,
+      caption(
+        first,
+        sizes.size === 1,
+        rows.some(({ stopped }) => stopped),
+      ),
+      tableOf(rows, [
+        ["arm", ({ arm }) => arm],
+        ...(sizes.size > 1 ? [sampleColumn(first)] : []),
+        ...figureColumns(first),
+        ...(first.rule.rule === "helps" ? [["p", ({ p }) => pText(p)] satisfies Column<Comparison>] : []),
+        ["verdict", ({ verdict }) => (isVoid ? "void" : verdict)],
+      ]),
+      isVoid || stage.role === "pilot"
+        ? ""
+        : bullets(untold.map((row) => `${capitalised(finding(row))}. ${reading(row, true)}`)),
+      ...[...new Set(subgroups.map(({ label }) => label))].flatMap((label) => [
+        plain(`By ${label}, described and not tested:`),
+        tableOf(
+          subgroups.filter((each) => each.label === label),
+          [
+            [label, ({ value }) => value || "(none)"],
+            ...(rows.length > 1 ? [["arm", ({ arm }) => arm] satisfies Column<Described>] : []),
+            sampleColumn(first),
+            ...figureColumns(first),
+          ],
+        ),
+      ]),
+    ];
+  });
+}
+
+function tableOf<Row>(rows: readonly Row[], columns: readonly Column<Row>[]): string {
+  return table(
+    columns.map(([header]) => header),
+    rows.map((row) => columns.map(([, cell]) => cell(row))),
+  );
+}
+
+function sampleOf({ rule, pairs, clusters = pairs }: Comparison): string {
+  const grouped = clusters < pairs ? ` in ${counted(clusters, "cluster")}` : "";
+  return `${counted(pairs, rule.rule === "threshold" ? "trial" : "pair")}${grouped}`;
+}
+
+function sampleColumn({ rule }: Comparison): Column<Described> {
+  return [rule.rule === "threshold" ? "trials" : "pairs", ({ pairs }) => pairs];
+}
+
+function caption(first: Comparison, hasOneSize: boolean, hasStopped: boolean): string {
+  const { rule, scale, better, alpha } = first;
+  const sign = better === "lower" ? "Lower is better, so a fall is a positive effect" : "A positive effect is better";
+  return [
+    hasOneSize && `${sampleOf(first)}.`,
+    rule.rule !== "threshold" && `${sign}${scale === "binary" ? ", in points" : ""}.`,
+    `Each bound is one-sided, at alpha ${Number(alpha.toPrecision(3))}${hasStopped ? ", or a quarter of that after an early stop" : ""}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+function figureColumns({ rule, scale, against }: Comparison): Column<Described>[] {
+  const mean = (value: number | null): string => meanText(value, scale);
+  const effect = (value: number | null): string => effectText(value, scale).replace(" points", "");
+  const bounds = (text: typeof mean): Column<Described> => [
+    "bounds",
+    ({ lower, upper }) =>
+      (lower === null && upper === null) || hasCollapsed({ lower, upper })
+        ? "none"
+        : `${text(lower)} to ${text(upper)}`,
+  ];
+  const without: Column<Described> = ["without", ({ means }) => mean(means.baseline)];
+  const own: Column<Described> = [against === null ? "value" : "with", ({ means }) => mean(means.arm)];
+  if (rule.rule === "threshold") return [...(against === null ? [] : [without]), own, bounds(mean)];
+  const counts: Column<Described>[] = [
+    ["gained", ({ gained }) => gained],
+    ["lost", ({ lost }) => lost],
+  ];
+  return [
+    without,
+    own,
+    ...(scale === "ratio" ? [] : counts),
+    ["effect", (row) => effect(row.means.arm === null || row.means.baseline === null ? null : row.effect)],
+    bounds(effect),
+  ];
+}
