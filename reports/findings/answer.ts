@@ -52,8 +52,12 @@ function linesOf(protocol: Protocol, { end, paused }: Facts["state"], stages: re
     return paused
       ? ["No verdict yet: the study is paused.", paused.message]
       : ["No verdict yet: the study has not ended."];
-  if (end.verdict === "halted")
-    return [`The study was halted before its verdict, ${notEvidence}`, `The reason given: ${end.reason}`];
+  if (end.verdict === "halted") {
+    const decided = stages
+      .filter((stage) => isEvidence(stage) && stage.decided)
+      .map(({ id, verdict }) => `Before the halt, stage "${id}" was decided: ${verdict}.`);
+    return [`The study was halted before its verdict, ${notEvidence}`, `The reason given: ${end.reason}`, ...decided];
+  }
   if (end.verdict === "void") {
     return [
       `The apparatus failed too often for a verdict, ${notEvidence}`,
@@ -72,7 +76,7 @@ function linesOf(protocol: Protocol, { end, paused }: Facts["state"], stages: re
   const brief = ({ lead, gist, notes }: Account): string => [lead, gist, ...notes].filter(Boolean).join(" ");
   if (first && (rest.length === 0 || (holds(end.verdict) && winners.length < 2)))
     return [first.lead, ...first.evidence, ...first.notes, ...rest.map(({ lead }) => lead)];
-  if (winners.length === 0) return [`None of the ${accounts.length} arms tested passed.`, ...ordered.map(brief)];
+  if (winners.length === 0) return ["No arm passed.", ...ordered.map(brief)];
   const each = ordered.map((account) => (account.passed ? brief(account) : account.lead));
   const rivals = new Set(winners.map(({ arm }) => armNamed(protocol, arm).against)).size < winners.length;
   const names = listText(winners.map(({ arm }) => armText(arm)));

@@ -31,7 +31,7 @@ export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
     }
     if (identical) {
       warnings.push(
-        `${where}, "${arm}" and ${armText(other?.arm ?? null)} gave identical output in every pair. Check that the change reaches the subject.`,
+        `${where}, "${arm}" and "${other?.arm}" gave identical output in every pair. Check that the change reaches the subject.`,
       );
     }
     if (activity && activity.active < activity.trials / 2) {
@@ -106,6 +106,11 @@ export function limitationsOf(protocol: Protocol, stages: readonly StageFindings
     if (repeated > 0) {
       found.push(
         `In stage "${id}", ${counted(repeated, "case")} had the input of an earlier one, and counted as independent all the same.`,
+      );
+    }
+    if (stage?.screen?.prior) {
+      found.push(
+        `The study "${stage.screen.prior.study}" helped to choose the arms, so any case that it shares with a test stage flatters them.`,
       );
     }
     if (role === "confirmation")

@@ -38,7 +38,7 @@ export function findingsText(findings: Findings): string {
     "## Limitations",
     bullets(limitations) || "None were registered or found.",
     "## Deviations",
-    bullets(deviations.map(({ at, by, what, reason }) => `${at}, ${by}: ${what} ${reason}`)) || "None.",
+    bullets(deviations.map(({ at, by, what, reason }) => `${at}, ${by}: ${what} Why: ${reason}`)) || "None.",
   ];
   return `${blocks.filter(Boolean).join("\n\n")}\n`;
 }
@@ -50,7 +50,7 @@ function stageBlocks(stage: StageFindings, answer: string): Block[] {
   return [
     `## ${plain(`Stage ${id}${id === role ? "" : ` (${role})`}: ${decided ? result : "not decided"}`)}`,
     role === "pilot" && "A pilot stops nothing and proves nothing.",
-    verdict === "void" && "Faults voided more than a fifth of the pairs, so these figures are not evidence.",
+    verdict === "void" && "The stage is void, so these figures are not evidence.",
     ...screenBlocks(stage),
     ...resultBlocks(stage, answer),
     others.length > 0 && "Outcomes that no rule decides here, over the trials that gave a value:",
@@ -63,7 +63,7 @@ function stageBlocks(stage: StageFindings, answer: string): Block[] {
       ),
     "### Trials",
     armsTable(arms),
-    bullets(arms.flatMap(troublesOf)),
+    bullets([...new Set(arms.flatMap(troublesOf))]),
   ];
 }
 
@@ -119,9 +119,7 @@ function troublesOf({ arm, stops, faults }: ArmFindings): string[] {
     ...stops.flatMap(({ stop, error }) =>
       error ? [`The first trial of ${armText(arm)} to stop as "${stop}" printed: ${error}`] : [],
     ),
-    ...faults.map(
-      ({ fault, blames, message }) => `The fault ${fault} in ${armText(arm)} blames the ${blames}: ${message}`,
-    ),
+    ...faults.map(({ fault, blames, message }) => `The fault ${fault} blames the ${blames}. ${message}`),
   ];
 }
 

@@ -1,5 +1,6 @@
 import Papa from "papaparse";
 import { expect, test } from "vitest";
+import { wasReplicated } from "../../reports/findings/answer.ts";
 import { lab } from "../lab.ts";
 import { events, finished, numbered, protocol } from "../study.ts";
 import { armsNamed, report, steady } from "./designs.ts";
@@ -89,4 +90,15 @@ test("a study of thresholds needs no arms, and what a subject or user wrote stay
   expect(data).toHaveLength(10);
   const crash = data.find(({ ok }) => ok === "0");
   expect([crash.case, crash.output.slice(0, 5), crash.error.slice(0, 5)]).toEqual(["'@sum", "'=1+1", "'=1+1"]);
+});
+
+test("a gain is not replicated by a later finding of no harm", () => {
+  const stage = (role, rule) => ({
+    role,
+    verdict: rule,
+    passed: ["new"],
+    comparisons: [{ arm: "new", outcome: "ok", rule: { rule }, verdict: rule }],
+  });
+  expect(wasReplicated([stage("test", "helps"), stage("replication", "helps")], "new")).toBe(true);
+  expect(wasReplicated([stage("test", "helps"), stage("replication", "no-harm")], "new")).toBeNull();
 });

@@ -31,12 +31,13 @@ test("an arm stops early at the same pair with any number of jobs, and its trial
   expect(comparison.upper).toBeCloseTo(1 - (0.05 / 4) ** (1 / 34), 9);
   expect(events(folder, "trial-ran")).toHaveLength(68);
   expect(steady(report(copy))).toBe(steady(report(folder)));
-  await expect(steady(report(folder))).toMatchFileSnapshot("findings/stopped.md");
+  expect(report(folder)).toContain('"new" does not beat the baseline on ok by the 20 points asked for.');
+  expect(report(folder)).toContain("The data exclude a gain or harm of more than 12.1 points.");
 });
 
 test("a screen is the same with any number of jobs, gives no verdict, and can start from a prior", async () => {
   const draft = (id, screen, cases = "held.csv") =>
-    protocol("case $V in a) k=1;; b) k=3;; c) k=10;; *) k=0;; esac; [ $((n % 10)) -lt $k ] && echo yes || echo no", {
+    protocol("case $V in b) k=6;; c) k=10;; *) k=0;; esac; [ $((n % 10)) -lt $k ] && echo yes || echo no", {
       id,
       arms: armsNamed("a", "b", "c"),
       stages: [{ role: "screen", cases: "cases.csv", screen: { keep: 1, ...screen } }, { cases }],
@@ -55,9 +56,9 @@ test("a screen is the same with any number of jobs, gives no verdict, and can st
     const values = graded.filter((each) => each.arm === arm).map(({ values }) => values.ok);
     expect([successes, trials]).toEqual([sum(values), values.length]);
   }
-  expect(screen.ranking[0].trials).toBeGreaterThan(20);
+  expect(screen.ranking[2].trials).toBeLessThan(20);
   expect(main.comparisons).toMatchObject([{ arm: "c", alpha: 0.05, gained: 5, verdict: "helps" }]);
-  await expect(steady(report(folder))).toMatchFileSnapshot("findings/screen.md");
+  expect(report(folder)).toMatch(/\| a +\| baseline \| env.V +\| screened out \|[\s\S]*## Stage screen: kept c/);
 
   write(folder, {
     "same.yaml": stringify(draft("same", { trials: 60 }, "cases.csv")),

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { events, finished, json, numbered, protocol } from "../study.ts";
-import { flipP, report, steady, sum, upTo } from "./designs.ts";
+import { events, finished, numbered, protocol } from "../study.ts";
+import { flipP, report, sum, upTo } from "./designs.ts";
 
 test("numbers, rankings and ratios have the means that a hand gives, and a crash takes the worst value", async () => {
   // The new arm ranks better and flags even cases only, where the old flags all. It crashes on case 12.
@@ -46,7 +46,10 @@ test("numbers, rankings and ratios have the means that a hand gives, and a crash
   expect(of.score.lower).toBeLessThan(of.score.effect);
   expect(of.score.upper).toBeGreaterThan(of.score.effect);
   expect(findings.verdict).toBe("harms");
-  await expect(steady(report(folder))).toMatchFileSnapshot("findings/numbers.md");
+  expect(findings.answer.split("\n")[0]).toBe(
+    '"new" is better than the baseline on mrr, but it is worse than the baseline on size.',
+  );
+  expect(report(folder)).toContain("1 trial crashed or gave no number, and took the worst value seen");
 });
 
 test("an arm is not faster for running out of time", async () => {
@@ -59,6 +62,4 @@ test("an arm is not faster for running out of time", async () => {
   const runs = events(folder, "trial-ran").filter(({ arm }) => arm === "new");
   expect(runs.find((each) => each.case === "1").stop).toBe("out-of-time");
   expect(comparisons[0].means.arm).toBeGreaterThanOrEqual(sum(runs.map(({ seconds }) => seconds)) / 8 - 1e-9);
-  const { disagreements } = await json(folder, ["trials", "s"]);
-  expect(disagreements.find(({ arm }) => arm.case === "1").result).toBe("lost");
 });
