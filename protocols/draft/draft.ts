@@ -23,6 +23,19 @@ export class Draft {
     this.folder = realpathSync(dirname(file));
     this.#yaml = parseYaml(file, this.text);
     this.value = validate(this.#yaml, draftSchema);
+    this.#checkCharacters(this.value, []);
+  }
+
+  /** YAML's escapes can spell what no command, file name or hash can hold. */
+  #checkCharacters(value: unknown, path: KeyPath): void {
+    if (typeof value === "object") {
+      for (const [key, item] of Object.entries(value ?? {})) {
+        for (const part of [key, item]) this.#checkCharacters(part, [...path, key]);
+      }
+    } else if (/[\0\p{Surrogate}]/u.test(String(value))) {
+      const hint = "Remove the escape, or put the text in 'single quotes', where a backslash is itself.";
+      throw this.error(path, "bad-value", "This holds a NUL, or half of a Unicode character.", hint);
+    }
   }
 
   /** A path that the protocol names, as a host path. */

@@ -25,8 +25,10 @@ const variablePattern = {
 };
 const named = { propertyNames: namePattern };
 const anyText = (description?: string): Schema<string> => text(description, { minLength: 0 });
+/** A blank command would exit 0, and so pass. */
+const filled = (description?: string): Schema<string> => text(description, { pattern: "\\S" });
 const oneOrMore = (description: string): Schema<string | string[]> =>
-  either(text(description), list(text(), undefined, { minItems: 1 }));
+  either(filled(description), list(filled(), undefined, { minItems: 1 }));
 const paths = (description: string): Schema<string | string[] | Record<string, string | null>> =>
   either(text(description), either(list(text()), map(nullable(text()))));
 const seconds = (description: string): Schema<number> => number(description, { exclusiveMinimum: 0, maximum: 604_800 });
@@ -46,18 +48,18 @@ const tests = fields(
   {
     output: fields(match, [], "Tests the trimmed standard output, or a prompt's answer: `{ equals: yes }`."),
     stderr: fields(match, [], "Tests the subject's standard error."),
-    exit_code: text("The subject's exit status. It must be in `ok_exit`."),
+    exit_code: filled("The subject's exit status. It must be in `ok_exit`."),
     request: fields(match, [], "Tests the text that the subject sent to its models."),
     tool: either(
       text("The model called the tool with this name."),
       fields({ name: text(), input: fields(match, [], "Tests the tool's input.") }, ["name"]),
     ),
-    ask: text("A grader: a command that must exit 0 and print yes or no."),
-    run: text("A grader, such as a test suite: exit status 0 is yes and 1 is no."),
+    ask: filled("A grader: a command that must exit 0 and print yes or no."),
+    run: filled("A grader, such as a test suite: exit status 0 is yes and 1 is no."),
     ...grader,
     judge: fields(
       {
-        rubric: text("A question about the output, to be answered yes or no."),
+        rubric: filled("A question about the output, to be answered yes or no."),
         model: text("A model of lab.yaml."),
         examples: text("A file of labelled examples, with the columns `output`, `answer` and perhaps `input`."),
         agreement: decimal("How often the judge must agree with the examples. Default: 0.9.", {
@@ -77,7 +79,7 @@ const measure = either(
   text("`output`, `seconds`, `tokens`, `cost`, or one of the keys json, ask, recall, mrr, ndcg and outcome."),
   fields({
     json: text("This field of the output: the number, or the ranked list."),
-    ask: text("A grader that prints a number."),
+    ask: filled("A grader that prints a number."),
     ...grader,
     recall: text('The relevant items, as "{{label}}", for recall of the ranked list in the output.'),
     mrr: text("The relevant items, for the reciprocal rank of the first one."),
@@ -87,13 +89,17 @@ const measure = either(
   }),
 );
 
-const outcome = fields({
-  where: map(either(anyText(), list(anyText())), "The labels of the cases that it is measured on. Default: all."),
-  when: tests,
-  value: measure,
-  per: { ...measure, description: "Makes a ratio: the sum of `value` over the sum of this." },
-  better: choice(["higher", "lower"], "Default: higher, but lower for seconds, tokens and cost."),
-});
+const outcome = fields(
+  {
+    where: map(either(anyText(), list(anyText())), "The labels of the cases that it is measured on. Default: all."),
+    when: tests,
+    value: measure,
+    per: { ...measure, description: "Makes a ratio: the sum of `value` over the sum of this." },
+    better: choice(["higher", "lower"], "Default: higher, but lower for seconds, tokens and cost."),
+  },
+  [],
+  "Such as `{ when: { output: { equals: yes } } }`.",
+);
 
 const subject = {
   run: nullable(oneOrMore("A shell command that gets the input on standard input, or a list of them as steps.")),
@@ -107,7 +113,7 @@ const subject = {
   services: nullable(
     map(
       nullable(
-        fields({ run: text("The daemon's command."), ready: text("A command that exits 0 once it is up.") }, [
+        fields({ run: filled("The daemon's command."), ready: filled("A command that exits 0 once it is up.") }, [
           "run",
           "ready",
         ]),
@@ -139,20 +145,24 @@ const subject = {
 const arm = fields({
   ...subject,
   against: text("The arm that this one builds on and is compared with. Default: the baseline."),
-  bundle: text("Why several changes are tested as one."),
+  bundle: filled("Why several changes are tested as one."),
   removal: flag("The change takes something away."),
   active: { ...tests, description: "Replaces the protocol's `active` for this arm." },
 });
 
-const rule = fields({
-  rule: choice(["helps", "no-harm", "threshold"], "Default: helps."),
-  min_effect: decimal("helps: the least gain that matters. Default: 0.20, or 0 for a number.", { minimum: 0 }),
-  margin: decimal("no-harm: the most harm that is tolerable. Default: 0.10.", { minimum: 0 }),
-  at_ceiling: choice(["pass", "inconclusive"], "no-harm: what it means when both arms nearly always succeed."),
-  at_least: decimal("threshold: the least that the arm must reach."),
-  at_most: decimal("threshold: the most that the arm may reach."),
-  by: choice(["bound", "estimate"], "no-harm and threshold: what must meet it. Default: bound."),
-});
+const rule = fields(
+  {
+    rule: choice(["helps", "no-harm", "threshold"], "Default: helps."),
+    min_effect: decimal("helps: the least gain that matters. Default: 0.20, or 0 for a number.", { minimum: 0 }),
+    margin: decimal("no-harm: the most harm that is tolerable. Default: 0.10.", { minimum: 0 }),
+    at_ceiling: choice(["pass", "inconclusive"], "no-harm: what it means when both arms nearly always succeed."),
+    at_least: decimal("threshold: the least that the arm must reach."),
+    at_most: decimal("threshold: the most that the arm may reach."),
+    by: choice(["bound", "estimate"], "no-harm and threshold: what must meet it. Default: bound."),
+  },
+  [],
+  "Such as `{ rule: helps, min_effect: 0.20 }`.",
+);
 
 const stage = fields(
   {
@@ -182,6 +192,7 @@ const stage = fields(
     ),
   },
   ["cases"],
+  "Such as `{ cases: cases.csv }`.",
 );
 
 export const draftSchema = {
@@ -212,7 +223,7 @@ export const draftSchema = {
       ),
       regime: map(
         fields({
-          probe: text("A command whose output must not change."),
+          probe: filled("A command whose output must not change."),
           seconds: seconds("Bound the probe's duration, in place of its output."),
           git: text("A checkout that must stay at its present commit."),
         }),

@@ -90,9 +90,14 @@ function checkSubject(draft: Draft, name: string, subject: Subject, base: Subjec
     const message = `A mount can't be shown at "${target}".`;
     refuse("mounts", "bad-name", message, "Give it a name inside the trial: `mounts: { data: ../data }`.");
   }
-  if (JSON.stringify([run, subject.env, subject.setup]).match(/(?<!\\)(\\\\)*\\u0000/)) {
-    refuse("run", "bad-value", "A command or a variable can't hold a NUL character.", "Remove the \\0.");
+  for (const mount of Object.keys(subject.mounts)) {
+    const hidden = subject.files.find(({ path }) => `${path}/`.startsWith(`${mount}/`));
+    if (!hidden) continue;
+    const hint = `Add \`exclude: [${mount}]\`, or give one of them another name.`;
+    refuse("mounts", "bad-name", `The mount "${mount}" would hide the frozen file ${hidden.path}.`, hint);
   }
+  const reserved = subject.secrets.find((secret) => secret in {} || secret === "LAB_SEED");
+  if (reserved) refuse("secrets", "bad-name", `A secret can't be named ${reserved}.`, "Give it another name.");
 }
 
 const commandKeys = [

@@ -94,8 +94,10 @@ export class Freezer {
     try {
       return realpathSync(this.draft.resolve(typed));
     } catch (error) {
-      if (!errno(error) && !typed.includes("\0")) throw error;
-      const hint = `Paths are relative to the protocol's folder, so lab looked for ${this.draft.resolve(typed)}.`;
+      if (!errno(error)) throw error;
+      const hint = typed.includes("*")
+        ? "Patterns are not expanded. Name the folder, and `exclude` the rest."
+        : `Paths are relative to the protocol's folder, so lab looked for ${this.draft.resolve(typed)}.`;
       throw this.draft.error(at, "missing-file", `"${typed}" does not exist.`, hint);
     }
   }
@@ -146,14 +148,12 @@ export class Freezer {
       const here = Array.isArray(files) ? [...at, files.indexOf(source ?? "")] : [...at, name];
       const inside = insideName(name);
       const added = source === null ? [] : this.read(source, inside, excluded, here);
-      if (
-        posix.isAbsolute(inside) ||
-        inside.includes("\0") ||
-        inside.split("/")[0] === ".." ||
-        added.some(({ path }) => path === ".")
-      ) {
+      if (posix.isAbsolute(inside) || inside.split("/")[0] === ".." || added.some(({ path }) => path === ".")) {
         const message = `"${name}" is not a name inside the trial's folder.`;
         throw this.draft.error(here, "bad-name", message, "Write `name-inside: source`, with a relative name.");
+      }
+      if (source !== null && added.length === 0) {
+        this.draft.warn(here, "no-files", `"${source}" brings no file.`, "It is empty, or all of it is excluded.");
       }
       // "." is laid over the parity fixture's files, but replaces an earlier ".".
       const isReplaced = (entry: Entry): boolean =>

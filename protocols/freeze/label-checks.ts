@@ -28,6 +28,18 @@ function labelsOf(measure: Measure | undefined): string[] {
   return (measure ? partsOf(measure) : []).flatMap(templatesOf).flatMap((template) => labelsIn(template ?? ""));
 }
 
+/** Two values that differ only in letter case, Unicode form or a full stop. */
+function twoSpellings(values: readonly string[]): [string, string] | undefined {
+  const seen = new Map<string, string>();
+  for (const value of new Set(values)) {
+    const plain = value.normalize("NFKC").toLowerCase().replace(/\.$/, "");
+    const other = seen.get(plain);
+    if (other) return [other, value];
+    seen.set(plain, value);
+  }
+  return undefined;
+}
+
 /** Refuses a protocol and cases that don't fit: a missing or empty label would be graded as a failure, or as a pass. */
 export function checkLabels(draft: Draft, read: ReadStage, outcomes: readonly Outcome[], arms: readonly Arm[]): void {
   const { stage, source, at } = read;
@@ -36,7 +48,7 @@ export function checkLabels(draft: Draft, read: ReadStage, outcomes: readonly Ou
     new InputError({ code, at: source.places.get(item), message: `Case "${item.id}" ${message}`, hint });
   const need = (label: string, cases: readonly Case[], user: string, here: KeyPath): void => {
     if (!columns.includes(label) && label !== "workspace") {
-      const message = `${user} names the column "${label}", which the cases of stage "${stage.id}" don't have.`;
+      const message = `The cases of stage "${stage.id}" have no column "${label}", which ${user} names.`;
       throw draft.error(here, "unknown-column", message, suggest(label, columns));
     }
     const empty = cases.find((item) => !labelOf(item, label));
@@ -66,7 +78,7 @@ export function checkLabels(draft: Draft, read: ReadStage, outcomes: readonly Ou
     const selected = stage.cases.filter((item) => selects(outcome, item));
     if (selected.length === 0 && !isDecided && isDecidedElsewhere) continue;
     for (const [label, values] of Object.entries(outcome.where)) {
-      need(label, [], `The \`where\` of ${user}`, [...here, "where"]);
+      need(label, [], `the \`where\` of ${user}`, [...here, "where"]);
       const lower = values.map((value) => value.toLowerCase());
       const near = stage.cases.find((item) => {
         const value = labelOf(item, label) ?? "";
@@ -98,6 +110,11 @@ export function checkLabels(draft: Draft, read: ReadStage, outcomes: readonly Ou
         const [typed, name = ""] = /(?<![{$])\{(\w+)\}(?!\})/.exec(template ?? "") ?? [];
         if (!columns.includes(name.toLowerCase())) continue;
         draft.warn(here, "not-a-label", `In ${user}, ${typed} is not filled in.`, `For the label, write {{${name}}}.`);
+      }
+      for (const label of labelsOf(measure).filter((each) => !["id", "input"].includes(each))) {
+        const [one, other] = twoSpellings(selected.map((item) => labelOf(item, label) ?? "")) ?? [];
+        const message = `The column "${label}" has both "${one}" and "${other}", which are different answers.`;
+        if (one) draft.warn(here, "two-spellings", message, "If they are one answer, spell them alike.");
       }
       const [label] = measure && "relevant" in measure ? labelsIn(measure.relevant) : [];
       const none = label && selected.find((item) => itemsOf(labelOf(item, label) ?? "").length === 0);

@@ -96,10 +96,8 @@ function jsonRows(file: string, text: string): Row[] {
   visit(text, {
     onObjectBegin(_offset, _length, line, _column, pathHere) {
       const here = pathHere();
-      if (here.length <= path.length) return true;
-      if (here.length === path.length + 1 && path.every((key) => key === here[0]))
-        lines[Number(here.at(-1))] = line + 1;
-      return false;
+      if (here.length !== path.length + 1 || path.some((key) => key !== here[0])) return;
+      lines[Number(here.at(-1))] = line + 1;
     },
   });
   return items.map((item, index) => rowOf(item, { file, line: lines[index] }));

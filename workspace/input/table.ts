@@ -20,7 +20,9 @@ export function columnKey(name: string): string {
 
 /** Reads CSV or TSV. The separator is the header's, since the rows' own text may be full of others. */
 export function readTable(file: string, saved: string, reader: TableReader): void {
-  const text = saved.replace(saved.includes("\n") ? /\r\n/g : /\r/g, "\n");
+  // The first line end is the file's own; another kind may be a cell's.
+  const [lineEnd = "\n"] = /\r{0,2}\n|\r/.exec(saved) ?? [];
+  const text = saved.replace(lineEnd === "\r" ? /\r\n?/g : /\r{1,2}\n/g, "\n");
   const header = findHeader(file, text, reader);
   const { columns } = header;
   const named = [...columns.keys()].filter((index) => columns[index] !== "");
@@ -41,6 +43,10 @@ export function readTable(file: string, saved: string, reader: TableReader): voi
       if (errors.length > 0) {
         const hint = 'Put the whole cell in quotes, and double each quote inside it ("").';
         refuse("bad-quote", `The row on line ${line} has a quote that is not closed where its cell ends.`, hint);
+      }
+      if (header.isPadded && cells.some((cell) => cell.startsWith(' "'))) {
+        const message = `The row on line ${line} has a space before a quote, so the quote would be part of the cell.`;
+        refuse("bad-quote", message, "Remove the spaces after the separators.");
       }
       if (cells.some((cell) => cell.trim() !== "")) {
         const stray = cells.some((cell, index) => !columns[index] && !isFiller(cell, index));
@@ -67,6 +73,8 @@ function isFiller(cell: string, index: number): boolean {
 interface Header {
   columns: string[];
   delimiter: string;
+  /** Typed as `id, input`. */
+  isPadded: boolean;
   line: number;
   end: number;
 }
@@ -85,13 +93,14 @@ function findHeader(file: string, text: string, reader: TableReader): Header {
     if (filled.length > widest.length) widest = filled;
     if (isRow || !reader.isHeader(filled.map(columnKey))) continue;
 
-    const twice = filled.find((name, at) => filled.findIndex((other) => columnKey(other) === columnKey(name)) < at);
+    const lasts = new Map(filled.map((name, at) => [columnKey(name), at]));
+    const twice = filled.find((name, at) => lasts.get(columnKey(name)) !== at);
     if (twice) {
       const message = `Two columns are named "${twice}".`;
       throw new InputError({ code: "repeated-column", at: { file, line: index + 1 }, message, hint: "Rename one." });
     }
     const delimiter = errors.length > 0 && /\.tsv$/i.test(file) ? "\t" : meta.delimiter;
-    return { columns, delimiter, line: index + 1, end };
+    return { columns, delimiter, isPadded: source.includes(`${delimiter} `), line: index + 1, end };
   }
   throw new InputError({
     code: "no-header",

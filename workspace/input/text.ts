@@ -13,6 +13,10 @@ const unreadable: Record<string, string> = {
 export function cannotRead(file: string, error: unknown): unknown {
   const code = errno(error);
   if (!code) return error;
+  if (file.includes("\ufffd")) {
+    const message = "This file's name is not UTF-8.";
+    return new InputError({ code: "unreadable-file", at: { file }, message, hint: "Rename it." });
+  }
   return new InputError({
     code: "unreadable-file",
     at: { file },

@@ -169,6 +169,7 @@ function explain(error: ErrorObject, yaml: Yaml, root: Schema): Problem {
     case "minProperties":
       return wrong(`${name} is empty.`);
     case "pattern":
+      if (!String(error.data).trim()) return wrong(`${name} is empty.`);
       return wrong(`${name} can't be ${JSON.stringify(error.data)}.`);
     default:
       return wrong(`${name} ${error.message}.`);

@@ -46,11 +46,16 @@ export function parseYaml(file: string, text: string): Yaml {
 
   let value: unknown;
   try {
-    value = document.toJS();
+    value = document.toJS({ maxAliasCount: 10_000 });
     JSON.stringify(value);
   } catch (cause) {
     const message = `This YAML's aliases can't be followed: ${messageOf(cause).split("\n")[0]}.`;
-    throw new InputError({ code: "bad-yaml", at: { file }, message, hint: "Quote a value that starts with *." });
+    throw new InputError({
+      code: "bad-yaml",
+      at: { file },
+      message,
+      hint: "Quote a value that starts with *, or write out what the alias stands for.",
+    });
   }
   return {
     value,

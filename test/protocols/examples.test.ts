@@ -1,0 +1,51 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Ajv } from "ajv";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { root } from "../lab.ts";
+import { json, labWith, numbered } from "../study.ts";
+import { frozen } from "./drafts.ts";
+
+const read = (path) => readFileSync(join(root, path), "utf8");
+const page = read("docs/protocol.md");
+const [tenLines, ...parts] = [...page.matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => text);
+const schema = JSON.parse(read("protocol.schema.json"));
+
+test("the page's first study has ten lines, and runs as it is", async () => {
+  expect(tenLines.trimEnd().split("\n")).toHaveLength(10);
+  const folder = labWith(tenLines, { "cases.csv": "input,expected\nA,a\nB,b\nC,c\nD,d\nE,e\nf,f\n" });
+  await json(folder, ["register", "study.yaml"]);
+  await json(folder, ["run", "two-commands"]);
+  expect(await json(folder, ["findings", "two-commands"])).toMatchObject({
+    verdict: "helps",
+    stages: [{ comparisons: [{ pairs: 6, gained: 5, lost: 0 }] }],
+  });
+});
+
+test.each(parts)("the page's other examples fit into that study, with no warning (%#)", async (part) => {
+  const cases = (first) => numbered(6, (n) => ({ expected: "x", kind: n % 2 ? "control" : "spam" }), first);
+  const files = { "agent.sh": "", "NOTES.md": "long", "short.md": "short", "hidden/test.sh": "exit 0" };
+  const stages = { "cases.csv": cases(1), "pilot.csv": cases(10), "held-out.csv": cases(20) };
+  expect((await frozen({ ...parse(tenLines), ...parse(part) }, { ...files, ...stages })).warnings).toEqual([]);
+});
+
+test("the page names every key of a protocol, an arm, an outcome, a test, a stage and a rule", () => {
+  const { arms, outcomes, stages } = schema.properties;
+  const [outcome, stage] = [outcomes.additionalProperties, stages.items];
+  const rule = stage.properties.decide.additionalProperties;
+  const maps = [schema, arms.additionalProperties, outcome, outcome.properties.when, stage, rule];
+  const keys = maps.flatMap(({ properties }) => Object.keys(properties));
+  expect(keys.filter((key) => !new RegExp(`\`${key}[\`:]|\\b${key}: `).test(page))).toEqual([]);
+});
+
+test("a plain validator takes the shipped schema, accepts every example, and refuses a misspelt key", () => {
+  const valid = new Ajv({ allowUnionTypes: true, logger: false }).compile(schema);
+  const examples = readdirSync(join(root, "examples"), { recursive: true })
+    .filter((path) => path.endsWith(".yaml"))
+    .map((path) => ({ path, value: parse(read(join("examples", path))) }))
+    .filter(({ value }) => value?.baseline);
+  expect(examples.length).toBeGreaterThan(1);
+  for (const { path, value } of examples) expect(valid(value), `${path}: ${JSON.stringify(valid.errors)}`).toBe(true);
+  expect(valid({ ...parse(tenLines), titel: "x" })).toBe(false);
+});
