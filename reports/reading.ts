@@ -27,7 +27,6 @@ export function isDoubtful(comparison: Comparison): boolean {
 
 function excluded(comparison: Comparison): string {
   const { reason = "underpowered", rule, pairs } = comparison;
-  if (hasCollapsed(comparison)) return "The data set no useful bound, since the same result came every time";
   const claim = pairs > 0 && (rule.rule === "threshold" ? levels(comparison) : effects(comparison));
   if (!claim) return "The data set no useful bound";
   // A guard that fired puts the figures themselves in doubt.
@@ -78,6 +77,7 @@ function doubts(comparison: Comparison): (string | false)[] {
       rule.rule === "threshold" &&
       isOpen(Number(rule.value)) &&
       `It may in truth ${verdict === "meets" ? "miss" : "meet"} the target`,
+    hasCollapsed(comparison) && "The same result came every time, so other cases may vary more than that suggests",
     typeof comparison.upper_if_rare === "number" && "That allows for gains too rare to have been seen",
     verdict === "helps" &&
       clusters < Math.min(pairs, fewClusters) &&

@@ -39,6 +39,10 @@ test("every verdict and reason has its sentence", async () => {
       helps(),
       clusters(6, (name, index) => table(2 + index, 0, 1, 1, name)),
     ),
+    ask(
+      helps(),
+      clusters(6, (name) => table(1, 0, 4, 5, name)),
+    ),
     ask(noHarm(), table(0, 0, 20, 20)),
     ask(noHarm(), table(0, 6, 100, 100)),
     ask(noHarm("0.05", { by: "estimate" }), table(0, 1, 10, 9), { better: "lower" }),
