@@ -54,7 +54,8 @@ function assess(question: Question, pairs: readonly Pair[], supposing: Supposing
 function guarded(question: Question, pairs: readonly Pair[], assessment: Assessment): Ruling {
   let ruling = crashGuarded(question, pairs, assessment, {});
   if (hangsOnVoids(question, pairs, assessment.counts, ruling)) ruling = inconclusive("void-pairs");
-  if (question.inactive && !holds(ruling.verdict) && ruling.verdict !== "harms") return inconclusive("inactive");
+  // A change that never arrived does no harm either, so only a difference can stand.
+  if (question.inactive && ruling.verdict !== "helps" && ruling.verdict !== "harms") return inconclusive("inactive");
   return ruling;
 }
 

@@ -9,7 +9,9 @@ test("a command calls models by role and in steps, without the key, and outcomes
   const key = "real-key-0123456789abcdef";
   const { url, requests } = await modelServer(({ body, prompt }) => {
     if (body.model === "critic-1") return `I was sent ${key}`;
-    return prompt.includes("Take notes") ? { tools: [{ name: "save", input: { note: prompt.slice(-1) } }] } : "Done.";
+    return prompt.includes("Take notes")
+      ? { tools: [{ name: "save", input: { note: prompt.slice(-1), said: 'a "b"' } }] }
+      : "Done.";
   });
   const run = [
     'read n; echo $n > kept; echo "$HINT" > ~/hint; env; cat /proc/self/environ; sh chat.sh $LAB_MODEL_CRITIC look',
@@ -20,8 +22,11 @@ test("a command calls models by role and in steps, without the key, and outcomes
     baseline: { run, files: ["chat.sh"], model: { default: "small", critic: "critic" }, env: { HINT: "Work" } },
     arms: { told: { env: { HINT: "Take notes" } }, misspelt: { env: { HNT: "Take notes" } } },
     active: { request: { contains: "Take notes" } },
-    outcomes: { saved: { when: { tool: { name: "save", input: { json: "note", equals: "{{id}}" } } } } },
-    stages: [{ cases: "cases.csv" }],
+    outcomes: {
+      saved: { when: { tool: { name: "save", input: { json: "note", equals: "{{id}}" } } } },
+      quoted: { when: { tool: { name: "save", input: { contains: '"b"' } } } },
+    },
+    stages: [{ cases: "cases.csv", decide: { saved: {} } }],
   };
   const models = { small: { key_env: "REAL_KEY" }, critic: { key_env: "REAL_KEY" } };
   const files = { "lab.yaml": settings(url, models), "chat.sh": chat, "cases.csv": numbered(6) };
@@ -32,7 +37,7 @@ test("a command calls models by role and in steps, without the key, and outcomes
     misspelt: { verdict: "inconclusive", reason: "inactive" },
   });
   expect(byArm(findings.stages[0].arms)).toMatchObject({
-    told: { activity: { active: 6, trials: 6 }, tokens: 6 * 2 * 15 },
+    told: { activity: { active: 6, trials: 6 }, tokens: 6 * 2 * 15, others: [{ outcome: "quoted", mean: 1 }] },
     misspelt: { activity: { active: 0, trials: 6 } },
   });
   expect(findings.warnings.join()).toContain('"misspelt" and "baseline" gave identical output');

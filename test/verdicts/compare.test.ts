@@ -103,11 +103,12 @@ describe("guards", () => {
     });
   });
 
-  test("an inactive change leaves a rule that holds, and harm", () => {
+  test("an inactive change leaves only a gain or a harm standing", () => {
     const words = [table(9, 0, 5, 5), table(0, 9, 5, 5), table(2, 2, 30, 38)].map((pairs) =>
       word(helps(), pairs, { inactive: true }),
     );
     expect(words).toEqual(["helps", "harms", "inactive"]);
+    expect(word(noHarm("0.1"), table(0, 0, 20, 20), { inactive: true })).toBe("inactive");
   });
 
   test("no usable pair settles nothing, on any scale", () => {

@@ -1,7 +1,7 @@
 import { type Call, tokensOf } from "../../models/call.ts";
 import { requestText, toolCalls } from "../../models/content.ts";
 import { fill, itemsOf } from "../../protocols/labels.ts";
-import type { Case, Grader, Judge, Measure, Test } from "../../protocols/protocol.ts";
+import type { Case, Grader, Judge, Match, Measure, Test } from "../../protocols/protocol.ts";
 import { ndcgAt, recallAt, reciprocalRank } from "../../stats/ranking.ts";
 import type { Run } from "../subject.ts";
 import { holds, numberIn, partOf } from "./text.ts";
@@ -61,13 +61,19 @@ async function passes(test: Test, { run, item, grader, judge }: Evidence): Promi
       return run.exit === Number(fill(test.equals, item));
     case "tool":
       return toolCalls(run.calls).some(
-        ({ name, input }) =>
-          name === fill(test.name, item) &&
-          (!test.input || holds(test.input, typeof input === "string" ? input : JSON.stringify(input), item)),
+        ({ name, input }) => name === fill(test.name, item) && (!test.input || inputHolds(test.input, input, item)),
       );
     case "judge":
       return judge(test.judge);
     default:
       return (await grader(test.kind, test.grader)) === 1;
   }
+}
+
+/** JSON escapes quotes and line ends, so each string in the input is also tested as it was written. */
+function inputHolds(match: Match, input: unknown, item: Case): boolean {
+  const strings = (value: unknown): string[] =>
+    typeof value === "string" ? [value] : Object.values(value ?? {}).flatMap(strings);
+  const whole = typeof input === "string" ? input : JSON.stringify(input);
+  return [whole, ...(match.json === undefined ? strings(input) : [])].some((text) => holds(match, text, item));
 }
