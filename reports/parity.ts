@@ -46,7 +46,7 @@ function remedy({ fact, production, lab, arm }: Difference): string {
   }
   if (variable)
     return production === null ? `Take ${variable} out of the baseline` : `Set ${variable} in the baseline's \`env\``;
-  if (fact.startsWith("probes.")) return "Give the baseline the same programs and `services` as production";
+  if (fact.startsWith("probes.")) return "Give the baseline the same `files`, programs and `services` as production";
   if (fact === "claude.model")
     return "Give the baseline production's ANTHROPIC_MODEL, which beats `model` in the settings";
   if (file === undefined)

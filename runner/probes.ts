@@ -37,10 +37,20 @@ export async function readRegime(apparatus: Apparatus, protocol: Protocol, stage
   const hasProbes = guards.some(([, guard]) => "probe" in guard);
   const own = await (hasProbes ? atSite(apparatus, armNamed(protocol, baseline), stage, read) : read());
   const isOnHost = apparatus.sandbox !== undefined && apparatus.sandbox.kind !== "docker";
-  const programs = isOnHost
-    ? await readPrograms([...new Set(["sh", ...commandsOf(protocol).flatMap(programsOf)])])
-    : {};
-  return { ...programs, ...own };
+  return { ...(isOnHost ? await hostPrograms(protocol) : {}), ...own };
+}
+
+/** An arm that sets PATH runs other programs than the runner would find. */
+async function hostPrograms(protocol: Protocol): Promise<Regime> {
+  const named = (commands: string[]): string[] => [...new Set(commands.flatMap(programsOf))];
+  const programs = await readPrograms(named(["sh", ...commandsOf(protocol)]));
+  for (const arm of protocol.arms) {
+    const { PATH } = arm.subject.env;
+    if (PATH === undefined) continue;
+    const own = await readPrograms(named(commandsOf({ ...protocol, arms: [arm] })), PATH);
+    for (const [fact, reading] of Object.entries(own)) programs[`${fact} of ${arm.name}`] = reading;
+  }
+  return programs;
 }
 
 /** Reads production's facts inside each arm's sandbox, and compares them with the frozen fixture. */
@@ -59,10 +69,12 @@ export async function readParity(
     apparatus.files.read(protocol.parity.frozen, "The frozen parity fixture").toString(),
   );
   const factsOf = (arm: Arm): ReturnType<typeof observe> =>
-    atSite(apparatus, arm, stage, (site) => {
-      const roles = nameRoles(arm.subject.models);
-      const gateway = roles.length > 0 ? variablesFor(roles, "http://127.0.0.1", "a-key-for-one-trial") : {};
-      return observe(parity, site.container, withGateway(site.env, gateway));
+    atSite(apparatus, arm, stage, async (site) => {
+      const { gatewayUrl } = site.container;
+      const gateway = gatewayUrl ? variablesFor(nameRoles(arm.subject.models), gatewayUrl, "a-key-for-one-trial") : {};
+      const facts = await observe(parity, site.container, withGateway(site.env, gateway));
+      if (site.lostService) throw site.lostService;
+      return facts;
     });
 
   const base = await factsOf(armNamed(protocol, baseline));

@@ -77,13 +77,15 @@ export class Site {
     }
   }
 
-  /** Throws if the runner is stopping: a command that it cut short has no result. */
+  /** Throws if the runner is stopping or a service has ended: the command's result would then mean nothing. */
   async run(command: Script): Promise<Ran> {
     const { signal, secrets } = this.#apparatus;
     const ran = await runCommand(this.container, { signal, ...command }, secrets);
     // A service manager signals the runner and its subjects at once; let the runner's turn come first.
     if (ran.ending.stop === "signal") await sleep(50);
     signal.throwIfAborted();
+    // The command may have brought the service down itself, by using up the container's memory.
+    if (this.lostService && ran.ending.stop !== "out-of-memory") throw this.lostService;
     return ran;
   }
 

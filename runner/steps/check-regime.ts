@@ -1,33 +1,72 @@
 import { isDeepStrictEqual } from "node:util";
 import { frozenFiles } from "../../studies/integrity.ts";
 import type { Course } from "../../studies/schedule.ts";
+import { mostStrikes, type StageState } from "../../studies/state.ts";
 import type { Study } from "../../studies/study.ts";
 import { Interruption } from "../../trials/apparatus.ts";
 import { type Move, moves } from "../../trials/regime/regime.ts";
 import { fingerprint, stamp } from "../../trials/regime/witness.ts";
+import { goOn, Paused } from "../pause.ts";
 import { readRegime } from "../probes.ts";
 import type { Shift } from "../shift.ts";
 
-/** Whether the frozen files were written to since this process last looked. Trials copy them unchecked. */
-const looked = new WeakMap<Study, string>();
+/** Something that is put back this often, with no trial confirmed in between, would have trials run for ever. */
+const mostSetbacks = 3;
 
-function frozenFilesMoved(study: Study): Move[] {
-  const before = looked.get(study);
-  const now = fingerprint([...frozenFiles(study).keys()].map((digest) => stamp(study.files.path(digest))));
-  looked.set(study, now);
-  const text = "A frozen file was written to while the study ran.";
-  return before === undefined || before === now ? [] : [{ fact: "frozen files", text, back: true }];
+/** What this runner has seen of a study. There is none before its first check. */
+interface Watch {
+  /** Trials copy the frozen files unchecked, so a write to one is a move. */
+  frozenFiles: string;
+  setbacks: number;
 }
 
-/** What has moved since the last good check. If nothing has, the trials recorded so far are confirmed. */
-export async function readMoves(shift: Shift, { protocol, stage, state }: Course): Promise<Move[]> {
-  const equipment = await shift.equipment(state.conditions.sandbox);
-  // Counted first: a trial that ends during the check is the next check's.
-  const through = state.runs;
-  const regime = await readRegime(equipment, protocol, stage);
-  const moved = [...moves(state.conditions.regime, state.held.regime, regime), ...frozenFilesMoved(shift.study)];
+const watches = new WeakMap<Study, Watch>();
+
+/** The moves that only an unbroken watch can rule out. */
+function lapses(study: Study, { protocol, state }: Course): Move[] {
+  const before = watches.get(study);
+  const now = fingerprint([...frozenFiles(study).keys()].map((digest) => stamp(study.files.path(digest))));
+  watches.set(study, { frozenFiles: now, setbacks: before?.setbacks ?? 0 });
+  if (before) {
+    const text = "A frozen file was written to while the study ran.";
+    return before.frozenFiles === now ? [] : [{ fact: "frozen files", text, back: true }];
+  }
+  // Unlike a checkout, a probe keeps no trace: it may have moved before the last runner stopped, and be back by now.
+  if (state.runs === state.held.through) return [];
+  return Object.entries(protocol.regime)
+    .filter(([, guard]) => "probe" in guard)
+    .map(([fact]) => ({
+      fact,
+      text: `"${fact}" may have moved: the runner stopped before its next check.`,
+      back: true,
+    }));
+}
+
+/** The runs before the first whose grader is still at work, and could yet meet another regime. */
+function gradedRuns({ trials, runs, held }: StageState): number {
+  let through = runs;
+  for (const { serial, settled, values, strikes } of trials.values()) {
+    if (serial > held.through && !settled && !values && strikes < mostStrikes) through = Math.min(through, serial - 1);
+  }
+  return through;
+}
+
+/**
+ * What has moved since the last good check. If nothing has, the first `through` runs are confirmed. They are counted
+ * beforehand: a trial that ends during the check is the next check's.
+ */
+export async function readMoves(shift: Shift, course: Course, through = gradedRuns(course.state)): Promise<Move[]> {
+  const { protocol, stage, state } = course;
+  const regime = await readRegime(await shift.equipment(state.conditions.sandbox), protocol, stage);
+  const read = moves(state.conditions.regime, state.held.regime, regime);
+  const moved = [
+    ...read,
+    ...lapses(shift.study, course).filter(({ fact }) => read.every((move) => move.fact !== fact)),
+  ];
   if (moved.length === 0 && through > state.held.through) {
     await shift.recorder.write({ type: "regime-held", stage: stage.id, through, regime });
+    const watch = watches.get(shift.study);
+    if (watch) watch.setbacks = 0;
   }
   return moved;
 }
@@ -49,16 +88,20 @@ export async function recordBreak(
  */
 export async function checkRegime(shift: Shift, course: Course, seen?: Move[]): Promise<boolean> {
   const { protocol, stage, state } = course;
-  const moved = seen ?? (await readMoves(shift, course));
+  const moved = seen ?? (await readMoves(shift, course, state.runs));
   if (moved.length === 0) return true;
   const what = moved.map(({ text }) => text).join(" ");
   const isBack = moved.every(({ back }) => back);
   // Something that was touched while no trial ran has spoilt nothing.
-  if (!isBack || state.runs > state.held.through) {
-    await recordBreak(shift, course, what, true);
-    if (isBack) shift.options.say(`${what} The trials since the last good check are run again.`);
-  }
+  const hasSpoilt = seen !== undefined || state.runs > state.held.through;
+  if (!isBack || hasSpoilt) await recordBreak(shift, course, what, true);
   if (!isBack) throw new Interruption("regime-broken", what);
+  const watch = watches.get(shift.study);
+  if (watch && ++watch.setbacks >= mostSetbacks) {
+    const message = `${what} The regime has moved ${mostSetbacks} times in a row, so no trial can be kept.`;
+    throw new Paused({ code: "regime-broken", message, hint: `Stop whatever keeps changing it; ${goOn}.` });
+  }
+  if (hasSpoilt) shift.options.say(`${what} The trials since the last good check are run again.`);
   for (const [digest, name] of frozenFiles(shift.study)) shift.study.files.read(digest, name);
   const regime = await readRegime(await shift.equipment(), protocol, stage);
   if (moves(state.conditions.regime, regime, regime).length === 0 && !isDeepStrictEqual(regime, state.held.regime)) {

@@ -22,3 +22,12 @@ export function production(files = {}) {
     capture: (args, env = {}) => lab(project, ["parity", "capture", ...args], { ...own, ...env }),
   };
 }
+
+/** Lets git commit, whatever this machine's settings. */
+export const gitVariables = {
+  GIT_CONFIG_GLOBAL: "/dev/null",
+  GIT_AUTHOR_NAME: "Test",
+  GIT_AUTHOR_EMAIL: "test@example.org",
+  GIT_COMMITTER_NAME: "Test",
+  GIT_COMMITTER_EMAIL: "test@example.org",
+};

@@ -1,0 +1,19 @@
+# The study as someone might set it up from memory. `lab parity check` refuses it.
+id: stemming
+parity: { fixture: parity/v1.json, allow: parity/old-allow.yaml, lay: false }
+
+baseline:
+  run: sh agent.sh
+  files: { agent.sh: production/agent.sh, search.sh: production/search.sh }
+  mounts: [articles]
+
+arms:
+  stemmed:
+    env: { STEM: "yes" }
+
+outcomes:
+  found:
+    when: { output: { equals: "{{article}}" } }
+
+stages:
+  - cases: cases.csv

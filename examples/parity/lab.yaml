@@ -1,0 +1,1 @@
+# No settings are needed: this example calls no model.
