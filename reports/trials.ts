@@ -28,6 +28,8 @@ export interface TrialRow {
   output: string | null;
   /** Within the lab. It has the whole output, where `output` is cut. */
   output_file: string | null;
+  /** The subject's model calls, within the lab. */
+  calls_file: string | null;
   error: string | null;
 }
 
@@ -133,6 +135,7 @@ function rowOf(study: Study, course: Course, slot: Slot, arm: string, isShown: b
     input: item.input,
     output: output ? study.outputs.read(output, "A trial's output").toString("utf8", 0, longestText) : null,
     output_file: output ? relative(study.lab, study.outputs.path(output)) : null,
+    calls_file: output && run?.models ? relative(study.lab, study.outputs.path(run.models.calls)) : null,
     error: (hasResult ? run?.error : fault?.message) ?? null,
   };
 }
@@ -140,7 +143,7 @@ function rowOf(study: Study, course: Course, slot: Slot, arm: string, isShown: b
 /** A cell that a spreadsheet would take for a formula gets an apostrophe before it. */
 export function trialsCsv({ protocol }: Study, trials: readonly TrialRow[]): string {
   const before = ["stage", "case", "repeat", "arm", "attempts", "stop", "seconds"] as const;
-  const after = ["input", "output", "output_file", "error"] as const;
+  const after = ["input", "output", "output_file", "calls_file", "error"] as const;
   const names = protocol.outcomes.map(({ name }) => name);
   const taken: string[] = [...before, ...after];
   const fields = [

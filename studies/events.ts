@@ -87,6 +87,8 @@ export type StudyEvent =
   | ({ type: "trial-ran" } & Attempt & RunSummary)
   | ({ type: "trial-graded"; values: Values; partial?: true } & Attempt)
   | ({ type: "trial-judged"; judged: CallSummary } & Attempt)
+  /** The model calls of an attempt that a fault, a budget or the regime cut short. */
+  | ({ type: "trial-spoilt"; calls: Digest } & Attempt)
   /** `judging`: the stored output stands, and only its judge is asked again. */
   | ({ type: "trial-faulted"; fault: FaultCode; blames: string; message: string; judging?: true } & Attempt)
   /** A trial that had worked still works, so the faults of the `cleared` trials are their own. */

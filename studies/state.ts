@@ -178,6 +178,9 @@ function applyToStage(stage: StageState, event: StageEvent): void {
       settle(event, !event.partial);
       break;
     }
+    case "trial-spoilt":
+      trialOf(event).attempts = event.attempt;
+      break;
     case "trial-judged":
       noteAnswers(event.judged.answered);
       break;

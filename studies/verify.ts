@@ -52,8 +52,9 @@ export async function verify(lab: Lab, id: string): Promise<Verification> {
 
 function filesNamed(event: Recorded): [Digest | undefined, string][] {
   if (event.type === "judge-measured") return [[event.judged.calls, "The judge's answers on its examples"]];
-  if (event.type !== "trial-ran" && event.type !== "trial-judged") return [];
+  if (event.type !== "trial-ran" && event.type !== "trial-judged" && event.type !== "trial-spoilt") return [];
   const trial = `case "${event.case}" in arm "${event.arm}" of stage "${event.stage}"`;
+  if (event.type === "trial-spoilt") return [[event.calls, `The file of model calls of a spoilt attempt at ${trial}`]];
   if (event.type === "trial-judged") return [[event.judged.calls, `The judge's answer on ${trial}`]];
   return [
     [event.output, `The output of ${trial}`],

@@ -25,8 +25,17 @@ export interface Given {
   seed: number;
 }
 
-/** Runs a prompt, or the steps of a command at its site. The record of its model calls outranks how it ended. */
-export async function runSubject(apparatus: Apparatus, subject: Subject, given: Given, site?: Site): Promise<Run> {
+/**
+ * Runs a prompt, or the steps of a command at its site. The record of its model calls outranks how it ended, and
+ * goes to `called` even if the run then comes to nothing.
+ */
+export async function runSubject(
+  apparatus: Apparatus,
+  subject: Subject,
+  given: Given,
+  site: Site | undefined,
+  called: (calls: readonly Call[]) => void,
+): Promise<Run> {
   let session: Session | undefined;
   if (Object.keys(subject.models).length > 0) {
     const { openSession } = await import("./gateway/session.ts");
@@ -40,6 +49,7 @@ export async function runSubject(apparatus: Apparatus, subject: Subject, given: 
       : await ask(apparatus, subject, given, session);
   } finally {
     record = await session?.close();
+    called(record?.calls ?? []);
   }
   apparatus.signal.throwIfAborted();
   if (record) run = withCalls(run, record, subject);

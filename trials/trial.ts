@@ -18,6 +18,8 @@ export interface Trial {
   attempt: number;
   measures: ReadonlyMap<string, Measure>;
   ran(run: Run): void;
+  /** The calls of a run that has no result: they are the evidence for its fault. */
+  spoilt?(calls: readonly Call[]): void;
   /** `partial`: a judge is still to come. */
   graded(values: Values, partial: boolean): void;
   /** A judge's calls, whether or not they gave an answer. */
@@ -38,12 +40,8 @@ export async function runTrials(
   const runAll = async (site?: Site): Promise<Map<Trial, Run>> => {
     const toJudge = new Map<Trial, Run>();
     for (const trial of trials) {
-      const run = await runSubject(apparatus, subject, { input: trial.item.input, seed: trial.seed }, site);
+      const run = await runOne(apparatus, subject, trial, site);
       const measures = [...trial.measures];
-      if (run.stderrCut && run.stop === "completed" && measures.some(([, measure]) => readsStderr(measure))) {
-        run.stop = "output-limit";
-      }
-      trial.ran(run);
       if (run.stop !== "completed") continue;
       const own = measures.filter(([, measure]) => !isJudged(measure));
       trial.graded(await gradeAll(own, evidenceOf(apparatus, trial, run, site)), own.length < measures.length);
@@ -54,6 +52,22 @@ export async function runTrials(
   const [first] = trials;
   if (!first || subject.prompt !== undefined) return runAll();
   return Site.with(apparatus, { subject, workspace: first.item.workspace, seed: first.seed }, runAll);
+}
+
+async function runOne(apparatus: Apparatus, subject: Subject, trial: Trial, site: Site | undefined): Promise<Run> {
+  const calls: Call[] = [];
+  try {
+    const given = { input: trial.item.input, seed: trial.seed };
+    const run = await runSubject(apparatus, subject, given, site, (made) => calls.push(...made));
+    if (run.stderrCut && run.stop === "completed" && [...trial.measures.values()].some(readsStderr)) {
+      run.stop = "output-limit";
+    }
+    trial.ran(run);
+    return run;
+  } catch (error) {
+    if (calls.length > 0) trial.spoilt?.(calls);
+    throw error;
+  }
 }
 
 /** Grades what needs a judge. It needs no site, so a stored output can be judged again. */

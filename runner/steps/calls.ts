@@ -6,14 +6,14 @@ import type { Study } from "../../studies/study.ts";
 import { Interruption } from "../../trials/apparatus.ts";
 import { usedBy } from "../../trials/graders/grade.ts";
 import { maskText, type Secrets } from "../../workspace/secrets.ts";
+import type { Digest } from "../../workspace/storage/digest.ts";
 
-/** Stores model calls. Throws if another model answered than did before in this stage. */
-export function keepCalls(
-  { outputs }: Study,
-  stage: StageState,
-  calls: readonly Call[],
-  secrets: Secrets,
-): CallSummary {
+export function storeCalls({ outputs }: Study, calls: readonly Call[], secrets: Secrets): Digest {
+  return outputs.put(maskText(packCalls(calls), secrets));
+}
+
+/** Stores calls that count. Throws if another model answered than did before in this stage. */
+export function keepCalls(study: Study, stage: StageState, calls: readonly Call[], secrets: Secrets): CallSummary {
   const answered: Record<string, string> = {};
   for (const { alias, answeringModel, failure } of calls) {
     if (!answeringModel || failure) continue;
@@ -27,7 +27,7 @@ export function keepCalls(
     answered[alias] = answeringModel;
   }
   return {
-    calls: outputs.put(maskText(packCalls(calls), secrets)),
+    calls: storeCalls(study, calls, secrets),
     answered,
     ...usedBy(calls),
     truncated: calls.filter(({ stop }) => stop === "truncated").length,

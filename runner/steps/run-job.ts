@@ -13,7 +13,7 @@ import type { Run } from "../../trials/subject.ts";
 import { judgeTrial, runTrials, type Trial } from "../../trials/trial.ts";
 import { maskText } from "../../workspace/secrets.ts";
 import type { Shift } from "../shift.ts";
-import { keepCalls } from "./calls.ts";
+import { keepCalls, storeCalls } from "./calls.ts";
 
 export function trialId({ stage }: Course, { item, repeat }: Slot, arm: string): TrialId {
   return { stage: stage.id, case: item.id, repeat, arm };
@@ -106,6 +106,9 @@ function recording(
     ran(run) {
       recorder.add({ type: "trial-ran", ...attempt, ...summaryOf(run) });
       trial.done = run.stop !== "completed";
+    },
+    spoilt(calls) {
+      recorder.add({ type: "trial-spoilt", ...attempt, calls: storeCalls(study, calls, secrets) });
     },
     graded(values, partial) {
       recorder.add({ type: "trial-graded", ...attempt, values, partial: partial || undefined });

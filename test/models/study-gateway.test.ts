@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { modelServer } from "../model-server.ts";
 import { events, finished, json, labWith, numbered, protocol, registered } from "../study.ts";
@@ -95,11 +97,15 @@ test("a provider that runs out of credit pauses the study, and the crashes that 
     { code: "provider-failed", message: expect.stringContaining("HTTP 402: Out of credit") },
   ]);
   expect(events(folder, "trial-ran").map(({ stop }) => stop)).toEqual(["completed", "completed"]);
+  const [spoilt] = events(folder, "trial-spoilt");
+  expect(readFileSync(join(folder, "studies/s/outputs", spoilt.calls.slice(7)), "utf8")).toContain("Out of credit");
 
   hasCredit = true;
   await json(folder, ["run", "s"]);
   const { stages } = await json(folder, ["findings", "s"]);
   expect(stages[0].comparisons).toMatchObject([{ pairs: 8, gained: 8, void: 0, verdict: "helps" }]);
+  const [{ calls_file }] = (await json(folder, ["trials", "s"])).trials;
+  expect(readFileSync(join(folder, calls_file), "utf8")).toContain("small-1");
 });
 
 test("a call for a model that the protocol does not name stops the trial, and breaks the regime", async () => {
