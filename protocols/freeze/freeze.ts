@@ -5,10 +5,12 @@ import type { Digest } from "../../workspace/storage/digest.ts";
 import { byName, type Draft, listOf } from "../draft/draft.ts";
 import { excluder } from "../exclude.ts";
 import {
+  type Case,
   candidates,
   emptySubject,
   type Guard,
   type Image,
+  isEvidence,
   type Manifest,
   type Protocol,
   type Screen,
@@ -19,7 +21,7 @@ import { Freezer } from "./files.ts";
 import { checkLabels } from "./label-checks.ts";
 import { checkLeaks } from "./leaks.ts";
 import { freezeOutcomes } from "./outcomes.ts";
-import { freezeStages, type ReadStage } from "./stages.ts";
+import { checkFresh, freezeStages, type ReadStage } from "./stages.ts";
 import { freezeTests } from "./tests.ts";
 import { freezeWorkspace } from "./workspaces.ts";
 
@@ -36,7 +38,12 @@ export interface Pins {
   parity(freezer: Freezer): Promise<{ parity: Protocol["parity"]; ground: Partial<Subject> } | undefined>;
   image(image: Image, contents: Frozen["contents"]): Promise<object>;
   commit(folder: string): Promise<string>;
-  prior(study: string, screen: Screen, arms: string[]): Promise<NonNullable<Screen["prior"]>["counts"]>;
+  /** An earlier study's counts, and the cases that they come from. */
+  prior(
+    study: string,
+    screen: Screen,
+    arms: string[],
+  ): Promise<{ counts: NonNullable<Screen["prior"]>["counts"]; cases: Case[] }>;
 }
 
 /** Reads all that a draft names, fills in its defaults, checks it whole, and hashes it. */
@@ -62,7 +69,12 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
     checkLabels(draft, read, outcomes, arms);
     const study = value.stages[index]?.screen?.prior;
     const { screen } = read.stage;
-    if (screen && study) screen.prior = { study, counts: await pins.prior(study, screen, candidates({ arms })) };
+    if (!screen || !study) continue;
+    const { counts, cases } = await pins.prior(study, screen, candidates({ arms }));
+    screen.prior = { study, counts };
+    for (const later of stages.filter(({ stage }) => isEvidence(stage))) {
+      checkFresh(later, { name: `the prior study "${study}"`, cases, hasIds: false });
+    }
   }
 
   const protocol: Protocol = {

@@ -4,7 +4,7 @@ import { type CaseFile, readCases } from "../draft/cases.ts";
 import { type Draft, listOf } from "../draft/draft.ts";
 import type { DraftStage } from "../draft/schema.ts";
 import { contentOf } from "../labels.ts";
-import { type Outcome, outcomeNamed, type Screen, type Stage, scaleOf } from "../protocol.ts";
+import { type Case, type Outcome, outcomeNamed, type Screen, type Stage, scaleOf } from "../protocol.ts";
 import type { Freezer } from "./files.ts";
 import { freezeRules } from "./rules.ts";
 import { normalised } from "./tests.ts";
@@ -101,21 +101,26 @@ function checkOrder(draft: Draft, stages: readonly ReadStage[]): void {
       throw draft.error([...read.at, "role"], "stage-order", message, "Put the test stage after it, on other cases.");
     }
     for (const other of earlier) {
-      if (role === "replication" || (role === "test" && other.stage.role === "screen")) checkFresh(read, other);
+      if (role === "replication" || (role === "test" && other.stage.role === "screen")) {
+        checkFresh(read, { name: `stage "${other.stage.id}"`, ...other.source });
+      }
     }
   }
 }
 
-function checkFresh({ stage, source }: ReadStage, other: ReadStage): void {
-  const ids = new Set(source.hasIds && other.source.hasIds ? other.stage.cases.map(({ id }) => id) : []);
-  const inputs = new Set(other.stage.cases.map(contentOf));
+export function checkFresh(
+  { stage, source }: ReadStage,
+  other: { name: string; cases: Case[]; hasIds: boolean },
+): void {
+  const ids = new Set(source.hasIds && other.hasIds ? other.cases.map(({ id }) => id) : []);
+  const inputs = new Set(other.cases.map(contentOf));
   const seen = stage.cases.filter((item) => ids.has(item.id) || inputs.has(contentOf(item)));
   const [first] = seen;
   if (!first) return;
   throw new InputError({
     code: "cases-overlap",
     at: source.places.get(first),
-    message: `Stage "${stage.id}" needs fresh cases, but ${seen.length} of its ${stage.cases.length} are in stage "${other.stage.id}" too: case "${first.id}" has the same ${inputs.has(contentOf(first)) ? "input" : "id"}.`,
-    hint: "Split the cases so that the two stages share no id and no input.",
+    message: `Stage "${stage.id}" needs fresh cases, but ${seen.length} of its ${stage.cases.length} are in ${other.name} too: case "${first.id}" has the same ${inputs.has(contentOf(first)) ? "input" : "id"}.`,
+    hint: "Split the cases so that the two share no id and no input.",
   });
 }

@@ -108,11 +108,6 @@ export function limitationsOf(protocol: Protocol, stages: readonly StageFindings
         `In stage "${id}", ${counted(repeated, "case")} had the input of an earlier one, and counted as independent all the same.`,
       );
     }
-    if (stage?.screen?.prior) {
-      found.push(
-        `The study "${stage.screen.prior.study}" helped to choose the arms, so any case that it shares with a test stage flatters them.`,
-      );
-    }
     if (role === "confirmation")
       found.push(`Stage "${id}" is a confirmation: passing it is no claim that the change helps there.`);
     for (const { arm } of comparisons.filter(({ stopped }) => stopped))

@@ -68,7 +68,7 @@ export function pinsFor(lab: Lab, say: (line: string) => void): Pins {
         import("../../studies/plan.ts"),
         import("../../studies/schedule.ts"),
       ]);
-      const counts: Awaited<ReturnType<Pins["prior"]>> = {};
+      const { counts, cases }: Awaited<ReturnType<Pins["prior"]>> = { counts: {}, cases: [] };
       for (const course of coursesOf(openIntact(lab, id)).filter(({ state }) => state.decision)) {
         if (!course.protocol.outcomes.some(({ name, value }) => name === screen.outcome && value.kind === "tests"))
           break;
@@ -77,12 +77,13 @@ export function pinsFor(lab: Lab, say: (line: string) => void): Pins {
           for (const slot of slots.filter(({ item }) => selects(outcome, item))) {
             const reading = readingOf(trialAt(course, slot, arm), outcome);
             if (reading === null) continue;
+            cases.push(slot.item);
             const { successes, trials } = (Object.hasOwn(counts, arm) && counts[arm]) || { successes: 0, trials: 0 };
             counts[arm] = { successes: successes + Number(isSuccess(reading, outcome)), trials: trials + 1 };
           }
         }
       }
-      if (Object.keys(counts).length > 0) return counts;
+      if (cases.length > 0) return { counts, cases };
       const message = `The study "${id}" has no decided trials of these arms on the outcome "${screen.outcome}".`;
       throw new InputError({
         code: "bad-screen",

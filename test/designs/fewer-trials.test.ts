@@ -62,9 +62,11 @@ test("a screen is the same with any number of jobs, gives no verdict, and can st
 
   write(folder, {
     "same.yaml": stringify(draft("same", { trials: 60 }, "cases.csv")),
+    "seen.yaml": stringify(draft("seen", { trials: 6, prior: "s" })),
     "next.yaml": stringify(draft("next", { trials: 6, prior: "s" }, "later.csv")),
   });
   expect((await json(folder, ["register", "same.yaml"], 2)).error.code).toBe("cases-overlap");
+  expect((await json(folder, ["register", "seen.yaml"], 2)).error.message).toContain('in the prior study "s" too');
   await json(folder, ["register", "next.yaml"]);
   await json(folder, ["run", "next"]);
   const [{ ranking }] = events(folder, "stage-decided", "next");
