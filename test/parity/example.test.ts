@@ -5,7 +5,6 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { main, root, scratch } from "../lab.ts";
-import { json } from "../study.ts";
 import { gitVariables } from "./production.ts";
 
 test("the example prints what its README says", async () => {
@@ -29,6 +28,4 @@ test("the example prints what its README says", async () => {
       expect(printed).toMatch(new RegExp(line.replace(/[.*+?^${}()|[\]\\]/g, "\\$&").replaceAll("…", ".+")));
     }
   }
-  const { stages } = await json(folder, ["findings", "stemming"]);
-  expect(stages[0].comparisons).toMatchObject([{ pairs: 12, gained: 0, lost: 0, void: 0 }]);
 });

@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { scratch, start, write } from "../lab.ts";
-import { events, json, labWith, numbered, protocol, until } from "../study.ts";
+import { events, json, labWith, numbered, protocol, registered, until, withoutBubblewrap } from "../study.ts";
 import { gitVariables } from "./production.ts";
 
 /**
@@ -75,27 +75,7 @@ test("a probe's output moves: confirmed trials are kept, the rest run again once
   expect(events(folder, "trial-ran").filter((event) => event.case === "1")).toHaveLength(1);
 });
 
-test("a probe that has become slow pauses the study", async () => {
-  const { folder, runner, pass, finish } = await underWay(
-    { quick: { probe: "[ ! -e state/slow ] || sleep 3.1", seconds: 3 } },
-    { ask: "ls state | grep -q slow && echo yes || echo no" },
-  );
-  write(folder, { "state/slow": "" });
-  await Promise.all([pass("2"), pass("3")]);
-  expect((await runner.done).status).toBe(1);
-  rmSync(join(folder, "state/slow"));
-  await finish(/"quick" does not hold: its probe (took .* s, and the bound is 3 s|had not ended)/);
-});
-
-test("a checkout that is moved and put back between two checks", async () => {
-  const { git, pass, finish } = await underWay(checkout, { ask: "cat app/word" });
-  git("git switch -q other");
-  await pass("2");
-  git("git switch -q main");
-  await finish(/^"app" /);
-});
-
-test("a checkout that moves under a grader, after its subject's run was checked", async () => {
+test("a checkout is moved and put back between two checks, under a grader whose subject had ended before", async () => {
   const when = { ask: "read n; until [ $n = 1 -o -e gates/grader ]; do sleep 0.1; done; cat app/word" };
   const { folder, git, seen, finish } = await underWay(checkout, { ask: "echo $n", when });
   write(folder, { "gates/2": "" });
@@ -107,14 +87,18 @@ test("a checkout that moves under a grader, after its subject's run was checked"
   await finish(/^"app" /);
 });
 
-test("a host program is swapped, on the arm's own PATH", async () => {
-  const { bin, runner, pass, finish } = await underWay({}, { ask: "oracle", ownPath: true });
-  const before = readFileSync(join(bin, "oracle"));
+test("a probe becomes slow, and a host program on the arm's own PATH is swapped", async () => {
+  const { folder, bin, runner, pass, finish } = await underWay(
+    { quick: { probe: "[ ! -e state/slow ] || sleep 3.1", seconds: 3 } },
+    { ask: "oracle", ownPath: true },
+  );
+  write(folder, { "state/slow": "" });
   write(bin, { oracle: "#!/bin/sh\necho yes\n" });
   await Promise.all([pass("2"), pass("3")]);
   expect((await runner.done).status).toBe(1);
-  write(bin, { oracle: before });
-  await finish(/"program oracle of baseline" changed from "sha256:/);
+  rmSync(join(folder, "state/slow"));
+  write(bin, { oracle: "#!/bin/sh\necho no\n" });
+  await finish(/"program oracle of baseline" changed from "sha256:.* "quick" does not hold: its probe (took|had not)/);
 });
 
 test("the runner is killed between a move and its check, and all is put back before the next", async () => {
@@ -131,4 +115,16 @@ test("the runner is killed between a move and its check, and all is put back bef
   write(bin, { oracle: "#!/bin/sh\necho no\n" });
   write(folder, { "state/word": "no" });
   await finish(/^(?=.*"app" )(?=.*"index" )(?=.*"program oracle" )/);
+});
+
+test("a program that is touched under every trial pauses the study, which would otherwise never end", async () => {
+  const bin = scratch({ oracle: '#!/bin/sh\ntouch "$0"\n' });
+  chmodSync(join(bin, "oracle"), 0o755);
+  const stages = [{ role: "pilot", cases: "cases.csv" }];
+  const folder = await registered(protocol(`${bin}/oracle`, { stages }), { "cases.csv": numbered(1) });
+  const { studies } = await json(folder, ["run", "s"], 1, withoutBubblewrap());
+  expect(studies[0].pause).toMatchObject({
+    code: "regime-broken",
+    message: expect.stringContaining("3 times in a row"),
+  });
 });

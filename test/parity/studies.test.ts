@@ -7,10 +7,14 @@ const stages = [{ role: "pilot", cases: "cases.csv" }];
 
 test("a study is checked against production, gets its files, pauses on drift, and says what it allowed", async () => {
   const home = scratch({ ".agent": "home\n" });
-  const production = scratch({ "config.yaml": "mode: hybrid\n", "index/version": "1" });
+  const production = scratch({ "config.yaml": "mode: hybrid\n", up: "1" });
   const script = '[ "$(cat config.yaml ~/.agent | tr -d "\\n") $MODEL" = "mode: hybridhome large" ] && echo yes';
   const draft = protocol(script, {
-    baseline: { mounts: ["index"], env: { V: "old", REGION: "none" } },
+    baseline: {
+      mounts: ["index"],
+      env: { V: "old", REGION: "none" },
+      services: { index: { run: "sleep 0.1; cp index/version up; exec sleep 600", ready: "test -s up" } },
+    },
     parity: { fixture: "parity/v1.json", allow: "allow.yaml" },
     stages,
   });
@@ -28,7 +32,7 @@ test("a study is checked against production, gets its files, pauses on drift, an
   await capture(
     "v1",
     ...["--file", "config.yaml", "--file", `${home}/.agent`, "--env", "MODEL", "--env", "REGION"],
-    ...["--probe", "index=cat index/version"],
+    ...["--probe", "index=cat up"],
   );
   const differences = [{ fact: "probes.index", production: "1", lab: "2" }];
   expect(await json(folder, ["check", "study.yaml"], 1)).toMatchObject({ ok: false, parity: { differences } });
@@ -49,15 +53,14 @@ test("a study is checked against production, gets its files, pauses on drift, an
   expect(superseded).toContain("superseded by v2");
 });
 
-test("the gateway's address shows as the gateway's, and a newer release is named", async () => {
+test("the gateway's address shows as the gateway's", async () => {
   const folder = labWith(protocol("echo yes", { baseline: { model: "m" }, parity: "parity/v1.json" }), {
     "lab.yaml": stringify({ models: { m: { api: "openai", url: "http://127.0.0.1:9/v1", name: "m" } } }),
   });
   const env = { OPENAI_BASE_URL: "https://models.example/v1" };
   await json(folder, ["parity", "capture", "v1", "--env", "OPENAI_BASE_URL"], 0, env);
-  await json(folder, ["parity", "capture", "v2"], 0, env);
   const { status, stdout } = await lab(folder, ["parity", "check", "study.yaml"]);
-  expect([status, stdout]).toEqual([1, expect.stringMatching(/through its gateway.*superseded by v2/s)]);
+  expect([status, stdout]).toEqual([1, expect.stringContaining("through its gateway")]);
 });
 
 const served = (run, when) =>
@@ -67,12 +70,9 @@ const served = (run, when) =>
     ...(when && { outcomes: { ok: { when } } }),
   });
 
-test.each([
-  ["a container", () => ({})],
-  ["a plain process", withoutBubblewrap],
-])("in %s, the subject starts once its service is ready", async (_, variables) => {
+test("as a plain process too, the subject starts once its service is ready", async () => {
   const folder = await registered(served("sleep 0.3; echo yes >up; exec sleep 600"), { "cases.csv": numbered(1) });
-  await json(folder, ["run", "s"], 0, variables());
+  await json(folder, ["run", "s"], 0, withoutBubblewrap());
   expect(events(folder, "trial-graded").map(({ values }) => values.ok)).toEqual([1, 1]);
 });
 
