@@ -88,10 +88,12 @@ test("a checkout is moved and put back between two checks, under a grader whose 
 });
 
 test("a probe becomes slow, and a host program on the arm's own PATH is swapped", async () => {
-  const { folder, bin, runner, pass, finish } = await underWay(
+  const { folder, bin, runner, seen, pass, finish } = await underWay(
     { quick: { probe: "[ ! -e state/slow ] || sleep 3.1", seconds: 3 } },
     { ask: "oracle", ownPath: true },
   );
+  // Right after a check, so that the next one sees both moves.
+  await seen("regime-held");
   write(folder, { "state/slow": "" });
   write(bin, { oracle: "#!/bin/sh\necho yes\n" });
   await Promise.all([pass("2"), pass("3")]);
@@ -102,10 +104,11 @@ test("a probe becomes slow, and a host program on the arm's own PATH is swapped"
 });
 
 test("the runner is killed between a move and its check, and all is put back before the next", async () => {
-  const { folder, bin, git, pass, kill, finish } = await underWay(
+  const { folder, bin, git, seen, pass, kill, finish } = await underWay(
     { ...checkout, index: { probe: "cat state/word" } },
     { ask: "oracle" },
   );
+  await seen("regime-held");
   git("git switch -q other");
   write(bin, { oracle: "#!/bin/sh\necho yes\n" });
   write(folder, { "state/word": "yes" });
