@@ -1,12 +1,21 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { onTestFinished } from "vitest";
+import { onTestFinished, test } from "vitest";
 
 export const root = fileURLToPath(new URL("..", import.meta.url));
 export const main = join(root, "dist/cli/main.js");
+
+export const noBubblewrap = spawnSync("bwrap", ["--unshare-all", "--ro-bind", "/", "/", "true"]).status !== 0;
+/** The kinds of host sandbox that can run here. */
+export const kinds = noBubblewrap ? ["process"] : ["bubblewrap", "process"];
+
+/** A test that is skipped, saying so, where bubblewrap can't run. */
+export function contained(name, ...rest) {
+  test.skipIf(noBubblewrap)(`${name} (needs bubblewrap)`, ...rest);
+}
 
 export function write(folder, files) {
   for (const [path, content] of Object.entries(files)) {

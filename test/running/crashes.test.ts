@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { lab, root } from "../lab.ts";
+import { kinds, lab, root } from "../lab.ts";
 import { events, finished, json, numbered, protocol, registered, withoutBubblewrap } from "../study.ts";
 
 test("a crash is a loss with its stop reason, and what a subject prints makes no fault", async () => {
@@ -56,40 +56,37 @@ test.each([
   expect((await json(folder, ["status"])).studies).toMatchObject([{ state: "paused", pause: { code: "cannot-run" } }]);
 });
 
-test.each(["bubblewrap", "process"])(
-  "in the %s sandbox, limits stop a subject and no fragment is graded",
-  async (kind) => {
-    const marker = `600.${process.pid}${kind.length}`;
-    const arms = {
-      stubborn: {
-        run: `trap '' TERM; sleep ${marker} & wait`,
-        limits: { seconds: 2 },
-        bundle: "it needs a short limit",
-      },
-      long: { run: "head -c 20000000 /dev/zero | tr '\\0' x; echo yes" },
-      endless: { run: "yes" },
-    };
-    const { folder, findings } = await finished(
-      protocol("", {
-        baseline: { run: "echo yes" },
-        arms,
-        outcomes: { ok: { when: { output: { contains: "y" } } } },
-        stages: [{ cases: "cases.jsonl", role: "pilot" }],
-      }),
-      // None of them reads this, which is more than a pipe holds.
-      { "cases.jsonl": JSON.stringify({ input: "x".repeat(1_000_000) }) },
-      kind === "process" ? withoutBubblewrap() : {},
-    );
-    const { trials } = await json(folder, ["trials", "s"]);
-    expect(Object.fromEntries(trials.map(({ arm, stop, outcomes }) => [arm, [stop, outcomes.ok]]))).toEqual({
-      baseline: ["completed", 1],
-      long: ["completed", 1],
-      endless: ["output-limit", 0],
-      stubborn: ["out-of-time", 0],
-    });
-    expect(events(folder, "trial-faulted")).toEqual([]);
-    expect(execFileSync("ps", ["-eo", "args"], { encoding: "utf8" })).not.toContain(`sleep ${marker}`);
-    expect(findings.stages[0].conditions.sandbox).toBe(kind);
-    expect(findings.limitations.join().includes("plain processes")).toBe(kind === "process");
-  },
-);
+test.each(kinds)("in the %s sandbox, limits stop a subject and no fragment is graded", async (kind) => {
+  const marker = `600.${process.pid}${kind.length}`;
+  const arms = {
+    stubborn: {
+      run: `trap '' TERM; sleep ${marker} & wait`,
+      limits: { seconds: 2 },
+      bundle: "it needs a short limit",
+    },
+    long: { run: "head -c 20000000 /dev/zero | tr '\\0' x; echo yes" },
+    endless: { run: "yes" },
+  };
+  const { folder, findings } = await finished(
+    protocol("", {
+      baseline: { run: "echo yes" },
+      arms,
+      outcomes: { ok: { when: { output: { contains: "y" } } } },
+      stages: [{ cases: "cases.jsonl", role: "pilot" }],
+    }),
+    // None of them reads this, which is more than a pipe holds.
+    { "cases.jsonl": JSON.stringify({ input: "x".repeat(1_000_000) }) },
+    kind === "process" ? withoutBubblewrap() : {},
+  );
+  const { trials } = await json(folder, ["trials", "s"]);
+  expect(Object.fromEntries(trials.map(({ arm, stop, outcomes }) => [arm, [stop, outcomes.ok]]))).toEqual({
+    baseline: ["completed", 1],
+    long: ["completed", 1],
+    endless: ["output-limit", 0],
+    stubborn: ["out-of-time", 0],
+  });
+  expect(events(folder, "trial-faulted")).toEqual([]);
+  expect(execFileSync("ps", ["-eo", "args"], { encoding: "utf8" })).not.toContain(`sleep ${marker}`);
+  expect(findings.stages[0].conditions.sandbox).toBe(kind);
+  expect(findings.limitations.join().includes("plain processes")).toBe(kind === "process");
+});

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { scratch } from "../lab.ts";
+import { contained, scratch } from "../lab.ts";
 import { finished, json, protocol } from "../study.ts";
 
 const lines = (cases) => cases.map((item) => JSON.stringify(item)).join("\n");
@@ -82,7 +82,7 @@ test("a grader sees what the subject left, with its own files on top, and nothin
   expect(comparisons).toMatchObject([{ pairs: 8, gained: 8, verdict: "helps" }]);
 });
 
-test("a subject sees no marker in the home folder, beside the lab or among the variables", async () => {
+contained("a subject sees no marker in the home folder, beside the lab or among the variables", async () => {
   const home = scratch({ marker: "home" });
   const parent = scratch({ marker: "parent", "lab/lab.yaml": "", "lab/cases.csv": "input\nx\n" });
   const run = `cat ${home}/marker ${parent}/marker ${parent}/lab/cases.csv ~/marker 2>/dev/null; echo "$MARKER."`;

@@ -7,8 +7,8 @@ import { hostSandbox } from "../../trials/sandboxes/host.ts";
 import { root, scratch } from "../lab.ts";
 
 export { exec, lines } from "../../trials/sandboxes/checks/rig.ts";
+export { kinds } from "../lab.ts";
 
-export const kinds = ["bubblewrap", "process"];
 export const empty = { files: [], home: [], mounts: [], network: false, serves: false };
 
 /** Runs `act` with these variables set in the runner. */

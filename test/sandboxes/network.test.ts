@@ -6,12 +6,12 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { scratch } from "../lab.ts";
+import { contained, scratch } from "../lab.ts";
 import { exec, kinds, lines, opener, sharedOpener } from "./host.ts";
 
 const quiet = { env: {}, stdout() {}, stderr() {} };
 
-test("with `network`, bubblewrap has HTTPS, the host's resolver and its certificates", async () => {
+contained("with `network`, bubblewrap has HTTPS, the host's resolver and its certificates", async () => {
   const folder = scratch();
   const request =
     "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key -out cert -subj /CN=localhost";
@@ -31,7 +31,7 @@ test("with `network`, bubblewrap has HTTPS, the host's resolver and its certific
   expect(String((await exec(await open({ files }), get)).stderr)).toContain("ECONNREFUSED");
 });
 
-test("in bubblewrap, containers at once each reach their own daemon on the same port", async () => {
+contained("in bubblewrap, containers at once each reach their own daemon on the same port", async () => {
   const open = await opener("bubblewrap");
   const script = `node -e 'net.createServer((c) => c.end(process.env.NAME + "\\n")).listen(8000, "127.0.0.1", console.log)'`;
   const containers = [];

@@ -3,7 +3,7 @@ import { chmodSync, existsSync, linkSync, mkdirSync, readdirSync, symlinkSync } 
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { hostView, privateFolders } from "../../trials/sandboxes/host/view.ts";
-import { scratch, write } from "../lab.ts";
+import { noBubblewrap, scratch, write } from "../lab.ts";
 import { exec, kinds, lines, opener } from "./host.ts";
 
 /** Lays out a made-up user's machine. `-> x` is a link, a `#!` file is executable, and `@` is the top folder. */
@@ -105,7 +105,7 @@ describe.each(kinds)("%s", (kind) => {
   });
 });
 
-describe("bubblewrap", () => {
+describe.skipIf(noBubblewrap)("bubblewrap, where it can run", () => {
   test("hides all that lies beside the programs, though PATH holds the home folder and the lab", async () => {
     const { top, container } = await usersContainer("bubblewrap");
     const script = `grep -Rl SECRET ${top}; cat ${top}/home/.pyenv/versions/3/name; (: > ${top}/home/.pyenv/new) || true`;

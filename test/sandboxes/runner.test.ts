@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { closeSync, mkdirSync, openSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { scratch } from "../lab.ts";
+import { contained, scratch } from "../lab.ts";
 import { kinds, lines, opener, processesWith, runner } from "./host.ts";
 
 const patiently = { timeout: 60_000, interval: 20 };
@@ -99,7 +99,7 @@ test("the next runner removes a dead one's folder, and not a live one's", async 
   expect(await lines(container, "echo alive")).toEqual(["alive"]);
 });
 
-test("a full disk is a disk fault, and passes when there is room again", async () => {
+contained("a full disk is a disk fault, and passes when there is room again", async () => {
   const tmp = scratch();
   const source = join(scratch({ large: Buffer.alloc(2 ** 21, 1) }), "large");
   const { printed } = runner(
@@ -118,7 +118,7 @@ test("a full disk is a disk fault, and passes when there is room again", async (
   expect(await printed()).toEqual(["disk-failed", "disk-failed", "disk-failed", "disk-failed", ["room"]]);
 });
 
-test("bubblewrap holds an ordinary user's command to its number of processes, where it says so", async () => {
+contained("bubblewrap holds an ordinary user's command to its number of processes, where it says so", async () => {
   const { printed } = runner(
     "bubblewrap",
     `const { stdout } = await exec(await open({ processes: 4 }), "for i in 1 2 3 4 5 6; do sleep 9 & echo $i; done");
@@ -131,7 +131,7 @@ test("bubblewrap holds an ordinary user's command to its number of processes, wh
   ]).toContainEqual((await printed())[0]);
 });
 
-test("bubblewrap stops a command whose processes together hold too much memory", async () => {
+contained("bubblewrap stops a command whose processes together hold too much memory", async () => {
   const { printed } = runner(
     "bubblewrap",
     `const container = await open({ memory: 30 });
@@ -143,7 +143,7 @@ test("bubblewrap stops a command whose processes together hold too much memory",
   expect(await printed()).toEqual([{ stop: "exit", code: 0 }, { stop: "out-of-memory" }]);
 });
 
-test("a plain process passes the self-check as on macOS: with bash for sh, and no /proc", async () => {
+contained("a plain process passes the self-check as on macOS: with bash for sh, and no /proc", async () => {
   const { printed } = runner(
     "process",
     `Object.defineProperty(process, "platform", { value: "darwin" });

@@ -5,8 +5,9 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { hostSandbox } from "../../trials/sandboxes/host.ts";
 import type { Sandbox } from "../../trials/sandboxes/sandbox.ts";
 import { checks, Rig } from "../../trials/sandboxes/self-check.ts";
+import { kinds } from "../lab.ts";
 
-describe.each(["bubblewrap", "process"])("%s", (kind) => {
+describe.each(kinds)("%s", (kind) => {
   let folder: string, sandbox: Sandbox, rig: Rig;
   beforeAll(async () => {
     folder = mkdtempSync(join(tmpdir(), "lab-test-"));
