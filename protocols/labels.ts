@@ -47,16 +47,22 @@ export function repeatedInputs(stage: Stage): number {
   return stage.cases.length - new Set(stage.cases.map(contentOf)).size;
 }
 
-/** A label that names several things: a JSON list, or items between commas, semicolons, bars or lines. */
-export function itemsOf(text: string): string[] {
+/**
+ * A JSON list of strings or numbers, or items between commas, semicolons, bars or lines. Undefined for any other
+ * structure, whose pieces would match nothing and so pass for a bad ranking.
+ */
+export function itemsOf(text: string): string[] | undefined {
+  if (!/^\s*[[{]/.test(text)) {
+    return text
+      .split(text.includes("\n") ? "\n" : /[,;|]/)
+      .map((item) => item.trim())
+      .filter(Boolean);
+  }
   try {
     const parsed: unknown = JSON.parse(text);
-    if (Array.isArray(parsed)) return parsed.map((item) => (typeof item === "string" ? item : JSON.stringify(item)));
+    const isList = Array.isArray(parsed) && parsed.every((item) => ["string", "number"].includes(typeof item));
+    return isList ? parsed.map(String) : undefined;
   } catch {
-    // Not JSON, so a plain list.
+    return undefined;
   }
-  return text
-    .split(text.includes("\n") ? "\n" : /[,;|]/)
-    .map((item) => item.trim())
-    .filter(Boolean);
 }

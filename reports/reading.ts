@@ -113,6 +113,8 @@ function remedy(comparison: Comparison): string | undefined {
       return "Use harder cases";
     case "baseline-crashed":
       return `Mend ${against === null || against === "baseline" ? "the baseline" : `"${against}"`} and run again`;
+    case "arm-crashed":
+      return "Mend those trials and run again";
     case "void-pairs":
       return "Mend the faults and run again";
     case "inactive":

@@ -92,6 +92,8 @@ function causeOf(comparison: Comparison): string | undefined {
       return rule.rule === "helps" ? `${against} leaves too little room to gain` : "both arms pass nearly every case";
     case "baseline-crashed":
       return `the crashes of ${against} could account for the result`;
+    case "arm-crashed":
+      return `it crashed or gave no number in ${counted(comparison.imputed?.arm ?? 0, "trial")}`;
     case "void-pairs":
       return `the verdict hangs on ${counted(comparison.void, "void pair")}`;
     case "inactive":

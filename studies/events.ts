@@ -30,6 +30,8 @@ export interface CallSummary {
   tokens: number;
   dollars: number;
   truncated: number;
+  /** Calls whose provider gave no count of tokens. */
+  estimated: number;
 }
 
 export interface RunSummary extends Stopped {

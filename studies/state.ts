@@ -101,7 +101,7 @@ export function apply(state: State, event: Recorded): void {
       const stage = stageOf(state, event.stage);
       const discarded = event.discards ? discardUnconfirmed(stage) : 0;
       const what = event.discards
-        ? `The regime moved between ${stage.held.at} and ${at}; ${discarded} trials from then were voided, to be run again.`
+        ? `The regime moved between ${stage.held.at} and ${at}; the trials (${discarded}) from then were voided, to be run again.`
         : "The regime moved during a trial, which was voided, to be run again.";
       deviate("regime", what, event.what);
       break;

@@ -5,8 +5,8 @@ import type { Digest } from "../../workspace/storage/digest.ts";
 import { byName, type Draft, listOf } from "../draft/draft.ts";
 import { excluder } from "../exclude.ts";
 import {
+  type Arm,
   type Case,
-  candidates,
   emptySubject,
   type Guard,
   type Image,
@@ -42,7 +42,7 @@ export interface Pins {
   prior(
     study: string,
     screen: Screen,
-    arms: string[],
+    arms: Arm[],
   ): Promise<{ counts: NonNullable<Screen["prior"]>["counts"]; cases: Case[] }>;
 }
 
@@ -70,7 +70,7 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
     const study = value.stages[index]?.screen?.prior;
     const { screen } = read.stage;
     if (!screen || !study) continue;
-    const { counts, cases } = await pins.prior(study, screen, candidates({ arms }));
+    const { counts, cases } = await pins.prior(study, screen, arms.slice(1));
     screen.prior = { study, counts };
     for (const later of stages.filter(({ stage }) => isEvidence(stage))) {
       checkFresh(later, { name: `the prior study "${study}"`, cases, hasIds: false });

@@ -117,8 +117,14 @@ export function checkLabels(draft: Draft, read: ReadStage, outcomes: readonly Ou
         if (one) draft.warn(here, "two-spellings", message, "If they are one answer, spell them alike.");
       }
       const [label] = measure && "relevant" in measure ? labelsIn(measure.relevant) : [];
-      const none = label && selected.find((item) => itemsOf(labelOf(item, label) ?? "").length === 0);
-      if (none) throw inCase(none, "empty-label", `lists nothing in "${label}".`, "A ranking needs a relevant item.");
+      const none = label && selected.find((item) => !itemsOf(labelOf(item, label) ?? "")?.length);
+      if (none)
+        throw inCase(
+          none,
+          "empty-label",
+          `lists nothing in "${label}".`,
+          'A ranking needs relevant items, as a;b or ["a", "b"].',
+        );
       if (stage.sequence && measure && gradersOf(measure).some(({ files }) => files.length > 0)) {
         const message = `The grader of ${user} has files, which the subject would see in a sequence's next case.`;
         throw draft.error(here, "answers-visible", message, "Test the output, or write the grader as one command.");

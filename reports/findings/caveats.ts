@@ -13,7 +13,8 @@ const mostNamed = 6;
 export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
   const warnings: string[] = [];
   const where = `In stage "${stage.id}"`;
-  for (const { arm, trials, stops, truncated, identical, activity } of stage.arms) {
+  const countsTokens = allMeasures(protocol).some(({ kind }) => kind === "tokens" || kind === "cost");
+  for (const { arm, trials, stops, truncated, estimated, missing, identical, activity } of stage.arms) {
     const failed = stops.filter(({ stop }) => stop !== "completed");
     const count = failed.reduce((sum, each) => sum + each.count, 0);
     const [most] = failed;
@@ -21,6 +22,16 @@ export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
       const said = most.error ? `, with: ${most.error}` : ".";
       warnings.push(
         `${where}, ${count} of ${trials} trials of ${armText(arm)} did not complete, and count against it. ${failed.length > 1 ? "The commonest" : "The"} stop reason: ${most.stop}${said}`,
+      );
+    }
+    for (const { outcome, count } of missing) {
+      warnings.push(
+        `${where}, ${count} of ${trials} trials of ${armText(arm)} printed nothing that ${outcome} could read, and took the worst value seen.`,
+      );
+    }
+    if (estimated > 0 && countsTokens) {
+      warnings.push(
+        `${where}, the provider counted no tokens in ${estimated} of ${trials} trials of ${armText(arm)}. The lab estimated them from the text, which may account for a difference in tokens or cost.`,
       );
     }
     const other = stage.arms.find((each) => each.arm === armNamed(protocol, arm).against);
@@ -85,14 +96,19 @@ export function limitationsOf(protocol: Protocol, stages: readonly StageFindings
         `"${name}" bundles ${changes.length} changes (${bundle}). Its result is of them together, and credits none alone.`,
       );
     }
-    for (const target of Object.keys(subject.mounts))
-      found.push(`The mount "${target}" was not frozen, so its content may have changed.`);
+    for (const [target, source] of Object.entries(subject.mounts)) {
+      const isPinned = Object.values(protocol.regime).some((guard) => "git" in guard && guard.git === source);
+      const limit = isPinned ? "only the files that git tracks were guarded" : "its content may have changed";
+      found.push(`The mount "${target}" was not frozen: ${limit}.`);
+    }
     if (subject.network) found.push("The network was open, so trials could depend on things outside the record.");
   }
   for (const { model, calibration } of allMeasures(protocol).flatMap(judgesOf)) {
     if (!calibration) found.push(`The judge (${model.name}) was not measured against labelled examples.`);
   }
-  for (const { id, role, conditions, comparisons } of stages) {
+  for (const { id, role, conditions, comparisons, arms } of stages) {
+    if (arms.some(({ estimated }) => estimated > 0))
+      found.push("Some tokens and costs are estimates: the provider gave no count.");
     const stage = protocol.stages.find((each) => each.id === id);
     if (conditions.sandbox === "process") {
       found.push(

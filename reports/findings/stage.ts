@@ -25,6 +25,10 @@ export interface ArmFindings {
   faults: { fault: string; blames: string; count: number; message: string }[];
   /** Trials in which a model's answer was cut off. */
   truncated: number;
+  /** Trials whose tokens the lab had to estimate. */
+  estimated: number;
+  /** Completed trials that gave no number, for each outcome with any. */
+  missing: { outcome: string; count: number }[];
   /** Null while they would show an outcome of an undecided stage. */
   tokens: number | null;
   dollars: number | null;
@@ -136,6 +140,13 @@ function armFindings(plan: Plan, arm: string, slots: readonly Slot[]): ArmFindin
     stops: [...stops.values()].sort((a, b) => b.count - a.count),
     faults: [...(state.faults.get(arm) ?? [])].map(([fault, seen]) => ({ fault, blames: blames[fault], ...seen })),
     truncated: runs.filter(({ models }) => models?.truncated).length,
+    estimated: runs.filter(({ models }) => models?.estimated).length,
+    missing: (state.decision ? protocol.outcomes : [])
+      .map((outcome) => ({
+        outcome: outcome.name,
+        count: trials.filter((trial) => readingOf(trial, outcome) === "missing").length,
+      }))
+      .filter(({ count }) => count > 0),
     tokens: total("tokens"),
     dollars: total("dollars"),
     activity: isJudged ? activity(plan, arm) : undefined,

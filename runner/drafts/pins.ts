@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import canonicalize from "canonicalize";
 import type { Pins } from "../../protocols/freeze/freeze.ts";
 import { selects } from "../../protocols/labels.ts";
 import { overlay } from "../../protocols/manifest.ts";
@@ -41,10 +42,9 @@ export function pinsFor(lab: Lab, say: (line: string) => void): Pins {
       const { parity: typed, baseline } = freezer.draft.value;
       if (typed === undefined) return undefined;
       const { fixture, allow, lay = true } = typeof typed === "string" ? { fixture: typed } : typed;
-      const [{ loadParity }, { laid }, { default: canonicalize }] = await Promise.all([
+      const [{ loadParity }, { laid }] = await Promise.all([
         import("../../parity/frozen.ts"),
         import("../../parity/lay.ts"),
-        import("canonicalize"),
       ]);
       const loaded = loadParity({
         fixture: freezer.existing(fixture, ["parity", "fixture"]),
@@ -73,7 +73,13 @@ export function pinsFor(lab: Lab, say: (line: string) => void): Pins {
         if (!course.protocol.outcomes.some(({ name, value }) => name === screen.outcome && value.kind === "tests"))
           break;
         const outcome = outcomeNamed(course.protocol, screen.outcome);
-        for (const { slots, arm } of new Plan(course).jobs().filter((job) => arms.includes(job.arm))) {
+        // An arm of the same name that runs something else is another arm.
+        const same = arms.filter(({ name, subject }) =>
+          course.protocol.arms.some((old) => old.name === name && canonicalize(old.subject) === canonicalize(subject)),
+        );
+        for (const { slots, arm } of new Plan(course)
+          .jobs()
+          .filter((job) => same.some(({ name }) => name === job.arm))) {
           for (const slot of slots.filter(({ item }) => selects(outcome, item))) {
             const reading = readingOf(trialAt(course, slot, arm), outcome);
             if (reading === null) continue;
@@ -88,7 +94,7 @@ export function pinsFor(lab: Lab, say: (line: string) => void): Pins {
       throw new InputError({
         code: "bad-screen",
         message,
-        hint: "A prior is matched by the names of the arms and the outcome.",
+        hint: "An arm must have the same name and the same subject in both studies.",
       });
     },
   };

@@ -31,5 +31,6 @@ export function keepCalls(study: Study, stage: StageState, calls: readonly Call[
     answered,
     ...usedBy(calls),
     truncated: calls.filter(({ stop }) => stop === "truncated").length,
+    estimated: calls.filter(({ usage, failure }) => usage.estimated && failure?.kind !== "provider").length,
   };
 }

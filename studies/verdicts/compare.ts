@@ -53,7 +53,8 @@ function assess(question: Question, pairs: readonly Pair[], supposing: Supposing
 
 function guarded(question: Question, pairs: readonly Pair[], assessment: Assessment): Ruling {
   let ruling = crashGuarded(question, pairs, assessment, {});
-  if (hangsOnVoids(question, pairs, assessment.counts, ruling)) ruling = inconclusive("void-pairs");
+  if (hangsOnImputed(question, assessment.counts, ruling)) ruling = inconclusive("arm-crashed");
+  else if (hangsOnVoids(question, pairs, assessment.counts, ruling)) ruling = inconclusive("void-pairs");
   // A change that never arrived does no harm either, so only a difference can stand.
   if (question.inactive && ruling.verdict !== "helps" && ruling.verdict !== "harms") return inconclusive("inactive");
   return ruling;
@@ -75,6 +76,12 @@ function crashGuarded(
   }
   const onlyArmRan = counts.imputed.baseline === counts.pairs && counts.imputed.arm < counts.pairs;
   return ruling.verdict === "inconclusive" && onlyArmRan ? inconclusive("baseline-crashed") : ruling;
+}
+
+/** The worst number seen may be a good one, so it can't vouch for an arm that often gave none. */
+function hangsOnImputed({ scale, rule }: Question, { imputed, pairs }: Tally, { verdict }: Ruling): boolean {
+  if (scale === "binary" || (verdict !== "no-harm" && verdict !== "meets")) return false;
+  return (imputed.arm - (rule.rule === "threshold" ? 0 : imputed.baseline)) * 20 > pairs;
 }
 
 function hangsOnVoids(question: Question, pairs: readonly Pair[], counts: Tally, { verdict, reason }: Ruling): boolean {

@@ -15,7 +15,14 @@ export type Verdict = (typeof verdicts)[number];
 
 /** Why a comparison is `inconclusive`. */
 export type Reason =
-  "size-unsettled" | "floor" | "ceiling" | "underpowered" | "baseline-crashed" | "void-pairs" | "inactive";
+  | "size-unsettled"
+  | "floor"
+  | "ceiling"
+  | "underpowered"
+  | "baseline-crashed"
+  | "arm-crashed"
+  | "void-pairs"
+  | "inactive";
 
 /**
  * What one trial gave for one outcome. On the binary scale `value` is 1 when the outcome's test said yes, whichever

@@ -63,10 +63,12 @@ test("a screen is the same with any number of jobs, gives no verdict, and can st
   write(folder, {
     "same.yaml": stringify(draft("same", { trials: 60 }, "cases.csv")),
     "seen.yaml": stringify(draft("seen", { trials: 6, prior: "s" })),
+    "other.yaml": stringify(draft("other", { trials: 6, prior: "s" }, "later.csv")).replace("k=6", "k=7"),
     "next.yaml": stringify(draft("next", { trials: 6, prior: "s" }, "later.csv")),
   });
   expect((await json(folder, ["register", "same.yaml"], 2)).error.code).toBe("cases-overlap");
   expect((await json(folder, ["register", "seen.yaml"], 2)).error.message).toContain('in the prior study "s" too');
+  expect((await json(folder, ["register", "other.yaml"], 2)).error.code).toBe("bad-screen");
   await json(folder, ["register", "next.yaml"]);
   await json(folder, ["run", "next"]);
   const [{ ranking }] = events(folder, "stage-decided", "next");

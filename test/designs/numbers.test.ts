@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { modelServer } from "../model-server.ts";
+import { settings } from "../models/studies.ts";
 import { events, finished, numbered, protocol } from "../study.ts";
 import { flipP, report, sum, upTo } from "./designs.ts";
 
@@ -62,4 +64,25 @@ test("an arm is not faster for running out of time", async () => {
   const runs = events(folder, "trial-ran").filter(({ arm }) => arm === "new");
   expect(runs.find((each) => each.case === "1").stop).toBe("out-of-time");
   expect(comparisons[0].means.arm).toBeGreaterThanOrEqual(sum(runs.map(({ seconds }) => seconds)) / 8 - 1e-9);
+});
+
+test("a list that can't be read is no bad ranking, and tokens that were estimated are disclosed", async () => {
+  const { url } = await modelServer(({ prompt }) =>
+    prompt.startsWith("old") ? '["x", "a"]' : { text: '[{ "id": "a" }]', usage: null },
+  );
+  const { findings } = await finished(
+    {
+      id: "s",
+      baseline: { model: "small", prompt: "old {{input}}" },
+      arms: { new: { prompt: "new {{input}}" } },
+      outcomes: { rank: { value: { mrr: "{{relevant}}" } }, used: { value: "tokens" } },
+      stages: [{ cases: "cases.csv" }],
+    },
+    { "lab.yaml": settings(url), "cases.csv": numbered(6, () => ({ relevant: "a" })) },
+  );
+  expect(findings.stages[0].comparisons[0]).toMatchObject({ outcome: "rank", verdict: "inconclusive" });
+  expect(findings.warnings).toEqual([
+    expect.stringContaining('6 of 6 trials of "new" printed nothing that rank could read'),
+    expect.stringContaining('counted no tokens in 6 of 6 trials of "new"'),
+  ]);
 });

@@ -39,6 +39,20 @@ test("crashes can't hide behind a value that never varies", () => {
   expect(word(helps("0"), [...some(30, "crashed", 2), ...some(2, 1, 2)], numeric)).toBe("baseline-crashed");
 });
 
+test("an arm that often gives no number is not harmless for taking the worst one seen", () => {
+  const pairs = (missing) => [...some(20, 100, 101), ...some(20 - missing, 101, 100), ...some(missing, 101, "missing")];
+  for (const [rule, passed] of [
+    [noHarm("30"), "no-harm"],
+    [threshold("at_least", "70"), "meets"],
+  ]) {
+    expect([2, 3, 20].map((missing) => word(rule, pairs(missing), numeric))).toEqual([
+      passed,
+      "arm-crashed",
+      "arm-crashed",
+    ]);
+  }
+});
+
 test("few or tied pairs prove nothing, and enough of them do", () => {
   expect(
     ask(

@@ -43,9 +43,11 @@ export async function grade(measure: Measure, evidence: Evidence): Promise<numbe
     case "outcome":
       throw new Error("a measure that names an outcome is read, not graded");
     default: {
-      const ranked = itemsOf(partOf(run.output.toString(), measure.json) ?? "");
+      const printed = partOf(run.output.toString(), measure.json);
+      const ranked = printed === undefined ? undefined : itemsOf(printed);
+      if (!ranked) return null;
       const score = { recall: recallAt, mrr: reciprocalRank, ndcg: ndcgAt }[measure.kind];
-      return score(ranked, itemsOf(fill(measure.relevant, item)), measure.at ?? Number.POSITIVE_INFINITY) ?? null;
+      return score(ranked, itemsOf(fill(measure.relevant, item)) ?? [], measure.at ?? Number.POSITIVE_INFINITY) ?? null;
     }
   }
 }
