@@ -8,6 +8,8 @@ import { plainView, type View } from "./views/plain.ts";
 
 export type Running = Common & { jobs?: number };
 
+const statusAfter = (signal: NodeJS.Signals): number => 128 + constants.signals[signal];
+
 /** Gives `work` a progress view, and a signal that aborts on SIGINT, SIGTERM or SIGHUP. */
 export async function running<T>(
   { jobs, json }: Running,
@@ -16,9 +18,10 @@ export async function running<T>(
 ): Promise<T> {
   const stop = new AbortController();
   const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-  const onSignal = (name: NodeJS.Signals): void => stop.abort(name);
-  // Once only, so that a second Ctrl-C ends the process at once.
-  for (const name of signals) process.once(name, onSignal);
+  // A second Ctrl-C does not wait. The listener stays, since ink ends a process that has no other.
+  const onSignal = (name: NodeJS.Signals): void =>
+    stop.signal.aborted ? process.exit(statusAfter(name)) : stop.abort(name);
+  for (const name of signals) process.on(name, onSignal);
   const isTerminal = isLive && !json && process.stderr.isTTY && process.env.TERM !== "dumb" && !process.env.CI;
   const view: View = isTerminal ? (await import("./views/live.tsx")).liveView() : plainView();
   try {
@@ -32,7 +35,7 @@ export async function running<T>(
 function turnText(turn: Turn): string {
   switch (turn.state) {
     case "ended":
-      return `${turn.study}: ${turn.verdict}. ${turn.answer}\n  The report: lab findings ${turn.study}`;
+      return `${turn.study}: ${turn.verdict}. ${[turn.answer, ...turn.warnings].join("\n  Warning: ")}\n  The report: lab findings ${turn.study}`;
     case "paused":
       return `${turn.study}: paused. ${problemText(turn.pause)}`;
     case "refused":
@@ -48,7 +51,7 @@ function turnText(turn: Turn): string {
 export function turnsResult(turns: readonly Turn[], { signal }: RunOptions, busyStatus: 0 | 1): Result {
   const statusOf = (turn: Turn): number => {
     if (turn.state === "paused") return isRefusal(turn.pause) ? 1 : 3;
-    if (turn.state === "stopped") return 128 + constants.signals[signal.reason as NodeJS.Signals];
+    if (turn.state === "stopped") return statusAfter(signal.reason);
     return { ended: 0, refused: 1, busy: busyStatus }[turn.state];
   };
   return {

@@ -91,7 +91,7 @@ function causeOf(comparison: Comparison): string | undefined {
     case "ceiling":
       return rule.rule === "helps" ? `${against} leaves too little room to gain` : "both arms pass nearly every case";
     case "baseline-crashed":
-      return `the crashes of ${against} could account for the result`;
+      return `the trials that ${against} did not complete could account for the result`;
     case "arm-crashed":
       return `it crashed or gave no number in ${counted(comparison.imputed?.arm ?? 0, "trial")}`;
     case "void-pairs":

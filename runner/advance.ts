@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { secretsFor } from "../protocols/secrets.ts";
 import { findingsOf } from "../reports/findings/findings.ts";
 import { conclude, decide } from "../studies/decide.ts";
 import type { Pause } from "../studies/events.ts";
@@ -9,7 +10,6 @@ import { requireStudy } from "../studies/study.ts";
 import { type Lab, studyPath } from "../workspace/lab.ts";
 import { maskText } from "../workspace/secrets.ts";
 import { tryLease } from "../workspace/storage/lock.ts";
-import { secretsFor } from "./equipment.ts";
 import { Paused, pauseFor } from "./pause.ts";
 import { publish } from "./publish.ts";
 import { type RunOptions, Shift } from "./shift.ts";
@@ -20,7 +20,7 @@ import { runStage } from "./steps/run-stage.ts";
 import { startStage } from "./steps/start-stage.ts";
 
 export type Advanced = { study: string } & (
-  | { state: "ended"; verdict: string; answer: string }
+  | { state: "ended"; verdict: string; answer: string; warnings: string[] }
   | { state: "paused"; verdict: null; pause: Pause }
   /** `busy`: another runner has it. `stopped`: this one was told to stop. */
   | { state: "busy" | "stopped"; verdict: null }
@@ -45,7 +45,8 @@ export async function advance(lab: Lab, id: string, options: RunOptions): Promis
 
     if (state.end) {
       if (!wasPublished || wasTorn) await publish(study);
-      return { study: id, state: "ended", verdict: state.end.verdict, answer: findingsOf(study).answer };
+      const { answer, warnings } = findingsOf(study);
+      return { study: id, state: "ended", verdict: state.end.verdict, answer, warnings };
     }
     if (!state.paused) return { study: id, state: "stopped", verdict: null };
     const { at: _, ...pause } = state.paused;

@@ -2,13 +2,13 @@ import type { Budget, Spend } from "../models/call.ts";
 import type { Models } from "../models/models.ts";
 import { allMeasures, commandsOf, modelsOf, partsOf } from "../protocols/measures.ts";
 import type { Protocol } from "../protocols/protocol.ts";
+import { secretsFor } from "../protocols/secrets.ts";
 import type { Apparatus } from "../trials/apparatus.ts";
 import type { PinnedImage } from "../trials/sandboxes/docker/images.ts";
 import { hostSandbox } from "../trials/sandboxes/host.ts";
 import type { Sandbox, SandboxKind } from "../trials/sandboxes/sandbox.ts";
 import { ApparatusError, type Problem } from "../workspace/errors.ts";
 import type { Lab } from "../workspace/lab.ts";
-import { type Secrets, shortestSecret } from "../workspace/secrets.ts";
 import type { Settings } from "../workspace/settings.ts";
 import type { Store } from "../workspace/storage/store.ts";
 
@@ -31,27 +31,6 @@ export interface Needs {
   callsModels?: boolean;
   charged?(spend: Spend): void;
   say(line: string): void;
-}
-
-/** The values of a protocol's secrets, and what is wrong with those that can't be used. */
-export function secretsFor(protocol: Protocol): { secrets: Secrets; problems: Problem[] } {
-  const secrets: Record<string, string> = {};
-  const problems: Problem[] = [];
-  for (const name of new Set(protocol.arms.flatMap(({ subject }) => subject.secrets))) {
-    const value = process.env[name] ?? "";
-    if (value.trim().length >= shortestSecret) secrets[name] = value;
-    else if (value === "") {
-      problems.push({
-        code: "secret-unset",
-        message: `The secret ${name} is not set.`,
-        hint: "Set it where the lab runs.",
-      });
-    } else {
-      const message = `The secret ${name} has under ${shortestSecret} characters, so masking it would garble outputs.`;
-      problems.push({ code: "secret-short", message, hint: "Use a longer value, or put what is no secret in `env`." });
-    }
-  }
-  return { secrets, problems };
 }
 
 /** Why the protocol's models can't be called now. */

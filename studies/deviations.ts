@@ -1,9 +1,11 @@
+import { secretsFor } from "../protocols/secrets.ts";
 import { InputError, Refusal } from "../workspace/errors.ts";
+import { maskText } from "../workspace/secrets.ts";
 import { note } from "./journal.ts";
 import type { Study } from "./study.ts";
 
-function stated(reason: string): string {
-  if (reason.trim()) return reason.trim();
+function stated({ protocol }: Study, reason: string): string {
+  if (reason.trim()) return maskText(reason.trim(), secretsFor(protocol).secrets);
   throw new InputError({
     code: "usage",
     message: "The reason is empty.",
@@ -12,7 +14,7 @@ function stated(reason: string): string {
 }
 
 export function addDeviation(study: Study, reason: string): void {
-  study.append(() => [{ type: "deviation", reason: stated(reason) }]);
+  study.append(() => [{ type: "deviation", reason: stated(study, reason) }]);
   note(study.lab, { type: "study-deviated", study: study.id, head: study.record.head });
 }
 
@@ -20,7 +22,7 @@ export function addDeviation(study: Study, reason: string): void {
 export function halt(study: Study, reason: string): void {
   study.append(() => {
     const { end } = study.state;
-    if (!end) return [{ type: "halted", dollars: study.state.spent.dollars, reason: stated(reason) }];
+    if (!end) return [{ type: "halted", dollars: study.state.spent.dollars, reason: stated(study, reason) }];
     const message = `"${study.id}" has ended already, as ${end.verdict}.`;
     throw new Refusal({ code: "ended", message, hint: "To add a remark to its findings, use `lab deviation add`." });
   });

@@ -38,8 +38,10 @@ export interface RunSummary extends Stopped {
   seconds: number;
   output: Digest;
   stderr?: Digest;
-  /** The gist of the error text, where it did not complete. */
+  /** The gist of the error text, where it did not complete or printed nothing else. */
   error?: string;
+  /** It printed or sent a secret, so what is stored is not quite what was graded. */
+  masked?: true;
   models?: CallSummary;
 }
 
@@ -87,7 +89,7 @@ export type StudyEvent =
   | ({ type: "stage-started" } & Conditions)
   | ({ type: "judge-measured"; stage: string; judged: CallSummary } & Agreement)
   | ({ type: "trial-ran" } & Attempt & RunSummary)
-  | ({ type: "trial-graded"; values: Values; partial?: true } & Attempt)
+  | ({ type: "trial-graded"; values: Values; partial?: true; remark?: string } & Attempt)
   | ({ type: "trial-judged"; judged: CallSummary } & Attempt)
   /** The model calls of an attempt that a fault, a budget or the regime cut short. */
   | ({ type: "trial-spoilt"; calls: Digest } & Attempt)

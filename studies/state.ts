@@ -13,6 +13,8 @@ export interface TrialState {
   /** The run's place among its stage's runs. */
   serial: number;
   values?: Values;
+  /** The error text of a `run` grader that said no. */
+  remark?: string;
   /** It has its result, or is void. */
   settled: boolean;
   void?: true;
@@ -162,8 +164,8 @@ function applyToStage(stage: StageState, event: StageEvent): void {
 
   switch (event.type) {
     case "trial-ran": {
-      const { stop, exit, signal, seconds, output, stderr, error, models } = event;
-      const run = { stop, exit, signal, seconds, output, stderr, error, models };
+      const { stop, exit, signal, seconds, output, stderr, error, masked, models } = event;
+      const run = { stop, exit, signal, seconds, output, stderr, error, masked, models };
       Object.assign(trialOf(event), { attempts: event.attempt, run, serial: ++stage.runs, values: undefined });
       settle(event, stop !== "completed");
       noteAnswers(models?.answered);
@@ -175,6 +177,7 @@ function applyToStage(stage: StageState, event: StageEvent): void {
     case "trial-graded": {
       const trial = trialOf(event);
       trial.values = { ...trial.values, ...event.values };
+      if (event.remark) trial.remark = event.remark;
       settle(event, !event.partial);
       break;
     }

@@ -75,7 +75,7 @@ async function recompute(study: Study): Promise<Problem[]> {
     for (const { slots, arm } of plan.jobs()) {
       for (const slot of slots) {
         const { run, values } = trialAt(course, slot, arm) ?? {};
-        if (!run || !values) continue;
+        if (!run || !values || run.masked) continue;
         const evidence = { item: slot.item, run: storedRun(study, run) } as Evidence;
         for (const [key, measure] of measuresDue(study.protocol, armNamed(study.protocol, arm), slot.item)) {
           if (gradersOf(measure).length + judgesOf(measure).length > 0) continue;

@@ -19,8 +19,12 @@ export class Tail {
     this.cut = true;
   };
 
+  clear(): Buffer {
+    return Buffer.concat(this.#chunks);
+  }
+
   masked(secrets: Secrets): Buffer {
-    const text = mask(Buffer.concat(this.#chunks), secrets);
+    const text = mask(this.clear(), secrets);
     return this.cut ? Buffer.concat([Buffer.from("[the start is cut]\n"), withoutEdge(text, secrets, "start")]) : text;
   }
 }
@@ -36,6 +40,8 @@ export interface Ran {
   /** Both streams have their secrets masked. */
   stdout: Buffer;
   stderr: Buffer;
+  /** As they were printed. For grading only: never stored, shown or sent. */
+  clear: { output: Buffer; stderr: Buffer };
   stderrCut: boolean;
   seconds: number;
 }
@@ -55,11 +61,10 @@ export async function runCommand(container: Container, command: Script, secrets:
   });
   const seconds = (performance.now() - start) / 1000;
   // Output past the limit is never graded, so its start is enough to show what went wrong.
-  const stdout =
-    ending.stop === "output-limit"
-      ? withoutEdge(mask(Buffer.concat(chunks, 65_536), secrets), secrets, "end")
-      : mask(Buffer.concat(chunks), secrets);
-  return { ending, stdout, stderr: errors.masked(secrets), stderrCut: errors.cut, seconds };
+  const isCut = ending.stop === "output-limit";
+  const clear = { output: Buffer.concat(chunks, isCut ? 65_536 : undefined), stderr: errors.clear() };
+  const stdout = isCut ? withoutEdge(mask(clear.output, secrets), secrets, "end") : mask(clear.output, secrets);
+  return { ending, stdout, clear, stderr: errors.masked(secrets), stderrCut: errors.cut, seconds };
 }
 
 export function succeeded({ ending }: Ran): boolean {

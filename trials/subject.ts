@@ -4,6 +4,7 @@ import { fill } from "../protocols/labels.ts";
 import type { Subject } from "../protocols/protocol.ts";
 import { mask } from "../workspace/secrets.ts";
 import { type Apparatus, Interruption } from "./apparatus.ts";
+import type { Ran } from "./command.ts";
 import { Fault } from "./fault.ts";
 import type { Session, SessionRecord } from "./gateway/session.ts";
 import type { Ending } from "./sandboxes/sandbox.ts";
@@ -16,6 +17,8 @@ export interface Run extends Stopped {
   output: Buffer;
   stderr: Buffer;
   stderrCut?: boolean;
+  /** With secrets unmasked, so that a test for a leak sees one. */
+  clear?: Ran["clear"];
   calls: Call[];
 }
 
@@ -78,6 +81,10 @@ async function runSteps(
       output: ran.stdout,
       // Only the last step's output is graded; the others' is kept with the error text.
       stderr: Buffer.concat([run.stderr, run.output, ran.stderr]),
+      clear: {
+        output: ran.clear.output,
+        stderr: Buffer.concat([...(run.clear ? [run.clear.stderr, run.clear.output] : []), ran.clear.stderr]),
+      },
       stderrCut: run.stderrCut || ran.stderrCut,
       calls: [],
     };

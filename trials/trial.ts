@@ -3,10 +3,13 @@ import { fill } from "../protocols/labels.ts";
 import { judgesOf } from "../protocols/measures.ts";
 import { type Case, emptySubject, type Judge, type Measure, type Subject } from "../protocols/protocol.ts";
 import { type Apparatus, Interruption } from "./apparatus.ts";
+import { excerpt } from "./command.ts";
+import { Fault } from "./fault.ts";
 import { runGrader } from "./graders/command.ts";
 import { type Evidence, grade } from "./graders/grade.ts";
 import { Site } from "./site.ts";
 import { type Run, runSubject } from "./subject.ts";
+import { watchSuspension } from "./suspension.ts";
 
 export type Values = Record<string, number | null>;
 
@@ -20,8 +23,8 @@ export interface Trial {
   ran(run: Run): void;
   /** The calls of a run that has no result: they are the evidence for its fault. */
   spoilt?(calls: readonly Call[]): void;
-  /** `partial`: a judge is still to come. */
-  graded(values: Values, partial: boolean): void;
+  /** `partial`: a judge is still to come. `remark`: the error text of a `run` grader that said no. */
+  graded(values: Values, partial: boolean, remark?: string): void;
   /** A judge's calls, whether or not they gave an answer. */
   judged(calls: readonly Call[]): void;
 }
@@ -44,7 +47,9 @@ export async function runTrials(
       const measures = [...trial.measures];
       if (run.stop !== "completed") continue;
       const own = measures.filter(([, measure]) => !isJudged(measure));
-      trial.graded(await gradeAll(own, evidenceOf(apparatus, trial, run, site)), own.length < measures.length);
+      const evidence = evidenceOf(apparatus, trial, { ...run, ...run.clear }, site);
+      const values = await gradeAll(own, evidence);
+      trial.graded(values, own.length < measures.length, evidence.remarks.at(-1));
       if (own.length < measures.length) toJudge.set(trial, run);
     }
     return toJudge;
@@ -56,16 +61,27 @@ export async function runTrials(
 
 async function runOne(apparatus: Apparatus, subject: Subject, trial: Trial, site: Site | undefined): Promise<Run> {
   const calls: Call[] = [];
+  const suspension = watchSuspension();
   try {
     const given = { input: trial.item.input, seed: trial.seed };
     const run = await runSubject(apparatus, subject, given, site, (made) => calls.push(...made));
     if (run.stderrCut && run.stop === "completed" && [...trial.measures.values()].some(readsStderr)) {
       run.stop = "output-limit";
     }
+    // While the runner stands still, its clock runs on and nobody reads the subject's pipes.
+    const stood = suspension();
+    const isTimed = run.stop === "out-of-time" || [...trial.measures.values()].some(({ kind }) => kind === "seconds");
+    if (isTimed && stood > Math.max(2, run.seconds / 10)) {
+      throw new Fault(
+        "sandbox-failed",
+        `The runner was suspended for ${stood.toFixed(0)} s, which the trial's time includes.`,
+      );
+    }
     trial.ran(run);
     return run;
   } catch (error) {
     if (calls.length > 0) trial.spoilt?.(calls);
+    suspension();
     throw error;
   }
 }
@@ -86,9 +102,16 @@ async function gradeAll(measures: readonly [string, Measure][], evidence: Eviden
   return values;
 }
 
-function evidenceOf(apparatus: Apparatus, trial: Trial, run: Evidence["run"], site?: Site): Evidence {
+function evidenceOf(
+  apparatus: Apparatus,
+  trial: Trial,
+  run: Evidence["run"],
+  site?: Site,
+): Evidence & { remarks: string[] } {
   const { item, seed } = trial;
+  const remarks: string[] = [];
   return {
+    remarks,
     item,
     run,
     judge: (judge) =>
@@ -99,7 +122,11 @@ function evidenceOf(apparatus: Apparatus, trial: Trial, run: Evidence["run"], si
         trial.judged,
       ),
     grader(kind, grader) {
-      const use = (at: Site): Promise<number> => runGrader(apparatus, at, kind, grader, item, run.output.toString());
+      const use = async (at: Site): Promise<number> => {
+        const { value, stderr } = await runGrader(apparatus, at, kind, grader, item, run.output.toString());
+        if (kind === "run" && value === 0 && stderr.length > 0) remarks.push(excerpt(stderr));
+        return value;
+      };
       // A prompt leaves nothing, so its grader gets an empty folder.
       return site ? use(site) : Site.with(apparatus, { subject: emptySubject, workspace: undefined, seed }, use);
     },

@@ -22,7 +22,9 @@ export async function run(options: Common, file: string): Promise<Result> {
   const text = [
     ...warningLines(vetted),
     `${already ? `${id} is registered already` : `Registered ${id}`}, as ${frozen.hash}.`,
-    `Run it now with \`lab run ${id}\`, or leave it to the next tick.`,
+    already
+      ? "`lab status` shows where it stands."
+      : `Run it now with \`lab run ${id}\`, or leave it to the next tick.`,
   ];
   return { json: { study: id, hash: frozen.hash, warnings: draft.warnings }, text: text.join("\n") };
 }

@@ -43,7 +43,7 @@ function sideOf(row: TrialRow, outcome: string, width: number): string[] {
       `${row.arm}: ${outcome} = ${typeof value === "number" ? Number(value.toPrecision(6)) : "no value"}`,
       width,
     ),
-    ...(row.stop === "completed" ? [] : wrapped(`[${row.stop}] ${row.error ?? ""}`, width)),
+    ...(row.stop === "completed" && !row.error ? [] : wrapped(`[${row.stop}] ${row.error ?? ""}`, width)),
     ...wrapped(row.output?.trim() || "(no output)", width),
   ];
 }

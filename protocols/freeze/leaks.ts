@@ -8,9 +8,16 @@ import type { Entry, Manifest, Protocol } from "../protocol.ts";
 import { armPath } from "./arms.ts";
 import type { Freezer } from "./files.ts";
 
-/** The words of a command that could be paths. */
+/** The words of a command that could be paths which it reads. */
 export function wordsOf(command: string): string[] {
-  return [...new Set(command.split(/[\s;&|<>()'"`=]+/).filter(Boolean))];
+  return [
+    ...new Set(
+      command
+        .replace(/>\s*[^\s;&|<>()]+/g, " ")
+        .split(/[\s;&|<>()'"`=]+/)
+        .filter(Boolean),
+    ),
+  ];
 }
 
 /** Refuses a protocol that would show a subject the cases' labels, a grader, or a repository's history. */

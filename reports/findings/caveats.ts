@@ -5,6 +5,7 @@ import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { counted, effectText, meanText } from "../numbers.ts";
 import { parityLimitations } from "../parity.ts";
 import { armText, listText } from "../sentence.ts";
+import { setupDoubts } from "./setup-doubts.ts";
 import type { StageFindings } from "./stage.ts";
 
 const mostNamed = 6;
@@ -14,7 +15,7 @@ export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
   const warnings: string[] = [];
   const where = `In stage "${stage.id}"`;
   const countsTokens = allMeasures(protocol).some(({ kind }) => kind === "tokens" || kind === "cost");
-  for (const { arm, trials, stops, truncated, estimated, missing, identical, activity } of stage.arms) {
+  for (const { arm, trials, stops, truncated, estimated, masked, missing, identical, activity } of stage.arms) {
     const failed = stops.filter(({ stop }) => stop !== "completed");
     const count = failed.reduce((sum, each) => sum + each.count, 0);
     const [most] = failed;
@@ -27,6 +28,11 @@ export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
     for (const { outcome, count } of missing) {
       warnings.push(
         `${where}, ${count} of ${trials} trials of ${armText(arm)} printed nothing that ${outcome} could read, and took the worst value seen.`,
+      );
+    }
+    if (masked > 0) {
+      warnings.push(
+        `${where}, ${masked} of ${trials} trials of ${armText(arm)} gave a secret away. It is masked in what is stored and judged.`,
       );
     }
     if (estimated > 0 && countsTokens) {
@@ -60,7 +66,10 @@ export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
       `${where}, the cluster "${cluster}" supplies ${part} ${of} of ${armText(arm)} on ${outcome}. Without it, the ${rest} and the verdict ${verdict}.`,
     );
   }
-  return [...warnings, ...deadClasses(stage).map((warning) => `${where}, ${warning}`)];
+  return [
+    ...warnings,
+    ...[...setupDoubts(protocol, stage), ...deadClasses(stage)].map((warning) => `${where}, ${warning}`),
+  ];
 }
 
 /** The subgroups in which no trial of any arm succeeded: one warning for each outcome and label. */

@@ -1,6 +1,6 @@
 import { labelOf, selects } from "../../protocols/labels.ts";
 import { allMeasures } from "../../protocols/measures.ts";
-import { type Outcome, outcomeNamed, type Role, type Screen, scaleOf } from "../../protocols/protocol.ts";
+import { armNamed, type Outcome, outcomeNamed, type Role, type Screen, scaleOf } from "../../protocols/protocol.ts";
 import type { Scale } from "../../protocols/rule.ts";
 import { activity, compareArm } from "../../studies/decide.ts";
 import type { Agreement, Conditions, Decision } from "../../studies/events.ts";
@@ -25,6 +25,14 @@ export interface ArmFindings {
   faults: { fault: string; blames: string; count: number; message: string }[];
   /** Trials in which a model's answer was cut off. */
   truncated: number;
+  /** Trials that printed or sent a secret. */
+  masked: number;
+  /** Where no trial printed any output, the first one's error text. */
+  silent?: string;
+  /** Where its `run` grader failed every trial with an error text, the first. */
+  remark?: string;
+  /** It has a model, and no trial called one. */
+  uncalled?: true;
   /** Trials whose tokens the lab had to estimate. */
   estimated: number;
   /** Completed trials that gave no number, for each outcome with any. */
@@ -120,13 +128,14 @@ function armFindings(plan: Plan, arm: string, slots: readonly Slot[]): ArmFindin
   const stops = new Map<string, ArmFindings["stops"][number]>();
   for (const run of runs) {
     const stop = stopText(run);
-    const seen = stops.get(stop) ?? { stop, count: 0, error: run.error };
+    const seen = stops.get(stop) ?? { stop, count: 0, error: run.stop === "completed" ? undefined : run.error };
     stops.set(stop, { ...seen, count: seen.count + 1 });
   }
   const isJudged = state.decision !== undefined && !stage.screen && course.judged.includes(arm);
   const against = protocol.arms.find(({ name }) => name === arm)?.against;
   const undecided = protocol.outcomes.filter(({ name }) => !stage.decide.some(({ outcome }) => outcome === name));
 
+  const hasModels = Object.keys(armNamed(protocol, arm).subject.models).length > 0;
   const isSpendingHidden =
     !state.decision && allMeasures(protocol).some(({ kind }) => kind === "tokens" || kind === "cost");
   const total = (key: "tokens" | "dollars"): number | null =>
@@ -140,6 +149,10 @@ function armFindings(plan: Plan, arm: string, slots: readonly Slot[]): ArmFindin
     stops: [...stops.values()].sort((a, b) => b.count - a.count),
     faults: [...(state.faults.get(arm) ?? [])].map(([fault, seen]) => ({ fault, blames: blames[fault], ...seen })),
     truncated: runs.filter(({ models }) => models?.truncated).length,
+    masked: runs.filter(({ masked }) => masked).length,
+    silent: runs.every(({ stop, error }) => stop === "completed" && error) ? runs[0]?.error : undefined,
+    remark: state.decision && trials.every(({ remark }) => remark) ? trials[0]?.remark : undefined,
+    uncalled: (hasModels && runs.length > 0 && runs.every(({ models }) => !models)) || undefined,
     estimated: runs.filter(({ models }) => models?.estimated).length,
     missing: (state.decision ? protocol.outcomes : [])
       .map((outcome) => ({

@@ -139,6 +139,7 @@ function conditionsOf({ study, hash, registered, ended, arms, stages, cost }: Fi
     const text = [
       `${sandbox ? `each ${sequence ? "sequence" : "trial"} ran ${place}` : "no command ran"}, on ${platform}.`,
       facts.length > 0 && `Guarded: ${facts.join("; ")}.`,
+      sandbox && sandbox !== "docker" && "The libraries that host programs load were not frozen.",
       parity && `Parity with release ${parity.release} was checked on ${counted(parity.facts, "fact")}.`,
       ...Object.entries(answered).map(([alias, name]) => `The model "${alias}" answered as ${name}.`),
       ...judges.map(

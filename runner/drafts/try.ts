@@ -72,7 +72,10 @@ async function tryArm(apparatus: Apparatus, protocol: Protocol, arm: Arm, item: 
         output: excerpt(run.output),
         error: excerpt(run.stderr),
       }),
-    graded: (values) => Object.assign(tried.outcomes, values),
+    graded(values, _, remark) {
+      Object.assign(tried.outcomes, values);
+      if (remark) tried.error = `${tried.error} The grader said no, and printed: ${remark}`.trim();
+    },
     judged: () => {},
   };
   const run = (await runTrials(apparatus, arm.subject, [trial])).get(trial);

@@ -11,7 +11,7 @@ import type { Evidence } from "../../trials/graders/grade.ts";
 import { fingerprint } from "../../trials/regime/witness.ts";
 import type { Run } from "../../trials/subject.ts";
 import { judgeTrial, runTrials, type Trial } from "../../trials/trial.ts";
-import { maskText } from "../../workspace/secrets.ts";
+import { maskText, secretIn } from "../../workspace/secrets.ts";
 import type { Shift } from "../shift.ts";
 import { keepCalls, storeCalls } from "./calls.ts";
 
@@ -83,8 +83,9 @@ function recording(
   const { secrets } = apparatus;
   const before = trialAt(course, slot, arm);
   const attempt = { ...trialId(course, slot, arm), attempt: (before?.attempts ?? 0) + 1, regime };
-  const summaryOf = ({ stop, exit, signal, seconds, output, stderr, calls }: Run): RunSummary => {
+  const summaryOf = ({ stop, exit, signal, seconds, output, stderr, clear, calls }: Run): RunSummary => {
     const models = calls.length > 0 ? keepCalls(study, course.state, calls, secrets) : undefined;
+    const printed = (): Buffer[] => [...Object.values(clear ?? {}), Buffer.from(JSON.stringify(calls))];
     return {
       stop,
       exit,
@@ -92,7 +93,8 @@ function recording(
       seconds,
       output: study.outputs.put(output),
       stderr: stderr.length > 0 ? study.outputs.put(stderr) : undefined,
-      error: (stop !== "completed" && (excerpt(stderr) || excerpt(output))) || undefined,
+      error: ((stop !== "completed" || output.length === 0) && (excerpt(stderr) || excerpt(output))) || undefined,
+      masked: (Object.keys(secrets).length > 0 && printed().some((text) => secretIn(text, secrets))) || undefined,
       models,
     };
   };
@@ -110,8 +112,8 @@ function recording(
     spoilt(calls) {
       recorder.add({ type: "trial-spoilt", ...attempt, calls: storeCalls(study, calls, secrets) });
     },
-    graded(values, partial) {
-      recorder.add({ type: "trial-graded", ...attempt, values, partial: partial || undefined });
+    graded(values, partial, remark) {
+      recorder.add({ type: "trial-graded", ...attempt, values, partial: partial || undefined, remark });
       trial.done = true;
     },
     judged(calls) {

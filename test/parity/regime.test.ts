@@ -171,3 +171,25 @@ describe("host programs", () => {
     expect(moves(pinned, pinned, await read())).toMatchObject([{ fact: "program python", back: false }]);
   });
 });
+
+test("a Python environment's packages are part of its programs", async () => {
+  const packages = "lib/python3.12/site-packages";
+  const venv = scratch({
+    "pyvenv.cfg": "",
+    "bin/python": "",
+    [`${packages}/a-1.dist-info/METADATA`]: "",
+    [`${packages}/b.py`]: "1",
+  });
+  chmodSync(join(venv, "bin/python"), 0o755);
+  const values = [];
+  for (const change of [
+    {},
+    { [`${packages}/__pycache__/b.pyc`]: "" },
+    { [`${packages}/b.py`]: "2" },
+    { [`${packages}/a-2.dist-info/METADATA`]: "" },
+  ]) {
+    write(venv, change);
+    values.push((await readPrograms(["python"], join(venv, "bin")))["program python"].value);
+  }
+  expect(values.map((value) => values.indexOf(value))).toEqual([0, 0, 2, 3]);
+});

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { contained, scratch } from "../lab.ts";
-import { finished, json, protocol } from "../study.ts";
+import { finished, json, protocol, registered } from "../study.ts";
 
 const lines = (cases) => cases.map((item) => JSON.stringify(item)).join("\n");
 
@@ -100,7 +100,7 @@ test("a secret reaches the subject and no stored file, however it is printed", a
   const run = `read n; echo "$TOKEN" >&2; printf %s "$TOKEN" | base64; printf %s "$TOKEN" | wc -c; echo "$TOKEN"; exit $n`;
   const { folder, trials } = await pilot(
     { run, secrets: ["TOKEN"] },
-    { arrived: { when: { output: { contains: String(secret.length) } } } },
+    { leaked: { when: { output: { matches: "hunter2/" } } } },
     [
       { id: "ends", input: "0" },
       { id: "crashes", input: "1" },
@@ -109,7 +109,29 @@ test("a secret reaches the subject and no stored file, however it is printed", a
     { TOKEN: secret },
   );
   expect(trials.ends.output).toBe("[secret TOKEN]\n21\n[secret TOKEN]\n");
+  expect(trials.ends.outcomes.leaked).toBe(1);
+  await json(folder, ["deviation", "add", "s", "--reason", `We rotated ${secret}.`], 0, { TOKEN: secret });
+  await json(folder, ["verify"]);
   expect(trials.crashes.error).toBe("[secret TOKEN]");
   const stored = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
   for (const { path, name } of stored) expect(readFileSync(join(path, name), "utf8")).not.toMatch(/swordfish|aHVudGVy/);
+});
+
+test("a failure that a pipeline or a test suite hides is brought out beside the verdict", async () => {
+  const folder = await registered(
+    protocol("", {
+      baseline: { run: "pyhton3 old.py | tail -1" },
+      arms: { new: { run: "echo yes" } },
+      outcomes: {
+        ok: { when: { output: { equals: "yes" } } },
+        suite: { when: { run: "echo no such module >&2; exit 1" } },
+      },
+    }),
+  );
+  const [{ warnings }] = (await json(folder, ["run"])).studies;
+  expect(warnings).toEqual([
+    expect.stringContaining("the program pyhton3, which is not on this machine"),
+    expect.stringMatching(/no trial of the baseline printed any output.*not found/),
+    expect.stringMatching(/a grader failed every trial.*no such module/),
+  ]);
 });

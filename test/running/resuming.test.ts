@@ -1,7 +1,9 @@
 import { appendFileSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { lab, scratch, start, write } from "../lab.ts";
+import { processesWith } from "../sandboxes/host.ts";
 import { events, finished, json, numbered, protocol, registered, until } from "../study.ts";
 
 /** A study whose trials wait at a gate, which the test opens. */
@@ -99,4 +101,22 @@ test("the daemon ticks at once, and on SIGTERM scores no trial that it cut short
   await until(() => second.seen.stderr.includes("s: helps"));
   second.child.kill("SIGTERM");
   expect(await second.done).toMatchObject({ status: 0, json: { ticks: 1 } });
+});
+
+test("a trial that ran out of time while the runner was suspended is run again", async () => {
+  const gate = scratch();
+  const marker = `0.05${process.pid}`;
+  const draft = protocol(`until [ -e gate/open ]; do sleep 0.05$PID; done; seq 60000 >&2; echo yes`, {
+    baseline: { mounts: { gate }, limits: { seconds: 4 }, env: { V: "old", PID: String(process.pid) } },
+    stages: [{ cases: "cases.csv", role: "pilot" }],
+  });
+  const folder = await registered(draft, { "cases.csv": numbered(1) });
+  const runner = start(folder, ["run"]);
+  await until(() => processesWith(marker).length > 0);
+  runner.child.kill("SIGSTOP");
+  write(gate, { open: "" });
+  await sleep(4500);
+  runner.child.kill("SIGCONT");
+  expect((await runner.done).status).toBe(0);
+  expect(events(folder, "trial-ran").map(({ stop }) => stop)).toEqual(["completed", "completed"]);
 });

@@ -38,14 +38,14 @@ export async function runGrader(
   grader: Grader,
   item: Case,
   output: string,
-): Promise<number> {
+): Promise<{ value: number; stderr: Buffer }> {
   const { must, read } = contracts[kind];
   // Tried again here, on the same folder: running the subject until its output can be graded would bias the result.
   for (let attempt = 1; ; attempt++) {
     if (grader.files.length > 0) await site.container.add(placed(grader.files, apparatus.files));
     const ran = await site.run({ ...withLabels(grader.command, item), stdin: output, seconds: grader.seconds });
     const value = read(ran);
-    if (value !== undefined) return value;
+    if (value !== undefined) return { value, stderr: ran.stderr };
     if (attempt === tries || ran.ending.stop === "out-of-time") {
       throw new Fault(
         "grader-failed",

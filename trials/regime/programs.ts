@@ -6,7 +6,8 @@ import { pipeline } from "node:stream/promises";
 import { promisify } from "node:util";
 import which from "which";
 import { errno } from "../../workspace/errors.ts";
-import type { Reading, Regime } from "./regime.ts";
+import { readPackages } from "./packages.ts";
+import { absent, type Reading, type Regime } from "./regime.ts";
 import { programsOf } from "./script.ts";
 import { brief, fingerprint, stamp } from "./witness.ts";
 
@@ -64,12 +65,17 @@ async function hashOf(file: string): Promise<string> {
 async function readProgram(name: string, path: string): Promise<Reading> {
   const found = find(name, path);
   // Not broken: `setup` may install it inside the trial.
-  if (!found) return { value: "not on this machine" };
+  if (!found) return { value: absent };
   try {
     const file = await behindShim(found, path);
     const real = realpathSync(file);
     const witness = fingerprint([...linksTo(file), real].map(stamp));
-    return { value: await hashOf(real), witness };
+    const packages = readPackages(file);
+    if (!packages) return { value: await hashOf(real), witness };
+    return {
+      value: `${await hashOf(real)}, with packages: ${packages.value}`,
+      witness: `${witness} ${packages.witness}`,
+    };
   } catch (error) {
     if (!errno(error)) throw error;
     return { value: `unreadable (${errno(error)})`, witness: fingerprint([stamp(found)]) };

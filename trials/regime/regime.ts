@@ -10,6 +10,9 @@ export interface Reading {
 /** The guarded facts at one moment. It goes into the record, so it is small and names no home folder. */
 export type Regime = Record<string, Reading>;
 
+/** The value of a program that PATH does not have. */
+export const absent = "not on this machine";
+
 export interface Move {
   fact: string;
   /** A sentence for the deviation log. */

@@ -1,0 +1,24 @@
+import type { Problem } from "../workspace/errors.ts";
+import { type Secrets, shortestSecret } from "../workspace/secrets.ts";
+import type { Protocol } from "./protocol.ts";
+
+/** The values of a protocol's secrets, and what is wrong with those that can't be used. */
+export function secretsFor(protocol: Protocol): { secrets: Secrets; problems: Problem[] } {
+  const secrets: Record<string, string> = {};
+  const problems: Problem[] = [];
+  for (const name of new Set(protocol.arms.flatMap(({ subject }) => subject.secrets))) {
+    const value = process.env[name] ?? "";
+    if (value.trim().length >= shortestSecret) secrets[name] = value;
+    else if (value === "") {
+      problems.push({
+        code: "secret-unset",
+        message: `The secret ${name} is not set.`,
+        hint: "Set it where the lab runs.",
+      });
+    } else {
+      const message = `The secret ${name} has under ${shortestSecret} characters, so masking it would garble outputs.`;
+      problems.push({ code: "secret-short", message, hint: "Use a longer value, or put what is no secret in `env`." });
+    }
+  }
+  return { secrets, problems };
+}
