@@ -79,13 +79,13 @@ function points(share: number | Decimal): string {
   return percent(Number(share)).replace("%", " points");
 }
 
-function reachText(reach: Omit<Reach, "possible">, noun: string): string {
+function reachText(reach: Omit<Reach, "possible">, noun: string, noiseSource = ""): string {
   const { rule, pairs, least_pairs: least, noise, detectable_effect: effect } = reach;
   const cases = `${pairs} ${noun}${pairs === 1 ? "" : "s"}`;
   if (least === null) return `${cases} can't meet this rule, and nor can any number`;
   if (pairs < least) return `${cases} can't meet this rule, whatever the data; it takes at least ${least}`;
   if (rule.rule === "threshold") return `${cases} can meet this rule; it takes at least ${least}`;
-  const chance = `if ${percent(noise)} of pairs go each way by chance`;
+  const chance = `if ${percent(noise)} of pairs go each way by chance${noiseSource}`;
   if (effect === null) return `${cases}: no effect gives ${percent(usualPower)} power, ${chance}`;
   const size = `a true effect of ${effectText(effect, "binary")} or better`;
   const short = rule.rule === "no-harm" && effect > 0 ? "; an arm that changes nothing has less" : "";
@@ -102,6 +102,7 @@ export function plan(
   const rates = gain === undefined ? undefined : { gain, loss };
   const needed = rates && pairsNeeded(rule, rates, Number(alpha));
   const pairs = given.pairs ?? needed;
+  // What the larger share has over the smaller is the effect, and not chance.
   const { possible: _, ...shown } = reach(rule, pairs ?? 1, alpha, 1, Math.min(gain ?? loss, loss));
   const effect = rates && Number((rates.gain - rates.loss).toFixed(12));
   return {
@@ -137,7 +138,8 @@ export function planText(plan: Plan): string {
     lines.push(pairs === needed ? `${stays} ${chance}` : stays);
   }
   if (plan.reason) lines.push(never(rule, plan.reason));
-  if (pairs !== null) lines.push(`${reachText({ ...plan, pairs }, "pair")}.`);
+  const source = gain === null ? "" : " (the smaller of --gain and --loss)";
+  if (pairs !== null) lines.push(`${reachText({ ...plan, pairs }, "pair", source)}.`);
   const asked =
     rule.rule === "helps"
       ? `helps, by at least ${points(rule.min_effect)} (--min-effect)`

@@ -9,6 +9,7 @@ import { readRun } from "../imports/read.ts";
 import { type Arm, Cases, counted, type Format, type Layout, listed, type Mark, type Run } from "../imports/run.ts";
 import { lineUp } from "./arms.ts";
 import { type Census, census } from "./census.ts";
+import { group } from "./grouping.ts";
 import { type Match, match } from "./matching.ts";
 
 export interface Request extends Layout {
@@ -49,7 +50,7 @@ export interface Analysis {
   exploratory: true;
   baseline: string;
   errors: "fail" | "drop";
-  /** What the pairs are clustered by: the user's column, or each case's repeats. */
+  /** What the pairs are clustered by: a column, or each case's repeats. */
   cluster: string | null;
   comparisons: Analysed[];
   arms: (Census & { name: string; file: string; format: Format })[];
@@ -65,7 +66,8 @@ export async function analyze(files: readonly string[], request: Request): Promi
   for (const file of files) runs.push(await readRun(file, request, cases));
   refuseMisfits(runs, request);
   const { baseline, others, notes: lineupNotes } = lineUp(runs, cases, request.baseline);
-  const notes = [...runs.flatMap((run) => run.notes), ...lineupNotes, ...listNotes(cases, request)];
+  const { cluster, notes: groupNotes } = group(cases, request);
+  const notes = [...runs.flatMap((run) => run.notes), ...lineupNotes, ...groupNotes, ...listNotes(cases, request)];
   const wanted = (id: string): boolean => request.caseList?.has(id) ?? true;
 
   // To name the field that identifies a case is to say that equal values are the same case.
@@ -88,7 +90,7 @@ export async function analyze(files: readonly string[], request: Request): Promi
       inactive: false,
       seed: "analyze",
     };
-    const clustered = request.cluster !== undefined || repeats > 1;
+    const clustered = cluster !== undefined || repeats > 1;
     const clusterOf = (number: number): string | undefined =>
       clustered ? (cases.clusters[number] ?? cases.ids[number]) : undefined;
     const judged = judge(question, matches, clusterOf, request.dropErrors);
@@ -109,7 +111,7 @@ export async function analyze(files: readonly string[], request: Request): Promi
     exploratory: true,
     baseline: baseline.name,
     errors: request.dropErrors ? "drop" : "fail",
-    cluster: request.cluster ?? (comparisons.some(({ repeats }) => repeats > 1) ? "case" : null),
+    cluster: cluster ?? (comparisons.some(({ repeats }) => repeats > 1) ? "case" : null),
     comparisons,
     arms: [baseline, ...others].map((arm) => ({
       name: arm.name,

@@ -10,10 +10,13 @@ export interface Columns {
   arm: number | undefined;
   cluster: number | undefined;
   error: number | undefined;
+  status: number | undefined;
   input: number | undefined;
   /** Together they tell a case's repeats apart. */
   repeats: number[];
   scores: number[];
+  /** Columns with no job, and those that are only guessed to be `scores`. */
+  spare: number[];
   /** Each of `scores` is an arm. */
   wide: boolean;
   /** Nothing named `scores`: they are the columns left over, and some may be labels. */
@@ -21,9 +24,30 @@ export interface Columns {
 }
 
 const caseNames = ["case", "id"];
+/** A bare "test" or "prompt" is as often an arm. */
+const otherCaseNames =
+  /^(?:(task|question|problem|instance|sample|example|item|scenario|query|test[ _-]?case|case)(?:[ _-]?(?:id|name))?|(test|prompt|doc)[ _-]?id|(test)[ _-]?name)$/;
 const passNames = ["pass", "passed"];
 const repeatNames = ["repeat", "epoch", "trial", "run", "seed", "attempt"];
 export const baselineNames = ["baseline", "control"];
+
+export function isCaseName(name: string): boolean {
+  return otherCaseNames.test(columnKey(name));
+}
+
+/** The columns that may be the case, best first: one for each noun, and `task_id` rather than `task`. */
+function caseKeys(keys: readonly string[], layout: Layout): string[] {
+  const plain = caseNames.find((name) => keys.includes(name));
+  if (plain) return [plain];
+  const given = [layout.arm ?? [], layout.baseline ?? [], layout.pass ?? []].flat().map(columnKey);
+  const nouns = new Map<string, string>();
+  for (const key of keys) {
+    const noun = otherCaseNames.exec(key)?.slice(1).find(Boolean);
+    if (noun && !given.includes(key) && (!nouns.has(noun) || key.endsWith("id"))) nouns.set(noun, key);
+  }
+  const found = [...nouns.values()];
+  return found.length > 1 ? found.filter((key) => key !== columnKey(layout.cluster ?? "")) : found;
+}
 
 export function wantedColumns(layout: Layout): string {
   return `a column named ${quoted(layout.case ?? "case")}`;
@@ -32,7 +56,7 @@ export function wantedColumns(layout: Layout): string {
 export function isHeader(keys: readonly string[], layout: Layout): boolean {
   if (keys.length < 2) return false;
   if (layout.case !== undefined) return keys.includes(columnKey(layout.case));
-  if (caseNames.some((name) => keys.includes(name))) return true;
+  if (caseKeys(keys, layout).length > 0) return true;
   if (layout.arm !== undefined || ["arm", ...passNames].some((name) => keys.includes(name))) return false;
   const arms = layout.baseline === undefined ? baselineNames : [columnKey(layout.baseline)];
   // A row of a long table names the baseline too, beside a score.
@@ -54,7 +78,12 @@ export function findColumns(file: string, names: readonly string[], layout: Layo
   const named = (name: string, flag: string): number =>
     usual([columnKey(name)]) ?? refuse(`This table has no column ${quoted(name)}`, `Give ${flag} one of those.`);
 
-  const id = layout.case === undefined ? usual(caseNames) : named(layout.case, "--case");
+  const candidates = caseKeys(keys, layout);
+  if (layout.case === undefined && candidates.length > 1) {
+    const hint = "Name the one that is with --case, and one that groups the cases with --cluster.";
+    refuse(`Any of ${listed(candidates)} could be this table's case`, hint);
+  }
+  const id = layout.case === undefined ? usual(candidates) : named(layout.case, "--case");
   const arm = layout.arm === undefined ? usual(["arm"]) : named(layout.arm, "--arm");
   const cluster = layout.cluster === undefined ? undefined : named(layout.cluster, "--cluster");
   const chosen = [...new Set(layout.pass?.map((name) => named(name, "--pass")))];
@@ -77,18 +106,24 @@ export function findColumns(file: string, names: readonly string[], layout: Layo
   const taken = [id, cluster, error, input, ...repeats];
   const guessed = pass === undefined;
   const wide = guessed || chosen.length > 1;
-  const rest = [...keys.keys()].filter((at) => !taken.includes(at));
-  const scores = guessed ? rest : wide ? chosen : [pass];
+  const left = [...keys.keys()].filter((at) => free(at) && !taken.includes(at));
+  // In a file of one arm, "status" may be the score itself.
+  const [status] = guessed && left.length < 3 ? [] : [usual(["status"])].filter(free);
+  const rest = left.filter((at) => at !== status);
+  const mayBeArm = (at: number): boolean =>
+    !isCaseName(keys[at] ?? "") || keys[at] === columnKey(layout.baseline ?? "");
+  const scores = guessed ? rest.filter(mayBeArm) : wide ? chosen : [pass];
   return {
     names,
     case: id,
     arm,
     cluster,
-    // With an arm to a column, it can't say whose error it was.
-    error: wide && scores.length > 1 ? undefined : error,
+    error,
+    status,
     input,
     repeats,
     scores,
+    spare: rest,
     wide,
     guessed,
   };

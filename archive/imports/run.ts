@@ -41,11 +41,33 @@ export interface Arm {
   unfinished?: boolean;
 }
 
+/** A column that has no job, and its value for each case. It has none once it `varies` within a case. */
+interface Label {
+  name: string;
+  values: string[];
+  varies: boolean;
+}
+
+export function label(column: Label, number: number, value: string): void {
+  if (column.varies) return;
+  while (column.values.length <= number) column.values.push("");
+  const known = column.values[number];
+  if (!known) column.values[number] = value;
+  else if (value && value !== known) Object.assign(column, { values: [], varies: true });
+}
+
 /** The cases of all the files, numbered in the order met. */
 export class Cases {
   readonly ids: string[] = [];
   readonly clusters: string[] = [];
+  readonly labels = new Map<string, Label>();
   readonly #numbers = new Map<string, number>();
+
+  column(name: string): Label {
+    const column = this.labels.get(name.toLowerCase()) ?? { name, values: [], varies: false };
+    this.labels.set(name.toLowerCase(), column);
+    return column;
+  }
 
   number(id: string, cluster: string | undefined, file: string, line?: number): number {
     const number = this.#numbers.get(id) ?? this.ids.push(id) - 1;

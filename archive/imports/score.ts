@@ -18,7 +18,13 @@ const words = new Map(
 /** A comma is a decimal mark only where it can't be one of thousands. */
 const numeral = /^[-+]?(\d+\.?\d*|\.\d+|\d+,(\d{1,2}|\d{4,})|0,\d+)(e[-+]?\d+)?$/;
 
-function numberIn(word: string): number | undefined {
+export function isErrorWord(text: string): boolean {
+  return words.get(text.trim().toLowerCase()) === "error";
+}
+
+export function numberIn(text: string): number | undefined {
+  if (text === "0" || text === "1") return Number(text);
+  const word = text.trim().toLowerCase();
   return numeral.test(word) ? Number(word.replace(",", ".")) : undefined;
 }
 
@@ -35,18 +41,18 @@ export function scoreIn(text: string, passAt: number | undefined): Score | undef
 
 export function notAScore(text: string, name: string, id: string, at: Place, otherwise = ""): InputError {
   const subject = `Case ${quoted(id)} has ${quoted(text)} for ${quoted(name)}`;
-  if (numberIn(text.trim().toLowerCase()) !== undefined) {
+  if (numberIn(text) !== undefined) {
     return new InputError({
       code: "partial-score",
       at,
       message: `${subject}, which is neither 1 (a pass) nor 0 (a fail).`,
-      hint: `Give the least score that passes, such as --pass-at 1.${otherwise}`,
+      hint: `${otherwise}Give the least score that passes, such as --pass-at 1.`,
     });
   }
   return new InputError({
     code: "unknown-score",
     at,
     message: `${subject}, which is neither a pass nor a fail.`,
-    hint: `Write 1/0, true/false, pass/fail or yes/no; or "error" for a trial that gave no result.${otherwise}`,
+    hint: `${otherwise}Write 1/0, true/false, pass/fail or yes/no; or "error" for a trial that gave no result.`,
   });
 }

@@ -1,13 +1,25 @@
 import { InputError } from "../../workspace/errors.ts";
 import { columnKey, readTable } from "../../workspace/input/table.ts";
-import { type Columns, findColumns, isHeader, wantedColumns } from "./columns.ts";
+import { baselineNames, type Columns, findColumns, isHeader, wantedColumns } from "./columns.ts";
+import { ErrorColumns } from "./error-columns.ts";
 import { field, isFields, type Rows, textAt } from "./json.ts";
-import { type Arm, add, brief, type Cases, composed, type Layout, listed, type Mark, quoted, type Run } from "./run.ts";
-import { notAScore, scoreIn } from "./score.ts";
+import {
+  type Arm,
+  add,
+  brief,
+  type Cases,
+  composed,
+  type Layout,
+  label,
+  listed,
+  type Mark,
+  quoted,
+  type Run,
+} from "./run.ts";
+import { notAScore, numberIn, scoreIn } from "./score.ts";
+import { endsInTotals, isGraded, refuseOtherScales, summaryName, Tally, totalName, totalsRow } from "./tally.ts";
 
 type Take = (cells: readonly string[], line: number | undefined) => void;
-
-const summaryRow = /^((grand )?totals?|sum|mean|average|overall|all)\W*$/i;
 
 interface Table {
   take: Take;
@@ -80,33 +92,60 @@ function startTable(file: string, columns: Columns, layout: Layout, cases: Cases
   /** For each column, the first of its cells that is no score. A column of nothing else is a label. */
   const strays = new Map<number, InputError>();
   const scored = new Set<number>();
+  /** Those of `strays` that are wrong whatever else their column holds. */
+  const wrong: InputError[] = [];
+  const tallies = new Map<string, Tally>();
+  const errors = new ErrorColumns(columns);
+  const spare = [...columns.spare, ...(columns.input === undefined ? [] : [columns.input])];
+  const unused = spare.map((at) => ({
+    at,
+    column: cases.column(names[at] ?? ""),
+    mayScore: columns.scores.includes(at),
+  }));
+  const ifCase = columns.case === undefined ? "If this column names the cases, give it to --case. " : "";
+  const otherwise = `${ifCase}If it is some other label, name the arms' columns, each with --pass. If it is an arm: `;
   let rows = 0;
   let id = "";
+  let title = "";
+  let lastLine: number | undefined;
 
   const take: Take = (cells, line) => {
     rows++;
     id = columns.case === undefined ? `row ${rows}` : filled(cells, columns.case, line);
+    title = cellAt(cells, columns.case ?? columns.spare[0] ?? columns.cluster) ?? "";
+    lastLine = line;
+    const isSummary = summaryName.test(title) && columns.scores.some((at) => isGraded(numberIn(cells[at] ?? "")));
+    if (isSummary || totalName.test(title)) throw totalsRow(title, { file, line });
     const number = cases.number(id, cellAt(cells, columns.cluster), file, line);
+    for (const { at, column, mayScore } of unused) {
+      const text = cellAt(cells, at) ?? "";
+      if (!mayScore || scoreIn(text, 0) === undefined) label(column, number, text);
+    }
     const repeat = columns.repeats.length > 0 ? columns.repeats.map((at) => cellAt(cells, at)).join(" ") : undefined;
     const content = cellAt(cells, columns.input) || undefined;
-    const error = errorIn(cellAt(cells, columns.error));
+    const error = errors.of(cells);
+    let failed = false;
+    const errored: number[] = [];
     for (const at of columns.scores) {
       const text = cells[at] ?? "";
       const score = scoreIn(text, layout.passAt);
+      const name = wide ? (names[at] ?? "") : columns.arm === undefined ? "" : filled(cells, columns.arm, line);
+      const value = numberIn(text) ?? (score === "pass" ? 1 : score === "fail" ? 0 : undefined);
+      if (value !== undefined) tallyOf(name).add(value, id);
       if (score === undefined) {
         if (strays.has(at)) continue;
-        const otherwise = columns.guessed ? " If this column is no arm, name those that are, each with --pass." : "";
-        const stray = notAScore(text, names[at] ?? "", id, { file, line }, otherwise);
-        if (!columns.guessed || stray.problem.code === "partial-score") throw stray;
+        const stray = notAScore(text, names[at] ?? "", id, { file, line }, columns.guessed ? otherwise : "");
+        if (!columns.guessed || value !== undefined) wrong.push(stray);
         strays.set(at, stray);
         continue;
       }
+      failed ||= score === "fail" || (score === "blank" && wide && !strays.has(at));
       if (score === "pass" || score === "fail") scored.add(at);
       // In a long table the row shows that the trial was run; in a wide one, an empty cell shows nothing.
-      if (score === "blank" && wide) continue;
+      if (score === "blank" && wide && !error) continue;
       const mark: Mark = score === "blank" || (score === "fail" && error) ? "error" : score;
       const reason = mark === "error" ? brief(error ?? (score === "blank" ? "no score" : text)) : undefined;
-      const name = wide ? (names[at] ?? "") : columns.arm === undefined ? "" : filled(cells, columns.arm, line);
+      if (mark === "error") errored.push(at);
       add(armNamed(name), number, {
         mark,
         reason,
@@ -116,7 +155,14 @@ function startTable(file: string, columns: Columns, layout: Layout, cases: Cases
         earlier: undefined,
       });
     }
+    if (failed) errors.suspect(cells, errored, line);
   };
+
+  function tallyOf(name: string): Tally {
+    const tally = tallies.get(name) ?? new Tally();
+    if (tally.count === 0) tallies.set(name, tally);
+    return tally;
+  }
 
   function armNamed(name: string): Arm {
     const arm = arms.get(name) ?? { name, file, trials: [] };
@@ -132,12 +178,19 @@ function startTable(file: string, columns: Columns, layout: Layout, cases: Cases
   }
 
   function finish(): Run {
+    if (summaryName.test(title)) throw totalsRow(title, { file, line: lastLine });
+    if (endsInTotals([...tallies.values()], id)) throw totalsRow(id, { file, line: lastLine });
+    if (wrong[0]) throw wrong[0];
     for (const [at, stray] of strays) if (scored.has(at) || columns.case === undefined) throw stray;
     const nameOf = (at: number): string => names[at] ?? "";
     const labels = columns.scores.filter((at) => wide && (strays.has(at) || !arms.has(nameOf(at))));
     const kept = wide ? columns.scores.filter((at) => !labels.includes(at)).map(nameOf) : [...arms.keys()];
     const [stray] = strays.values();
     if (kept.length === 0 && stray) throw stray;
+    const errorNotes = errors.finish(file, (at) => columns.scores.includes(at) && scored.has(at));
+    const baselines = layout.baseline === undefined ? baselineNames : [columnKey(layout.baseline)];
+    const baseline = kept.find((name) => baselines.includes(columnKey(name))) ?? kept[0] ?? "";
+    if (columns.guessed) refuseOtherScales(file, tallies, baseline);
     return {
       file,
       format: "table",
@@ -149,9 +202,17 @@ function startTable(file: string, columns: Columns, layout: Layout, cases: Cases
         ...(labels.length > 0
           ? [`${file}: not read as arms, having no pass or fail: ${listed(labels.map(nameOf))}.`]
           : []),
-        ...(summaryRow.test(id)
-          ? [`${file}: the last row, ${quoted(id)}, was read as a case. If it is a summary, remove it.`]
+        ...(columns.guessed && (kept.length > 2 || layout.passAt !== undefined)
+          ? [
+              `${file}: every column of scores was taken as an arm: ${listed(kept)}. To choose, name each arm with --pass, the baseline too.`,
+            ]
           : []),
+        ...(columns.case === undefined
+          ? [
+              `${file}: no column names the cases, so each row was taken as an independent case. If some are repeats or related, name the column that shows it with --case or --cluster.`,
+            ]
+          : []),
+        ...errorNotes,
       ],
     };
   }
@@ -161,12 +222,4 @@ function startTable(file: string, columns: Columns, layout: Layout, cases: Cases
 
 function cellAt(cells: readonly string[], at: number | undefined): string | undefined {
   return at === undefined ? undefined : cells[at]?.trim();
-}
-
-/** An `error` column holds a message, or a yes or no. */
-function errorIn(cell: string | undefined): string | undefined {
-  if (!cell || cell === "-") return undefined;
-  const said = scoreIn(cell, undefined);
-  if (said === "blank" || /^(0|0\.0|false|no|n)$/i.test(cell)) return undefined;
-  return said === "pass" ? "marked in the error column" : cell;
 }

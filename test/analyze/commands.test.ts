@@ -75,6 +75,12 @@ describe("lab power", () => {
     expect(planText(found)).toContain(words);
   });
 
+  test("the share that goes each way by chance is the smaller rate, or --loss alone", () => {
+    const found = plan(noHarm, "0.05", { gain: 0.02, loss: 0.2, pairs: 50 });
+    expect(planText(found)).toContain("2% of pairs go each way by chance (the smaller of --gain and --loss)");
+    expect([found.noise, plan(noHarm, "0.05", { loss: 0.2, pairs: 50 }).noise]).toEqual([0.02, 0.2]);
+  });
+
   test("the line for lab check divides alpha, and says what can't pass", () => {
     expect(powerLine(helps("0.2"), 5, "0.05", 1).json.possible).toBe(true);
     const { text, json } = powerLine(helps("0.2"), 5, "0.05", 2);

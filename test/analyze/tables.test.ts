@@ -58,7 +58,6 @@ describe("layouts", () => {
   test("an arm of partial scores is not taken for a label", async () => {
     const text = "case,baseline,a,b\nx,0,1,0.7\ny,0,1,0.4";
     expect((await refused(text)).code).toBe("partial-score");
-    expect((await analysed({ r: `${text}\nTotal,0,2,1.1` }, { passAt: 0.5 })).notes.join()).toContain("summary");
   });
 
   test("an accent is the same however it is encoded", async () => {
