@@ -32,6 +32,8 @@ export interface Attempt {
   streamed: boolean;
   /** The call failed, and asking again may help. */
   passing: boolean;
+  /** The call was rejected, and only a control can tell whose fault that is. */
+  doubtful: boolean;
   /** In seconds. */
   retryAfter?: number;
   silence: Exchange["silence"];
@@ -101,6 +103,7 @@ export async function attempt(settings: ModelSettings, request: ModelRequest): P
     body: trouble?.text ?? (result.body && clean(result.body)),
     streamed,
     passing: diagnosis?.passing ?? false,
+    doubtful: diagnosis?.doubtful ?? false,
     retryAfter: trouble?.headers && retryAfter(trouble.headers),
     silence,
   };

@@ -14,6 +14,8 @@ export interface Diagnosis {
   kind: Exclude<Failure["kind"], "abandoned">;
   /** Asking again may help. */
   passing: boolean;
+  /** Only the status blames the request, and some servers report an outage with the same one. */
+  doubtful?: boolean;
 }
 
 // Providers give these under many statuses, so only the wording tells them apart.
@@ -38,7 +40,8 @@ export function diagnose(trouble: Trouble, endpoint: Endpoint, imposed: readonly
   if (overflow.test(text)) return rejected;
   if ([400, 413, 422].includes(status)) {
     const words = new Set(text.split(/\W+/));
-    return spendCap.test(text) || badAccount.test(text) || imposed.some((name) => words.has(name)) ? lasting : rejected;
+    if (spendCap.test(text) || badAccount.test(text) || imposed.some((name) => words.has(name))) return lasting;
+    return { ...rejected, doubtful: true };
   }
   // Many compatible servers can't count tokens, and clients do without.
   if (endpoint === "count-tokens" && [404, 405, 501].includes(status)) return rejected;

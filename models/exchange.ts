@@ -74,7 +74,7 @@ export function exchange({ url, headers, body, format, signal, event }: Outgoing
             return;
           }
           format.event?.(data, answer);
-          if (message.data === "[DONE]" && answer.state === "whole") answer.state = "closed";
+          if (message.data === "[DONE]") format.done?.(answer);
           if (message.data !== "[DONE]" || answer.state === "closed") event?.(message, data);
           if (answer.state !== "closed") return;
           settle({});

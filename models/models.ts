@@ -4,6 +4,7 @@ import { ApparatusError } from "../workspace/errors.ts";
 import type { ModelSettings, Settings } from "../workspace/settings.ts";
 import { type Attempt, attempt, type ModelRequest } from "./attempt.ts";
 import { type Budget, tokensOf } from "./call.ts";
+import { controlFor } from "./control.ts";
 import { settingsOf, unusable } from "./frozen.ts";
 
 const defaultConcurrency = 8;
@@ -17,7 +18,7 @@ export interface Reply {
   attempts: Attempt[];
   /** Why the budget let it go no further. */
   budget?: string;
-  /** Milliseconds spent on the lab's queue, failed attempts and the pauses after them. */
+  /** Milliseconds spent on the lab's queue, failed attempts, controls and the pauses between them. */
   waited: number;
 }
 
@@ -32,8 +33,33 @@ export class Models {
     this.#budget = budget;
   }
 
-  /** Waits for a slot, asks the budget, sends, charges and retries. Throws if the model is `unusable`. */
+  /**
+   * A doubtful rejection stands only if the provider answers a control and then rejects the request again. The control
+   * is charged to the budget, and is none of the caller's attempts. Throws if the model is `unusable`.
+   */
   async send(request: ModelRequest): Promise<Reply> {
+    const started = performance.now();
+    const first = await this.#retried(request);
+    const rejected = first.attempts.at(-1);
+    if (!rejected?.doubtful) return first;
+    const earlier = first.attempts.slice(0, -1);
+
+    const control = await this.#retried(controlFor(request));
+    const waited = performance.now() - started;
+    const probe = control.attempts.at(-1)?.call;
+    if (!probe || probe.failure) {
+      const attempts = [...earlier, excused(rejected, "A minimal request got no answer either.")];
+      return { attempts, waited, budget: control.budget };
+    }
+    // An outage may have ended just before the control.
+    const again = await this.#retried(request);
+    const stands = again.attempts.at(-1)?.call.failure?.kind === "rejected";
+    const attempts = [...earlier, ...(stands ? [] : [excused(rejected, "It was not seen again.")]), ...again.attempts];
+    return { ...again, attempts, waited: waited + again.waited };
+  }
+
+  /** Waits for a slot, asks the budget, sends, charges and retries. */
+  async #retried(request: ModelRequest): Promise<Reply> {
     const { model, signal } = request;
     const problem = unusable(this.settings, model, { underBudget: false });
     const settings = settingsOf(this.settings, model.alias);
@@ -79,4 +105,10 @@ export class Models {
       });
     });
   }
+}
+
+/** The same attempt, with its rejection laid to the provider. */
+function excused({ call, ...rest }: Attempt, why: string): Attempt {
+  const message = `${call.failure?.message} (${why})`;
+  return { ...rest, doubtful: false, call: { ...call, failure: { ...call.failure, kind: "provider", message } } };
 }

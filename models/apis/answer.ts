@@ -23,6 +23,8 @@ export interface Format {
   body(body: Json, answer: Answer): void;
   /** Reads one event of a stream. */
   event?(event: Json, answer: Answer): void;
+  /** Reads `[DONE]`, where that is the stream's last event. */
+  done?(answer: Answer): void;
 }
 
 export function emptyAnswer(): Answer {

@@ -69,6 +69,10 @@ export const chat: Format = {
     answer.state = objectsOf(body.choices).some(({ message }) => isObject(message)) ? "closed" : "partial";
   },
   event: readCompletion,
+  done(answer) {
+    // Some servers never give a `finish_reason`.
+    if (answer.state === "whole" || answer.text || answer.tools.size > 0) answer.state = "closed";
+  },
 };
 
 function readItem(item: Json, place: unknown, answer: Answer): void {

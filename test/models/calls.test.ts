@@ -70,11 +70,50 @@ test.each([
   { status: 400, error: "prompt is too long: 250000 tokens > 200000 maximum" },
   { status: 400, error: "input length and `max_tokens` exceed context limit" },
   { status: 500, error: "the request exceeds the available context size" },
-  { status: 400, error: "messages: text content blocks must be non-empty" },
 ])("$error is the subject's doing", async (step) => {
   const { text, fault, calls } = await ask(step, { api: "anthropic" });
   expect([text, fault]).toEqual([undefined, undefined]);
   expect(calls).toMatchObject([{ failure: { kind: "rejected" }, dollars: 0 }]);
+});
+
+describe.each(apis)("a 400 in unknown words from %s", (api) => {
+  const no = { status: 400, error: "Model unloaded." };
+
+  test("is the provider's fault if a control is rejected too", async () => {
+    const { fault, requests } = await ask(no, { api });
+    expect(fault).toMatchObject({ code: "provider-failed", message: expect.stringContaining("Model unloaded.") });
+    expect(requests.map(({ prompt }) => prompt)).toEqual(["hello", "Say OK."]);
+  });
+
+  test("is the subject's if it recurs after a control works, which only the budget pays for", async () => {
+    const { fault, limit, calls, charges } = await ask([no, "OK", no], { api, limits: { calls: 1, tokens: 1 } });
+    expect([fault, limit]).toEqual([undefined, undefined]);
+    expect(calls).toMatchObject([{ failure: { kind: "rejected" }, dollars: 0 }]);
+    expect(charges.map(({ tokens }) => tokens)).toEqual([0, 15, 0]);
+  });
+
+  test("is made good if the outage ends before the control", async () => {
+    const { text, fault, calls } = await ask([no, "OK", "hi"], { api });
+    expect([text, fault, calls.map(({ failure }) => failure?.kind)]).toEqual([
+      "hi",
+      undefined,
+      ["provider", undefined],
+    ]);
+  });
+
+  test("is not scored if the budget allows no control", async () => {
+    const { budget, requests } = await ask(no, { api, refusal: (charges) => (charges[0] ? "spent" : undefined) });
+    expect([budget, requests.length]).toEqual(["spent", 1]);
+  });
+});
+
+test.each([
+  ["hi", "hi", undefined],
+  ["", undefined, "provider-failed"],
+])("a stream of %j that ends in [DONE] with no finish_reason gives %s", async (content, answer, code) => {
+  const raw = `data: ${JSON.stringify({ choices: [{ delta: { content } }] })}\n\ndata: [DONE]\n\n`;
+  const { text, fault } = await ask([{ raw, headers: { "content-type": "text/event-stream" } }, { status: 402 }]);
+  expect([text, fault?.code]).toEqual([answer, code]);
 });
 
 test.each(["drop", "cut", "error"])("an answer spoiled by %s is asked for again", async (fail) => {
