@@ -154,9 +154,27 @@ test("another trial's key, other endpoints and bad bodies go no further", async 
   const nested = `{"model":"m1","messages":${"[".repeat(1e5)}${"]".repeat(1e5)}}`;
   for (const body of ["{", "null", "{}", nested]) expect(await post("/chat/completions", body)).toBe(400);
   expect(await post("/chat/completions", Buffer.alloc(2 ** 25 + 1))).toBe(413);
-  expect(await session.close()).toEqual({ calls: [], waitedSeconds: 0 });
+  expect(await session.close()).toMatchObject({ calls: [], fault: { code: "setup-failed" } });
   await expect(post("/chat/completions", good)).rejects.toThrow();
   expect(requests).toEqual([]);
+});
+
+test.each([
+  ["/v1/chat/completions", { model: "m1" }, "not-needed", "HTTP 401: Use the key in"],
+  ["/v1/completions", {}, undefined, "POST /v1/completions with HTTP 404: Use a path"],
+  ["/v1/rerank", { model: "m1" }, undefined, "HTTP 404"],
+  ["/v1/chat/completions", hello, undefined, "LAB_MODEL"],
+  ["/api/event_logging/batch", { events: [] }, "none", undefined],
+  ["/api/hello", undefined, "none", undefined],
+])("a refusal of %s %j is a fault only if it was for a model and none answered", async (path, body, key, quoted) => {
+  for (const answered of [false, true]) {
+    const { env, say, session } = await gateway("hi");
+    const headers = { authorization: `Bearer ${key ?? env.OPENAI_API_KEY}` };
+    await fetch(env.ANTHROPIC_BASE_URL + path, { method: body ? "POST" : "HEAD", headers, body: JSON.stringify(body) });
+    if (answered) await say("openai");
+    const { fault } = await session.close();
+    expect(fault?.message).toEqual(quoted && !answered ? expect.stringContaining(quoted) : undefined);
+  }
 });
 
 test("a connection need not be a socket", async () => {

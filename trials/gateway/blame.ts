@@ -53,6 +53,15 @@ export function blame(turns: readonly Turn[], seconds: number): Blame {
   return { fault, waitedSeconds: Math.round(secondsIn(waits) * 1000) / 1000 };
 }
 
+/** A subject that the gateway turned away, and that no model ever answered, has not been tried. */
+export function neverReached(refusal: string | undefined, calls: readonly Call[]): Fault | undefined {
+  // A subject may leave a stream once it has read enough.
+  const isAnswer = ({ endpoint, failure, text, toolCalls }: Call): boolean =>
+    endpoint !== "count-tokens" && (!failure || text !== "" || toolCalls.length > 0);
+  if (refusal === undefined || calls.some(isAnswer)) return undefined;
+  return new Fault("setup-failed", `No model answered the subject. The lab's gateway refused its ${refusal}`);
+}
+
 /**
  * The seconds of silence that make a call hung. An agent that runs out of time is nearly always in the middle of a
  * call, and that alone must not excuse it. So the silence must take half the trial, or a minute, or be far longer than

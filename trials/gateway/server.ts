@@ -12,6 +12,8 @@ export interface Gateway {
   /** Gives the last attempt, or else why the lab would not send the request. */
   send(request: ModelRequest, leaving: AbortController): Promise<Attempt | string>;
   unnamed(model: string): void;
+  /** Takes the gateway's own refusal of a request for a model, which says what to change. */
+  refused(refusal: string): void;
   /** Takes an error that is the lab's own. */
   broke(error: unknown): void;
 }
@@ -21,6 +23,8 @@ const largestRequest = 32 * 2 ** 20;
 const deepestRequest = 200;
 const forwardedHeaders = ["anthropic-version", "anthropic-beta", "openai-beta", "user-agent", "x-app"];
 const routes = new Map(Object.entries(endpoints).map(([name, { path }]) => [`/v1${path}`, name as Endpoint]));
+/** Where other APIs, or these under a wrong base URL, ask for a model. */
+const modelPath = /(completions|messages|responses|embed(dings)?|chat|generate(content)?)\/?$/i;
 
 /** Speaks both APIs to one trial. It listens nowhere: it is handed its connections. */
 export function gatewayServer(gateway: Gateway): Server {
@@ -38,20 +42,30 @@ async function serve(gateway: Gateway, request: IncomingMessage, response: Serve
   const leaving = new AbortController();
   response.on("close", () => response.writableEnded || leaving.abort());
   const [path = "", query] = (request.url ?? "").split("?");
-  if (headers["x-api-key"] !== gateway.key && headers.authorization !== `Bearer ${gateway.key}`) {
-    return refuse(response, 401, "Use the key in ANTHROPIC_API_KEY or OPENAI_API_KEY.");
-  }
-  if (method === "GET" && /^\/v1\/models(\/|$)/.test(path)) return listModels(gateway.roles, path, response);
-  const endpoint = method === "POST" ? routes.get(path) : undefined;
-  if (!endpoint) return refuse(response, 404, `The lab's gateway does not serve ${method} ${path}.`);
-
   const text = await read(request);
-  if (text === undefined) return refuse(response, 413, "The request is larger than 32 MB.");
-  const body = parseJson(text);
-  if (!isObject(body) || typeof body.model !== "string" || isDeeper(body, deepestRequest)) {
-    return refuse(response, 400, 'The request must be a JSON object with a "model".');
+  if (!request.complete) return void response.destroy();
+  const body = parseJson(text ?? "");
+  const endpoint = method === "POST" ? routes.get(path) : undefined;
+  const isListing = method === "GET" && /^\/v1\/models(\/|$)/.test(path);
+  // Agents also probe other paths and send telemetry, and do without an answer.
+  const isForModel =
+    isListing || (method === "POST" && (routes.has(path) || modelPath.test(path) || "model" in objectOf(body)));
+  const turnAway: Refuse = (status, message) => {
+    if (isForModel) gateway.refused(`${method} ${path.slice(0, 200)} with HTTP ${status}: ${message}`);
+    refuse(response, status, message);
+  };
+
+  if (headers["x-api-key"] !== gateway.key && headers.authorization !== `Bearer ${gateway.key}`) {
+    return turnAway(401, "Use the key in ANTHROPIC_API_KEY or OPENAI_API_KEY.");
   }
-  if (body.background === true) return refuse(response, 400, "The lab can't account for a call in the background.");
+  if (isListing) return listModels(gateway.roles, path, response, turnAway);
+  if (!endpoint)
+    return turnAway(404, `Use a path that the lab's gateway forwards: POST ${[...routes.keys()].join(", ")}.`);
+  if (text === undefined) return turnAway(413, "Keep the request under 32 MB.");
+  if (!isObject(body) || typeof body.model !== "string" || isDeeper(body, deepestRequest)) {
+    return turnAway(400, 'Send a JSON object with a "model", such as the name in LAB_MODEL.');
+  }
+  if (body.background === true) return turnAway(400, `Leave out "background": the lab can't account for such a call.`);
   const { api } = endpoints[endpoint];
   const named = gateway.roles.find(({ name }) => name === body.model);
   if (named?.model.api !== api) {
@@ -129,7 +143,7 @@ function relay(response: ServerResponse, { call, body, retryAfter }: Attempt): v
 }
 
 /** The gateway answers this itself, in a shape that both SDKs read. */
-function listModels(roles: readonly Role[], path: string, response: ServerResponse): void {
+function listModels(roles: readonly Role[], path: string, response: ServerResponse, turnAway: Refuse): void {
   const data = roles.map(({ name }) => ({
     id: name,
     object: "model",
@@ -143,7 +157,7 @@ function listModels(roles: readonly Role[], path: string, response: ServerRespon
   const list = { object: "list", data, has_more: false, first_id: data[0]?.id, last_id: data.at(-1)?.id };
   const found = id ? data.find((model) => model.id === id) : list;
   if (found) reply(response, 200, JSON.stringify(found));
-  else refuse(response, 404, "The protocol does not name this model.");
+  else turnAway(404, "The protocol does not name this model. Use the name in LAB_MODEL.");
 }
 
 const errorTypes = {
@@ -153,6 +167,8 @@ const errorTypes = {
   404: "not_found_error",
   413: "request_too_large",
 };
+
+type Refuse = (status: keyof typeof errorTypes, message: string) => void;
 
 function refuse(response: ServerResponse, status: keyof typeof errorTypes, message: string): void {
   if (response.headersSent) response.destroy();

@@ -10,7 +10,7 @@ import { addDollars } from "../../models/price.ts";
 import { requestFor } from "../../models/prompt.ts";
 import { ApparatusError } from "../../workspace/errors.ts";
 import type { Fault } from "../fault.ts";
-import { blame, type Turn } from "./blame.ts";
+import { blame, neverReached, type Turn } from "./blame.ts";
 import { nameRoles, type Role, variablesFor } from "./roles.ts";
 import { gatewayServer } from "./server.ts";
 
@@ -65,6 +65,7 @@ export class Session {
   #server: Server | undefined;
   #closed: Promise<SessionRecord> | undefined;
   #error: unknown;
+  #refusal: string | undefined;
 
   constructor(models: Models, options: SessionOptions) {
     this.#models = models;
@@ -95,6 +96,9 @@ export class Session {
         this.#record.unnamed ??= model;
         // The trial can no longer count, and each tick would pay for the rest of it again.
         this.#halt("The trial asked for a model that the protocol does not name.");
+      },
+      refused: (refusal) => {
+        this.#refusal = refusal;
       },
       broke: (error) => {
         this.#error ??= error;
@@ -134,7 +138,10 @@ export class Session {
     for (const connection of this.#connections) connection.destroy();
     await Promise.allSettled(this.#flying.values());
     if (this.#error) throw this.#error;
-    const { fault, waitedSeconds } = blame(this.#turns, this.#now() / 1000);
+    const { fault = neverReached(this.#refusal, this.#record.calls), waitedSeconds } = blame(
+      this.#turns,
+      this.#now() / 1000,
+    );
     const { limit, ...record } = this.#record;
     if (record.budget !== undefined) return { ...record, waitedSeconds };
     return { ...record, ...(limit && { limit }), ...(fault && { fault }), waitedSeconds };
