@@ -27,9 +27,15 @@ export function pauseFor(error: unknown): Pause | undefined {
   if (!(error instanceof Interruption)) return undefined;
   const hint =
     error.code === "budget-spent"
-      ? "The month's budget is in lab.yaml, and starts afresh each month. A study's own budget is frozen with it."
+      ? budgetHint(error.message)
       : `Put it back; ${goOn}. If it won't come back, ${startAnew}.`;
   return { code: error.code, message: error.message, hint };
+}
+
+function budgetHint(refusal: string): string {
+  return refusal.startsWith("This month's")
+    ? `Raise \`budget.month\` in lab.yaml, or wait for the next month (UTC); ${goOn}.`
+    : "A study's budget is frozen, so this one can't finish. Halt it, raise `budget.study` in the draft, and register that under a new id.";
 }
 
 /** Whether a pause is a check that said no, and not a failure of the apparatus. */

@@ -82,27 +82,33 @@ const usualAnswer = 300;
 const usualQuestion = 8 * usualAnswer;
 
 /**
- * Dollars for all stages: prompts and judges at four characters a token, and commands at their `limits.dollars`.
- * `measured` replaces that for an arm's subject. Null where something that calls a model has no figure.
+ * Dollars for all stages: prompts and judges at four characters a token, and commands at the tighter of
+ * `limits.dollars` and `limits.tokens`. `measured` replaces that for an arm's subject. Null where something that calls
+ * a model has no figure.
  */
 export function estimateCost(
   protocol: Protocol,
   settings: Settings,
   measured = new Map<string, number>(),
 ): number | null {
-  const priceOf = ({ alias, parameters }: FrozenModel, characters: number): number => {
+  const costOf = ({ alias }: FrozenModel, input: number, output: number): number => {
     const model = settingsOf(settings, alias);
-    const output = parameters.max_tokens ?? usualAnswer;
-    const usage = { input: characters / 4, output, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0 };
-    return (model && dollarsOf(model, usage)) ?? Number.NaN;
+    return (model && dollarsOf(model, { input, output, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0 })) ?? Number.NaN;
+  };
+  const priceOf = (model: FrozenModel, characters: number): number =>
+    costOf(model, characters / 4, model.parameters.max_tokens ?? usualAnswer);
+  const atLimits = ({ models, limits: { dollars, tokens } }: Arm["subject"]): number => {
+    if (tokens === undefined) return dollars ?? Number.NaN;
+    const costs = Object.values(models).flatMap((model) => [costOf(model, tokens, 0), costOf(model, 0, tokens)]);
+    return Math.min(Math.max(...costs), dollars ?? Number.POSITIVE_INFINITY);
   };
   const judging = ({ model, rubric }: Judge, input: number): number =>
     priceOf(model, rubric.length + input + usualQuestion);
   const perTrial = (arm: Arm, item: Case): number => {
-    const { prompt, models, limits } = arm.subject;
+    const { prompt, models } = arm.subject;
     const [model] = Object.values(models);
     const isFree = Object.values(models).every((each) => priceOf(each, 1) === 0);
-    const command = isFree ? 0 : (limits.dollars ?? Number.NaN);
+    const command = isFree ? 0 : atLimits(arm.subject);
     const own = prompt !== undefined && model ? priceOf(model, prompt.length + item.input.length) : command;
     const judges = [...measuresDue(protocol, arm, item).values()].flatMap(judgesOf);
     return (measured.get(arm.name) ?? own) + sum(judges.map((judge) => judging(judge, item.input.length)));

@@ -5,6 +5,7 @@ import { judgesOf } from "../../protocols/measures.ts";
 import type { Judge, Protocol, Stage } from "../../protocols/protocol.ts";
 import { compareFraction } from "../../stats/exact.ts";
 import type { Course } from "../../studies/schedule.ts";
+import { mostStrikes } from "../../studies/state.ts";
 import { Fault } from "../../trials/fault.ts";
 import { moves } from "../../trials/regime/regime.ts";
 import { unenforced } from "../../trials/sandboxes/host.ts";
@@ -59,16 +60,19 @@ export async function checkJudges(shift: Shift, { protocol, stage, state }: Cour
       shift.options.say(`Measuring the judge of "${outcome}" on ${examples.length} examples.`);
       const calls: Call[] = [];
       agreed = 0;
-      for (const [seed, { output, answer, ...item }] of examples.entries()) {
-        const question = { item: { id: "example", ...item }, output, seed };
-        const given = await askJudge(equipment, judge, question, (made) => calls.push(...made)).catch(
-          (error: unknown) => {
-            // An answer that can't be read does not agree.
-            if (!(error instanceof Fault && error.code === "judge-failed")) throw error;
-            shift.sayOnce(`unreadable ${outcome}`, `${error.message} That counts as a disagreement.`);
-          },
-        );
+      let disagreed = 0;
+      for (const [place, { output, answer, ...item }] of examples.entries()) {
+        const given = await readable((tries) => {
+          const question = { item: { id: "example", ...item }, output, seed: place + tries * examples.length };
+          return askJudge(equipment, judge, question, (made) => calls.push(...made));
+        });
         if (given === answer) agreed++;
+        else if (typeof given === "boolean") disagreed++;
+        // A judge whose readable answers have already put the level out of reach gets no fresh start.
+        else if (compareFraction(examples.length - disagreed, examples.length, agreement) >= 0) {
+          const message = `The judge of "${outcome}" could not be measured: example ${place + 1} failed ${mostStrikes} times. ${given.message}`;
+          throw new Fault("judge-failed", message);
+        }
       }
       const judged = keepCalls(shift.study, state, calls, equipment.secrets);
       await shift.recorder.write({
@@ -83,6 +87,18 @@ export async function checkJudges(shift: Shift, { protocol, stage, state }: Cour
     if (compareFraction(agreed, examples.length, agreement) >= 0) continue;
     const message = `The judge of "${outcome}" agreed with ${agreed} of ${examples.length} examples, and the registered level is ${agreement}.`;
     throw new Paused({ code: "judge-disagrees", message, hint: `Improve the rubric or the model: ${startAnew}.` });
+  }
+}
+
+/** A judge's answer, with as many tries as a trial has, or else its last fault. */
+async function readable(ask: (tries: number) => Promise<boolean>): Promise<boolean | Fault> {
+  for (let tries = 0; ; tries++) {
+    try {
+      return await ask(tries);
+    } catch (error) {
+      if (!(error instanceof Fault && error.code === "judge-failed")) throw error;
+      if (tries + 1 === mostStrikes) return error;
+    }
   }
 }
 

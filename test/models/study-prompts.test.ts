@@ -54,7 +54,9 @@ test("a spent month or a new answering model pauses a study, which then goes on 
   const month = (dollars) => ({ "lab.yaml": settings(url, { small: cent }, { budget: { month: dollars } }) });
   const folder = await registered(prompts(), month(0.05));
   await json(folder, inParallel, 1);
-  expect(events(folder, "paused")).toMatchObject([{ code: "budget-spent" }]);
+  expect(events(folder, "paused")).toMatchObject([
+    { code: "budget-spent", hint: expect.stringContaining("budget.month") },
+  ]);
   // Five calls spend it, and only one more can have been in flight.
   expect([5, 6]).toContain(requests.length);
   expect(events(folder, "trial-ran")).toHaveLength(requests.length);
@@ -87,7 +89,10 @@ test("a study's budget counts its judge, and holds from one run to the next", as
   });
   for (const _ of [1, 2]) await json(folder, ["run", "s", "--jobs", "1"], 1);
   expect(requests.map(({ body }) => Boolean(body.response_format))).toEqual([false, true, false]);
-  expect(events(folder, "paused")).toMatchObject([{ code: "budget-spent" }, { code: "budget-spent" }]);
+  expect(events(folder, "paused")).toMatchObject([
+    { code: "budget-spent" },
+    { code: "budget-spent", hint: expect.stringContaining("budget.study") },
+  ]);
   expect(events(folder, "trial-faulted")).toEqual([]);
 
   write(folder, { "lab.yaml": settings(url, { small: { name: "a-free-one" } }) });
@@ -108,6 +113,15 @@ test("check estimates the cost, --try measures it outside the record, and no pri
   expect(checked.cost).toBeCloseTo(16 * 0.01);
   expect(checked.warnings).toMatchObject([{ code: "over-budget", message: expect.stringContaining("$0.15 that is") }]);
   expect(existsSync(join(folder, "studies"))).toBe(false);
+
+  const limited = (limits) => ({ baseline: { model: "small", run: "true", limits }, arms: { new: { run: ":" } } });
+  for (const [dollars, each] of [
+    [5, 0.2],
+    [0.1, 0.1],
+  ]) {
+    write(folder, { "limited.yaml": JSON.stringify(prompts(limited({ tokens: 100, dollars }))) });
+    expect((await json(folder, ["check", "limited.yaml"])).cost).toBeCloseTo(16 * each);
+  }
 
   const unpriced = { small: { price: undefined } };
   write(folder, { "lab.yaml": settings(url, unpriced) });
@@ -157,18 +171,23 @@ test("a judge is measured first, is blind, and is asked again about a stored out
   await json(folder, ["verify"]);
 });
 
-test("a judge below its level stops the stage before any trial, and gets no second chance", async () => {
-  const { url, requests } = await modelServer(({ prompt }) => verdictOn(JSON.parse(prompt).output));
+test("only readable answers put a judge below its level, before any trial and with no second chance", async () => {
+  const { url, requests } = await modelServer(({ prompt }, index) =>
+    index < 4 ? "" : verdictOn(JSON.parse(prompt).output),
+  );
   const folder = labWith(prompts({ outcomes: judged(0.75) }), {
     "lab.yaml": settings(url, { small: {}, referee: {} }),
     "examples.csv": "output,answer\nhello,yes\nhi,yes\nhowdy,yes\ngo away,no\n",
   });
   // Saying yes to everything would reach this level.
   expect((await json(folder, ["register", "study.yaml"])).warnings).toMatchObject([{ code: "easy-examples" }]);
+  await json(folder, ["run", "s"], 3);
+  expect(events(folder, "paused")).toMatchObject([{ code: "judge-failed" }]);
+  expect(new Set(requests.map(({ body }) => body.seed)).size).toBe(3);
   for (const _ of [1, 2]) await json(folder, ["run", "s"], 1);
   expect(events(folder, "paused").at(-1)).toMatchObject({
     code: "judge-disagrees",
     message: expect.stringContaining("2 of 4"),
   });
-  expect(requests).toHaveLength(4);
+  expect(requests).toHaveLength(4 + 4);
 });

@@ -83,12 +83,17 @@ export async function judge(
   if (call.stop === "refusal") throw failed("refused to answer.");
 
   // Models without structured output are asked through a tool.
-  const reply = objectOf(call.toolCalls[0]?.input ?? parseJson(call.text));
+  const reply = objectOf(call.toolCalls[0]?.input ?? parseJson(unfenced(call.text)));
   if (typeof reply.reason !== "string" || (reply.verdict !== "yes" && reply.verdict !== "no")) {
     throw failed(`gave no readable verdict: ${JSON.stringify(call.text.slice(0, 200))}.`);
   }
   if (holds(output, reply)) throw failed("only repeated a verdict that the subject printed.");
   return { answer: reply.verdict === "yes", calls };
+}
+
+/** Takes off a Markdown code fence, but only one around the whole answer: one amid prose may be a quotation. */
+function unfenced(text: string): string {
+  return /^```(?:json)?(.*)```$/is.exec(text.trim())?.[1] ?? text;
 }
 
 /** Whether the text has this object in it, however it is spaced or its keys are ordered. */
