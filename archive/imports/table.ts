@@ -119,7 +119,7 @@ function startTable(file: string, columns: Columns, layout: Layout, cases: Cases
     const number = cases.number(id, cellAt(cells, columns.cluster), file, line);
     for (const { at, column, mayScore } of unused) {
       const text = cellAt(cells, at) ?? "";
-      if (!mayScore || scoreIn(text, 0) === undefined) label(column, number, text);
+      if (!mayScore || (numberIn(text) ?? scoreIn(text, 0)) === undefined) label(column, number, text);
     }
     const repeat = columns.repeats.length > 0 ? columns.repeats.map((at) => cellAt(cells, at)).join(" ") : undefined;
     const content = cellAt(cells, columns.input) || undefined;
