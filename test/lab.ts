@@ -32,11 +32,17 @@ export function scratch(files = {}) {
   return folder;
 }
 
+/** Extra certificates double the time that Node takes to start, and no test needs them. */
+function inherited() {
+  const { NODE_EXTRA_CA_CERTS: _, ...env } = process.env;
+  return env;
+}
+
 /** Starts the built command. No test may reach the machine's own Docker engine, so the default is a dead end. */
 export function start(cwd, args, env = {}) {
   const child = spawn(process.execPath, [main, ...args], {
     cwd,
-    env: { ...process.env, DOCKER_HOST: `unix://${join(cwd, "no-engine.sock")}`, ...env },
+    env: { ...inherited(), DOCKER_HOST: `unix://${join(cwd, "no-engine.sock")}`, ...env },
     stdio: ["ignore", "pipe", "pipe"],
   });
   const seen = { stdout: "", stderr: "" };
