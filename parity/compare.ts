@@ -1,4 +1,4 @@
-import { differing, type Facts, factIn, marks } from "./facts.ts";
+import { differing, type Facts, factIn, marks, partlyCompared } from "./facts.ts";
 import type { Allowance, Parity } from "./frozen.ts";
 import { claudeVariables, isClaudeSettings } from "./production/claude-code.ts";
 
@@ -15,6 +15,8 @@ export interface ParityReport {
   release: string;
   /** How many facts were compared. */
   facts: number;
+  /** Those among them that match as far as can be seen, and may yet differ. */
+  presenceOnly?: string[];
   /** Those that nothing covers. */
   differences: Difference[];
   allowed: (Difference & { reason: string })[];
@@ -116,6 +118,9 @@ export function checkParity(parity: Parity, baseline: Facts, arms: Record<string
     ok,
     release: parity.release,
     facts: Object.keys(parity.facts).length,
+    presenceOnly: partlyCompared(parity.facts, parity.files).filter(
+      (fact) => factIn(baseline, fact) === factIn(parity.facts, fact),
+    ),
     differences,
     allowed,
     stale,

@@ -53,3 +53,17 @@ export function differing(a: Facts, b: Facts): string[] {
 
 /** The value of a settings file's own fact; its keys have theirs. */
 export const settings = "a settings file";
+
+/** The facts that can differ unseen: a masked part is compared by presence only, and a small binary file by size. */
+export function partlyCompared(facts: Facts, files: Record<string, { lines: string[] }>): string[] {
+  return Object.entries(facts)
+    .filter(([fact, value]) => {
+      if (value === null) return false;
+      const text = fact.startsWith("files.") && value !== settings ? files[fact.slice("files.".length)]?.lines : [];
+      return (
+        /^\d+ bytes, not kept$/.test(value) ||
+        [fact, value, ...(text ?? [])].some((part) => part.includes(marks.secret))
+      );
+    })
+    .map(([fact]) => fact);
+}

@@ -19,9 +19,9 @@ function isMasked(value: unknown): boolean {
   return typeof value === "string" && value.includes(marks.secret);
 }
 
-/** A list of arguments goes as a whole, since it would mean something else with one missing. */
+/** A list of arguments goes as a whole, since it would mean something else with one missing. `write` closes the gaps. */
 function withoutSecrets(value: unknown): unknown {
-  if (Array.isArray(value)) return value.filter((item) => !isMasked(item)).map(withoutSecrets);
+  if (Array.isArray(value)) return value.map((item) => (isMasked(item) ? undefined : withoutSecrets(item)));
   if (!isTree(value)) return value;
   const entries = Object.entries(value).filter(([key, item]) => !isMasked(key) && !isMasked(item));
   return Object.fromEntries(entries.map(([key, item]) => [key, withoutSecrets(item)]));

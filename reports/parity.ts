@@ -72,6 +72,12 @@ function count(number: number, one: string, many: string): string {
   return `${number} ${number === 1 ? one : many}`;
 }
 
+/** Nothing where every fact is compared in full. */
+export function presenceLines(facts: readonly string[] = []): string[] {
+  if (facts.length === 0) return [];
+  return [`Compared by presence only, so a change in what is masked or not kept would not show: ${facts.join(", ")}.`];
+}
+
 /** The check's result, with the way to mend each failure. */
 export function parityLines(report: ParityReport): string[] {
   const { release, differences, allowed, stale, followed, inert } = report;
@@ -81,14 +87,16 @@ export function parityLines(report: ParityReport): string[] {
   ];
   const but =
     allowed.length > 0 ? `, but for ${count(allowed.length, "allowed difference", "allowed differences")}` : "";
+  const partly = report.presenceOnly?.length ? ` (${report.presenceOnly.length} by presence only)` : "";
   const notes = [
+    ...presenceLines(report.presenceOnly),
     ...allowed.map((difference) => `Allowed: ${sentence(difference)} Reason: ${difference.reason.trim()}`),
     ...followed.map((difference) => `Follows from the arm's change: ${sentence(difference)}`),
     ...inert.map((change) => `Warning: ${inertSentence(change)}`),
   ];
   return [
     report.ok
-      ? `The lab matches production (release ${release}) on ${count(report.facts, "fact", "facts")}${but}.`
+      ? `The lab matches production (release ${release}) on ${count(report.facts, "fact", "facts")}${partly}${but}.`
       : `The parity check against production (release ${release}) failed: ${faults.join(" and ")}.`,
     ...differences.flatMap((difference) => [
       "",
@@ -111,8 +119,9 @@ export function parityLines(report: ParityReport): string[] {
 }
 
 /** One sentence or two for each way in which the study is not about production as it is. */
-export function parityLimitations({ release, allowed, followed, inert }: ParityReport): string[] {
+export function parityLimitations({ release, allowed, followed, inert, presenceOnly }: ParityReport): string[] {
   return [
+    ...presenceLines(presenceOnly).map((line) => `Parity with release ${release} is partial. ${line}`),
     ...allowed.map(
       (difference) =>
         `Allowed difference from release ${release}: ${sentence(difference)} Reason: ${difference.reason.trim()}`,

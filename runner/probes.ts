@@ -1,11 +1,14 @@
 import { resolve } from "node:path";
 import type { ParityReport } from "../parity/compare.ts";
 import type { Parity } from "../parity/frozen.ts";
+import { Masker } from "../parity/secrets/masker.ts";
+import { sealed } from "../parity/secrets/sealed.ts";
 import { commandsOf } from "../protocols/measures.ts";
 import { type Arm, armNamed, baseline, type Protocol, type Stage } from "../protocols/protocol.ts";
 import type { Apparatus } from "../trials/apparatus.ts";
 import { excerpt, succeeded } from "../trials/command.ts";
 import { readGuards } from "../trials/regime/guards.ts";
+import { readMounted } from "../trials/regime/mounted.ts";
 import { readPrograms } from "../trials/regime/programs.ts";
 import type { Regime } from "../trials/regime/regime.ts";
 import { programsOf } from "../trials/regime/script.ts";
@@ -24,20 +27,25 @@ export async function readRegime(apparatus: Apparatus, protocol: Protocol, stage
     ([name, guard]) => [name, "git" in guard ? { ...guard, git: resolve(apparatus.lab, guard.git) } : guard] as const,
   );
   const read = (site?: Site): Promise<Regime> =>
-    readGuards(Object.fromEntries(guards), async (script, seconds) => {
+    readGuards(Object.fromEntries(guards), async (script, seconds, name) => {
       if (!site) throw new Error("a probe needs a site");
       const ran = await site.run({ script, env: site.env, seconds });
       const ok = succeeded(ran);
-      return {
-        ok,
-        seconds: ran.seconds,
-        output: ok ? ran.stdout.toString() : excerpt(ran.stderr) || excerpt(ran.stdout),
-      };
+      // Masked before it is cut, which could part a secret from its name.
+      const said = (output: Buffer): string => excerpt(Buffer.from(new Masker().text(output.toString())));
+      const output = ok
+        ? await sealed(name, ran.stdout.toString(), JSON.stringify([protocol.id, name, script]))
+        : said(ran.stderr) || said(ran.stdout);
+      return { ok, seconds: ran.seconds, output };
     });
   const hasProbes = guards.some(([, guard]) => "probe" in guard);
   const own = await (hasProbes ? atSite(apparatus, armNamed(protocol, baseline), stage, read) : read());
   const isOnHost = apparatus.sandbox !== undefined && apparatus.sandbox.kind !== "docker";
-  return { ...(isOnHost ? await hostPrograms(protocol) : {}), ...own };
+  const mounted: Regime = {};
+  for (const arm of protocol.arms) {
+    Object.assign(mounted, await readMounted(commandsOf({ ...protocol, arms: [arm] }), arm.subject, apparatus.lab));
+  }
+  return { ...(isOnHost ? await hostPrograms(protocol) : {}), ...mounted, ...own };
 }
 
 /** An arm that sets PATH runs other programs than the runner would find. */

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { type Capture, capture } from "../../parity/capture.ts";
-import { marks } from "../../parity/facts.ts";
+import { marks, partlyCompared } from "../../parity/facts.ts";
 import { parityFolder } from "../../parity/releases.ts";
-import { factValue } from "../../reports/parity.ts";
+import { factValue, presenceLines } from "../../reports/parity.ts";
 import { InputError } from "../../workspace/errors.ts";
 import { findLab, labAround } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
@@ -34,11 +34,15 @@ function lines({ file, fixture: { release, facts, files }, written, since, chang
   const changed = changes.map(
     ({ fact, before, after }) => `  ${fact}: ${factValue(fact, before)} → ${factValue(fact, after)}`,
   );
-  if (!written && changed.length === 0) return [`Nothing has changed since release ${release} was captured.`];
+  const partly = presenceLines(partlyCompared(facts, files));
+  const seen = partly.length > 0 ? " that can be compared" : "";
+  if (!written && changed.length === 0)
+    return [`Nothing${seen} has changed since release ${release} was captured.`, ...partly];
   if (!written) {
     return [
       `Release ${release} was captured before, and production has changed since:`,
       ...changed,
+      ...partly,
       `${shortPath(file)} is left as it was. Capture under a new name.`,
     ];
   }
@@ -48,8 +52,9 @@ function lines({ file, fixture: { release, facts, files }, written, since, chang
     `Captured release ${release} in ${shortPath(file)}.`,
     ...(since === undefined
       ? all
-      : [changed.length > 0 ? `Changed since ${since}:` : `Nothing changed since ${since}.`]),
+      : [changed.length > 0 ? `Changed since ${since}:` : `Nothing${seen} changed since ${since}.`]),
     ...changed,
+    ...partly,
     ...(masked.length > 0 ? [`Secrets were masked in ${masked.join(", ")}.`] : []),
     `Read the fixture before you share it. A protocol names it as \`parity: PATH/${release}.json\`.`,
   ];
@@ -61,7 +66,15 @@ export async function run(options: Common & Options, release: string): Promise<R
   const captured = await capture({ release, folder, add: { preset, files, env, probes: probesOf(probe) }, drop });
   const { file, fixture, written, since = null, changes } = captured;
   return {
-    json: { release, file, written, facts: fixture.facts, since, changes },
+    json: {
+      release,
+      file,
+      written,
+      facts: fixture.facts,
+      presenceOnly: partlyCompared(fixture.facts, fixture.files),
+      since,
+      changes,
+    },
     text: lines(captured).join("\n"),
     status: !written && changes.length > 0 ? 1 : 0,
   };

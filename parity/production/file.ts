@@ -7,7 +7,7 @@ import { type Facts, flatten, marks, settings } from "../facts.ts";
 import type { Masker } from "../secrets/masker.ts";
 import { holdsSecrets } from "../secrets/names.ts";
 import { claudeWiring } from "./claude-code.ts";
-import { dotenv, type Format, formatOf, mapText } from "./formats.ts";
+import { dotenv, type Format, formatOf, mapText, wholeYaml } from "./formats.ts";
 
 interface Found {
   path: string;
@@ -57,11 +57,23 @@ function attempt<T>(read: () => T): T | undefined {
   }
 }
 
+/** All that is in `secrets.yaml` stands under that name. */
+function nameOver(path: string): string {
+  return holdsSecrets(basename(path).replace(/\.\w+$/, "")) ? "secrets" : "";
+}
+
+/** In Java's properties a space may stand for `=`, and a value runs to the end of its line. */
+function maskedProperties(text: string, masker: Masker): string {
+  return text.replace(
+    /^([ \t]*([\w.-]+)(?:[ \t]*[=:][ \t]*|[ \t]+))((?:\\\r?\n|.)*)/gm,
+    (_, start: string, name: string, value: string) => start + masker.value(name, value),
+  );
+}
+
 function readSettings({ path, forPreset }: Found, format: Format, raw: string, masker: Masker, moved: Change): Read {
   const fact = `files.${path}`;
   const whole = mapText(format.read(path, raw), moved);
-  const under = holdsSecrets(basename(path).replace(/\.\w+$/, "")) ? "secrets" : "";
-  const value = masker.tree(forPreset ? claudeWiring(path, whole) : whole, under);
+  const value = masker.tree(forPreset ? claudeWiring(path, whole) : whole, nameOver(path));
   const entries = flatten(fact, value, "#");
   // The text is kept only if it says just that, and no comment or overridden key in it holds a secret.
   const text = moved(raw);
@@ -81,8 +93,9 @@ function readSettings({ path, forPreset }: Found, format: Format, raw: string, m
 export function readFile(file: Found, masker: Masker, moved: Change): Read {
   const { path, content, executable, strict } = file;
   const fact = `files.${path}`;
-  const format = formatOf(path);
   const raw = decoded(content);
+  const whole = raw && wholeYaml(path, raw, (value) => masker.tree(value, nameOver(path)));
+  const format = whole ? undefined : formatOf(path);
   if (format && strict) {
     if (raw !== undefined) return readSettings(file, format, raw, masker, moved);
     const message = "This file's encoding is not UTF-8.";
@@ -96,6 +109,6 @@ export function readFile(file: Found, masker: Masker, moved: Change): Read {
   }
   const parsed = format && attempt(() => readSettings(file, format, raw, masker, moved));
   if (parsed) return parsed;
-  const text = masker.text(moved(raw));
+  const text = masker.text(moved(path.endsWith(".properties") ? maskedProperties(raw, masker) : (whole ?? raw)));
   return { facts: { [fact]: summary(text) + (executable && text.startsWith("#!") ? ", executable" : "") }, text };
 }

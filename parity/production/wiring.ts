@@ -87,7 +87,8 @@ function describe(
 
   for (const [name, { output, status }] of found.probes) {
     const text = masker.value(name, moved(output.replace(/\r\n/g, "\n").trim()));
-    const shown = text.length > 2000 ? summary(text) : text;
+    const shown =
+      text.length > 2000 ? summary(text) + (text.includes(marks.secret) ? `, with ${marks.secret}` : "") : text;
     facts[`probes.${name}`] = status === 0 ? shown : `failed with status ${status}${shown && `: ${shown}`}`;
     if (status === 0) continue;
     const message = `The probe "${name}" ${facts[`probes.${name}`]}`;

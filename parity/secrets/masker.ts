@@ -1,6 +1,6 @@
 import { maskText, shortestSecret } from "../../workspace/secrets.ts";
 import { isTree, marks } from "../facts.ts";
-import { holdsSecrets, isAbout, isSecret, secrecyOf } from "./names.ts";
+import { holdsSecrets, isAbout, isIdentifier, isSecret, secrecyOf } from "./names.ts";
 
 /** Credentials that announce themselves. */
 const issued = new RegExp(
@@ -28,12 +28,31 @@ const named = [
   String.raw`(?<=\s(?:-u|--user)[ =]["']?[^\s:"']{1,80}:)(?<value>(?!\d+\s)[^\s"']+)`,
   String.raw`(?<=\b(?:mysql\w*|mariadb)\b.{0,200} -p|\bsshpass -p ?|\bredis-cli\b.{0,200} -a |\blogin \S{1,80}\s{1,9}password )${value}`,
 ].map((source) => new RegExp(source, "gm"));
+const quoted = String.raw`(?<value>"(?:[^"\\\n]|\\.)*"|'[^'\n]*')`;
+
+/** Ways in which programs, Dockerfiles and XML put a name and its value apart. */
+const declared = [
+  String.raw`\[["']${name}["']\][ \t]*=[ \t]*${quoted}`,
+  String.raw`${name}(?:\??:[ \t]*[\w.&'[\]<>|? ]{1,60}?| string)[ \t]*=[ \t]*(?:(?:Field|SecretStr)\((?:default=)?)?${quoted}`,
+  String.raw`(?:[Ee]nv|get|setdefault|fetch|Property|OrDefault|Variable|Header|define)\(\s*["']${name}["'],\s*(?:default ?= ?)?${quoted}`,
+  String.raw`${name}(?:["'][)\]])?[ \t]+(?:\|\||\?\?|or)[ \t]+${quoted}`,
+  String.raw`^[ \t]*(?:ENV|[Ss]et[Ee]nv)[ \t]+${name}[ \t]+(?<value>[^\s=].*?)[ \t]*$`,
+  String.raw`<(?:\w+:)?${name}(?:\s[^<>]{0,200})?>\s*(?:<!\[CDATA\[)?(?<value>[^<\s][^<]{0,4000}?)(?:\]\]>)?\s*</`,
+  String.raw`\b(?:key|name)=["']${name}["'][^<>]{0,200}?\svalue=${quoted}`,
+  String.raw`\svalue=${quoted}[^<>]{0,200}?\s(?:key|name)=["']${name}["']`,
+  String.raw`\b(?:key|name)=["']${name}["'][^<>]{0,200}>(?:\s*<value>)?(?<value>[^<\s][^<\n]*)</`,
+  String.raw`<(?:key|name)>${name}</\w+>\s*<(?:string|value)>(?<value>[^<]+)</`,
+].map((source) => new RegExp(source, "dgm"));
+/** The name that the text which follows stands under. */
+const lastName = new RegExp(
+  String.raw`${name}(?:\\?["']?\]?(?:: ?\w+ )?[ \t]*[:=,>][ \t]*|["'] value=|[ \t]+)\\?["']?$`,
+);
 const assigned = new RegExp(String.raw`${name}(?<sign>\\?["']?[ \t]*(?::=|[:=])[ \t]*|[ \t]+)`, "g");
 const valueHere = new RegExp(value, "y");
 
 /** Not a value at all: a call, a member, a type, a variable such as `api_key`, or the start of a block. */
 const code =
-  /^(?:[A-Za-z_][\w.]*[([<]|\d{1,3}$|[([{]|--|[=|>-]+$|(?:[A-Za-z_]+\??\.)+[A-Za-z_]+$|(?:str|string|bytes|int|number|bool|boolean|async|await|new|undefined)$|(?:[a-z]+_)*(?:key|token)$|[a-z]+(?:Key|Token)$)/;
+  /^(?:[A-Za-z_][\w.]*[([<]|\d{1,3}$|[([{]|--|[=|>-]+$|(?:[A-Za-z_]+\??\.)+[A-Za-z_]+$|(?:str|[Ss]tring|SecretStr|bytes|int|number|bool|boolean|async|await|new|undefined)$|(?:[a-z]+_)*(?:key|token)$|[a-z]+(?:Key|Token)$)/;
 
 /** Drawn at random, by the look of it: both cases and digits, changing often. Names and commit hashes are not. */
 function looksRandom(word: string): boolean {
@@ -60,22 +79,45 @@ export class Masker {
 
   /** A variable's or a setting's value. */
   value(key: string, text: string): string {
-    return isSecret(key, text) ? this.#hide(text) : this.text(text);
+    if (isSecret(key, text)) return this.#hide(text);
+    return this.#masked(text, isIdentifier(key) && !/\s|:\/\//.test(text.trim()));
   }
 
   /** Free text: a command, a URL, a probe's output, a document. */
   text(text: string): string {
+    return this.#masked(text, false);
+  }
+
+  #masked(text: string, isId: boolean): string {
     let masked = text.replace(issued, (secret) => this.#hide(secret));
     for (const pattern of named) {
       masked = masked.replace(pattern, (typed) =>
         isSecret("password", unquoted(typed)) ? this.#hide(unquoted(typed)) : typed,
       );
     }
-    masked = this.#assignments(masked).replace(/[\w+=-]{20,}(?:\/[\w+=-]+)*/g, (word) =>
-      looksRandom(word) ? this.#hide(word) : word,
-    );
+    for (const pattern of declared) masked = this.#declarations(masked, pattern);
+    masked = this.#assignments(masked).replace(/[\w+=-]{20,}(?:\/[\w+=-]+)*/g, (word, at: number, all: string) => {
+      if (isId || !looksRandom(word)) return word;
+      const own = /^[\w-]+=(?=[^=])/.exec(word)?.[0] ?? "";
+      const before = all.slice(Math.max(0, at - 120), at) + own;
+      if (isIdentifier(lastName.exec(before)?.groups?.name ?? "") && !looksRandom(own)) return word;
+      // Not remembered: it looks as random anywhere else, and there a name may show it to be an identifier.
+      return marks.secret;
+    });
     const present = [...this.#known].map((secret, at) => [`lab:${at}`, secret]);
     return maskText(masked, Object.fromEntries(present)).replace(/\[secret lab:\d+\]/g, marks.secret);
+  }
+
+  #declarations(text: string, pattern: RegExp): string {
+    let [masked, done] = ["", 0];
+    for (const { groups: { name = "", value = "" } = {}, indices } of text.matchAll(pattern)) {
+      const secret = unquoted(value);
+      if (!isSecret(name, secret)) continue;
+      const at = (indices?.groups?.value?.[0] ?? 0) + (value.length - secret.length) / 2;
+      masked += text.slice(done, at) + this.#hide(secret);
+      done = at + secret.length;
+    }
+    return masked + text.slice(done);
   }
 
   /** `NAME=value`, `"name": "value"`, `Name: value` and `--name value`. */
@@ -91,7 +133,8 @@ export class Masker {
       const secret = bare ? typed.replace(/[,;)\\]+$/, "") : unquoted(typed);
       const isCode = bare && code.test(secret);
       const isProse = bare && sign.includes(":") && /^[A-Za-z]+[.,]? +[A-Za-z]/.test(text.slice(start, start + 80));
-      if (isCode || isProse || !isSecret(name, secret)) continue;
+      const isTag = sign.includes(":") && /^!!?[A-Za-z]+ +[^\s#]/.test(text.slice(start, start + 80));
+      if (isCode || isProse || isTag || !isSecret(name, secret)) continue;
       const at = start + typed.indexOf(secret);
       masked += text.slice(done, at) + this.#hide(secret);
       done = at + secret.length;

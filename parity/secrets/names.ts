@@ -52,3 +52,13 @@ export function isSecret(name: string, value: string): boolean {
     secrecy === "yes" || /^[^\s:]+:[^\s/]+$/.test(value) || (/^[\w+/=%-]{12,}$/.test(value) && /\d|=$/.test(value))
   );
 }
+
+const identifies =
+  /^(ids?|uuid|guid|arn|index|sha|hash|digest|checksum|etag|commit|rev|revision|version|model|deployment)$/;
+
+/** Whether a name says that its value tells one thing from another, as `ASSISTANT_ID` does and `SESSION_ID` does not. */
+export function isIdentifier(name: string): boolean {
+  const words = wordsOf(name);
+  const saysSecret = (word: string): boolean => strong.test(word) || weak.test(word) || plural.test(word);
+  return identifies.test(words.at(-1) ?? "") && !words.some(saysSecret);
+}

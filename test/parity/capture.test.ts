@@ -39,7 +39,7 @@ test("reads each format by key, and stores and lays no secret", async () => {
   const { files, home, env: variables } = laid(parity);
   expect({ home, variables }).toEqual({ home: [], variables: { MODEL: "large" } });
   expect(Object.fromEntries(files.map(({ path, content }) => [path, String(content)]))).toEqual({
-    ".env": "MODE='a b'\n",
+    ".env": "export MODE='a b'\n",
     "conf/a.json": '{\n  "id": 12345678901234567890,\n  "on": "true"\n}\n',
     "conf/b.yaml": 'search:\n  mode: hybrid\n  flag: "on"\n',
     "conf/c.toml": "ratio = 1.0\n\n[model]\nmax_tokens = 4096\n",

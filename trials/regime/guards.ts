@@ -4,14 +4,18 @@ import type { Reading, Regime } from "./regime.ts";
 import { brief } from "./witness.ts";
 
 /** Runs a script in the sandbox for at most `seconds`. Its output is stored, so the caller masks secrets. */
-type Probe = (script: string, seconds: number) => Promise<{ output: string; ok: boolean; seconds: number }>;
+type Probe = (
+  script: string,
+  seconds: number,
+  name: string,
+) => Promise<{ output: string; ok: boolean; seconds: number }>;
 
 const patience = 60;
 
-async function readProbe(script: string, bound: number | undefined, probe: Probe): Promise<Reading> {
+async function readProbe(name: string, script: string, bound: number | undefined, probe: Probe): Promise<Reading> {
   // Time past the bound, so that a slow probe can say how slow.
   const allowed = bound === undefined ? patience : bound + 5;
-  const { output, ok, seconds } = await probe(script, allowed);
+  const { output, ok, seconds } = await probe(script, allowed, name);
   const value = bound === undefined ? brief(output) : `within ${bound} s`;
   if (!ok && seconds >= allowed) return { value, broken: `its probe had not ended after ${allowed} s` };
   if (!ok) return { value, broken: `its probe failed${output.trim() ? ` with ${JSON.stringify(brief(output))}` : ""}` };
@@ -26,7 +30,9 @@ export async function readGuards(guards: Record<string, Guard>, probe: Probe): P
   const regime: Regime = {};
   for (const [name, guard] of Object.entries(guards)) {
     regime[name] =
-      "git" in guard ? await readCheckout(guard.git, guard.commit) : await readProbe(guard.probe, guard.seconds, probe);
+      "git" in guard
+        ? await readCheckout(guard.git, guard.commit)
+        : await readProbe(name, guard.probe, guard.seconds, probe);
   }
   return regime;
 }

@@ -65,7 +65,11 @@ async function hashOf(file: string): Promise<string> {
 async function readProgram(name: string, path: string): Promise<Reading> {
   const found = find(name, path);
   // Not broken: `setup` may install it inside the trial.
-  if (!found) return { value: absent };
+  return found ? readFound(found, path) : { value: absent };
+}
+
+/** A program or script that is there. */
+export async function readFound(found: string, path: string = process.env.PATH ?? ""): Promise<Reading> {
   try {
     const file = await behindShim(found, path);
     const real = realpathSync(file);

@@ -44,10 +44,25 @@ function commandsIn([name, ...rest]: readonly string[]): string[] {
   return [name, ...commandsIn(rest.slice(program === "timeout" ? at + 1 : at))];
 }
 
+function parsed(script: string): SyntaxNode[] {
+  // The parser works out parts of its tree only when asked; serialising asks for them all.
+  return [...nodesOf(JSON.parse(JSON.stringify(parse(script))))];
+}
+
+/** The words of each command in a script, and in any that it hands to `sh -c`. */
+export function commandLines(script: string): string[][] {
+  const lines = parsed(script).flatMap((node) => (node.type === "Command" ? [wordsOf(node)] : []));
+  return lines.flatMap((words) => {
+    const at = words.findIndex(
+      (word, at) => /(^|\/)(ba|da|z)?sh$/.test(word) && /^-[a-z]*c$/.test(words[at + 1] ?? ""),
+    );
+    return at < 0 ? [words] : [words, ...commandLines(words[at + 2] ?? "")];
+  });
+}
+
 /** The command words of a script, in order, without builtins and its own functions. */
 export function programsOf(script: string): string[] {
-  // The parser works out parts of its tree only when asked; serialising asks for them all.
-  const nodes = [...nodesOf(JSON.parse(JSON.stringify(parse(script))))];
+  const nodes = parsed(script);
   const functions = new Set(nodes.flatMap((node) => (node.type === "Function" ? [node.name.value] : [])));
   const names = nodes.flatMap((node) => (node.type === "Command" ? commandsIn(wordsOf(node)) : []));
   return [...new Set(names)].filter((name) => !builtins.has(name) && !functions.has(name));
