@@ -1,45 +1,48 @@
 import { expect, test } from "vitest";
-import { lab, scratch, start, write } from "../lab.ts";
+import { contained, lab, scratch, start, write } from "../lab.ts";
 import { events, finished, json, numbered, protocol, registered, until } from "../study.ts";
 import { flipP, report, steady, upTo } from "./designs.ts";
 
-test("repeats and clusters are no independent pairs, and a dominant cluster and a dead class are seen", async () => {
-  // Cases 1 to 8 are one repository, and 9 to 13 one each; all gain. Cases 14 to 23 never succeed.
-  const labels = (n) => ({ repo: n <= 8 ? "big" : `r${Math.min(n, 14)}`, kind: n <= 13 ? "easy" : "hard" });
-  const { folder, findings, comparisons } = await finished(
-    protocol(
-      "[ $V = new -a $n -le 13 -o $n -gt 100 ] && [ $V = new -o $n = 101 ] && echo yes $LAB_SEED || echo no $LAB_SEED",
-      {
-        outcomes: { ok: { when: { output: { contains: "yes" } } } },
-        stages: [
-          { cases: "cases.csv", repeats: 2, cluster: "repo", subgroups: "kind" },
-          { id: "again", role: "replication", cases: "few.csv", repeats: 3 },
-        ],
-      },
-    ),
-    { "cases.csv": numbered(23, labels), "few.csv": numbered(5, undefined, 101) },
-  );
-  const [main, again] = findings.stages;
-  expect(comparisons[0]).toMatchObject({ pairs: 46, clusters: 7, gained: 26, lost: 0, verdict: "helps" });
-  expect(comparisons[0].p).toBeCloseTo(flipP([16, 2, 2, 2, 2, 2, 0]), 12);
-  expect(main.dominant).toMatchObject([{ cluster: "big", of: "effect", without: { pairs: 30, gained: 10 } }]);
-  expect(main.dominant[0].share).toBeCloseTo(16 / 26, 9);
-  expect(main.subgroups[1]).toMatchObject({ value: "hard", pairs: 20, means: { baseline: 0, arm: 0 } });
-  // Twelve gains and no loss would pass as independent pairs, but they are four cases.
-  expect(again.comparisons[0]).toMatchObject({ gained: 12, clusters: 5, p: 1 / 16, verdict: "inconclusive" });
-  expect(findings.verdict).toBe("inconclusive");
-  await expect(steady(report(folder))).toMatchFileSnapshot("findings/clusters.md");
-
-  const { trials } = await json(folder, ["trials", "s"]);
-  const seeds = (arm) =>
-    Object.fromEntries(
-      trials
-        .filter((each) => each.arm === arm)
-        .map((each) => [`${each.case}/${each.repeat}`, each.output.split(" ")[1]]),
+contained(
+  "repeats and clusters are no independent pairs, and a dominant cluster and a dead class are seen",
+  async () => {
+    // Cases 1 to 8 are one repository, and 9 to 13 one each; all gain. Cases 14 to 23 never succeed.
+    const labels = (n) => ({ repo: n <= 8 ? "big" : `r${Math.min(n, 14)}`, kind: n <= 13 ? "easy" : "hard" });
+    const { folder, findings, comparisons } = await finished(
+      protocol(
+        "[ $V = new -a $n -le 13 -o $n -gt 100 ] && [ $V = new -o $n = 101 ] && echo yes $LAB_SEED || echo no $LAB_SEED",
+        {
+          outcomes: { ok: { when: { output: { contains: "yes" } } } },
+          stages: [
+            { cases: "cases.csv", repeats: 2, cluster: "repo", subgroups: "kind" },
+            { id: "again", role: "replication", cases: "few.csv", repeats: 3 },
+          ],
+        },
+      ),
+      { "cases.csv": numbered(23, labels), "few.csv": numbered(5, undefined, 101) },
     );
-  expect(seeds("new")).toEqual(seeds("baseline"));
-  expect(new Set(Object.values(seeds("new"))).size).toBe(46 + 15);
-});
+    const [main, again] = findings.stages;
+    expect(comparisons[0]).toMatchObject({ pairs: 46, clusters: 7, gained: 26, lost: 0, verdict: "helps" });
+    expect(comparisons[0].p).toBeCloseTo(flipP([16, 2, 2, 2, 2, 2, 0]), 12);
+    expect(main.dominant).toMatchObject([{ cluster: "big", of: "effect", without: { pairs: 30, gained: 10 } }]);
+    expect(main.dominant[0].share).toBeCloseTo(16 / 26, 9);
+    expect(main.subgroups[1]).toMatchObject({ value: "hard", pairs: 20, means: { baseline: 0, arm: 0 } });
+    // Twelve gains and no loss would pass as independent pairs, but they are four cases.
+    expect(again.comparisons[0]).toMatchObject({ gained: 12, clusters: 5, p: 1 / 16, verdict: "inconclusive" });
+    expect(findings.verdict).toBe("inconclusive");
+    await expect(steady(report(folder))).toMatchFileSnapshot("findings/clusters.md");
+
+    const { trials } = await json(folder, ["trials", "s"]);
+    const seeds = (arm) =>
+      Object.fromEntries(
+        trials
+          .filter((each) => each.arm === arm)
+          .map((each) => [`${each.case}/${each.repeat}`, each.output.split(" ")[1]]),
+      );
+    expect(seeds("new")).toEqual(seeds("baseline"));
+    expect(new Set(Object.values(seeds("new"))).size).toBe(46 + 15);
+  },
+);
 
 test("a sequence keeps its folder and home, starts again after a kill, and shows nothing until decided", async () => {
   const gate = scratch();

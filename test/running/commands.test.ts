@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { program } from "../../cli/program.ts";
 import { progressWords } from "../../cli/views/plain.ts";
-import { lab, main, root, scratch } from "../lab.ts";
+import { lab, main, noBubblewrap, root, scratch } from "../lab.ts";
 import { json, protocol, registered, withoutBubblewrap } from "../study.ts";
 
 test("the starter protocol runs as it is, from any folder of its lab", async () => {
@@ -12,7 +12,7 @@ test("the starter protocol runs as it is, from any folder of its lab", async () 
   await json(parent, ["init", "my lab"]);
   const folder = join(parent, "my lab/protocols");
   const checked = await json(folder, ["check", "starter.yaml"]);
-  expect(checked).toMatchObject({ ok: true, trials: 60, warnings: [] });
+  expect(checked).toMatchObject({ ok: true, trials: 60, warnings: noBubblewrap ? [{ code: "no-container" }] : [] });
   expect(await json(folder, ["register", "starter.yaml"])).toMatchObject({ study: "starter", hash: checked.hash });
   await json(folder, ["findings", "starter", "--expect", "helps"], 1);
   await json(folder, ["run"]);
