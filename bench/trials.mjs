@@ -100,7 +100,7 @@ const [peerCommand, ...peerArguments] = process.argv.slice(2);
 const printed = peerCommand
   ? execFileSync(peerCommand, [...peerArguments, ...sizes.map(String)], { encoding: "utf8" })
   : "";
-const peers = [...printed.matchAll(/^\| (inspect|promptfoo) \| ([\d.]+) \| [\d.]+ \|$/gm)].map(([, name, ms]) => [
+const peers = [...printed.matchAll(/^\| (inspect|promptfoo) \| (\d+\.\d+) \| \d+\.\d+ \|$/gm)].map(([, name, ms]) => [
   name,
   { ms: Number(ms) },
 ]);

@@ -17,6 +17,16 @@ export async function replaceFile(file: string, content: string | Uint8Array): P
   }
 }
 
+/** No event names a new file yet, so a crash may leave half of it. One that exists may be named, and is replaced whole. */
+async function writeNew(file: string, content: string | Uint8Array): Promise<void> {
+  try {
+    await writeFile(file, content, { flag: "wx", flush: true });
+  } catch (error) {
+    if (errno(error) !== "EEXIST") throw error;
+    await replaceFile(file, content);
+  }
+}
+
 /** Makes the names in a folder durable. */
 export async function syncFolder(folder: string): Promise<void> {
   const handle = await open(folder, "r");
@@ -45,7 +55,7 @@ export class Store {
     if (this.#known.size === 0) mkdirSync(this.folder, { recursive: true });
     this.#known.add(digest);
     this.#writes.push(
-      replaceFile(this.path(digest), content).catch((error: unknown) => {
+      writeNew(this.path(digest), content).catch((error: unknown) => {
         this.#failure ??= error;
       }),
     );
