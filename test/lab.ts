@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { onTestFinished, test } from "vitest";
+import { describe, onTestFinished, test } from "vitest";
 
 export const root = fileURLToPath(new URL("..", import.meta.url));
 export const main = join(root, "dist/cli/main.js");
@@ -16,6 +16,9 @@ export const kinds = noBubblewrap ? ["process"] : ["bubblewrap", "process"];
 export function contained(name, ...rest) {
   test.skipIf(noBubblewrap)(`${name} (needs bubblewrap)`, ...rest);
 }
+
+/** For studies that take long, so that `npm test` alone stays quick. */
+export const long = describe.skipIf(!process.env.LAB_TEST_LONG);
 
 export function write(folder, files) {
   for (const [path, content] of Object.entries(files)) {

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { scratch, start, write } from "../lab.ts";
+import { long, scratch, start, write } from "../lab.ts";
 import { events, json, labWith, numbered, protocol, registered, until, withoutBubblewrap } from "../study.ts";
 import { gitVariables } from "./production.ts";
 
@@ -61,73 +61,77 @@ async function underWay(regime, { ask, when = { output: { equals: "yes" } }, own
 
 const checkout = { app: { git: "app" } };
 
-test("a probe's output moves: confirmed trials are kept, the rest run again once it is back", async () => {
-  const { folder, runner, seen, pass, finish } = await underWay(
-    { index: { probe: "cat state/word" } },
-    { ask: "cat state/word" },
-  );
-  await seen("regime-held");
-  write(folder, { "state/word": "yes" });
-  await Promise.all([pass("2"), pass("3")]);
-  expect(await runner.done).toMatchObject({ status: 1, stdout: expect.stringContaining("paused") });
-  write(folder, { "state/word": "no" });
-  await finish('"index" changed from "no" to "yes".');
-  expect(events(folder, "trial-ran").filter((event) => event.case === "1")).toHaveLength(1);
-});
+long("whole studies (skipped without LAB_TEST_LONG)", () => {
+  test("a probe's output moves: confirmed trials are kept, the rest run again once it is back", async () => {
+    const { folder, runner, seen, pass, finish } = await underWay(
+      { index: { probe: "cat state/word" } },
+      { ask: "cat state/word" },
+    );
+    await seen("regime-held");
+    write(folder, { "state/word": "yes" });
+    await Promise.all([pass("2"), pass("3")]);
+    expect(await runner.done).toMatchObject({ status: 1, stdout: expect.stringContaining("paused") });
+    write(folder, { "state/word": "no" });
+    await finish('"index" changed from "no" to "yes".');
+    expect(events(folder, "trial-ran").filter((event) => event.case === "1")).toHaveLength(1);
+  });
 
-test("a checkout is moved and put back between two checks, under a grader whose subject had ended before", async () => {
-  const when = { ask: "read n; until [ $n = 1 -o -e gates/grader ]; do sleep 0.1; done; cat app/word" };
-  const { folder, git, seen, finish } = await underWay(checkout, { ask: "echo $n", when });
-  write(folder, { "gates/2": "" });
-  await Promise.all([seen("trial-ran", "2"), seen("regime-held")]);
-  git("git switch -q other");
-  write(folder, { "gates/grader": "" });
-  await seen("trial-graded", "2");
-  git("git switch -q main");
-  await finish(/^"app" /);
-});
+  test("a checkout is moved and put back between two checks, under a grader whose subject had ended before", async () => {
+    const when = { ask: "read n; until [ $n = 1 -o -e gates/grader ]; do sleep 0.1; done; cat app/word" };
+    const { folder, git, seen, finish } = await underWay(checkout, { ask: "echo $n", when });
+    write(folder, { "gates/2": "" });
+    await Promise.all([seen("trial-ran", "2"), seen("regime-held")]);
+    git("git switch -q other");
+    write(folder, { "gates/grader": "" });
+    await seen("trial-graded", "2");
+    git("git switch -q main");
+    await finish(/^"app" /);
+  });
 
-test("a probe becomes slow, and a host program on the arm's own PATH is swapped", async () => {
-  const { folder, bin, runner, seen, pass, finish } = await underWay(
-    { quick: { probe: "[ ! -e state/slow ] || sleep 3.1", seconds: 3 } },
-    { ask: "oracle", ownPath: true },
-  );
-  // Right after a check, so that the next one sees both moves.
-  await seen("regime-held");
-  write(folder, { "state/slow": "" });
-  write(bin, { oracle: "#!/bin/sh\necho yes\n" });
-  await Promise.all([pass("2"), pass("3")]);
-  expect((await runner.done).status).toBe(1);
-  rmSync(join(folder, "state/slow"));
-  write(bin, { oracle: "#!/bin/sh\necho no\n" });
-  await finish(/"program oracle of baseline" changed from "sha256:.* "quick" does not hold: its probe (took|had not)/);
-});
+  test("a probe becomes slow, and a host program on the arm's own PATH is swapped", async () => {
+    const { folder, bin, runner, seen, pass, finish } = await underWay(
+      { quick: { probe: "[ ! -e state/slow ] || sleep 3.1", seconds: 3 } },
+      { ask: "oracle", ownPath: true },
+    );
+    // Right after a check, so that the next one sees both moves.
+    await seen("regime-held");
+    write(folder, { "state/slow": "" });
+    write(bin, { oracle: "#!/bin/sh\necho yes\n" });
+    await Promise.all([pass("2"), pass("3")]);
+    expect((await runner.done).status).toBe(1);
+    rmSync(join(folder, "state/slow"));
+    write(bin, { oracle: "#!/bin/sh\necho no\n" });
+    await finish(
+      /"program oracle of baseline" changed from "sha256:.* "quick" does not hold: its probe (took|had not)/,
+    );
+  });
 
-test("the runner is killed between a move and its check, and all is put back before the next", async () => {
-  const { folder, bin, git, seen, pass, kill, finish } = await underWay(
-    { ...checkout, index: { probe: "cat state/word" } },
-    { ask: "oracle" },
-  );
-  await seen("regime-held");
-  git("git switch -q other");
-  write(bin, { oracle: "#!/bin/sh\necho yes\n" });
-  write(folder, { "state/word": "yes" });
-  await pass("2");
-  await kill();
-  git("git switch -q main");
-  write(bin, { oracle: "#!/bin/sh\necho no\n" });
-  write(folder, { "state/word": "no" });
-  await finish(/^(?=.*"app" )(?=.*"index" )(?=.*"program oracle" )/);
-});
+  test("the runner is killed between a move and its check, and all is put back before the next", async () => {
+    const { folder, bin, git, seen, pass, kill, finish } = await underWay(
+      { ...checkout, index: { probe: "cat state/word" } },
+      { ask: "oracle" },
+    );
+    await seen("regime-held");
+    git("git switch -q other");
+    write(bin, { oracle: "#!/bin/sh\necho yes\n" });
+    write(folder, { "state/word": "yes" });
+    await pass("2");
+    await kill();
+    git("git switch -q main");
+    write(bin, { oracle: "#!/bin/sh\necho no\n" });
+    write(folder, { "state/word": "no" });
+    await finish(/^(?=.*"app" )(?=.*"index" )(?=.*"program oracle" )/);
+  });
 
-test("a program that is touched under every trial pauses the study, which would otherwise never end", async () => {
-  const bin = scratch({ oracle: '#!/bin/sh\ntouch "$0"\n' });
-  chmodSync(join(bin, "oracle"), 0o755);
-  const stages = [{ role: "pilot", cases: "cases.csv" }];
-  const folder = await registered(protocol(`${bin}/oracle`, { stages }), { "cases.csv": numbered(1) });
-  const { studies } = await json(folder, ["run", "s"], 1, withoutBubblewrap());
-  expect(studies[0].pause).toMatchObject({
-    code: "regime-broken",
-    message: expect.stringContaining("3 times in a row"),
+  test("a program that is touched under every trial pauses the study, which would otherwise never end", async () => {
+    const bin = scratch({ oracle: '#!/bin/sh\ntouch "$0"\n' });
+    chmodSync(join(bin, "oracle"), 0o755);
+    const stages = [{ role: "pilot", cases: "cases.csv" }];
+    const folder = await registered(protocol(`${bin}/oracle`, { stages }), { "cases.csv": numbered(1) });
+    const { studies } = await json(folder, ["run", "s"], 1, withoutBubblewrap());
+    expect(studies[0].pause).toMatchObject({
+      code: "regime-broken",
+      message: expect.stringContaining("3 times in a row"),
+    });
   });
 });
