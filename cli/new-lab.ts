@@ -9,13 +9,20 @@ const settings = `# The lab's settings. Keys stay in the environment, never in a
 # models:                    # prices are dollars for a million tokens
 #   local: { api: openai, url: "http://127.0.0.1:8080/v1", name: qwen3, price: { input: 0, output: 0 } }
 #   large: { api: anthropic, name: MODEL, key_env: ANTHROPIC_API_KEY, price: { input: 3, output: 15 } }
+# roles: { reviewer: large, critic: large, miner: local, drafter: large }
 # budget: { month: 50 }      # dollars
 `;
 
 /** Git must not change a line end in anything that is hashed, nor take locks and half-written files. */
 const gitRules = {
-  ".gitattributes": ["/studies/** -text -filter -ident", "/spending/** -text", "/journal.jsonl -text"],
-  ".gitignore": ["/studies/*/.lease", "/studies/**/*.part", "/studies/.registering-*"],
+  ".gitattributes": [
+    "/studies/** -text -filter -ident",
+    "/spending/** -text",
+    "/archive/** -text",
+    "/handoffs/** -text",
+    "/journal.jsonl -text",
+  ],
+  ".gitignore": ["/studies/*/.lease", "/studies/**/*.part", "/studies/.registering-*", "/.cache"],
 };
 
 /** Makes a folder a lab, with a bundled example in `protocols/`. It overwrites none of the user's files. */

@@ -1,5 +1,5 @@
 import { maskText } from "../workspace/secrets.ts";
-import type { ModelSettings } from "../workspace/settings.ts";
+import type { ModelSettings } from "../workspace/settings/models.ts";
 import { addressOf, endpoints, frozenFields, headersOf } from "./apis/endpoints.ts";
 import { diagnose, retryAfter, type Trouble } from "./blame.ts";
 import type { Call, Endpoint, Failure, Json } from "./call.ts";

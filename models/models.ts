@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit, { type LimitFunction } from "p-limit";
 import { ApparatusError } from "../workspace/errors.ts";
-import type { ModelSettings, Settings } from "../workspace/settings.ts";
+import type { ModelSettings } from "../workspace/settings/models.ts";
+import type { Settings } from "../workspace/settings/settings.ts";
 import { type Attempt, attempt, type ModelRequest } from "./attempt.ts";
 import { type Budget, tokensOf } from "./call.ts";
 import { controlFor } from "./control.ts";

@@ -1,7 +1,8 @@
 import type { JSONSchema7, LanguageModel } from "ai";
 import type { ModelRequest } from "./attempt.ts";
-import type { Json } from "./call.ts";
+import type { Call, Json } from "./call.ts";
 import type { FrozenModel } from "./frozen.ts";
+import { parseJson } from "./json.ts";
 
 export interface Prompt {
   system?: string;
@@ -53,4 +54,15 @@ async function sdkModel({ api, name }: FrozenModel, fetch: typeof globalThis.fet
   if (api === "anthropic") return (await import("@ai-sdk/anthropic")).createAnthropic(options)(name);
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
   return createOpenAICompatible({ ...options, name: api, supportsStructuredOutputs: true })(name);
+}
+
+/** The answer to a prompt with a `schema`, or undefined if it is not JSON. Its shape is still to be checked. */
+export function structuredAnswer(call: Call): unknown {
+  // Models without structured output are asked through a tool.
+  return call.toolCalls[0]?.input ?? parseJson(unfenced(call.text));
+}
+
+/** Takes off a Markdown code fence, but only one around the whole answer: one amid prose may be a quotation. */
+function unfenced(text: string): string {
+  return /^```(?:json)?(.*)```$/is.exec(text.trim())?.[1] ?? text;
 }

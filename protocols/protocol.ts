@@ -1,5 +1,6 @@
 import type { FrozenModel } from "../models/frozen.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
+import type { FieldCheck } from "./draft/field.ts";
 import type { Better, Decimal, Rule, Scale } from "./rule.ts";
 
 // The frozen form: what is hashed, stored and run. It holds no source path, and its lists are in a fixed order, so
@@ -145,6 +146,8 @@ export interface Stage {
   subgroups: string[];
   stop_early: boolean;
   screen?: Screen;
+  /** A change to every arm alike, such as another model, and each arm's subject under it. */
+  with?: { changes: string[]; subjects: Record<string, Subject> };
 }
 
 /** A fact that must hold through a stage. A relative `git` folder is relative to the lab. */
@@ -167,6 +170,11 @@ export interface Protocol {
   parity?: { release: string; frozen: Digest };
   /** In dollars. */
   budget?: number;
+  /** Absent where it is the default of one. */
+  refinements?: number;
+  /** The study that raised this question. */
+  follows?: string;
+  field?: FieldCheck;
 }
 
 export const baseline = "baseline";
@@ -191,6 +199,20 @@ export function armNamed(protocol: Protocol, name: string): Arm {
   const arm = protocol.arms.find((each) => each.name === name);
   if (!arm) throw new Error(`no arm "${name}"`);
   return arm;
+}
+
+/** An arm as a stage runs it, with the stage's own change laid over it. */
+export function armIn(protocol: Protocol, stage: Stage, name: string): Arm {
+  const arm = armNamed(protocol, name);
+  return stage.with ? { ...arm, subject: stage.with.subjects[name] ?? arm.subject } : arm;
+}
+
+/** Every subject that the study may run. */
+export function subjectsOf({ arms, stages }: Pick<Protocol, "arms" | "stages">): Subject[] {
+  return [
+    ...arms.map(({ subject }) => subject),
+    ...stages.flatMap((stage) => Object.values(stage.with?.subjects ?? {})),
+  ];
 }
 
 export function outcomeNamed(protocol: { outcomes: readonly Outcome[] }, name: string): Outcome {

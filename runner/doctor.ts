@@ -8,7 +8,7 @@ import { hostSandbox, unenforced } from "../trials/sandboxes/host.ts";
 import { selfCheck } from "../trials/sandboxes/self-check.ts";
 import { LabError, placeText } from "../workspace/errors.ts";
 import type { Lab } from "../workspace/lab.ts";
-import { readSettings } from "../workspace/settings.ts";
+import { readSettings } from "../workspace/settings/settings.ts";
 
 export interface Check {
   name: string;

@@ -9,7 +9,7 @@ import { hostSandbox } from "../trials/sandboxes/host.ts";
 import type { Sandbox, SandboxKind } from "../trials/sandboxes/sandbox.ts";
 import { ApparatusError, type Problem } from "../workspace/errors.ts";
 import type { Lab } from "../workspace/lab.ts";
-import type { Settings } from "../workspace/settings.ts";
+import type { Settings } from "../workspace/settings/settings.ts";
 import type { Store } from "../workspace/storage/store.ts";
 
 export interface Equipment extends Apparatus {
@@ -105,7 +105,7 @@ async function sandboxFor(
 /** The study's budget and the month's, in front of every model call. */
 async function connect({ lab, protocol, spent = 0, charged }: Needs): Promise<{ models: Models; flush(): void }> {
   const [{ readSettings }, { Models }, { Ledger }, { addDollars }] = await Promise.all([
-    import("../workspace/settings.ts"),
+    import("../workspace/settings/settings.ts"),
     import("../models/models.ts"),
     import("../models/ledger.ts"),
     import("../models/price.ts"),

@@ -1,4 +1,4 @@
-import type { ModelSettings } from "../../workspace/settings.ts";
+import type { ModelSettings } from "../../workspace/settings/models.ts";
 import type { Endpoint, Json } from "../call.ts";
 import type { FrozenModel } from "../frozen.ts";
 import type { Format } from "./answer.ts";

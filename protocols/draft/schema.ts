@@ -14,6 +14,7 @@ import {
   text,
 } from "../../workspace/input/schema.ts";
 import { roles } from "../protocol.ts";
+import { fieldSchema } from "./field.ts";
 
 const namePattern = {
   pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]{0,79}$",
@@ -210,6 +211,12 @@ export const draftSchema = {
       active: { ...tests, description: "Tests that show that an arm's change reached the subject." },
       limitations: oneOrMore("What a reader of the findings should bear in mind."),
       budget: fields({ study: number("Dollars.", { exclusiveMinimum: 0 }) }, ["study"], "Such as `{ study: 20 }`."),
+      refinements: integer("How often an arm that misses a threshold may be amended. Default: 1.", {
+        minimum: 0,
+        maximum: 10,
+      }),
+      follows: text("An earlier study of this lab, which raised this question.", { pattern: namePattern.pattern }),
+      field: fieldSchema,
       parity: either(
         text("A fixture from `lab parity capture`."),
         fields(

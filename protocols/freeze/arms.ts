@@ -1,6 +1,6 @@
 import { suggest } from "../../workspace/input/validate.ts";
 import type { KeyPath } from "../../workspace/input/yaml.ts";
-import type { Settings } from "../../workspace/settings.ts";
+import type { Settings } from "../../workspace/settings/settings.ts";
 import { byName, type Draft } from "../draft/draft.ts";
 import { labelsIn } from "../labels.ts";
 import { type Arm, baseline, type Manifest, type Subject } from "../protocol.ts";

@@ -1,8 +1,9 @@
 import canonicalize from "canonicalize";
 import type { Lab } from "../../workspace/lab.ts";
-import type { Settings } from "../../workspace/settings.ts";
+import type { Settings } from "../../workspace/settings/settings.ts";
 import type { Digest } from "../../workspace/storage/digest.ts";
 import { byName, type Draft, listOf } from "../draft/draft.ts";
+import { freezeField } from "../draft/field.ts";
 import { excluder } from "../exclude.ts";
 import {
   type Arm,
@@ -90,6 +91,9 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
     regime: await freezeRegime(freezer, pins),
     parity: production?.parity,
     budget: value.budget?.study,
+    refinements: value.refinements === 1 ? undefined : value.refinements,
+    follows: value.follows,
+    field: freezeField(draft),
   };
   checkLeaks(freezer, protocol);
   const canonical = Buffer.from(canonicalize(protocol) ?? "");

@@ -3,7 +3,7 @@ import { basename, dirname, isAbsolute, join } from "node:path";
 import dockerignore from "@balena/dockerignore";
 import { freezeModel } from "../../models/frozen.ts";
 import type { KeyPath } from "../../workspace/input/yaml.ts";
-import type { Settings } from "../../workspace/settings.ts";
+import type { Settings } from "../../workspace/settings/settings.ts";
 import { byName, listOf } from "../draft/draft.ts";
 import type { DraftArm, DraftPaths } from "../draft/schema.ts";
 import { excluder } from "../exclude.ts";

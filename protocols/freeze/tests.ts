@@ -3,7 +3,7 @@ import { freezeModel } from "../../models/frozen.ts";
 import { InputError, messageOf } from "../../workspace/errors.ts";
 import { readRows } from "../../workspace/input/rows.ts";
 import type { KeyPath } from "../../workspace/input/yaml.ts";
-import type { Settings } from "../../workspace/settings.ts";
+import type { Settings } from "../../workspace/settings/settings.ts";
 import type { Draft } from "../draft/draft.ts";
 import type { DraftMatch, DraftPaths, DraftTests } from "../draft/schema.ts";
 import { excluder } from "../exclude.ts";

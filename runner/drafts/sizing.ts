@@ -20,7 +20,7 @@ import { ruleText } from "../../reports/rule.ts";
 import { compareFraction } from "../../stats/exact.ts";
 import { armsRun, casesRun, plannedTrials } from "../../studies/schedule.ts";
 import { canPass } from "../../studies/verdicts/planning.ts";
-import type { Settings } from "../../workspace/settings.ts";
+import type { Settings } from "../../workspace/settings/settings.ts";
 import { calibrations } from "../steps/start-stage.ts";
 
 export interface StageSize {

@@ -13,7 +13,7 @@ import type { SandboxKind } from "../../trials/sandboxes/sandbox.ts";
 import { ApparatusError, InputError } from "../../workspace/errors.ts";
 import { isWithin, type Lab } from "../../workspace/lab.ts";
 import { secretIn } from "../../workspace/secrets.ts";
-import { readSettings, type Settings } from "../../workspace/settings.ts";
+import { readSettings, type Settings } from "../../workspace/settings/settings.ts";
 import { type Equipment, equip, modelProblems, type Needs, runsCommands } from "../equipment.ts";
 import { pauseFor } from "../pause.ts";
 import { pinsFor, withScratchStore } from "./pins.ts";

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { freezeModel, unusable } from "../../models/frozen.ts";
-import { readSettings } from "../../workspace/settings.ts";
+import { readSettings } from "../../workspace/settings/settings.ts";
 import { scratch } from "../lab.ts";
 
 const read = (text) => readSettings(scratch({ "lab.yaml": text }));
@@ -14,7 +14,7 @@ const problem = (text) => {
 };
 
 test.each(["", "# nothing\n", "models:\n  # a: {}\nbudget:\n"])("%j has no settings", (text) => {
-  expect(read(text)).toEqual({ models: {}, budget: {} });
+  expect(read(text)).toEqual({ models: {}, roles: {}, budget: {} });
 });
 
 test("zeros and typed text are kept, and a frozen model has no address, key or price", () => {

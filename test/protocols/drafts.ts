@@ -4,7 +4,7 @@ import { Draft } from "../../protocols/draft/draft.ts";
 import { freeze } from "../../protocols/freeze/freeze.ts";
 import { warnOf } from "../../protocols/warnings.ts";
 import { pinsFor } from "../../runner/drafts/pins.ts";
-import { readSettings } from "../../workspace/settings.ts";
+import { readSettings } from "../../workspace/settings/settings.ts";
 import { json, labWith } from "../study.ts";
 
 /** A protocol with one top-level key a line: baseline on line 2, arms on 3, outcomes on 4 and stages on 5. */

@@ -3,7 +3,7 @@ import type { Call } from "../../models/call.ts";
 import type { FrozenModel } from "../../models/frozen.ts";
 import { objectOf, parseJson } from "../../models/json.ts";
 import type { Models } from "../../models/models.ts";
-import { type Prompt, requestFor } from "../../models/prompt.ts";
+import { type Prompt, requestFor, structuredAnswer } from "../../models/prompt.ts";
 import { Fault, type FaultCode } from "../fault.ts";
 
 /** It has no arm, so the judge can't learn one. */
@@ -82,18 +82,12 @@ export async function judge(
   if (call.stop === "truncated") throw failed("was cut off before it finished. Raise its `max_tokens`.");
   if (call.stop === "refusal") throw failed("refused to answer.");
 
-  // Models without structured output are asked through a tool.
-  const reply = objectOf(call.toolCalls[0]?.input ?? parseJson(unfenced(call.text)));
+  const reply = objectOf(structuredAnswer(call));
   if (typeof reply.reason !== "string" || (reply.verdict !== "yes" && reply.verdict !== "no")) {
     throw failed(`gave no readable verdict: ${JSON.stringify(call.text.slice(0, 200))}.`);
   }
   if (holds(output, reply)) throw failed("only repeated a verdict that the subject printed.");
   return { answer: reply.verdict === "yes", calls };
-}
-
-/** Takes off a Markdown code fence, but only one around the whole answer: one amid prose may be a quotation. */
-function unfenced(text: string): string {
-  return /^```(?:json)?(.*)```$/is.exec(text.trim())?.[1] ?? text;
 }
 
 /** Whether the text has this object in it, however it is spaced or its keys are ordered. */
