@@ -1,0 +1,139 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { InputError, type Problem } from "../../workspace/errors.ts";
+import type { Lab } from "../../workspace/lab.ts";
+import { digestOf, hexOf } from "../../workspace/storage/digest.ts";
+import { Log, type Logged } from "../../workspace/storage/log.ts";
+import { type ArchiveEvent, type Idea, type IdeaState, type Proposal, type Step, wordsIn } from "./idea.ts";
+
+const stateAfter: Partial<Record<Step["type"], IdeaState>> = {
+  reopened: "open",
+  "turned-away": "turned-away",
+  held: "held",
+  parked: "parked",
+  registered: "registered",
+  decided: "decided",
+};
+
+/** A lab's ideas, negative results included: the fold of `archive/ideas.jsonl`. */
+export class Archive {
+  readonly lab: Lab;
+  /** In the order in which they were added. */
+  readonly ideas = new Map<string, Idea>();
+  /** How often a model was asked about each topic. */
+  readonly asked = new Map<string, number>();
+  /** Whether each answer to a call for ideas could be read. */
+  readonly grown = new Map<string, boolean[]>();
+  /** The verdict with which each study was last followed up. */
+  readonly followed = new Map<string, string>();
+  /** Why nothing can be drafted. */
+  blocked: { problem: Problem; inputs: string; since: string; checked: string } | undefined;
+  readonly #byKey = new Map<string, Idea>();
+  readonly #log: Log<ArchiveEvent>;
+
+  constructor(lab: Lab) {
+    this.lab = lab;
+    this.#log = new Log<ArchiveEvent>(join(lab, "archive", "ideas.jsonl"), (event) => this.#take(event)).catchUp();
+  }
+
+  get exists(): boolean {
+    return existsSync(this.#log.file);
+  }
+
+  /** One write. `choose` sees all that other processes have written. */
+  append(choose: () => readonly ArchiveEvent[]): void {
+    mkdirSync(dirname(this.#log.file), { recursive: true });
+    this.#log.append(choose);
+  }
+
+  record({ id }: Idea, ...steps: Step[]): void {
+    this.append(() => steps.map((step) => ({ ...step, idea: id })));
+  }
+
+  get(id: string): Idea {
+    const idea = this.ideas.get(id);
+    if (idea) return idea;
+    const message = `This lab has no idea "${id}".`;
+    throw new InputError({ code: "unknown-idea", message, hint: "`lab ideas` lists them." });
+  }
+
+  withKey(key: string): Idea | undefined {
+    return this.#byKey.get(key);
+  }
+
+  /** Adds an idea, unless one with its key is there. */
+  add(proposal: Proposal): { idea: Idea; isNew: boolean } {
+    let isNew = false;
+    this.append(() => {
+      const events = this.adding(proposal);
+      isNew = events.length > 0;
+      return events;
+    });
+    return { idea: this.get(this.withKey(keyOf(proposal))?.id ?? ""), isNew };
+  }
+
+  /** The events that add an idea and take its first steps; none if its key is there. */
+  adding(proposal: Proposal, steps: readonly Step[] = [], id = idOf(proposal)): ArchiveEvent[] {
+    const key = keyOf(proposal);
+    if (this.#byKey.has(key) || this.ideas.has(id)) return [];
+    return [{ type: "added" as const, ...proposal, key }, ...steps].map((step) => ({ ...step, idea: id }));
+  }
+
+  #take(event: Logged<ArchiveEvent>): void {
+    switch (event.type) {
+      case "torn-tail":
+        break;
+      case "asked":
+      case "withdrawn":
+        this.asked.set(event.topic, (this.asked.get(event.topic) ?? 0) + (event.type === "asked" ? 1 : -1));
+        break;
+      case "grown":
+        this.grown.set(event.topic, [...(this.grown.get(event.topic) ?? []), event.usable]);
+        break;
+      case "followed":
+        this.followed.set(event.study, event.verdict);
+        break;
+      case "blocked": {
+        const { problem, inputs, at } = event;
+        const since = this.blocked?.problem.message === problem.message ? this.blocked.since : at;
+        this.blocked = { problem, inputs, since, checked: at };
+        break;
+      }
+      case "unblocked":
+        this.blocked = undefined;
+        break;
+      default: {
+        const { idea: id, format: _format, prev: _prev, hash: _hash, ...step } = event;
+        this.#step(id, step);
+      }
+    }
+  }
+
+  #step(id: string, step: Idea["history"][number]): void {
+    if (step.type === "added" && !this.ideas.has(id)) {
+      const { type: _type, by: _by, at, ...proposal } = step;
+      const added: Idea = { id, ...proposal, state: "open", since: at, reason: null, verdict: null, history: [] };
+      this.ideas.set(id, added);
+      this.#byKey.set(added.key, added);
+    }
+    const idea = this.get(id);
+    idea.history.push(step);
+    const state = stateAfter[step.type];
+    if (!state) return;
+    idea.state = state;
+    idea.since = step.at;
+    idea.reason = "reason" in step ? step.reason : null;
+    idea.verdict = "verdict" in step ? step.verdict : null;
+  }
+}
+
+export function keyOf({ key, change }: Proposal): string {
+  return key ?? wordsIn(change);
+}
+
+/** The same whenever it is worked out, and safe as the name of a study or a file. */
+function idOf(proposal: Proposal): string {
+  const plain = proposal.title.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+  const words = plain.match(/[a-z0-9]+/g) ?? ["idea"];
+  return `${words.slice(0, 5).join("-").slice(0, 40)}-${hexOf(digestOf(keyOf(proposal))).slice(0, 6)}`;
+}

@@ -1,0 +1,109 @@
+import type { Problem } from "../../workspace/errors.ts";
+import type { Stamp } from "../../workspace/storage/log.ts";
+
+/** The drafter's own estimates, each from 1 to 5. */
+export interface Scores {
+  impact: number;
+  confidence: number;
+  cost: number;
+}
+
+export interface Proposal {
+  title: string;
+  /** Its one change, in words. */
+  change: string;
+  prediction: string | null;
+  /** The failure mode that it answers. */
+  mode: string | null;
+  removal: boolean;
+  /** `study` and `import` are results from before, kept so that they are not proposed again. */
+  source: "drafter" | "person" | "field" | "follow-up" | "study" | "import";
+  /** Two proposals with one key are one idea. Default: the words of `change`. */
+  key?: string;
+  /** The study that left it open. */
+  follows?: string;
+  scores?: Scores;
+  /** A belief that turned out false. */
+  premise?: string;
+  note?: string;
+}
+
+export const actions = ["add", "replace", "remove"] as const;
+
+/** All that a model has a say in: one edit of one part of the baseline. */
+export interface Edit {
+  /** Named as an arm's changes are: `prompt`, `env.RETRIES`, `files.NOTES.md`. */
+  part: string;
+  action: (typeof actions)[number];
+  old: string;
+  new: string;
+}
+
+export type Step =
+  | ({ type: "added"; key: string } & Proposal)
+  | { type: "reopened" }
+  | { type: "found-novel" }
+  | { type: "turned-away"; reason: string }
+  | { type: "drafted"; edit: Edit }
+  /** A check or the reviewer sent the draft back. The drafter reads `reason`. */
+  | { type: "sent-back"; reason: string }
+  /** `protocol` is the hash of the draft that passed. */
+  | { type: "passed"; protocol: string }
+  | { type: "held"; file: string }
+  | { type: "parked"; reason: string }
+  /** `marks` name what the study's arms make of the baseline. */
+  | { type: "registered"; marks: string[] }
+  | { type: "decided"; verdict: string };
+
+export type ArchiveEvent =
+  | (Step & { idea: string })
+  /** Written before each model call, so that a question whose answer is never stored is not paid for without end. */
+  | { type: "asked"; topic: string }
+  /** The call reached no model, so it does not count. */
+  | { type: "withdrawn"; topic: string }
+  | { type: "grown"; topic: string; usable: boolean }
+  | { type: "followed"; study: string; verdict: string }
+  /** `inputs` is a digest of the settings and the files that the problem was found in. */
+  | { type: "blocked"; problem: Problem; inputs: string }
+  | { type: "unblocked" };
+
+export type IdeaState = "open" | "turned-away" | "parked" | "held" | "registered" | "decided";
+
+export interface Idea extends Proposal {
+  /** Also the id of its study. */
+  id: string;
+  key: string;
+  state: IdeaState;
+  since: string;
+  /** Why it was turned away or parked. */
+  reason: string | null;
+  verdict: string | null;
+  history: (Step & Pick<Stamp, "at" | "by">)[];
+}
+
+/** The steps of one type since the idea was last opened. */
+export function stepsOf<T extends Step["type"]>({ history }: Idea, type: T): Extract<Step, { type: T }>[] {
+  const start = history.findLastIndex((step) => step.type === "reopened");
+  const steps: Step[] = history.slice(start + 1);
+  return steps.filter((step): step is Extract<Step, { type: T }> => step.type === type);
+}
+
+/** Whether it was, or will be, put to the test. A void or halted study is no evidence. */
+export function isTaken({ state, verdict }: Idea): boolean {
+  return state !== "turned-away" && state !== "parked" && verdict !== "void" && verdict !== "halted";
+}
+
+export function isPast({ source }: Idea): boolean {
+  return source === "study" || source === "import";
+}
+
+/** A text without its letter case, spacing and the marks around its words. `-1`, `1.5` and `<` keep their meaning. */
+export function wordsIn(text: string): string {
+  return text
+    .normalize("NFKC")
+    .toLowerCase()
+    .split(/\s+/)
+    .map((word) => word.replace(/^["'`*(]+|["'`*).,;:!?]+$|^[-#]+$/g, ""))
+    .filter(Boolean)
+    .join(" ");
+}

@@ -1,0 +1,66 @@
+import { existsSync } from "node:fs";
+import type { Problem } from "../../workspace/errors.ts";
+import { type Lab, studyFolder } from "../../workspace/lab.ts";
+import { Archive } from "./archive.ts";
+import { type Idea, type IdeaState, isPast, stepsOf } from "./idea.ts";
+
+export interface PastResult {
+  id: string;
+  title: string;
+  change: string;
+  verdict: string | null;
+  /** Set where it was disproved. */
+  premise: string | null;
+  note: string | null;
+}
+
+/** What `lab ideas import` brought in. */
+export function pastResults(lab: Lab): PastResult[] {
+  return [...new Archive(lab).ideas.values()]
+    .filter(({ source }) => source === "import")
+    .map(({ id, title, change, verdict, premise = null, note = null }) => ({
+      id,
+      title,
+      change,
+      verdict,
+      premise,
+      note,
+    }));
+}
+
+/** `ideas`, `drafts`, `registered` and `decided` count all that got so far; the others, all that are there now. */
+export interface IdeaFunnel {
+  ideas: number;
+  open: number;
+  drafts: number;
+  registered: number;
+  decided: number;
+  parked: number;
+  turned_away: number;
+  /** `file` is relative to the lab. */
+  held: { idea: string; title: string; file: string; since: string }[];
+  blocked: (Problem & { since: string }) | null;
+}
+
+export function ideaFunnel(lab: Lab): IdeaFunnel {
+  const { ideas, blocked } = new Archive(lab);
+  const own = [...ideas.values()].filter((idea) => !isPast(idea));
+  // A person's `lab register` reaches the log only with the next tick.
+  const stateOf = ({ id, state }: Idea): IdeaState =>
+    state !== "decided" && existsSync(studyFolder(lab, id)) ? "registered" : state;
+  const now = (...states: IdeaState[]): Idea[] => own.filter((idea) => states.includes(stateOf(idea)));
+  const registered = new Set(now("registered", "decided"));
+  return {
+    ideas: own.length,
+    open: now("open").length,
+    drafts: own.filter((idea) => registered.has(idea) || stepsOf(idea, "drafted").length > 0).length,
+    registered: registered.size,
+    decided: now("decided").length,
+    parked: now("parked").length,
+    turned_away: now("turned-away").length,
+    held: now("held").flatMap((idea) =>
+      stepsOf(idea, "held").map(({ file }) => ({ idea: idea.id, title: idea.title, file, since: idea.since })),
+    ),
+    blocked: blocked ? { ...blocked.problem, since: blocked.since } : null,
+  };
+}
