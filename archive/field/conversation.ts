@@ -1,0 +1,36 @@
+import type { Span } from "./times.ts";
+
+export const labels = ["mode", "category", "source", "model", "grader"] as const;
+export type Label = (typeof labels)[number];
+
+export interface Firing {
+  /** Undefined where that is not recorded. */
+  followed?: boolean;
+  /** The conversation was already going badly when the feature first fired. */
+  inTrouble: boolean;
+}
+
+/** The unit of every field measure, from either source. */
+export interface Conversation {
+  /** Undefined only where the reader was told that times are not needed. */
+  span?: Span;
+  /** Several values in one conversation are joined by ` + `. */
+  labels: Partial<Record<Label, string>>;
+  /** Yes is 1 and no is 0. One that was not measured is absent. */
+  measures: Map<string, number>;
+  fired: Map<string, Firing>;
+  /** Undefined where trouble is not recorded. */
+  trouble?: "from-start" | "later" | "never";
+  /** The features whose keywords it holds; undefined where it has no text. */
+  mentions?: Set<string>;
+  /** Transcripts only: about how long it is, since a long one has more of everything. */
+  length?: number;
+}
+
+export interface Production {
+  conversations: Conversation[];
+  /** Why each of the measures that were asked for could not be read. */
+  unread: Map<string, Error>;
+  /** What was left out, or assumed. */
+  notes: string[];
+}

@@ -1,0 +1,96 @@
+import type { Count } from "../../stats/two-samples.ts";
+import { type Conversation, type Label, labels } from "./conversation.ts";
+
+export const day = 86_400_000;
+
+export interface Summary extends Count {
+  /** Of the differences from the mean. */
+  squares: number;
+  isRate: boolean;
+  /** Each day that has a value. */
+  days: Count[];
+}
+
+/** All that a check needs of one period. It is stored, since production may delete its old transcripts. */
+export interface Period {
+  from: number;
+  to: number;
+  conversations: number;
+  measures: [string, Summary][];
+  /** The commonest values of each label, with their counts. */
+  mixes: Record<Label, [string, number][]>;
+  /** The longest stretch in which the first measure has no value, if it is too long for chance. */
+  gap?: { from: number; to: number };
+}
+
+/** A conversation that runs across the release belongs to neither side. */
+export function periodOf(all: readonly Conversation[], release: number, days: number, measures: string[]): Period {
+  const [from, to] = days < 0 ? [release + days * day, release] : [release, release + days * day];
+  const within = all.flatMap((each) => {
+    const { span } = each;
+    const isIn = span && span.first >= from && (days < 0 ? span.last : span.first) < to;
+    return isIn ? [{ ...each, span }] : [];
+  });
+  const summary = (name: string): Summary => {
+    const byDay = new Map<number, Count>();
+    const values: number[] = [];
+    for (const { measures, span } of within) {
+      const value = measures.get(name);
+      if (value === undefined) continue;
+      values.push(value);
+      const index = Math.floor((span.first - from) / day);
+      const { sum = 0, size = 0 } = byDay.get(index) ?? {};
+      byDay.set(index, { sum: sum + value, size: size + 1 });
+    }
+    const sum = values.reduce((total, value) => total + value, 0);
+    return {
+      sum,
+      size: values.length,
+      squares: values.reduce((total, value) => total + (value - sum / values.length) ** 2, 0),
+      isRate: values.every((value) => value === 0 || value === 1),
+      days: [...byDay.values()],
+    };
+  };
+  const mix = (label: Label): [string, number][] => {
+    const counts = new Map<string, number>();
+    for (const { [label]: value } of within.map((each) => each.labels)) {
+      if (value !== undefined) counts.set(value, (counts.get(value) ?? 0) + 1);
+    }
+    return [...counts].sort(([a, x], [b, y]) => y - x || (a < b ? -1 : 1)).slice(0, 50);
+  };
+  const starts = within.filter((each) => each.measures.has(measures[0] ?? "")).map(({ span }) => span.first);
+  return {
+    from,
+    to,
+    conversations: within.length,
+    measures: measures.map((name) => [name, summary(name)]),
+    mixes: Object.fromEntries(labels.map((label) => [label, mix(label)])) as Period["mixes"],
+    gap: gapIn(starts, from, to),
+  };
+}
+
+export function summaryIn(period: Period, measure: string): Summary {
+  const found = period.measures.find(([name]) => name === measure);
+  return found?.[1] ?? { sum: 0, size: 0, squares: 0, isRate: true, days: [] };
+}
+
+/** Nights, weekends and a holiday are no gap, and nor is a lull in traffic that is thin anyway. */
+function gapIn(starts: number[], from: number, to: number): Period["gap"] {
+  const moments = [from, ...starts.sort((a, b) => a - b), to];
+  let longest = Math.max(2 * day, (10 * weekdayTime(from, to)) / starts.length);
+  let gap: Period["gap"];
+  for (const [index, end] of moments.entries()) {
+    const start = moments[index - 1] ?? end;
+    const silence = end - start > longest ? weekdayTime(start, end) : 0;
+    if (silence > longest) [longest, gap] = [silence, { from: start, to: end }];
+  }
+  return gap;
+}
+
+function weekdayTime(from: number, to: number): number {
+  let total = 0;
+  for (let midnight = from - (from % day); midnight < to; midnight += day) {
+    if (new Date(midnight).getUTCDay() % 6 !== 0) total += Math.min(to, midnight + day) - Math.max(from, midnight);
+  }
+  return total;
+}

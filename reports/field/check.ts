@@ -1,0 +1,81 @@
+import type { FieldCheck, Look, Projection } from "../../archive/field/check.ts";
+import { FieldLog } from "../../archive/field/checks.ts";
+import type { Lab } from "../../workspace/lab.ts";
+import { counted, effectText, meanText, sizeText } from "../numbers.ts";
+import { projectedText } from "./plan.ts";
+
+const minute = (time: string): string => `${time.slice(0, 16).replace("T", " ")} UTC`;
+
+function figures({ plan }: FieldCheck, { before, after, scale, effect, lower, upper }: Look): string {
+  const [change, least, most] = plan.better === "higher" ? [effect, lower, upper] : [0 - effect, 0 - upper, 0 - lower];
+  return (
+    `"${plan.measure}" was ${meanText(before.mean, scale)} in ${counted(before.conversations, "conversation")} ` +
+    `before the release and ${meanText(after.mean, scale)} in ${after.conversations} after it: ` +
+    `${effectText(change, scale)} (bounds ${effectText(least, scale)} to ${effectText(most, scale)}).`
+  );
+}
+
+function reading({ plan }: FieldCheck, { verdict, scale }: Look): string {
+  const size = sizeText(plan.size, scale);
+  if (plan.rule === "no-harm") {
+    const found = { held: "is ruled out", "did-not-hold": "is shown", "too-early": "is neither shown nor ruled out" };
+    return `A worsening of more than the registered ${size} ${found[verdict]}.`;
+  }
+  const found = { held: "was seen", "did-not-hold": "is ruled out", "too-early": "is neither shown nor ruled out" };
+  return `The registered improvement of ${size} ${found[verdict]}.`;
+}
+
+function prospect({ verdict, final, next }: FieldCheck): string[] {
+  if (verdict !== "too-early") return [];
+  if (final) return ["That was the last look: production has not settled this."];
+  if (next === null) return ["The tick has stopped trying: mend that, then run `lab field`."];
+  return [`The next look is on ${minute(next)}.`];
+}
+
+/** Where a check stands, with its flags named, since they bear on the verdict. */
+export function checkSentence(check: FieldCheck): string {
+  const { verdict, look, detail } = check;
+  const flags = [...new Set(look?.flags.map(({ code }) => code))];
+  const found = look ? [figures(check, look), reading(check, look)] : [];
+  const standing = detail === undefined ? found : [detail];
+  const head = detail === undefined && flags.length > 0 ? `${verdict} (flagged: ${flags.join(", ")})` : verdict;
+  return [`${head}:`, ...(standing.length > 0 ? standing : ["No look is due yet."]), ...prospect(check)].join(" ");
+}
+
+function projectionText(projection: Projection): string {
+  const head = `Projected "${projection.measure}" ${projectedText(projection)}`;
+  if (projection.result === "not-measured") return `${head}: not measured. ${projection.detail}`;
+  const { before, after, lower, upper, scale, result, relative } = projection;
+  const share =
+    relative && before > 0 ? `${after >= before ? "+" : ""}${((after / before - 1) * 100).toFixed(1)}%, ` : "";
+  const bounds = `bounds ${effectText(lower, scale)} to ${effectText(upper, scale)}`;
+  const words = { consistent: "which does not rule the projection out", above: "above it", below: "below it" };
+  return `${head}: it went from ${meanText(before, scale)} to ${meanText(after, scale)} (${share}${bounds}), ${words[result]}.`;
+}
+
+/** The sentence, then all that a reader should weigh with it. */
+export function checkLines(check: FieldCheck): string[] {
+  const { look, plan, detail } = check;
+  if (!look) return [checkSentence(check)];
+  const range = `from ${minute(look.before.from)} to ${minute(look.after.to)}`;
+  return [
+    checkSentence(check),
+    ...(detail === undefined ? [] : [`At the last look, ${figures(check, look)}`]),
+    ...look.flags.map(({ code, message }) => `Flag ${code}: ${message}`),
+    ...look.projections.map(projectionText),
+    ...(look.unchecked.length > 0 ? [`Not recorded, so not checked for a change: ${look.unchecked.join(", ")}.`] : []),
+    `Look ${look.number} of ${plan.looks.length}, ${range}. Before and after is no experiment: anything else that changed then is in these figures too.`,
+  ];
+}
+
+/** What someone should be told, once for each `key`: an ending, or a look that can't be taken. */
+export function fieldNews(lab: Lab): { key: string; handoff: string; study: string; at: string; sentence: string }[] {
+  return [...new FieldLog(lab).states.values()].flatMap(({ check, blocked }) => {
+    const { handoff, study, release, at, final, next } = check;
+    if (!final && blocked === undefined) return [];
+    const key = `field/${handoff}/${final ? "final" : next === null ? "lapsed" : `blocked-${blocked}`}`;
+    return [
+      { key, handoff, study, at, sentence: `Field check of "${handoff}" in ${release}, ${checkSentence(check)}` },
+    ];
+  });
+}
