@@ -42,6 +42,8 @@ function turnText(turn: Turn): string {
       return `${turn.study}: not run. ${problemText(turn.problem)}`;
     case "busy":
       return `${turn.study}: another runner is working on it already.`;
+    case "yielded":
+      return `${turn.study}: the tick's time is up. The next one goes on.`;
     case "stopped":
       return `${turn.study}: stopped. Its recorded trials are kept, and \`lab run\` goes on from there.`;
   }
@@ -52,7 +54,7 @@ export function turnsResult(turns: readonly Turn[], { signal }: RunOptions, busy
   const statusOf = (turn: Turn): number => {
     if (turn.state === "paused") return isRefusal(turn.pause) ? 1 : 3;
     if (turn.state === "stopped") return statusAfter(signal.reason);
-    return { ended: 0, refused: 1, busy: busyStatus }[turn.state];
+    return { ended: 0, yielded: 0, refused: 1, busy: busyStatus }[turn.state];
   };
   return {
     json: { studies: turns },

@@ -1,6 +1,16 @@
 import type { FrozenModel } from "../models/frozen.ts";
 import { selects } from "./labels.ts";
-import type { Arm, Case, Grader, Judge, Manifest, Measure, Protocol, Test } from "./protocol.ts";
+import {
+  type Arm,
+  type Case,
+  type Grader,
+  type Judge,
+  type Manifest,
+  type Measure,
+  type Protocol,
+  subjectsOf,
+  type Test,
+} from "./protocol.ts";
 
 /** No outcome can have these names. */
 export const activeKey = "(active)";
@@ -57,7 +67,7 @@ export function commandsOf(protocol: Protocol): string[] {
 export function modelsOf(protocol: Protocol): FrozenModel[] {
   const judges = allMeasures(protocol).flatMap(judgesOf);
   return [
-    ...protocol.arms.flatMap(({ subject }) => Object.values(subject.models)),
+    ...subjectsOf(protocol).flatMap((subject) => Object.values(subject.models)),
     ...judges.map(({ model }) => model),
   ];
 }
@@ -65,7 +75,7 @@ export function modelsOf(protocol: Protocol): FrozenModel[] {
 /** Every frozen file that a protocol names. */
 export function manifestsOf(protocol: Protocol): Manifest[] {
   return [
-    ...protocol.arms.flatMap(({ subject }) => [subject.files, subject.home, subject.image?.context ?? []]),
+    ...subjectsOf(protocol).flatMap((subject) => [subject.files, subject.home, subject.image?.context ?? []]),
     ...allMeasures(protocol)
       .flatMap(gradersOf)
       .map(({ files }) => files),

@@ -7,6 +7,7 @@ import { openIntact } from "../studies/integrity.ts";
 import { note } from "../studies/journal.ts";
 import { nextStep, type Step } from "../studies/next-step.ts";
 import { requireStudy } from "../studies/study.ts";
+import { noteUse, triesOf } from "../studies/tries.ts";
 import { type Lab, studyPath } from "../workspace/lab.ts";
 import { maskText } from "../workspace/secrets.ts";
 import { tryLease } from "../workspace/storage/lock.ts";
@@ -22,8 +23,8 @@ import { startStage } from "./steps/start-stage.ts";
 export type Advanced = { study: string } & (
   | { state: "ended"; verdict: string; answer: string; warnings: string[] }
   | { state: "paused"; verdict: null; pause: Pause }
-  /** `busy`: another runner has it. `stopped`: this one was told to stop. */
-  | { state: "busy" | "stopped"; verdict: null }
+  /** `busy`: another runner has it. `stopped`: this one was told to stop. `yielded`: its time was up. */
+  | { state: "busy" | "stopped" | "yielded"; verdict: null }
 );
 
 /** Takes a study as far as it goes: fold, choose, do, append. It may be killed at any moment. */
@@ -48,7 +49,7 @@ export async function advance(lab: Lab, id: string, options: RunOptions): Promis
       const { answer, warnings } = findingsOf(study);
       return { study: id, state: "ended", verdict: state.end.verdict, answer, warnings };
     }
-    if (!state.paused) return { study: id, state: "stopped", verdict: null };
+    if (!state.paused) return { study: id, state: options.signal.aborted ? "stopped" : "yielded", verdict: null };
     const { at: _, ...pause } = state.paused;
     return { study: id, state: "paused", verdict: null, pause };
   } finally {
@@ -58,9 +59,13 @@ export async function advance(lab: Lab, id: string, options: RunOptions): Promis
 
 async function work(shift: Shift): Promise<void> {
   const { study, options, recorder } = shift;
+  let hasRun = false;
   try {
     for (let step = nextStep(study); step.kind !== "idle"; step = nextStep(study)) {
       shift.signal.throwIfAborted();
+      // Every turn runs something, however late it began.
+      if (step.kind === "run" && hasRun && options.isLate?.()) return;
+      hasRun ||= step.kind === "run";
       await take(shift, step);
     }
   } catch (error) {
@@ -85,6 +90,7 @@ async function take(shift: Shift, step: Exclude<Step, { kind: "idle" }>): Promis
     case "start-stage":
       return startStage(shift, step.stage);
     case "run":
+      noteUse(study);
       return runStage(shift, step.plan, step.queue);
     case "check-regime":
       return checkRegime(shift, step.course);
@@ -105,6 +111,10 @@ async function take(shift: Shift, step: Exclude<Step, { kind: "idle" }>): Promis
       );
     }
     case "conclude":
+      recorder.add({
+        type: "tries-counted",
+        tries: await triesOf(study.lab, study.protocol, study.state.registered?.at),
+      });
       return recorder.write({ type: "concluded", dollars: study.state.spent.dollars, ...conclude(study) });
   }
 }

@@ -16,6 +16,8 @@ export interface RunOptions {
   jobs: number;
   /** Aborts when the process is told to stop. */
   signal: AbortSignal;
+  /** A tick's time is up. Trials in flight still finish, or one that outlasts a tick never would. */
+  isLate?(): boolean;
   say(line: string): void;
   progress(progress: Progress): void;
 }

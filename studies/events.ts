@@ -6,6 +6,7 @@ import type { Stopped } from "../trials/stops.ts";
 import type { Values } from "../trials/trial.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
 import type { Logged } from "../workspace/storage/log.ts";
+import type { Try } from "./tries.ts";
 import type { Comparison, Verdict } from "./verdicts/comparison.ts";
 
 export interface TrialId {
@@ -105,6 +106,7 @@ export type StudyEvent =
   | { type: "spent"; model: string; dollars: number | null; tokens: number }
   | ({ type: "paused" } & Pause)
   | { type: "resumed" }
+  | { type: "tries-counted"; tries: Try[] }
   | ({ type: "stage-decided" } & Decision)
   /** An end repeats what was spent, so that a finished record's tail says it all. */
   | ({ type: "concluded"; dollars: number } & Conclusion)

@@ -3,6 +3,7 @@ import type { Regime } from "../trials/regime/regime.ts";
 import type { Values } from "../trials/trial.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
 import type { Agreement, Conclusion, Conditions, Decision, Pause, Recorded, RunSummary, TrialId } from "./events.ts";
+import type { Try } from "./tries.ts";
 
 /** A trial is voided at this many faults, if a control shows that they are its own. */
 export const mostStrikes = 3;
@@ -58,6 +59,8 @@ export interface State {
   /** The codes of all pauses so far. */
   pauses: Set<string>;
   end?: { at: string } & (Conclusion | { verdict: "halted"; reason: string });
+  /** The other studies that had run its cases when it ended. */
+  tries?: Try[];
   deviations: Deviation[];
   spent: { calls: number; tokens: number; dollars: number; unpriced: number };
   lastAt: string;
@@ -126,6 +129,9 @@ export function apply(state: State, event: Recorded): void {
         for (const trial of stage.trials.values()) Object.assign(trial, { strikes: 0, cleared: false });
       }
       state.paused = undefined;
+      break;
+    case "tries-counted":
+      state.tries = event.tries;
       break;
     case "concluded":
       state.end = { at, verdict: event.verdict, arms: event.arms };

@@ -22,7 +22,7 @@ export function statuses(lab: Lab): Promise<Status[]> {
 }
 
 /** Reads only the tail of a record that has ended, and then loads none of the code that folds one. */
-async function statusOf(lab: Lab, id: string): Promise<Status> {
+export async function statusOf(lab: Lab, id: string): Promise<Status> {
   try {
     const end = tail<StudyEvent>(studyPath(lab, id, "record")).findLast(
       (event) => event.type === "concluded" || event.type === "halted",

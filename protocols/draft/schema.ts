@@ -182,6 +182,11 @@ const stage = fields(
     sequence: text("A label; cases that share its value run in file order, in one folder and home."),
     subgroups: oneOrMore("Labels whose values are reported apart."),
     stop_early: flag("Stop an arm once it has no real chance to help. Default: false."),
+    with: fields(
+      { model: subject.model, env: subject.env, files: subject.files, limits: subject.limits },
+      [],
+      "A change to every arm alike, such as `{ model: large }`.",
+    ),
     screen: fields(
       {
         trials: integer("The trials to share among the arms.", { maximum: 1_000_000 }),

@@ -49,7 +49,7 @@ export function freezeSubjects(freezer: Freezer, settings: Settings, ground: Sub
   return all;
 }
 
-function checkSubject(draft: Draft, name: string, subject: Subject, base: Subject | undefined): void {
+export function checkSubject(draft: Draft, name: string, subject: Subject, base: Subject | undefined): void {
   const refuse = (key: string, code: string, message: string, hint: string): never => {
     throw draft.error([...armPath(name), key], code, message, hint);
   };

@@ -24,6 +24,7 @@ import { checkLeaks } from "./leaks.ts";
 import { freezeOutcomes } from "./outcomes.ts";
 import { checkFresh, freezeStages, type ReadStage } from "./stages.ts";
 import { freezeTests } from "./tests.ts";
+import { checkWaiver, freezeWith } from "./with.ts";
 import { freezeWorkspace } from "./workspaces.ts";
 
 export interface Frozen {
@@ -67,6 +68,8 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
     return { ...arm, active: keys && freezeTests(keys, at, freezer, settings) };
   });
   for (const [index, read] of stages.entries()) {
+    read.stage.with = freezeWith(freezer, settings, read, arms);
+    checkWaiver(freezer, read, arms);
     checkLabels(draft, read, outcomes, arms);
     const study = value.stages[index]?.screen?.prior;
     const { screen } = read.stage;

@@ -4,7 +4,7 @@ import { isWithin } from "../../workspace/lab.ts";
 import { digestOf } from "../../workspace/storage/digest.ts";
 import { excluder } from "../exclude.ts";
 import { allMeasures, gradersOf } from "../measures.ts";
-import type { Entry, Manifest, Protocol } from "../protocol.ts";
+import { armIn, type Entry, type Manifest, type Protocol } from "../protocol.ts";
 import { armPath } from "./arms.ts";
 import type { Freezer } from "./files.ts";
 
@@ -56,7 +56,9 @@ export function checkLeaks(freezer: Freezer, protocol: Protocol): void {
     );
   };
 
-  for (const { name, subject } of protocol.arms) {
+  for (const { name, subject } of protocol.stages.flatMap((stage) =>
+    protocol.arms.map((arm) => armIn(protocol, stage, arm.name)),
+  )) {
     const excluded = excluder(subject.exclude);
     const workspaces = Object.values(protocol.workspaces).map((files) => files.filter(({ path }) => !excluded(path)));
     for (const manifest of [subject.files, ...workspaces]) {

@@ -27,7 +27,16 @@ export function freezeRules(
   return rules.map(([name, keys]) => {
     const here = [...at, "decide", name];
     const outcome = outcomes.find((each) => each.name === name);
-    if (outcome) return { outcome: name, rule: ruleOf(draft, keys ?? {}, outcome, here) };
+    if (outcome)
+      return {
+        outcome: name,
+        rule: ruleOf(
+          draft,
+          (keys?.rule ?? "no-harm") === "no-harm" ? { ...usual, ...keys } : (keys ?? {}),
+          outcome,
+          here,
+        ),
+      };
     const hint = suggest(
       name,
       outcomes.map((each) => each.name),

@@ -75,7 +75,9 @@ function screenOf(
   }
   if (!keys.screen) return undefined;
   const { trials, keep = 2 } = keys.screen;
-  const idle = (["repeats", "cluster", "sequence", "subgroups", "stop_early"] as const).find((key) => keys[key]);
+  const idle = (["repeats", "cluster", "sequence", "subgroups", "stop_early", "with"] as const).find(
+    (key) => keys[key],
+  );
   if (idle) refuse(`A screen has no use for \`${idle}\`.`, "Move it to the test stage.");
   if (keep >= armCount) refuse(`This screen would keep ${keep} of ${armCount} arms.`, "Set `keep` lower, or add arms.");
   if (trials < 2 * armCount) refuse(`${trials} trials are too few for ${armCount} arms.`, "Give it 50 or so an arm.");

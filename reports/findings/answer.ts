@@ -1,11 +1,14 @@
 import { armNamed, isEvidence, type Protocol } from "../../protocols/protocol.ts";
 import type { Conclusion } from "../../studies/events.ts";
 import type { Facts } from "../../studies/schedule.ts";
+import type { Try } from "../../studies/tries.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { reading } from "../reading.ts";
 import { armText, capitalised, figures, finding, listText, sentence } from "../sentence.ts";
+import { confirmationText } from "./confirmation.ts";
 import type { StageFindings } from "./stage.ts";
+import { spoilers } from "./tries.ts";
 
 /** The answer tells of this many rules beside the one that decided; the stage has the rest. */
 const mostOthers = 2;
@@ -46,7 +49,11 @@ export function answerOf({ protocol, state }: Facts, stages: readonly StageFindi
     .join("\n");
 }
 
-function linesOf(protocol: Protocol, { end, paused }: Facts["state"], stages: readonly StageFindings[]): string[] {
+function linesOf(
+  protocol: Protocol,
+  { end, paused, tries = [] }: Facts["state"],
+  stages: readonly StageFindings[],
+): string[] {
   const notEvidence = "which is not evidence for or against the hypothesis.";
   if (!end)
     return paused
@@ -69,7 +76,7 @@ function linesOf(protocol: Protocol, { end, paused }: Facts["state"], stages: re
   const accounts = end.arms
     .filter(({ verdict }) => verdict !== null)
     .toSorted((a, b) => Number(b.verdict === end.verdict) - Number(a.verdict === end.verdict))
-    .map((each) => accountOf(protocol, stages, each, end.arms));
+    .map((each) => accountOf(protocol, stages, each, end.arms, tries));
   const winners = accounts.filter(({ passed }) => passed);
   const ordered = [...winners, ...accounts.filter(({ passed }) => !passed)];
   const [first, ...rest] = ordered;
@@ -88,6 +95,7 @@ function accountOf(
   stages: readonly StageFindings[],
   { arm, verdict }: Conclusion["arms"][number],
   all: Conclusion["arms"],
+  tries: readonly Try[],
 ): Account {
   const name = armText(arm);
   const own = stages
@@ -115,13 +123,17 @@ function accountOf(
     const modest = verdict === "no-harm" ? "; no gain is claimed" : "";
     const base = failedBase(protocol, arm, all);
     const footing = base ? `, but it builds on "${base}", which did not pass` : "";
-    const notes = [...(base ? ["It was not compared with the baseline."] : []), replication(stages, arm, own)];
-    const lead = `${capitalised(finding(deciding))}${footing || `${rest}${modest}`}.`;
+    const notes = [
+      ...(base ? ["It was not compared with the baseline."] : []),
+      replication(stages, arm, own, tries),
+      ...confirmations(protocol, own),
+    ];
+    const lead = `${capitalised(finding(deciding))}${stage.with ? `, with ${stage.with}` : ""}${footing || `${rest}${modest}`}.`;
     return { arm, passed: !base, lead, gist: reading(deciding, true), evidence, notes };
   }
   const before = own.filter((each) => each !== failed).map(({ id }) => `"${id}"`);
   if (before.length > 0) {
-    const lead = `${capitalised(name)} passed stage${before.length > 1 ? "s" : ""} ${listText(before)}, but did not pass "${failed.id}".`;
+    const lead = `${capitalised(name)} passed stage${before.length > 1 ? "s" : ""} ${listText(before)}, but did not pass "${failed.id}"${failed.with ? `, with ${failed.with}` : ""}${failed.role === "confirmation" ? ", so the result is withheld" : ""}.`;
     const there = (line: string): string => `In "${failed.id}", ${line.replace(/^The /, "the ")}`;
     return { ...account, lead, gist: there(`${finding(deciding, "it")}.`), evidence: inFull.map(there) };
   }
@@ -146,8 +158,23 @@ function failedBase(protocol: Protocol, arm: string, all: Conclusion["arms"]): s
     : base.arm;
 }
 
-function replication(stages: readonly StageFindings[], arm: string, own: readonly StageFindings[]): string {
-  if (wasReplicated(stages, arm)) return "The result was replicated on fresh cases.";
+function replication(
+  stages: readonly StageFindings[],
+  arm: string,
+  own: readonly StageFindings[],
+  tries: readonly Try[],
+): string {
+  if (wasReplicated(stages, arm)) {
+    const isFresh = own.every(({ id }) => spoilers(tries, id).length === 0);
+    return `The result was replicated${isFresh ? " on fresh cases" : ", but on cases that an earlier study had used"}.`;
+  }
   const isTried = own.some(({ role }) => role === "replication");
   return `The result has not been replicated${isTried ? ": the replication stage had other rules" : ""}.`;
+}
+
+function confirmations(protocol: Protocol, own: readonly StageFindings[]): string[] {
+  return protocol.stages.flatMap((stage) => {
+    const found = own.find(({ id, role }) => id === stage.id && role === "confirmation");
+    return found ? [confirmationText(stage, found.comparisons)] : [];
+  });
 }

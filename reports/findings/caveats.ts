@@ -133,7 +133,7 @@ export function limitationsOf(protocol: Protocol, stages: readonly StageFindings
         `In stage "${id}", ${counted(repeated, "case")} had the input of an earlier one, and counted as independent all the same.`,
       );
     }
-    if (role === "confirmation")
+    if (role === "confirmation" && comparisons.every(({ rule }) => rule.rule !== "helps"))
       found.push(`Stage "${id}" is a confirmation: passing it is no claim that the change helps there.`);
     for (const { arm } of comparisons.filter(({ stopped }) => stopped))
       found.push(`Stage "${id}" stopped "${arm}" early for futility, so its estimates are biased low and have no p.`);

@@ -1,10 +1,13 @@
 import { modelsOf } from "../../protocols/measures.ts";
 import { coursesOf, type Facts } from "../../studies/schedule.ts";
 import type { Deviation, State } from "../../studies/state.ts";
+import type { Try } from "../../studies/tries.ts";
 import type { Verdict } from "../../studies/verdicts/comparison.ts";
 import { answerOf, wasReplicated } from "./answer.ts";
 import { limitationsOf, warningsOf } from "./caveats.ts";
+import { sameModelWarnings } from "./confirmation.ts";
 import { type StageFindings, stageFindings } from "./stage.ts";
+import { tryWarnings } from "./tries.ts";
 
 export interface Findings {
   study: string;
@@ -30,6 +33,8 @@ export interface Findings {
   stages_not_run: string[];
   /** Of every model call: retries, judges and voided trials too. Null in a study without models. */
   cost: State["spent"] | null;
+  /** The other studies that had run its cases when it ended. */
+  tries: Try[];
   limitations: string[];
   deviations: Deviation[];
   registered: { at: string; by: string } | null;
@@ -39,7 +44,7 @@ export interface Findings {
 /** A pure function of the protocol and the record. */
 export function findingsOf(facts: Facts): Findings {
   const { protocol, hash, state } = facts;
-  const { end, registered } = state;
+  const { end, registered, tries = [] } = state;
   const stages = coursesOf(facts).map(stageFindings);
   const verdicts = end && "arms" in end ? end.arms : [];
   return {
@@ -49,7 +54,11 @@ export function findingsOf(facts: Facts): Findings {
     hypothesis: protocol.hypothesis ?? null,
     verdict: end?.verdict ?? null,
     answer: answerOf(facts, stages),
-    warnings: stages.flatMap((stage) => warningsOf(protocol, stage)),
+    warnings: [
+      ...tryWarnings(tries),
+      ...sameModelWarnings(protocol, stages),
+      ...stages.flatMap((stage) => warningsOf(protocol, stage)),
+    ],
     arms: protocol.arms.map(({ name, against, changes, subject: { image } }) => ({
       arm: name,
       against,
@@ -61,6 +70,7 @@ export function findingsOf(facts: Facts): Findings {
     stages,
     stages_not_run: protocol.stages.slice(stages.length).map(({ id }) => id),
     cost: modelsOf(protocol).length > 0 ? state.spent : null,
+    tries,
     limitations: limitationsOf(protocol, stages),
     deviations: state.deviations,
     registered: registered ? { at: registered.at, by: registered.by } : null,

@@ -13,6 +13,7 @@ import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { type Dominance, dominantCluster } from "../../studies/verdicts/dominance.ts";
 import { blames } from "../../trials/fault.ts";
 import { stopText } from "../../trials/stops.ts";
+import { withText } from "./confirmation.ts";
 
 export interface ArmFindings {
   arm: string;
@@ -64,6 +65,8 @@ export interface StageFindings {
   screen?: Screen;
   /** The label whose cases shared a folder and home. */
   sequence?: string;
+  /** What it changed in every arm alike. */
+  with?: string;
   /** The arms that went on from it. */
   passed: string[];
   arms: ArmFindings[];
@@ -95,6 +98,7 @@ export function stageFindings(course: Course): StageFindings {
     ranking: decision?.ranking,
     screen: stage.screen,
     sequence: stage.sequence,
+    with: withText(stage),
     passed: decision?.arms.filter(({ goes_on }) => goes_on).map(({ arm }) => arm) ?? [],
     arms: [...slots].map(([arm, own]) => armFindings(plan, arm, own)),
     subgroups: stage.subgroups.flatMap((label) =>

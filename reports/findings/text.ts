@@ -4,6 +4,7 @@ import { armText, listText } from "../sentence.ts";
 import type { Findings } from "./findings.ts";
 import { resultBlocks } from "./results.ts";
 import type { ArmFindings, StageFindings } from "./stage.ts";
+import { tryLines } from "./tries.ts";
 
 type Block = string | false | null | undefined;
 
@@ -33,6 +34,8 @@ export function findingsText(findings: Findings): string {
       ),
     ...stages.flatMap((stage) => stageBlocks(stage, answer)),
     findings.stages_not_run.length > 0 && `Stages not run: ${plain(findings.stages_not_run.join(", "))}.`,
+    findings.tries.length > 0 && "## Earlier tries",
+    bullets(tryLines(findings.tries)),
     "## Conditions",
     bullets(conditionsOf(findings)),
     "## Limitations",
@@ -132,12 +135,13 @@ function conditionsOf({ study, hash, registered, ended, arms, stages, cost }: Fi
       lines.push(`"${arm}" ran in the image ${image.name}, pinned as ${Object.values(image.pinned).join(", ")}.`);
   }
   const alike = new Map<string, string[]>();
-  for (const { id, conditions, judges, sequence } of stages) {
+  for (const { id, conditions, judges, sequence, with: setting } of stages) {
     const { sandbox, platform, regime, parity, answered } = conditions;
     const place = sandbox === "process" ? "as a plain process in a fresh folder" : `in a fresh ${sandbox} container`;
     const facts = Object.entries(regime).map(([fact, { value }]) => `${fact} (${value})`);
     const text = [
       `${sandbox ? `each ${sequence ? "sequence" : "trial"} ran ${place}` : "no command ran"}, on ${platform}.`,
+      setting && `Every arm ran with ${setting}.`,
       facts.length > 0 && `Guarded: ${facts.join("; ")}.`,
       sandbox && sandbox !== "docker" && "The libraries that host programs load were not frozen.",
       parity && `Parity with release ${parity.release} was checked on ${counted(parity.facts, "fact")}.`,

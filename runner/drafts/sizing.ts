@@ -5,6 +5,7 @@ import { clusterOf, selects } from "../../protocols/labels.ts";
 import { judgesOf, measuresDue, modelsOf } from "../../protocols/measures.ts";
 import {
   type Arm,
+  armIn,
   armNamed,
   type Case,
   candidates,
@@ -104,6 +105,8 @@ export function estimateCost(
   };
   const judging = ({ model, rubric }: Judge, input: number): number =>
     priceOf(model, rubric.length + input + usualQuestion);
+  // What a trial cost says nothing of a stage that runs it with another model.
+  const isAsTried = ({ name, subject }: Arm): boolean => subject === armNamed(protocol, name).subject;
   const perTrial = (arm: Arm, item: Case): number => {
     const { prompt, models } = arm.subject;
     const [model] = Object.values(models);
@@ -111,7 +114,10 @@ export function estimateCost(
     const command = isFree ? 0 : atLimits(arm.subject);
     const own = prompt !== undefined && model ? priceOf(model, prompt.length + item.input.length) : command;
     const judges = [...measuresDue(protocol, arm, item).values()].flatMap(judgesOf);
-    return (measured.get(arm.name) ?? own) + sum(judges.map((judge) => judging(judge, item.input.length)));
+    return (
+      (isAsTried(arm) ? (measured.get(arm.name) ?? own) : own) +
+      sum(judges.map((judge) => judging(judge, item.input.length)))
+    );
   };
   if (modelsOf(protocol).length === 0) return 0;
   const examples = sum(calibrations(protocol).map(({ judge, examples }) => examples.length * judging(judge, 0)));
@@ -120,7 +126,7 @@ export function estimateCost(
       const judged = judgedBy(protocol, stage);
       const cases = casesRun(protocol, stage);
       const trials = armsRun(protocol, stage, judged).flatMap((arm) =>
-        cases.map((item) => perTrial(armNamed(protocol, arm), item)),
+        cases.map((item) => perTrial(armIn(protocol, stage, arm), item)),
       );
       return examples + (sum(trials) / trials.length) * plannedTrials(protocol, stage, judged);
     }),

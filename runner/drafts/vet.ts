@@ -7,6 +7,8 @@ import { commandsOf, manifestsOf } from "../../protocols/measures.ts";
 import type { Protocol } from "../../protocols/protocol.ts";
 import { secretsFor } from "../../protocols/secrets.ts";
 import { warnOf } from "../../protocols/warnings.ts";
+import { tryWarnings } from "../../reports/findings/tries.ts";
+import { triesOf } from "../../studies/tries.ts";
 import { missingPrograms } from "../../trials/regime/programs.ts";
 import { hostSandbox, unenforced } from "../../trials/sandboxes/host.ts";
 import type { SandboxKind } from "../../trials/sandboxes/sandbox.ts";
@@ -44,6 +46,9 @@ export async function vet(lab: Lab, file: string, say: Say): Promise<Vetted> {
   warnOf(draft, protocol, settings);
   const stages = sizeStages(draft, protocol);
   checkSecrets(draft, frozen);
+  for (const warning of tryWarnings(await triesOf(lab, protocol))) {
+    draft.warn(["stages"], "tried-before", warning, "The findings will say so. Fresh cases make a stronger result.");
+  }
   for (const problem of await modelProblems(protocol, settings)) {
     if (problem.code === "no-price") throw new InputError(problem);
     draft.warn([], problem.code, problem.message, problem.hint);

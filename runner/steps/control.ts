@@ -1,5 +1,5 @@
 import { measuresDue } from "../../protocols/measures.ts";
-import { armNamed } from "../../protocols/protocol.ts";
+import { armIn } from "../../protocols/protocol.ts";
 import { type Course, seedOf, trialAt } from "../../studies/schedule.ts";
 import { storedRun } from "../../studies/stored-run.ts";
 import type { Control } from "../../studies/troubles.ts";
@@ -21,7 +21,7 @@ export async function runControl(
   if (!(await checkRegime(shift, course))) return;
   if (!slot) throw new Fault(fault.code, fault.message);
   const apparatus = await shift.equipment();
-  const named = armNamed(course.protocol, arm);
+  const named = armIn(course.protocol, course.stage, arm);
   const ignore = (): void => {};
   const trial: Trial = {
     item: slot.item,

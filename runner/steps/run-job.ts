@@ -1,5 +1,5 @@
 import { measuresDue } from "../../protocols/measures.ts";
-import { armNamed } from "../../protocols/protocol.ts";
+import { armIn } from "../../protocols/protocol.ts";
 import type { RunSummary, TrialId } from "../../studies/events.ts";
 import type { Job } from "../../studies/plan.ts";
 import { type Course, type Slot, seedOf, trialAt } from "../../studies/schedule.ts";
@@ -48,7 +48,7 @@ export async function runJob(
     // A sequence starts again from its first case, since the folder that it had learnt in is gone.
     for (const trial of trials) trial.done = false;
     try {
-      const { subject } = armNamed(course.protocol, job.arm);
+      const { subject } = armIn(course.protocol, course.stage, job.arm);
       for (const [trial, run] of await runTrials(apparatus, subject, trials)) toJudge.set(trial, run);
     } catch (error) {
       apparatus.signal.throwIfAborted();
@@ -102,7 +102,7 @@ function recording(
     item: slot.item,
     seed: seedOf(course, slot),
     attempt: attempt.attempt,
-    measures: measuresDue(course.protocol, armNamed(course.protocol, arm), slot.item),
+    measures: measuresDue(course.protocol, armIn(course.protocol, course.stage, arm), slot.item),
     done: Boolean(before?.settled || before?.values),
     stored: before?.settled ? undefined : before?.run,
     ran(run) {

@@ -36,7 +36,10 @@ export async function runStage(shift: Shift, plan: Plan, queue: readonly Job[][]
   // An arm that was failing when this step was chosen has no trial left to fail.
   const failing = failingArms(course).length;
   const mustChoose = (): boolean =>
-    errors.length > 0 || failingArms(course).length > failing || Boolean(cannotRun(course, study.state));
+    errors.length > 0 ||
+    (next >= options.jobs && Boolean(options.isLate?.())) ||
+    failingArms(course).length > failing ||
+    Boolean(cannotRun(course, study.state));
   const work = async (): Promise<void> => {
     // A block that has begun is finished, so that its arms stay next to each other in time.
     while (next < queue.length && !signal.aborted && !mustChoose()) {

@@ -1,0 +1,63 @@
+import type { Settings } from "../../workspace/settings/settings.ts";
+import { type Arm, baseline, type Stage, type Subject } from "../protocol.ts";
+import { checkSubject } from "./arms.ts";
+import { changesBetween } from "./changes.ts";
+import type { Freezer } from "./files.ts";
+import type { ReadStage } from "./stages.ts";
+import { layOver } from "./subject.ts";
+
+/** Lays a stage's `with` over every arm, and refuses one under which the stage would not test what it seems to. */
+export function freezeWith(
+  freezer: Freezer,
+  settings: Settings,
+  { stage, at }: ReadStage,
+  arms: readonly Arm[],
+): Stage["with"] {
+  const { draft } = freezer;
+  const keys = draft.value.stages[Number(at.at(-1))]?.with;
+  if (!keys) return undefined;
+  const here = [...at, "with"];
+  const refuse = (message: string, hint: string): never => {
+    throw draft.error(here, "bad-with", message, hint);
+  };
+  const subjects: Record<string, Subject> = {};
+  const changes = new Set<string>();
+  for (const { name, subject, changes: own } of arms) {
+    const laid = layOver(subject, keys, here, freezer, settings);
+    const made = changesBetween(subject, laid, []).map((change) => change.name);
+    const undone = own.find((change) => made.includes(change) || changes.has(change));
+    if (undone) {
+      refuse(`\`with\` sets ${undone} in every arm, which undoes the change of "${name}".`, "Leave that to the arm.");
+    }
+    const role = Object.keys(laid.models).find((each) => !Object.hasOwn(subject.models, each));
+    if (role && name === baseline) {
+      const roles = Object.keys(subject.models);
+      refuse(
+        `The baseline has no ${role === "default" ? "single model" : `model in the role "${role}"`} for \`with\` to replace.`,
+        roles.length > 0
+          ? `Name the role: \`with: { model: { ${roles[0]}: ALIAS } }\`.`
+          : "Give the baseline a `model`, or change what its command reads: `with: { env: { MODEL: … } }`.",
+      );
+    }
+    checkSubject(draft, name, laid, subjects[baseline] ?? laid);
+    subjects[name] = laid;
+    for (const change of made) changes.add(change);
+  }
+  if (changes.size === 0) {
+    refuse(
+      `\`with\` changes nothing: stage "${stage.id}" would run as the others do.`,
+      "Name another model, or remove it.",
+    );
+  }
+  return { changes: [...changes].sort(), subjects };
+}
+
+/** Cases that every arm passes can't show what a removal costs, so a confirmation can't waive them for one. */
+export function checkWaiver({ draft }: Freezer, { stage, at }: ReadStage, arms: readonly Arm[]): void {
+  const removal = arms.find((arm) => arm.removal);
+  const waived = stage.decide.find(({ rule }) => rule.rule === "no-harm" && rule.at_ceiling === "pass");
+  if (stage.role !== "confirmation" || !removal || !waived) return;
+  const message = `"${removal.name}" is a removal, which can't be confirmed on cases that both arms always pass.`;
+  const hint = "Remove `at_ceiling`, and add cases that need what is removed.";
+  throw draft.error([...at, "decide", waived.outcome, "at_ceiling"], "removal-at-ceiling", message, hint);
+}
