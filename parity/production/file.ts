@@ -2,10 +2,10 @@ import { isUtf8 } from "node:buffer";
 import { basename } from "node:path";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { InputError } from "../../workspace/errors.ts";
+import { holdsSecrets } from "../../workspace/leaks/names.ts";
 import { digestOf } from "../../workspace/storage/digest.ts";
 import { type Facts, flatten, marks, settings } from "../facts.ts";
 import type { Masker } from "../secrets/masker.ts";
-import { holdsSecrets } from "../secrets/names.ts";
 import { claudeWiring } from "./claude-code.ts";
 import { dotenv, type Format, formatOf, mapText, wholeYaml } from "./formats.ts";
 

@@ -1,1 +1,0 @@
-export { holdsSecrets } from "../../workspace/leaks/names.ts";
