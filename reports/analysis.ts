@@ -7,8 +7,30 @@ import { sentence } from "./sentence.ts";
 /** Lays out rows as aligned columns. */
 type Align = (rows: readonly (readonly string[])[]) => string;
 
-/** The answer; what was read; what might make it wrong; what would settle it. */
+interface AnalysisParts {
+  answers: { comparison: Analysed; headline: string; sentence: string }[];
+  /** A header, then a row for each arm. */
+  arms: string[][];
+  remarks: string[];
+  standing: string;
+  settling: string[];
+}
+
 export function analysisText(analysis: Analysis, align: Align): string {
+  const { answers, arms, remarks, standing, settling } = analysisParts(analysis);
+  return [
+    ...answers.map(({ headline, sentence }) => `${headline}\n${sentence}`),
+    align(arms),
+    remarks.map((remark) => `- ${remark}`).join("\n"),
+    standing,
+    settling.join("\n"),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+/** The answer; what was read; what might make it wrong; what would settle it. */
+export function analysisParts(analysis: Analysis): AnalysisParts {
   const { comparisons, arms, notes } = analysis;
   const several = comparisons.length > 1;
   const about = (comparison: Analysed, lines: string[]): string[] =>
@@ -21,15 +43,18 @@ export function analysisText(analysis: Analysis, align: Align): string {
       ? [`Alpha is divided among ${comparisons.length} arms: ${pText(comparisons[0]?.alpha ?? 0)} each.`]
       : []),
   ];
-  return [
-    ...comparisons.map((comparison) => `${headline(comparison)}\n${sentence(comparison)}`),
-    align(armRows(analysis)),
-    remarks.map((remark) => `- ${remark}`).join("\n"),
-    "Exploratory: the question was put after the results existed. A registered study on new cases can confirm it.",
-    comparisons.flatMap((comparison) => about(comparison, settling(comparison, analysis))).join("\n"),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  return {
+    answers: comparisons.map((comparison) => ({
+      comparison,
+      headline: headline(comparison),
+      sentence: sentence(comparison),
+    })),
+    arms: armRows(analysis),
+    remarks,
+    standing:
+      "Exploratory: the question was put after the results existed. A registered study on new cases can confirm it.",
+    settling: comparisons.flatMap((comparison) => about(comparison, settling(comparison, analysis))),
+  };
 }
 
 function headline(comparison: Analysed): string {
