@@ -175,6 +175,8 @@ export interface Protocol {
   /** The study that raised this question. */
   follows?: string;
   field?: FieldCheck;
+  /** No command may run as a plain process. */
+  contained?: true;
 }
 
 export const baseline = "baseline";

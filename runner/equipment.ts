@@ -97,6 +97,7 @@ async function sandboxFor(
   hasImages: boolean,
 ): Promise<{ sandbox?: Sandbox; whyNotBubblewrap?: string }> {
   if (!runsCommands(protocol)) return {};
+  if (!hasImages && protocol.contained) return hostSandbox({ lab }, "bubblewrap");
   if (!hasImages) return hostSandbox({ lab }, kind === "bubblewrap" || kind === "process" ? kind : undefined);
   const { dockerSandbox } = await import("../trials/sandboxes/docker/sandbox.ts");
   return { sandbox: await dockerSandbox({ lab }) };

@@ -222,6 +222,7 @@ export const draftSchema = {
       }),
       follows: text("An earlier study of this lab, which raised this question.", { pattern: namePattern.pattern }),
       field: fieldSchema,
+      contained: flag("Pause where there is no container, and never run as a plain process. Default: false."),
       parity: either(
         text("A fixture from `lab parity capture`."),
         fields(

@@ -96,6 +96,7 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
     budget: value.budget?.study,
     refinements: value.refinements === 1 ? undefined : value.refinements,
     follows: value.follows,
+    contained: value.contained || undefined,
     field: freezeField(draft),
   };
   checkLeaks(freezer, protocol);
