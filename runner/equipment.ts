@@ -1,7 +1,7 @@
 import type { Budget, Spend } from "../models/call.ts";
 import type { Models } from "../models/models.ts";
 import { allMeasures, commandsOf, modelsOf, partsOf } from "../protocols/measures.ts";
-import type { Protocol } from "../protocols/protocol.ts";
+import { type Protocol, subjectsOf } from "../protocols/protocol.ts";
 import { secretsFor } from "../protocols/secrets.ts";
 import type { Apparatus } from "../trials/apparatus.ts";
 import type { PinnedImage } from "../trials/sandboxes/docker/images.ts";
@@ -39,7 +39,7 @@ export async function modelProblems(protocol: Protocol, settings: Settings): Pro
   const underBudget =
     protocol.budget !== undefined ||
     settings.budget.month !== undefined ||
-    protocol.arms.some(({ subject }) => subject.limits.dollars !== undefined) ||
+    subjectsOf(protocol).some(({ limits }) => limits.dollars !== undefined) ||
     allMeasures(protocol)
       .flatMap(partsOf)
       .some(({ kind }) => kind === "cost");
@@ -79,7 +79,7 @@ export async function equip(needs: Needs): Promise<Equipment> {
 
 async function imagesFor({ protocol, say }: Needs): Promise<Map<string, string>> {
   const images = new Map<string, string>();
-  for (const { image } of protocol.arms.map(({ subject }) => subject)) {
+  for (const { image } of subjectsOf(protocol)) {
     if (!image || images.has(JSON.stringify(image.pinned))) continue;
     const { ensureImage } = await import("../trials/sandboxes/docker/images.ts");
     images.set(JSON.stringify(image.pinned), await ensureImage(image.pinned as PinnedImage, say));

@@ -1,20 +1,60 @@
+import { arch, platform } from "node:os";
 import { resolve } from "node:path";
 import type { ParityReport } from "../parity/compare.ts";
 import type { Parity } from "../parity/frozen.ts";
 import { Masker } from "../parity/secrets/masker.ts";
 import { sealed } from "../parity/secrets/sealed.ts";
 import { commandsOf } from "../protocols/measures.ts";
-import { type Arm, armNamed, baseline, type Protocol, type Stage } from "../protocols/protocol.ts";
+import { type Arm, armIn, armNamed, baseline, type Limits, type Protocol, type Stage } from "../protocols/protocol.ts";
+import type { Conditions } from "../studies/events.ts";
 import type { Apparatus } from "../trials/apparatus.ts";
 import { excerpt, succeeded } from "../trials/command.ts";
 import { readGuards } from "../trials/regime/guards.ts";
 import { readMounted } from "../trials/regime/mounted.ts";
 import { readPrograms } from "../trials/regime/programs.ts";
-import type { Regime } from "../trials/regime/regime.ts";
+import { moves, type Regime } from "../trials/regime/regime.ts";
 import { programsOf } from "../trials/regime/script.ts";
+import { unenforced } from "../trials/sandboxes/host.ts";
 import { Site } from "../trials/site.ts";
 import { withGateway } from "../trials/subject.ts";
 import { maskText } from "../workspace/secrets.ts";
+import { goOn, Paused, startAnew } from "./pause.ts";
+
+/** The conditions that this apparatus gives a stage, if they are what the protocol asks for. */
+export async function readConditions(apparatus: Apparatus, protocol: Protocol, stage: Stage): Promise<Conditions> {
+  const parity = await readParity(apparatus, protocol, stage);
+  if (parity && !parity.ok) {
+    const { parityLines } = await import("../reports/parity.ts");
+    const hint = `If this machine is at fault, mend it; ${goOn}. The allow-list is frozen: to change it, ${startAnew}.`;
+    throw new Paused({ code: "parity-failed", message: parityLines(parity).join("\n"), hint });
+  }
+  const regime = await readRegime(apparatus, protocol, stage);
+  const broken = moves(regime, regime, regime).map(({ text }) => text);
+  if (broken.length > 0)
+    throw new Paused({ code: "regime-broken", message: broken.join(" "), hint: `Put it back; ${goOn}.` });
+
+  const sandbox = apparatus.sandbox?.kind ?? null;
+  const isSet = (limit: keyof Limits): boolean =>
+    armsIn(protocol, stage).some(({ subject }) => subject.limits[limit] !== undefined);
+  return {
+    stage: stage.id,
+    sandbox,
+    unenforced: sandbox ? unenforced(sandbox).filter(isSet) : [],
+    platform: `${platform()} ${arch()}`,
+    regime,
+    parity,
+  };
+}
+
+function armsIn(protocol: Protocol, stage: Stage): Arm[] {
+  return protocol.arms.map(({ name }) => armIn(protocol, stage, name));
+}
+
+/** The commands of these arms and of the graders, and none of another stage's. */
+function commandsIn(protocol: Protocol, arms: Arm[]): string[] {
+  const own = { ...protocol, arms, stages: [] };
+  return commandsOf(own);
+}
 
 /** A site like the one that this arm's first trial would get. */
 function atSite<T>(apparatus: Apparatus, { subject }: Arm, stage: Stage, use: (site: Site) => Promise<T>): Promise<T> {
@@ -39,29 +79,33 @@ export async function readRegime(apparatus: Apparatus, protocol: Protocol, stage
       return { ok, seconds: ran.seconds, output };
     });
   const hasProbes = guards.some(([, guard]) => "probe" in guard);
-  const own = await (hasProbes ? atSite(apparatus, armNamed(protocol, baseline), stage, read) : read());
+  const own = await (hasProbes ? atSite(apparatus, armIn(protocol, stage, baseline), stage, read) : read());
   const isOnHost = apparatus.sandbox !== undefined && apparatus.sandbox.kind !== "docker";
   const mounted: Regime = {};
-  for (const arm of protocol.arms) {
-    Object.assign(mounted, await readMounted(commandsOf({ ...protocol, arms: [arm] }), arm.subject, apparatus.lab));
+  const arms = armsIn(protocol, stage);
+  for (const arm of arms) {
+    Object.assign(mounted, await readMounted(commandsIn(protocol, [arm]), arm.subject, apparatus.lab));
   }
-  return { ...(isOnHost ? await hostPrograms(protocol) : {}), ...mounted, ...own };
+  return { ...(isOnHost ? await hostPrograms(protocol, arms) : {}), ...mounted, ...own };
 }
 
 /** An arm that sets PATH runs other programs than the runner would find. */
-async function hostPrograms(protocol: Protocol): Promise<Regime> {
+async function hostPrograms(protocol: Protocol, arms: Arm[]): Promise<Regime> {
   const named = (commands: string[]): string[] => [...new Set(commands.flatMap(programsOf))];
-  const programs = await readPrograms(named(["sh", ...commandsOf(protocol)]));
-  for (const arm of protocol.arms) {
+  const programs = await readPrograms(named(["sh", ...commandsIn(protocol, arms)]));
+  for (const arm of arms) {
     const { PATH } = arm.subject.env;
     if (PATH === undefined) continue;
-    const own = await readPrograms(named(commandsOf({ ...protocol, arms: [arm] })), PATH);
+    const own = await readPrograms(named(commandsIn(protocol, [arm])), PATH);
     for (const [fact, reading] of Object.entries(own)) programs[`${fact} of ${arm.name}`] = reading;
   }
   return programs;
 }
 
-/** Reads production's facts inside each arm's sandbox, and compares them with the frozen fixture. */
+/**
+ * Reads production's facts inside each arm's sandbox, and compares them with the frozen fixture. A stage's `with` is
+ * left out, since it departs from production on purpose.
+ */
 export async function readParity(
   apparatus: Apparatus,
   protocol: Protocol,

@@ -7,8 +7,8 @@ import { Interruption } from "../../trials/apparatus.ts";
 import { type Move, moves } from "../../trials/regime/regime.ts";
 import { fingerprint, stamp } from "../../trials/regime/witness.ts";
 import { goOn, Paused } from "../pause.ts";
-import { readRegime } from "../probes.ts";
 import type { Shift } from "../shift.ts";
+import { localCrew } from "./crew.ts";
 
 /** Something that is put back this often, with no trial confirmed in between, would have trials run for ever. */
 const mostSetbacks = 3;
@@ -56,8 +56,8 @@ function gradedRuns({ trials, runs, held }: StageState): number {
  * beforehand: a trial that ends during the check is the next check's.
  */
 export async function readMoves(shift: Shift, course: Course, through = gradedRuns(course.state)): Promise<Move[]> {
-  const { protocol, stage, state } = course;
-  const regime = await readRegime(await shift.equipment(state.conditions.sandbox), protocol, stage);
+  const { stage, state } = course;
+  const regime = await localCrew(shift).regime(course);
   const read = moves(state.conditions.regime, state.held.regime, regime);
   const moved = [
     ...read,
@@ -87,7 +87,7 @@ export async function recordBreak(
  * back. `seen` is what a check beside running trials found. Returns whether the regime had held.
  */
 export async function checkRegime(shift: Shift, course: Course, seen?: Move[]): Promise<boolean> {
-  const { protocol, stage, state } = course;
+  const { stage, state } = course;
   const moved = seen ?? (await readMoves(shift, course, state.runs));
   if (moved.length === 0) return true;
   const what = moved.map(({ text }) => text).join(" ");
@@ -103,7 +103,7 @@ export async function checkRegime(shift: Shift, course: Course, seen?: Move[]): 
   }
   if (hasSpoilt) shift.options.say(`${what} The trials since the last good check are run again.`);
   for (const [digest, name] of frozenFiles(shift.study)) shift.study.files.read(digest, name);
-  const regime = await readRegime(await shift.equipment(), protocol, stage);
+  const regime = await localCrew(shift).regime(course);
   if (moves(state.conditions.regime, regime, regime).length === 0 && !isDeepStrictEqual(regime, state.held.regime)) {
     await shift.recorder.write({ type: "regime-held", stage: stage.id, through: state.runs, regime });
   }

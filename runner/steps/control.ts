@@ -1,12 +1,10 @@
-import { measuresDue } from "../../protocols/measures.ts";
-import { armIn } from "../../protocols/protocol.ts";
-import { type Course, seedOf, trialAt } from "../../studies/schedule.ts";
-import { storedRun } from "../../studies/stored-run.ts";
+import { type Course, trialAt } from "../../studies/schedule.ts";
 import type { Control } from "../../studies/troubles.ts";
 import { Fault } from "../../trials/fault.ts";
-import { judgeTrial, runTrials, type Trial } from "../../trials/trial.ts";
 import type { Shift } from "../shift.ts";
 import { checkRegime } from "./check-regime.ts";
+import { localCrew } from "./crew.ts";
+import { type Order, orderFor, regimeName } from "./order.ts";
 import { trialId } from "./run-job.ts";
 
 /**
@@ -20,21 +18,11 @@ export async function runControl(
 ): Promise<void> {
   if (!(await checkRegime(shift, course))) return;
   if (!slot) throw new Fault(fault.code, fault.message);
-  const apparatus = await shift.equipment();
-  const named = armIn(course.protocol, course.stage, arm);
-  const ignore = (): void => {};
-  const trial: Trial = {
-    item: slot.item,
-    seed: seedOf(course, slot),
-    attempt: 1,
-    measures: measuresDue(course.protocol, named, slot.item),
-    ran: ignore,
-    graded: ignore,
-    judged: ignore,
-  };
-  const run = trialAt(course, slot, arm)?.run;
-  if (judging && run) await judgeTrial(apparatus, trial, storedRun(shift.study, run));
-  else await runTrials(apparatus, named.subject, [trial]);
+  const stored = judging ? trialAt(course, slot, arm)?.run : undefined;
+  const next = orderFor(course, { slots: [slot], arm }, regimeName(course));
+  const trials = next.trials.map((trial) => ({ ...trial, attempt: 1, stored }));
+  const order: Order = { ...next, trials, without: stored ? "subject" : "judge" };
+  await localCrew(shift).control(course, order);
   const cleared = suspects.map((suspect) => trialId(course, suspect, arm));
   await shift.recorder.write({ type: "control-passed", stage: course.stage.id, arm, cleared });
 }

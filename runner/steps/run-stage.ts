@@ -7,7 +7,7 @@ import { Interruption } from "../../trials/apparatus.ts";
 import type { Move } from "../../trials/regime/regime.ts";
 import type { Shift } from "../shift.ts";
 import { checkRegime, readMoves, recordBreak } from "./check-regime.ts";
-import { regimeName, runJob } from "./run-job.ts";
+import { localCrew, type Round } from "./crew.ts";
 import { checkJudges } from "./start-stage.ts";
 
 /** The regime is checked this often, or less where checking would take over a tenth of the time. */
@@ -26,8 +26,6 @@ export async function runStage(shift: Shift, plan: Plan, queue: readonly Job[][]
   const cut = new AbortController();
   const signal = AbortSignal.any([shift.signal, cut.signal]);
   setMaxListeners(0, signal);
-  const apparatus = { ...(await shift.equipment()), signal };
-  const regime = regimeName(course);
   const report = reporter(shift, plan);
   const errors: unknown[] = [];
   let moved: Move[] | undefined;
@@ -40,18 +38,22 @@ export async function runStage(shift: Shift, plan: Plan, queue: readonly Job[][]
     (next >= options.jobs && Boolean(options.isLate?.())) ||
     failingArms(course).length > failing ||
     Boolean(cannotRun(course, study.state));
-  const work = async (): Promise<void> => {
-    // A block that has begun is finished, so that its arms stay next to each other in time.
-    while (next < queue.length && !signal.aborted && !mustChoose()) {
-      for (const job of queue[next++] ?? []) {
-        plan.catchUp();
-        if (!plan.wants(job)) continue;
-        const worked = await runJob(shift, apparatus, course, job, regime);
-        // What decides whether to go on must be in the state before the next job.
-        if (!worked || course.stage.stop_early || course.state.openings.get(job.arm) !== null) await recorder.flush();
-        report(job, worked);
-      }
-    }
+  const round: Round = {
+    plan,
+    signal,
+    next: () => (signal.aborted || mustChoose() ? undefined : queue[next++]),
+    wants(job) {
+      plan.catchUp();
+      return plan.wants(job);
+    },
+    async ended(job, worked) {
+      // What decides whether to go on must be in the state before the next job.
+      if (!worked || course.stage.stop_early || course.state.openings.get(job.arm) !== null) await recorder.flush();
+      report(job, worked);
+    },
+    failed(error) {
+      if (!signal.aborted) errors.push(error);
+    },
   };
   const finished = new AbortController();
   const guard = async (): Promise<void> => {
@@ -64,12 +66,9 @@ export async function runStage(shift: Shift, plan: Plan, queue: readonly Job[][]
       return cut.abort();
     }
   };
-  const keep = (error: unknown): void => {
-    if (!signal.aborted) errors.push(error);
-  };
 
-  const guarding = guard().catch(keep);
-  await Promise.all(Array.from({ length: options.jobs }, () => work().catch(keep)));
+  const guarding = guard().catch(round.failed);
+  await localCrew(shift).runBlocks(round).catch(round.failed);
   finished.abort();
   await guarding;
   await recorder.flush();

@@ -1,0 +1,87 @@
+import type { Stage } from "../../protocols/protocol.ts";
+import type { Conditions } from "../../studies/events.ts";
+import type { Job, Plan } from "../../studies/plan.ts";
+import type { Course } from "../../studies/schedule.ts";
+import type { Regime } from "../../trials/regime/regime.ts";
+import { digestOf } from "../../workspace/storage/digest.ts";
+import type { Equipment } from "../equipment.ts";
+import { readConditions, readRegime } from "../probes.ts";
+import type { Shift } from "../shift.ts";
+import { type Calibration, type Measured, measureJudge } from "./measure-judge.ts";
+import { type Order, orderFor, regimeName } from "./order.ts";
+import { runJob } from "./run-job.ts";
+import type { Sink } from "./sink.ts";
+
+/** One pass through a stage's queue. */
+export interface Round {
+  plan: Plan;
+  signal: AbortSignal;
+  /** The open jobs of the next block, unless the round is over. */
+  next(): Job[] | undefined;
+  /** False once the job's arm has been stopped early. */
+  wants(job: Job): boolean;
+  ended(job: Job, worked: boolean): Promise<void>;
+  /** Ends the round, once the blocks that have begun are finished. */
+  failed(error: unknown): void;
+}
+
+/** All that the steps need of the place where trials run: this machine, or workers. */
+export interface Crew {
+  conditions(stage: Stage): Promise<Conditions>;
+  regime(course: Course): Promise<Regime>;
+  measureJudge(course: Course, calibration: Calibration): Promise<Measured>;
+  runBlocks(round: Round): Promise<void>;
+  /** Runs a job outside the results, and throws its fault. */
+  control(course: Course, order: Order): Promise<void>;
+  close?(): Promise<void>;
+}
+
+/** Runs trials in this process. */
+export function localCrew(shift: Shift): Crew {
+  const { study, recorder, options } = shift;
+  const equipmentOf = ({ state }: Course): Promise<Equipment> => shift.equipment(state.conditions.sandbox);
+  const sinkOf = ({ state }: Course): Sink => ({
+    add: (event) => recorder.add(event),
+    outputs: study.outputs,
+    answered: state.answered,
+  });
+  return {
+    async conditions(stage) {
+      const equipment = await shift.equipment();
+      const conditions = await readConditions(equipment, study.protocol, stage);
+      if (equipment.whyNotBubblewrap) {
+        shift.sayOnce("sandbox", `Trials run as plain processes, with no isolation. ${equipment.whyNotBubblewrap}`);
+      }
+      return conditions;
+    },
+    regime: async (course) => readRegime(await equipmentOf(course), course.protocol, course.stage),
+    measureJudge: async (course, calibration) => measureJudge(await equipmentOf(course), calibration, sinkOf(course)),
+
+    async runBlocks(round) {
+      const { course } = round.plan;
+      const apparatus = { ...(await equipmentOf(course)), signal: round.signal };
+      const [sink, regime] = [sinkOf(course), regimeName(course)];
+      const work = async (): Promise<void> => {
+        // A block that has begun is finished, so that its arms stay next to each other in time.
+        for (let block = round.next(); block; block = round.next()) {
+          for (const job of block) {
+            if (!round.wants(job)) continue;
+            const fault = await runJob(apparatus, course, orderFor(course, job, regime), sink);
+            await round.ended(job, !fault);
+          }
+        }
+      };
+      await Promise.all(Array.from({ length: options.jobs }, () => work().catch(round.failed)));
+    },
+
+    async control(course, order) {
+      const outputs: Sink["outputs"] = { put: digestOf, read: (digest, what) => study.outputs.read(digest, what) };
+      const fault = await runJob(await equipmentOf(course), course, order, { add() {}, outputs, answered: new Map() });
+      if (fault) throw fault;
+    },
+  };
+}
+
+export async function hire(shift: Shift): Promise<Crew> {
+  return localCrew(shift);
+}
