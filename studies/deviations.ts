@@ -1,10 +1,11 @@
 import { secretsFor } from "../protocols/secrets.ts";
 import { InputError, Refusal } from "../workspace/errors.ts";
 import { maskText } from "../workspace/secrets.ts";
+import { act } from "./approvals.ts";
 import { note } from "./journal.ts";
 import type { Study } from "./study.ts";
 
-function stated({ protocol }: Study, reason: string): string {
+export function stated({ protocol }: Study, reason: string): string {
   if (reason.trim()) return maskText(reason.trim(), secretsFor(protocol).secrets);
   throw new InputError({
     code: "usage",
@@ -19,11 +20,18 @@ export function addDeviation(study: Study, reason: string): void {
 }
 
 /** A runner sees the event within a moment, and stops. */
-export function halt(study: Study, reason: string): void {
-  study.append(() => {
+export function halt(study: Study, typed: string, approval?: string): void {
+  const reason = stated(study, typed);
+  act(study, { action: "halt" }, approval, (authority) => {
     const { end } = study.state;
-    if (!end) return [{ type: "halted", dollars: study.state.spent.dollars, reason: stated(study, reason) }];
+    if (!end) return [{ type: "halted", dollars: study.state.spent.dollars, reason, ...authority }];
     const message = `"${study.id}" has ended already, as ${end.verdict}.`;
     throw new Refusal({ code: "ended", message, hint: "To add a remark to its findings, use `lab deviation add`." });
   });
+}
+
+/** Sets aside something that the lab requires. `what` is a sentence that says which. */
+export function waive(study: Study, what: string, typed: string, approval?: string): void {
+  const reason = stated(study, typed);
+  act(study, { action: "waive" }, approval, (authority) => [{ type: "waived", what, reason, ...authority }]);
 }

@@ -4,10 +4,11 @@ import type { Regime } from "../trials/regime/regime.ts";
 import type { SandboxKind } from "../trials/sandboxes/sandbox.ts";
 import type { Stopped } from "../trials/stops.ts";
 import type { Values } from "../trials/trial.ts";
+import type { Operators } from "../workspace/settings/operators.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
 import type { Logged } from "../workspace/storage/log.ts";
 import type { Try } from "./tries.ts";
-import type { Comparison, Verdict } from "./verdicts/comparison.ts";
+import type { Comparison, Ending, Verdict } from "./verdicts/comparison.ts";
 
 export interface TrialId {
   stage: string;
@@ -74,9 +75,54 @@ export interface Decision {
 }
 
 export interface Conclusion {
-  verdict: Verdict | "void";
+  verdict: Exclude<Ending, "halted">;
   /** An arm that a screen left behind has no verdict. */
-  arms: { arm: string; verdict: Verdict | "void" | null }[];
+  arms: { arm: string; verdict: Verdict | "void" | "refuted" | null }[];
+  /** Present on a miss that is not final. */
+  refinements_left?: number;
+}
+
+export const actions = ["halt", "amend", "overrule", "waive"] as const;
+export type Action = (typeof actions)[number];
+
+/** What an operator signs. */
+export interface Statement {
+  study: string;
+  /** The hash of the record's first event. */
+  record: Digest | undefined;
+  protocol: Digest;
+  action: Action;
+  to: Digest | undefined;
+  nonce: string;
+  at: string;
+}
+
+export interface Approval {
+  operator: string;
+  key: string;
+  statement: Statement;
+  signature: string;
+}
+
+/** What the event of an action carries. It is empty in a study without operators. */
+export interface Authority {
+  approval?: Approval;
+}
+
+export interface Amendment {
+  from: Digest;
+  to: Digest;
+  /** The new version as it was written. */
+  text: Digest;
+  reason: string;
+  /** `planned`: before there was anything to see, or of nothing that a verdict depends on. */
+  kind: "planned" | "refinement" | "post-hoc";
+  /** It changes more than the title, hypothesis, limitations and budget. */
+  substantive: boolean;
+  /** The difference, a line for each change. */
+  changes: string[];
+  /** Trials that no longer count, and those of them whose results the lab had displayed. */
+  outdated: { trials: number; displayed: number };
 }
 
 export interface Pause {
@@ -86,7 +132,7 @@ export interface Pause {
 }
 
 export type StudyEvent =
-  | { type: "registered"; study: string; text: Digest }
+  | { type: "registered"; study: string; text: Digest; operators?: Operators }
   | ({ type: "stage-started" } & Conditions)
   | ({ type: "judge-measured"; stage: string; judged: CallSummary } & Agreement)
   | ({ type: "trial-ran" } & Attempt & RunSummary)
@@ -110,7 +156,11 @@ export type StudyEvent =
   | ({ type: "stage-decided" } & Decision)
   /** An end repeats what was spent, so that a finished record's tail says it all. */
   | ({ type: "concluded"; dollars: number } & Conclusion)
-  | { type: "halted"; dollars: number; reason: string }
+  /** `stands`: what the study had failed with before it was amended, which a halt can't take back. */
+  | ({ type: "halted"; dollars: number; reason: string; stands?: Conclusion } & Authority)
+  | ({ type: "amended" } & Amendment & Authority)
+  | ({ type: "waived"; what: string; reason: string } & Authority)
+  | { type: "refused"; action: Action; reason: string }
   /** `what` is set where the lab wrote it. */
   | { type: "deviation"; reason: string; what?: string };
 

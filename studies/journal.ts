@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { journalFile, type Lab } from "../workspace/lab.ts";
+import type { Operators } from "../workspace/settings/operators.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
 import { Log } from "../workspace/storage/log.ts";
 
@@ -9,6 +10,7 @@ export interface Anchor {
   study: string;
   head: Digest | null;
   verdict?: string;
+  operators?: Operators;
 }
 
 export function note(lab: Lab, anchor: Anchor): void {
@@ -24,4 +26,13 @@ export function anchors(lab: Lab): Map<string, Anchor[]> {
     found.get(event.study)?.push(event);
   }).catchUp();
   return found;
+}
+
+/** The operators that the lab's latest study was registered with. */
+export function lastOperators(lab: Lab): Operators | undefined {
+  let operators: Operators | undefined;
+  new Log<Anchor>(join(lab, journalFile), (event) => {
+    if (event.type === "study-registered") operators = event.operators;
+  }).catchUp();
+  return operators;
 }

@@ -1,12 +1,15 @@
 import { chmodSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { Draft } from "../protocols/draft/draft.ts";
 import type { Frozen } from "../protocols/freeze/freeze.ts";
 import { type Lab, layout, studyFolder } from "../workspace/lab.ts";
+import { operatorsIn } from "../workspace/settings/operators.ts";
+import { readSettings } from "../workspace/settings/settings.ts";
 import { Log } from "../workspace/storage/log.ts";
 import { replaceFile, Store, syncFolder } from "../workspace/storage/store.ts";
 import type { StudyEvent } from "./events.ts";
-import { anchors, note } from "./journal.ts";
+import { anchors, lastOperators, note } from "./journal.ts";
 import { Study } from "./study.ts";
 
 /** Whether this very protocol is registered. Refuses another one under the same id. */
@@ -32,12 +35,17 @@ export async function register(lab: Lab, draft: Draft, { protocol, hash, content
   const { id } = protocol;
   const folder = studyFolder(lab, id);
   const earlier = anchors(lab).get(id);
+  const [before, operators] = [lastOperators(lab), operatorsIn(readSettings(lab))];
   mkdirSync(dirname(folder), { recursive: true });
   const part = mkdtempSync(join(dirname(folder), ".registering-"));
   try {
     chmodSync(part, 0o777 & ~process.umask());
     const files = new Store(join(part, layout.files));
-    const events: StudyEvent[] = [{ type: "registered", study: id, text: files.put(draft.text) }];
+    const events: StudyEvent[] = [{ type: "registered", study: id, text: files.put(draft.text), operators }];
+    if (before && !isDeepStrictEqual(before, operators)) {
+      const reason = `They were ${Object.keys(before).join(", ")}, and are ${Object.keys(operators ?? {}).join(", ") || "none"}.`;
+      events.push({ type: "deviation", what: "The operators' keys have changed since the last registration.", reason });
+    }
     if (earlier) {
       const verdict = earlier.findLast((anchor) => anchor.verdict)?.verdict;
       const reason = `The journal shows it, ${verdict ? `with the verdict ${verdict}` : "unfinished"}.`;
@@ -50,7 +58,7 @@ export async function register(lab: Lab, draft: Draft, { protocol, hash, content
     await syncFolder(part);
     renameSync(part, folder);
     await syncFolder(dirname(folder));
-    note(lab, { type: "study-registered", study: id, head: record.head });
+    note(lab, { type: "study-registered", study: id, head: record.head, operators });
   } finally {
     rmSync(part, { recursive: true, force: true });
   }

@@ -1,6 +1,7 @@
 import { blames, type FaultCode } from "../trials/fault.ts";
 import type { Regime } from "../trials/regime/regime.ts";
 import type { Values } from "../trials/trial.ts";
+import type { Operators } from "../workspace/settings/operators.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
 import type { Agreement, Conclusion, Conditions, Decision, Pause, Recorded, RunSummary, TrialId } from "./events.ts";
 import type { Try } from "./tries.ts";
@@ -47,13 +48,27 @@ export interface StageState {
 export interface Deviation {
   at: string;
   by: string;
-  kind: "note" | "halt" | "torn-tail" | "regime" | "lab";
+  /** The operator whose key signed for it. */
+  approved_by?: string;
+  kind: "note" | "halt" | "amendment" | "waiver" | "refusal" | "interruption" | "torn-tail" | "regime" | "lab";
   what: string;
   reason: string;
 }
 
 export interface State {
-  registered?: { study: string; at: string; by: string; hash: Digest; text: Digest };
+  registered?: {
+    study: string;
+    at: string;
+    by: string;
+    hash: Digest;
+    text: Digest;
+    event: Digest;
+    operators?: Operators;
+  };
+  /** The hash of the newest version of the protocol. */
+  latest: Digest;
+  /** The one-time numbers of the approvals that were used. */
+  nonces: Set<string>;
   stages: Map<string, StageState>;
   paused?: Pause & { at: string };
   /** The codes of all pauses so far. */
@@ -68,7 +83,15 @@ export interface State {
 
 export function emptyState(): State {
   const spent = { calls: 0, tokens: 0, dollars: 0, unpriced: 0 };
-  return { stages: new Map(), pauses: new Set(), deviations: [], spent, lastAt: "" };
+  return {
+    latest: "sha256:",
+    nonces: new Set(),
+    stages: new Map(),
+    pauses: new Set(),
+    deviations: [],
+    spent,
+    lastAt: "",
+  };
 }
 
 export function trialKey(id: Omit<TrialId, "stage">): string {
@@ -78,13 +101,27 @@ export function trialKey(id: Omit<TrialId, "stage">): string {
 /** One step of the fold from a record to its state. */
 export function apply(state: State, event: Recorded): void {
   const { at, by } = event;
+  const approval = "approval" in event ? event.approval : undefined;
+  if (approval) state.nonces.add(approval.statement.nonce);
   const deviate = (kind: Deviation["kind"], what: string, reason: string): void => {
-    state.deviations.push({ at, by, kind, what, reason });
+    state.deviations.push({ at, by, approved_by: approval?.operator, kind, what, reason });
   };
   state.lastAt = at;
   switch (event.type) {
-    case "registered":
-      state.registered = { study: event.study, at, by, hash: event.protocol, text: event.text };
+    case "registered": {
+      const { study, protocol: hash, text, operators } = event;
+      state.registered = { study, at, by, hash, text, event: event.hash, operators };
+      state.latest = hash;
+      break;
+    }
+    case "amended":
+      state.latest = event.to;
+      break;
+    case "waived":
+      deviate("waiver", event.what, event.reason);
+      break;
+    case "refused":
+      deviate("refusal", `A request to ${event.action} was refused.`, event.reason);
       break;
     case "stage-started": {
       const { stage, sandbox, unenforced, platform, regime, parity } = event;
@@ -134,7 +171,7 @@ export function apply(state: State, event: Recorded): void {
       state.tries = event.tries;
       break;
     case "concluded":
-      state.end = { at, verdict: event.verdict, arms: event.arms };
+      state.end = { at, verdict: event.verdict, arms: event.arms, refinements_left: event.refinements_left };
       break;
     case "halted":
       state.end = { at, verdict: "halted", reason: event.reason };

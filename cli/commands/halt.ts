@@ -5,9 +5,9 @@ import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import type { Result } from "../output.ts";
 
-export async function run(options: Common & { reason: string }, id: string): Promise<Result> {
+export async function run(options: Common & { reason: string; approval?: string }, id: string): Promise<Result> {
   const study = openIntact(findLab(options.lab), id);
-  halt(study, options.reason);
+  halt(study, options.reason, options.approval);
   await publish(study);
   return {
     json: { study: id, verdict: "halted" },

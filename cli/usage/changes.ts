@@ -1,5 +1,9 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { does } from "../command.ts";
+
+export function approvalOption(): Option {
+  return new Option("--approval <token>", "what `lab approve` printed, in a lab with operators");
+}
 
 export function changeCommands(lab: Command): void {
   const command = (usage: string, description: string): Command => lab.command(usage).description(description);
@@ -21,7 +25,9 @@ export function changeCommands(lab: Command): void {
     () => import("../commands/deviation-add.ts"),
   );
   does(
-    command("halt <id>", "end a study for good, without a verdict").requiredOption("--reason <text>", "why"),
+    command("halt <id>", "end a study for good, without a verdict")
+      .requiredOption("--reason <text>", "why")
+      .addOption(approvalOption()),
     'lab halt starter --reason "The cases are mislabelled."',
     () => import("../commands/halt.ts"),
   );

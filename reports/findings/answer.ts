@@ -153,9 +153,7 @@ function accountOf(
 function failedBase(protocol: Protocol, arm: string, all: Conclusion["arms"]): string | undefined {
   const base = all.find((each) => each.arm === armNamed(protocol, arm).against);
   if (!base) return undefined;
-  return base.verdict && base.verdict !== "void" && holds(base.verdict)
-    ? failedBase(protocol, base.arm, all)
-    : base.arm;
+  return holds(base.verdict) ? failedBase(protocol, base.arm, all) : base.arm;
 }
 
 function replication(

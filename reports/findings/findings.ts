@@ -1,8 +1,9 @@
 import { modelsOf } from "../../protocols/measures.ts";
+import type { Conclusion } from "../../studies/events.ts";
 import { coursesOf, type Facts } from "../../studies/schedule.ts";
 import type { Deviation, State } from "../../studies/state.ts";
 import type { Try } from "../../studies/tries.ts";
-import type { Verdict } from "../../studies/verdicts/comparison.ts";
+import type { Ending } from "../../studies/verdicts/comparison.ts";
 import { answerOf, wasReplicated } from "./answer.ts";
 import { limitationsOf, warningsOf } from "./caveats.ts";
 import { sameModelWarnings } from "./confirmation.ts";
@@ -15,7 +16,7 @@ export interface Findings {
   title: string | null;
   hypothesis: string | null;
   /** Null until the study ends. */
-  verdict: Verdict | "void" | "halted" | null;
+  verdict: Ending | null;
   /** Its first line is the answer in one sentence; the evidence follows. */
   answer: string;
   warnings: string[];
@@ -23,7 +24,7 @@ export interface Findings {
     arm: string;
     against: string | null;
     changes: string[];
-    verdict: Verdict | "void" | null;
+    verdict: Conclusion["arms"][number]["verdict"];
     /** Null if it ran in no replication stage. */
     replicated: boolean | null;
     image?: { name: string; pinned: object };

@@ -41,9 +41,13 @@ export function findingsText(findings: Findings): string {
     "## Limitations",
     bullets(limitations) || "None were registered or found.",
     "## Deviations",
-    bullets(deviations.map(({ at, by, what, reason }) => `${at}, ${by}: ${what} Why: ${reason}`)) || "None.",
+    bullets(deviations.map((each) => `${each.at}, ${whoText(each)}: ${each.what} Why: ${each.reason}`)) || "None.",
   ];
   return `${blocks.filter(Boolean).join("\n\n")}\n`;
+}
+
+export function whoText({ by, approved_by }: Findings["deviations"][number]): string {
+  return approved_by ? `${by}, approved by ${approved_by}` : by;
 }
 
 function stageBlocks(stage: StageFindings, answer: string): Block[] {

@@ -13,6 +13,10 @@ export const verdicts = [
 ] as const;
 export type Verdict = (typeof verdicts)[number];
 
+/** All that a study can end as. The last two are not evidence about its hypothesis. */
+export const endings = [...verdicts, "killed", "refuted", "void", "halted"] as const;
+export type Ending = (typeof endings)[number];
+
 /** Why a comparison is `inconclusive`. */
 export type Reason =
   | "size-unsettled"

@@ -158,6 +158,26 @@ export function tail<E>(file: string): Logged<E>[] {
   return events.length === lines.length ? events : [];
 }
 
+/** The events from the last to the first, reading no further than is asked. It stops at a damaged or torn line. */
+export function* backwards<E>(file: string): Generator<Logged<E>> {
+  let end = withFile(file, (descriptor) => fstatSync(descriptor).size) ?? 0;
+  for (let span = 16_384; end > 0; span *= 4) {
+    const start = Math.max(0, end - span);
+    const bytes = withFile(file, (descriptor) => readAt(descriptor, start, end - start));
+    if (bytes?.at(-1) !== newline) return;
+    for (let stop = bytes.length; stop > 0; ) {
+      const from = bytes.subarray(0, stop - 1).lastIndexOf(newline) + 1;
+      if (from === 0 && start > 0) break;
+      const event = parse<E>(bytes.subarray(from, stop - 1));
+      if (!event) return;
+      checkFormat(file, event);
+      yield event;
+      stop = from;
+      end = start + from;
+    }
+  }
+}
+
 function parse<E>(line: Buffer): Logged<E> | undefined {
   const hash = digestOf(Buffer.concat([line.subarray(0, -sealLength), Buffer.from("}")]));
   const text = line.toString();
@@ -190,7 +210,13 @@ function withFile<T>(file: string, use: (descriptor: number) => T): T | undefine
   }
 }
 
+/** Agents often share an account, so each may give its own name too. Only an approval proves one. */
 function operator(): string {
+  const name = process.env.LAB_OPERATOR?.replace(/\s+/g, " ").trim().slice(0, 100);
+  return name ? `${name} (${account()})` : account();
+}
+
+function account(): string {
   try {
     return userInfo().username;
   } catch {
