@@ -2,6 +2,7 @@ import type { Study } from "../studies/study.ts";
 import type { SandboxKind } from "../trials/sandboxes/sandbox.ts";
 import { type Equipment, equip } from "./equipment.ts";
 import { Recorder } from "./recorder.ts";
+import { type Crew, hire } from "./steps/crew.ts";
 
 /** Never an outcome: those stay hidden until their stage is decided. */
 export interface Progress {
@@ -37,6 +38,7 @@ export class Shift {
   readonly #stop = new AbortController();
   readonly #poll: NodeJS.Timeout;
   #equipment: Promise<Equipment> | undefined;
+  #crew: Promise<Crew> | undefined;
 
   constructor(study: Study, options: RunOptions) {
     this.study = study;
@@ -58,6 +60,11 @@ export class Shift {
     this.#said.add(topic);
   }
 
+  crew(): Promise<Crew> {
+    this.#crew ??= hire(this);
+    return this.#crew;
+  }
+
   /** `kind` is the sandbox of the stage under way, which it must keep. */
   equipment(kind?: SandboxKind | null): Promise<Equipment> {
     const { lab, protocol, files, state } = this.study;
@@ -77,6 +84,7 @@ export class Shift {
   async close(): Promise<void> {
     clearInterval(this.#poll);
     try {
+      await (await this.#crew?.catch(() => undefined))?.close?.();
       await this.recorder.flush();
     } finally {
       await (await this.#equipment?.catch(() => undefined))?.close();

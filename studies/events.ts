@@ -22,6 +22,8 @@ interface Attempt extends TrialId {
   attempt: number;
   /** Names the conditions that its stage started under. */
   regime: string;
+  /** The worker that made it, unless the runner did. */
+  worker?: string;
 }
 
 /** What is kept of a trial's model calls, beside the calls themselves. */
@@ -142,8 +144,11 @@ export type StudyEvent =
   | ({ type: "trial-spoilt"; calls: Digest } & Attempt)
   /** `judging`: the stored output stands, and only its judge is asked again. */
   | ({ type: "trial-faulted"; fault: FaultCode; blames: string; message: string; judging?: true } & Attempt)
-  /** A trial that had worked still works, so the faults of the `cleared` trials are their own. */
-  | { type: "control-passed"; stage: string; arm: string; cleared: TrialId[] }
+  /**
+   * A trial that had worked still works, so the faults of the `cleared` trials are their own. Those of the `excused`
+   * came from a worker that did not show as much.
+   */
+  | { type: "control-passed"; stage: string; arm: string; cleared: TrialId[]; excused?: TrialId[] }
   | ({ type: "trial-voided" } & TrialId)
   /** The stage's first `through` runs were made under its regime. */
   | { type: "regime-held"; stage: string; through: number; regime: Regime }

@@ -12,6 +12,8 @@ export const mostStrikes = 3;
 export interface TrialState {
   attempts: number;
   run?: RunSummary;
+  /** The worker that made the run. */
+  worker?: string;
   /** The run's place among its stage's runs. */
   serial: number;
   values?: Values;
@@ -20,7 +22,7 @@ export interface TrialState {
   /** It has its result, or is void. */
   settled: boolean;
   void?: true;
-  fault?: { code: FaultCode; message: string };
+  fault?: { code: FaultCode; message: string; worker?: string };
   /** Faults since the last outage. */
   strikes: number;
   cleared?: boolean;
@@ -210,6 +212,7 @@ function applyToStage(stage: StageState, event: StageEvent): void {
       const { stop, exit, signal, seconds, output, stderr, error, masked, models } = event;
       const run = { stop, exit, signal, seconds, output, stderr, error, masked, models };
       Object.assign(trialOf(event), { attempts: event.attempt, run, serial: ++stage.runs, values: undefined });
+      trialOf(event).worker = event.worker;
       settle(event, stop !== "completed");
       noteAnswers(models?.answered);
       const opening = stage.openings.get(event.arm);
@@ -235,11 +238,13 @@ function applyToStage(stage: StageState, event: StageEvent): void {
       noteAnswers(event.judged.answered);
       break;
     case "trial-faulted": {
-      const { arm, fault: code, message } = event;
+      const { arm, fault: code, message, worker } = event;
       const trial = trialOf(event);
+      // Another worker's faults may have been that worker's own.
+      if (trial.fault && trial.fault.worker !== worker) Object.assign(trial, { strikes: 0, cleared: false });
       // A grader has had its tries already, on the folder that the subject left.
       const strikes = code === "grader-failed" ? mostStrikes : trial.strikes + 1;
-      Object.assign(trial, { attempts: event.attempt, settled: false, fault: { code, message }, strikes });
+      Object.assign(trial, { attempts: event.attempt, settled: false, fault: { code, message, worker }, strikes });
       if (!event.judging) trial.values = undefined;
       const faults = stage.faults.get(arm) ?? new Map();
       stage.faults.set(arm, faults.set(code, { count: (faults.get(code)?.count ?? 0) + 1, message }));
@@ -249,6 +254,7 @@ function applyToStage(stage: StageState, event: StageEvent): void {
     case "control-passed":
       stage.streaks.delete(event.arm);
       for (const id of event.cleared) trialOf(id).cleared = true;
+      for (const id of event.excused ?? []) trialOf(id).strikes = 0;
       break;
     case "trial-voided":
       Object.assign(trialOf(event), { void: true, settled: true });

@@ -11,7 +11,7 @@ import { operatorKeys } from "./operators.ts";
 import { outboundKeys } from "./outbound.ts";
 import { telemetryKeys } from "./telemetry.ts";
 import { transcriptKeys } from "./transcripts.ts";
-import { workerKeys } from "./workers.ts";
+import { checkWorkers, workerKeys } from "./workers.ts";
 
 const schema = fields({
   ...modelKeys,
@@ -33,6 +33,7 @@ export function readSettings(lab: Lab): Settings {
   const pasted = source.search(/\bsk-[\w-]{16,}/);
   if (pasted >= 0) throw keyInFile({ file, line: lineAt(source, pasted) });
   const yaml = parseYaml(file, source);
+  checkWorkers(yaml);
   refuseKeys(yaml, yaml.value, []);
   // A heading whose entries are all commented out says nothing.
   const value = isMap(yaml.value)
