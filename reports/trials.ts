@@ -46,7 +46,7 @@ export interface Shortfall {
   arm: TrialRow;
 }
 
-interface Trials {
+export interface Trials {
   trials: TrialRow[];
   disagreements: Disagreement[];
   shortfalls: Shortfall[];
@@ -54,8 +54,8 @@ interface Trials {
   withheld: string | null;
 }
 
-/** Every trial that counts, in schedule order, and those that a reader should look at. */
-export function trialsOf(study: Study): Trials {
+/** Every trial that counts, in schedule order, and those that a reader should look at. Without `outputs` it opens no file. */
+export function trialsOf(study: Study, { outputs = true } = {}): Trials {
   const shortfalls: Shortfall[] = [];
   const trials: TrialRow[] = [];
   const disagreements: Disagreement[] = [];
@@ -68,7 +68,7 @@ export function trialsOf(study: Study): Trials {
     const rows = new Map<Slot, Map<string, TrialRow>>();
     for (const { slots, arm } of plan.jobs()) {
       for (const slot of slots.filter((each) => trialAt(course, each, arm))) {
-        const row = rowOf(study, course, slot, arm, isShown);
+        const row = rowOf(study, course, slot, arm, isShown, outputs);
         rows.set(slot, (rows.get(slot) ?? new Map()).set(arm, row));
         trials.push(row);
       }
@@ -114,7 +114,7 @@ function fallsShort(reading: Reading, outcome: Outcome, target: number): boolean
   return gainOf(reading, { value: target }, outcome) < 0;
 }
 
-function rowOf(study: Study, course: Course, slot: Slot, arm: string, isShown: boolean): TrialRow {
+function rowOf(study: Study, course: Course, slot: Slot, arm: string, isShown: boolean, isRead: boolean): TrialRow {
   const { item, repeat } = slot;
   const trial = trialAt(course, slot, arm);
   const { run, fault } = trial ?? {};
@@ -133,7 +133,7 @@ function rowOf(study: Study, course: Course, slot: Slot, arm: string, isShown: b
       measured.map((outcome) => [outcome.name, valueIn(readingOf(trial, outcome), outcome)]),
     ),
     input: item.input,
-    output: output ? study.outputs.read(output, "A trial's output").toString("utf8", 0, longestText) : null,
+    output: output && isRead ? study.outputs.read(output, "A trial's output").toString("utf8", 0, longestText) : null,
     output_file: output ? relative(study.lab, study.outputs.path(output)) : null,
     calls_file: output && run?.models ? relative(study.lab, study.outputs.path(run.models.calls)) : null,
     error: (hasResult ? run?.error : fault?.message) ?? null,

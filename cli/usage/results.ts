@@ -1,4 +1,4 @@
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { verdicts } from "../../studies/verdicts/comparison.ts";
 import { does, wholeNumber } from "../command.ts";
 import { expectOption } from "../expect.ts";
@@ -34,6 +34,7 @@ export function resultsCommands(lab: Command): void {
     .option("--cluster <column>", "the column or field shared by cases that are not independent")
     .option("--case-list <file>", "judge only these cases, one id a line")
     .option("--drop-errors", "leave out pairs with an error, instead of counting the error as a fail")
+    .option("--report <file>", "also write the result as one page, such as result.html", pageName)
     .addOption(expectOption(verdicts.filter((verdict) => verdict !== "meets" && verdict !== "misses")));
   does(analyze, "lab analyze before.eval after.eval --expect helps", () => import("../commands/analyze.ts"));
 
@@ -46,4 +47,22 @@ export function resultsCommands(lab: Command): void {
     .option("--pairs <n>", "the number of independent cases", wholeNumber(1_000_000));
   ruleOptions(power, "0.2, as in a protocol");
   does(power, "lab power --gain 0.32 --loss 0.02 --pairs 40", () => import("../commands/power.ts"));
+
+  const report = lab
+    .command("report")
+    .summary("write the lab as web pages, or one study as a file to send")
+    .description(
+      "Write pages that open from a file, with no server or network: the whole lab into a folder, or one study into one file.",
+    )
+    .argument("[id]", "the study to write alone")
+    .option(
+      "--out <path>",
+      "the folder (default: report); with an id, the folder or the .html file (default: ID.html)",
+    );
+  does(report, "lab report --out site", () => import("../commands/report.ts"));
+}
+
+function pageName(typed: string): string {
+  if (/\.html?$/i.test(typed)) return typed;
+  throw new InvalidArgumentError("Give a name that ends in .html.");
 }

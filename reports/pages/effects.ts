@@ -1,0 +1,93 @@
+import type { Comparison } from "../../studies/verdicts/comparison.ts";
+import { counted } from "../numbers.ts";
+import { hasCollapsed } from "../reading.ts";
+import { amountText } from "../rule.ts";
+import type { Tone } from "../tone.ts";
+import { toneOf } from "../tone.ts";
+import { type Content, html, type Markup } from "./html.ts";
+import { badge, bounded, note } from "./parts.ts";
+import { type Axis, axisOf, hasEstimate, plot, valueText } from "./plot.ts";
+
+export interface Effect {
+  comparison: Comparison;
+  stage?: string;
+  /** What stands in for the verdict where the figures are not evidence. */
+  discounted?: string;
+}
+
+/** A figure for each comparison: its plot, the same in words, and its pairs counted. */
+export function effects(all: readonly Effect[]): Markup {
+  const kindOf = ({ outcome, rule }: Comparison): string => `${rule.rule === "threshold"} ${outcome}`;
+  const figures = (some: readonly Effect[]): Markup[] =>
+    some.map((effect) => {
+      const alike = some
+        .map(({ comparison }) => comparison)
+        .filter((each) => kindOf(each) === kindOf(effect.comparison));
+      return figure(effect, axisOf(alike));
+    });
+  return html`${bounded(all, "comparison", (some) => html`${figures(some)}`)}
+${note("The dot is the estimate, and the bar spans its two one-sided bounds; where it is dotted, the data leave it open. The dashed line is the threshold, and the shade is its wanted side.")}`;
+}
+
+function figure({ comparison, stage, discounted }: Effect, axis: Axis): Markup {
+  const { arm, against, outcome, verdict, reason, better } = comparison;
+  const tone = discounted ? "neutral" : toneOf(verdict);
+  const where = [against && `against ${against}`, stage && `stage ${stage}`, better === "lower" && "lower is better"];
+  return html`<figure class="${tone}">
+<figcaption><span><strong>${arm}</strong> on <strong>${outcome}</strong> <span class="note">${where.filter(Boolean).join(" · ")}</span></span>
+${badge(discounted ?? (reason ? `${verdict} (${reason})` : verdict), tone)}</figcaption>
+${plot(comparison, axis)}
+${counts(comparison)}
+${note(`${measured(comparison)} ${asked(comparison)}`)}
+</figure>\n`;
+}
+
+function measured(comparison: Comparison): string {
+  const { rule, effect, lower, upper, pairs, clusters = pairs, upper_if_rare: widened } = comparison;
+  const unit = rule.rule === "threshold" ? "trial" : "pair";
+  const sample = `${counted(pairs, unit)}${clusters < pairs ? ` in ${counted(clusters, "cluster")}` : ""}`;
+  const voided = comparison.void > 0 ? `, and ${comparison.void} void` : "";
+  if (!hasEstimate(comparison)) return `No estimate (${sample}${voided}).`;
+  const text = (value: number | null): string =>
+    value === null ? "none" : valueText(value, comparison).replace(" points", "");
+  const bounds =
+    hasCollapsed(comparison) || (lower === null && upper === null)
+      ? "no bounds"
+      : `bounds ${text(lower)} to ${text(upper)}`;
+  const rare = widened === undefined ? "" : `, or to ${text(widened)} if gains are rare`;
+  return `${valueText(effect, comparison)}, ${bounds}${rare} (${sample}${voided}).`;
+}
+
+function asked({ rule, scale }: Comparison): string {
+  if (rule.rule === "helps") {
+    const size =
+      Number(rule.min_effect) === 0
+        ? ""
+        : `, and an estimate of at least ${amountText(rule.min_effect, scale, "points")}`;
+    return `The rule asks for a lower bound above zero${size}.`;
+  }
+  const isFloor = rule.rule === "no-harm" || rule.side === "at_least";
+  const basis = rule.by === "estimate" ? "an estimate" : isFloor ? "a lower bound" : "an upper bound";
+  const bar =
+    rule.rule === "no-harm" ? `-${amountText(rule.margin, scale, "points")}` : amountText(rule.value, scale, "%");
+  return `The rule asks for ${basis} of at ${isFloor ? "least" : "most"} ${bar}.`;
+}
+
+/** The 2×2 table of a yes-or-no outcome, or as much of it as the rule and the scale have. */
+function counts({ arm, against, rule, scale, better, pairs, gained, lost, means }: Comparison): Content {
+  const cell = (count: number, word: string, tone: Tone = "neutral"): Markup =>
+    html`<td class="${count > 0 ? tone : "neutral"}"><b>${count}</b> ${word}</td>`;
+  const row = (...cells: Markup[]): Markup => html`<table class="counts"><tbody><tr>${cells}</tr></tbody></table>`;
+  const [gains, losses] = [cell(gained, "gained", "good"), cell(lost, "lost", "bad")];
+  if (means.arm === null || scale === "ratio") return undefined;
+  if (scale === "numeric") return rule.rule !== "threshold" && row(gains, cell(pairs - gained - lost, "tied"), losses);
+  const yes = Math.round(means.arm * pairs);
+  if (rule.rule === "threshold") return row(cell(yes, "yes"), cell(pairs - yes, "no"));
+
+  const [onlyArm, onlyBaseline] = better === "higher" ? [gains, losses] : [losses, gains];
+  const both = yes - (better === "higher" ? gained : lost);
+  return html`<table class="counts">
+<thead><tr><td></td><th scope="col">${arm}<br>yes</th><th scope="col">${arm}<br>no</th></tr></thead>
+<tbody><tr><th scope="row">${against}<br>yes</th>${cell(both, "both")}${onlyBaseline}</tr>
+<tr><th scope="row">${against}<br>no</th>${onlyArm}${cell(pairs - both - gained - lost, "neither")}</tr></tbody></table>`;
+}

@@ -1,0 +1,56 @@
+import { printable } from "../../workspace/printable.ts";
+
+/** Someone's text, still whole and unescaped, and how many of its characters a page shows. */
+interface Text {
+  text: string;
+  most: number;
+}
+
+/** Tags come only from the `html` template, so no string can pass for one. */
+export class Markup {
+  readonly parts: readonly (string | Text)[];
+
+  constructor(parts: readonly (string | Text)[]) {
+    this.parts = parts;
+  }
+}
+
+export type Content = Markup | string | number | false | null | undefined | readonly Content[];
+
+const longestText = 20_000;
+
+function partsOf(content: Content): readonly (string | Text)[] {
+  if (content instanceof Markup) return content.parts;
+  if (typeof content === "string") return [{ text: content, most: longestText }];
+  if (typeof content === "number") return [String(content)];
+  return content ? content.flatMap(partsOf) : [];
+}
+
+/** Every string that is put in stays text. Put attributes' values in double quotes. */
+export function html(tags: TemplateStringsArray, ...contents: Content[]): Markup {
+  return new Markup(tags.flatMap((tag, at) => [tag, ...partsOf(contents[at])]));
+}
+
+/** The start and end of a long text. It is cut only after the leak guard has seen it. */
+export function excerpt(text: string, most: number): Markup {
+  return new Markup([{ text, most }]);
+}
+
+/** Each text is redacted, then cut, then escaped: in any other order a secret could slip past the guard. */
+export function serialised({ parts }: Markup, redact: (text: string) => string): string {
+  return parts.map((part) => (typeof part === "string" ? part : escaped(cut(redact(part.text), part.most)))).join("");
+}
+
+/** Keeps the end as well as the start: an agent's answer, and a crash's cause, come last. */
+function cut(text: string, most: number): string {
+  return text.length <= most
+    ? text
+    : `${text.slice(0, most / 2)}\n[… the middle is left out …]\n${text.slice(-most / 2)}`;
+}
+
+/** The joiners are left alone: emoji and several scripts need them. */
+function escaped(text: string): string {
+  return printable(text.replaceAll("\r\n", "\n"))
+    .replace(/(?![\u200c\u200d])[\p{Cf}\p{Zl}\p{Zp}]/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`)
+    .replace(/[&<>"']/g, (special) => `&#${special.charCodeAt(0)};`);
+}

@@ -1,0 +1,47 @@
+import { basename } from "node:path";
+import type { Lab } from "../../workspace/lab.ts";
+import { counted } from "../numbers.ts";
+import { toneOf } from "../tone.ts";
+import { type Content, html } from "./html.ts";
+import type { Page } from "./page.ts";
+import { badge, note, type Section, time } from "./parts.ts";
+
+/** A study's line in the overview. */
+export interface Entry {
+  study: string;
+  title: string;
+  /** Its verdict, or else its state. */
+  standing: string;
+  answer: string;
+  warnings: number;
+  deviations: number;
+  /** A damaged study has no page and no time. */
+  file?: string;
+  since?: string;
+}
+
+/** The site's first page. Damaged studies come first, then those that moved last. */
+export function overviewPage(lab: Lab, entries: readonly Entry[], now: Date, more: readonly Section[]): Page {
+  const ordered = entries.toSorted((a, b) => (b.since ?? "9").localeCompare(a.since ?? "9"));
+  const counts = new Map<string, number>();
+  for (const { standing } of ordered) counts.set(standing, (counts.get(standing) ?? 0) + 1);
+  const size = entries.length === 1 ? "1 study" : `${entries.length} studies`;
+  const tally = [...counts].map(([standing, count]) => html` ${badge(`${count} ${standing}`, toneOf(standing))}`);
+  const studies = html`<ul class="studies">${ordered.map(entry)}</ul>`;
+  return {
+    title: basename(lab),
+    kicker: html`Lab report, written ${time(now.toISOString())}`,
+    opening: html`<p>${size}${entries.length > 0 ? ":" : "."}${tally}</p>`,
+    sections: [{ title: "Studies", body: entries.length > 0 ? studies : note("No study is registered.") }, ...more],
+  };
+}
+
+function entry({ study, title, standing, answer, warnings, deviations, file, since }: Entry): Content {
+  const facts = [
+    title !== study && study,
+    warnings > 0 && counted(warnings, "warning"),
+    deviations > 0 && counted(deviations, "deviation"),
+  ].filter(Boolean);
+  return html`<li>${badge(standing)}<div>${file ? html`<a href="${file}">${title}</a>` : html`<strong>${title}</strong>`}
+<p>${answer}</p>${since && note([facts.map((fact) => `${fact} · `), time(since)])}</div></li>\n`;
+}

@@ -1,0 +1,45 @@
+import { counted } from "../numbers.ts";
+import { type Tone, toneOf } from "../tone.ts";
+import { type Content, html, type Markup } from "./html.ts";
+
+const mostRows = 250;
+
+export interface Section {
+  title: string;
+  body: Content;
+}
+
+/** A verdict or a state. Its colour only repeats its word. */
+export function badge(word: string, tone: Tone = toneOf(word)): Markup {
+  return html`<span class="badge ${tone}">${word}</span>`;
+}
+
+export function time(at: string): Markup {
+  return html`<time datetime="${at}">${at.replace(/T(\d\d:\d\d).*/, " $1 UTC")}</time>`;
+}
+
+export function note(content: Content): Markup {
+  return html`<p class="note">${content}</p>`;
+}
+
+/** The first of many things, in whatever holds them, and a word on the rest. */
+export function bounded<T>(all: readonly T[], noun: string, show: (some: readonly T[]) => Markup): Markup {
+  const rest = all.length - mostRows;
+  return html`${show(all.slice(0, mostRows))}${rest > 0 && note(`This page leaves out ${counted(rest, `more ${noun}`)}.`)}`;
+}
+
+/** A wide table scrolls by itself, and takes the keyboard's focus so that it can. */
+export function table(header: readonly Content[], rows: readonly (readonly Content[])[]): Markup {
+  const line = (row: readonly Content[]): Markup => html`<tr>${row.map((cell) => html`<td>${cell}</td>`)}</tr>\n`;
+  return bounded(
+    rows,
+    "row",
+    (some) => html`<div class="scroll" tabindex="0"><table>
+<thead><tr>${header.map((cell) => html`<th scope="col">${cell}</th>`)}</tr></thead>
+<tbody>${some.map(line)}</tbody></table></div>\n`,
+  );
+}
+
+export function list(items: readonly Content[]): Markup {
+  return bounded(items, "item", (some) => html`<ul>${some.map((item) => html`<li>${item}</li>\n`)}</ul>\n`);
+}
