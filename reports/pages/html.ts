@@ -1,4 +1,5 @@
 import { printable } from "../../workspace/printable.ts";
+import { shortened } from "../shortened.ts";
 
 /** Someone's text, still whole and unescaped, and how many of its characters a page shows. */
 interface Text {
@@ -38,14 +39,9 @@ export function excerpt(text: string, most: number): Markup {
 
 /** Each text is redacted, then cut, then escaped: in any other order a secret could slip past the guard. */
 export function serialised({ parts }: Markup, redact: (text: string) => string): string {
-  return parts.map((part) => (typeof part === "string" ? part : escaped(cut(redact(part.text), part.most)))).join("");
-}
-
-/** Keeps the end as well as the start: an agent's answer, and a crash's cause, come last. */
-function cut(text: string, most: number): string {
-  return text.length <= most
-    ? text
-    : `${text.slice(0, most / 2)}\n[… the middle is left out …]\n${text.slice(-most / 2)}`;
+  return parts
+    .map((part) => (typeof part === "string" ? part : escaped(shortened(redact(part.text), part.most))))
+    .join("");
 }
 
 /** The joiners are left alone: emoji and several scripts need them. */

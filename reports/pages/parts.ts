@@ -1,4 +1,5 @@
 import { counted } from "../numbers.ts";
+import { timeText } from "../shortened.ts";
 import { type Tone, toneOf } from "../tone.ts";
 import { type Content, html, type Markup } from "./html.ts";
 
@@ -15,7 +16,7 @@ export function badge(word: string, tone: Tone = toneOf(word)): Markup {
 }
 
 export function time(at: string): Markup {
-  return html`<time datetime="${at}">${at.replace(/T(\d\d:\d\d).*/, " $1 UTC")}</time>`;
+  return html`<time datetime="${at}">${timeText(at)}</time>`;
 }
 
 export function note(content: Content): Markup {

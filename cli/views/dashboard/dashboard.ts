@@ -1,0 +1,133 @@
+import type { Key } from "ink";
+import { LabError } from "../../../workspace/errors.ts";
+import { problemText } from "../../output.ts";
+import { type Line, type Screen, wrapped } from "./lines.ts";
+import type { Roster } from "./roster.ts";
+import { studiesScreen } from "./studies.ts";
+
+/** A screen, and the reader's place in it. */
+interface Level {
+  screen: Screen;
+  cursor: number;
+  top: number;
+  /** Its text, wrapped to the last width. */
+  laid?: { width: number; lines: Line[] };
+}
+
+export interface Frame {
+  lines: Line[];
+  /** The line that has the cursor. */
+  chosen?: number;
+}
+
+/** Where the reader is, and what keys do. It knows nothing of the terminal but its size. */
+export class Dashboard {
+  readonly #roster: Roster;
+  readonly #levels: Level[];
+  #page = 1;
+
+  constructor(roster: Roster) {
+    this.#roster = roster;
+    this.#levels = [levelOf(studiesScreen(roster))];
+  }
+
+  /** Reads again what has changed, and says whether anything had. */
+  async refresh(): Promise<boolean> {
+    const changed = await this.#roster.refresh();
+    if (!changed) return false;
+    const [studies, study, trials] = this.#levels;
+    const renew = (level: Level | undefined, open: (() => Screen) | undefined): void => {
+      if (!level || !open) return;
+      const key = level.screen.items?.[level.cursor]?.key;
+      const screen = opened(open);
+      const cursor = screen.items?.findIndex((item) => item.key === key) ?? -1;
+      Object.assign(level, { screen, laid: undefined }, cursor >= 0 && { cursor });
+    };
+    const id = studies?.screen.items?.[studies.cursor]?.key;
+    renew(studies, () => studiesScreen(this.#roster));
+    if (id === undefined || !changed.has(id)) return true;
+    const item = studies?.screen.items?.find(({ key }) => key === id);
+    if (!item) this.#levels.splice(1);
+    const kind = trials?.screen.name;
+    renew(study, item?.open);
+    renew(trials, study?.screen.enter?.open);
+    if (trials?.screen.name !== kind) renew(trials, trials?.screen.tab?.open);
+    return true;
+  }
+
+  press(input: string, key: Key): void {
+    const level = this.#levels.at(-1);
+    if (!level) return;
+    const { items, enter, tab } = level.screen;
+    const move = (by: number): void => {
+      if (items) level.cursor = within(level.cursor + by, items.length - 1);
+      else level.top = Math.max(0, Math.min(level.top + by, (level.laid?.lines.length ?? 0) - this.#page));
+    };
+    const open = items ? items[level.cursor]?.open : enter?.open;
+    if (key.upArrow || input === "k") move(-1);
+    else if (key.downArrow || input === "j") move(1);
+    else if (key.pageUp) move(-this.#page);
+    else if (key.pageDown || input === " ") move(this.#page);
+    else if (key.home || input === "g") move(-Infinity);
+    else if (key.end || input === "G") move(Infinity);
+    else if (key.tab && tab) this.#levels.splice(-1, 1, levelOf(opened(tab.open)));
+    else if ((key.return || key.rightArrow) && open) this.#levels.push(levelOf(opened(open)));
+    else if ((key.escape || key.leftArrow) && this.#levels.length > 1) this.#levels.pop();
+  }
+
+  /** Exactly `height` lines. Only those in view are made. */
+  frame(width: number, height: number): Frame {
+    const level = this.#levels.at(-1);
+    if (!level) return { lines: [] };
+    const { head, text, items, enter, tab } = level.screen;
+    if (level.laid?.width !== width) level.laid = { width, lines: text?.(width) ?? [] };
+    const path = this.#levels.map(({ screen }) => screen.name).join(" › ");
+    // In a low terminal, what is above the body gives way to it.
+    const wanted: Line[] = [[{ text: path, bold: true }], [], ...(head?.(width) ?? [])];
+    const above = wanted.length <= height / 2 ? wanted : wanted.slice(0, Number(height > 2));
+    const page = Math.max(1, height - above.length - 1);
+    const length = items?.length ?? level.laid.lines.length;
+    this.#page = page;
+    level.cursor = within(level.cursor, length - 1);
+    if (items) level.top = Math.min(level.cursor, Math.max(level.top, level.cursor - page + 1));
+    level.top = within(level.top, length - page);
+    const { top, cursor, laid } = level;
+    const body = Array.from({ length: page }, (_, at) => items?.[top + at]?.line(width) ?? laid.lines[top + at] ?? []);
+
+    const keys = [
+      (items ? length > 0 : enter) && `enter ${enter?.label ?? "open"}`,
+      this.#levels.length > 1 && "esc back",
+      "q quit",
+      tab && `tab ${tab.label}`,
+      `↑↓ ${items ? "choose" : "scroll"}`,
+    ];
+    const place =
+      length <= page ? "" : items ? `${cursor + 1}/${length}` : `${Math.round((100 * (top + page)) / length)}%`;
+    const foot = [
+      { text: keys.filter(Boolean).join(" · "), dim: true },
+      { text: place, dim: true, width: place.length + 1 },
+    ];
+    return {
+      lines: [...above, ...body, foot].slice(0, height),
+      chosen: items?.length ? above.length + cursor - top : undefined,
+    };
+  }
+}
+
+function within(value: number, most: number): number {
+  return Math.max(0, Math.min(value, most));
+}
+
+function levelOf(screen: Screen): Level {
+  return { screen, cursor: 0, top: 0 };
+}
+
+/** A study that is damaged says so, and the dashboard goes on. */
+function opened(open: () => Screen): Screen {
+  try {
+    return open();
+  } catch (error) {
+    if (!(error instanceof LabError)) throw error;
+    return { name: "damaged", text: (width) => wrapped(problemText(error.problem), width, { tone: "bad" }) };
+  }
+}

@@ -1,0 +1,69 @@
+import { basename } from "node:path";
+import { findingsOf } from "../../../reports/findings/findings.ts";
+import { findingsText } from "../../../reports/findings/text.ts";
+import { dollarsText } from "../../../reports/numbers.ts";
+import { timeText } from "../../../reports/shortened.ts";
+import { toneOf } from "../../../reports/tone.ts";
+import { openIntact } from "../../../studies/integrity.ts";
+import type { Status } from "../../../studies/status.ts";
+import type { Lab } from "../../../workspace/lab.ts";
+import { type Cell, type Line, proseLines, type Screen, wrapped } from "./lines.ts";
+import type { Roster } from "./roster.ts";
+import { trialsScreen } from "./trials.ts";
+
+const barWidth = 12;
+
+export function studiesScreen({ lab, statuses, notes }: Roster): Screen {
+  const longest = statuses.reduce((most, { study }) => Math.max(most, study.length), 5);
+  const hasCost = statuses.some(({ dollars }) => dollars);
+  // A narrow terminal loses the columns that matter least.
+  const laid = (width: number, study: Cell, standing: Cell, detail: Cell, since: Cell, cost: Cell): Line => [
+    { ...study, width: Math.min(longest + 2, Math.max(8, width - 15), Math.max(24, Math.floor(width / 3))) },
+    { ...standing, width: 15 },
+    ...(width >= 50 ? [detail] : []),
+    ...(hasCost && width >= 90 ? [{ ...cost, width: 9 }] : []),
+    ...(width >= 76 ? [{ ...since, width: 21, dim: true }] : []),
+  ];
+  const title = (text: string): Cell => ({ text, dim: true });
+  return {
+    name: basename(lab),
+    head: (width) => [
+      ...notes.flatMap(({ text, tone }) => wrapped(text, width, { tone })),
+      ...(notes.length > 0 ? [[]] : []),
+      statuses.length > 0
+        ? laid(width, title("study"), title("standing"), title(""), title("since"), title("cost"))
+        : [{ text: "No study is registered. `lab register FILE` adds one." }],
+    ],
+    items: statuses.map((status) => {
+      const { study, state, verdict, since, dollars } = status;
+      const standing = { text: verdict ?? state, tone: toneOf(verdict ?? state) };
+      const [time, cost] = [
+        { text: since ? timeText(since) : "" },
+        { text: dollars === null ? "" : dollarsText(dollars) },
+      ];
+      return {
+        key: study,
+        line: (width) => laid(width, { text: study }, standing, { text: detailOf(status) }, time, cost),
+        open: () => studyScreen(lab, study),
+      };
+    }),
+  };
+}
+
+function detailOf({ pause, problem, stage, trials }: Status): string {
+  const trouble = pause ?? problem;
+  if (trouble || !trials) return trouble?.message ?? "";
+  const filled = Math.floor(barWidth * Math.min(1, trials.done / trials.planned));
+  return `${"█".repeat(filled)}${"░".repeat(barWidth - filled)} ${trials.done}/${trials.planned} ${stage}`;
+}
+
+function studyScreen(lab: Lab, id: string): Screen {
+  const study = openIntact(lab, id);
+  const findings = findingsOf(study);
+  const markdown = findingsText(findings);
+  return {
+    name: id,
+    text: (width) => proseLines(markdown, width, toneOf(findings.verdict ?? "")),
+    enter: { label: "trials", open: () => trialsScreen(study) },
+  };
+}

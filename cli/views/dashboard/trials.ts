@@ -1,0 +1,93 @@
+import { counted } from "../../../reports/numbers.ts";
+import { shortened } from "../../../reports/shortened.ts";
+import { toneOf } from "../../../reports/tone.ts";
+import { notablesOf, outcomeText, textsOf } from "../../../reports/trial-texts.ts";
+import { type TrialRow, trialsOf } from "../../../reports/trials.ts";
+import type { Study } from "../../../studies/study.ts";
+import { type Item, type Line, type Screen, wrapped } from "./lines.ts";
+
+const mostCharacters = 8000;
+const mostTurns = 60;
+const sideBySideWidth = 70;
+
+/** The pairs that disagree, or every trial; by default the first, if there are any. */
+export function trialsScreen(study: Study, kind?: "notable" | "all"): Screen {
+  const found = trialsOf(study, { outputs: false });
+  const notables = notablesOf(found);
+  const isAll = kind ? kind === "all" : notables.length === 0;
+  const notable = study.protocol.arms.length > 1 ? "disagreements" : "shortfalls";
+  const item = (first: string, about: string, sides: TrialRow[], row: TrialRow): Item => ({
+    key: JSON.stringify([about, row.stage, row.arm, row.case, row.repeat]),
+    line: (width) => [
+      { text: first, tone: toneOf(first), width: isAll ? 12 : 8 },
+      { text: `${row.stage} · ${row.arm} · ${about}`, width: Math.min(44, Math.floor(width * 0.4)) },
+      { text: caseText(row), width: Math.min(18, Math.floor(width * 0.2)) },
+      { text: row.input.slice(0, 200), dim: true },
+    ],
+    open: () => trialScreen(study, sides, row),
+  });
+  const items = isAll
+    ? found.trials.map((row) => item(row.stop, outcomesText(study, row).join(", ") || "withheld", [row], row))
+    : notables.map(({ result, outcome, baseline, arm }) =>
+        item(result, outcome, baseline ? [baseline, arm] : [arm], arm),
+      );
+  const withheld = found.withheld
+    ? ` Stage "${found.withheld}" is not decided yet, so its outputs and outcomes are left out.`
+    : "";
+  const summary = `${isAll ? "" : `${notables.length} among `}${counted(found.trials.length, "trial")}.${withheld}`;
+  return {
+    name: isAll ? "trials" : notable,
+    head: (width) => [...wrapped(summary, width), []],
+    items,
+    tab: { label: isAll ? notable : "all trials", open: () => trialsScreen(study, isAll ? "notable" : "all") },
+  };
+}
+
+function caseText({ case: id, repeat }: TrialRow): string {
+  return repeat > 1 ? `${id} #${repeat}` : id;
+}
+
+function outcomesText(study: Study, row: TrialRow): string[] {
+  return Object.keys(row.outcomes).map((outcome) => outcomeText(study, row, outcome));
+}
+
+function trialScreen(study: Study, rows: readonly TrialRow[], own: TrialRow): Screen {
+  const read = rows.map((row) => ({ row, ...textsOf(study, row) }));
+  const text = (width: number): Line[] => {
+    const isBeside = read.length > 1 && width >= sideBySideWidth;
+    const room = isBeside ? Math.floor((width - 3) / 2) : width;
+    const sides = read.map(({ row, output, stderr, transcript }) => [
+      ...wrapped([row.arm, ...outcomesText(study, row)].join(" · "), room, { bold: true }),
+      ...(row.stop === "completed"
+        ? []
+        : wrapped(`${row.stop}${row.error ? `: ${row.error}` : ""}`, room, { tone: "bad" })),
+      ...(row.output_file ? block("output", output, room) : wrapped("No output is shown.", room, { dim: true })),
+      ...(stderr.trim() ? block("standard error", stderr, room) : []),
+      ...transcript.slice(0, mostTurns).flatMap(({ speaker, text }) => block(speaker, text, room)),
+      ...(transcript.length > mostTurns ? block("the rest", `is in ${row.calls_file}`, room) : []),
+    ]);
+    const [left = [], right = []] = sides;
+    const beside = Array.from(
+      { length: Math.max(left.length, right.length) },
+      (_, at): Line => [
+        { text: "", ...left[at]?.[0], width: room + 1 },
+        { text: "│", dim: true, width: 2 },
+        ...(right[at] ?? []),
+      ],
+    );
+    return [
+      ...block("input", own.input, width).slice(1),
+      [],
+      ...(isBeside ? beside : sides.flatMap((side) => [...side, []])),
+    ];
+  };
+  return { name: `case ${caseText(own)}`, text };
+}
+
+function block(label: string, text: string, width: number): Line[] {
+  return [
+    [],
+    ...wrapped(label, width, { dim: true }),
+    ...wrapped(shortened(text.trimEnd(), mostCharacters) || "(none)", width),
+  ];
+}

@@ -1,0 +1,24 @@
+import { InputError } from "../../../workspace/errors.ts";
+import type { Lab } from "../../../workspace/lab.ts";
+import type { Common } from "../../command.ts";
+import type { Result } from "../../output.ts";
+import { Dashboard } from "./dashboard.ts";
+import { Roster } from "./roster.ts";
+
+/** `lab status --watch`. It ends when the user quits. */
+export async function watch(lab: Lab, { json }: Common): Promise<Result> {
+  if (json || !process.stdin.isTTY || !process.stdout.isTTY || process.env.TERM === "dumb") {
+    const message = json
+      ? "--watch draws a dashboard, and has no JSON form."
+      : "--watch needs a terminal, for both input and output.";
+    throw new InputError({ code: "usage", message, hint: "Leave it out to print the status once." });
+  }
+  const roster = new Roster(lab);
+  await roster.refresh();
+  // Ink draws nothing until its end where these are set, although there is a terminal.
+  delete process.env.CI;
+  delete process.env.CONTINUOUS_INTEGRATION;
+  const { show } = await import("./terminal.tsx");
+  await show(new Dashboard(roster));
+  return { json: null, text: "" };
+}
