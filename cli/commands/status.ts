@@ -6,8 +6,9 @@ import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import { columns, problemText, type Result } from "../output.ts";
 
-export async function run(options: Common): Promise<Result> {
+export async function run(options: Common & { watch?: boolean }): Promise<Result> {
   const lab = findLab(options.lab);
+  if (options.watch) return (await import("../views/dashboard/watch.ts")).watch(lab, options);
   const studies = await statuses(lab);
   const spent = existsSync(join(lab, "spending"))
     ? new (await import("../../models/ledger.ts")).Ledger(lab).spent()

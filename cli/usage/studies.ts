@@ -48,7 +48,14 @@ export function studiesCommands(lab: Command): void {
     "lab daemon >> daemon.log 2>&1",
     () => import("../commands/daemon.ts"),
   );
-  does(command("status", "show where each study stands"), "lab status", () => import("../commands/status.ts"));
+  does(
+    command("status", "show where each study stands").option(
+      "--watch",
+      "keep a live dashboard open, from which studies and trials can be read",
+    ),
+    "lab status",
+    () => import("../commands/status.ts"),
+  );
   does(
     command("findings <id>", "print a study's report").addOption(expectOption([...verdicts, "void", "halted"])),
     "lab findings starter --expect helps",
