@@ -1,0 +1,46 @@
+import { realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import { mine } from "../../archive/failures/mine.ts";
+import { namedFolders, unreadable } from "../../archive/transcripts/files.ts";
+import { minedLines } from "../../reports/mining.ts";
+import { InputError } from "../../workspace/errors.ts";
+import { findLab } from "../../workspace/lab.ts";
+import { readSettings } from "../../workspace/settings/settings.ts";
+import type { Common } from "../command.ts";
+import { problemText, type Result, tell } from "../output.ts";
+import { modesTable } from "./modes.ts";
+
+const mostShown = 10;
+
+export async function run(options: Common, typed: string[]): Promise<Result> {
+  const lab = findLab(options.lab);
+  const settings = readSettings(lab);
+  const whole = typed.length === 0;
+  const paths = whole ? namedFolders(lab, settings.transcripts) : typed.map((path) => resolve(path));
+  if (paths.length === 0) {
+    const hint = "Give one, as in `lab mine ~/.claude/projects/my-app`, or list it under `transcripts` in lab.yaml.";
+    throw new InputError({ code: "no-transcripts", message: "No folder of transcripts is named.", hint });
+  }
+  for (const path of paths) {
+    try {
+      realpathSync(path);
+    } catch (error) {
+      throw new InputError(unreadable(path, error));
+    }
+  }
+  // Ctrl-C is a kill like any other.
+  const mined = await mine(lab, settings, paths, { signal: new AbortController().signal, now: new Date(), whole });
+  const { files, read, skipped, miner, modes } = mined;
+  for (const problem of skipped.slice(0, mostShown)) tell(problemText(problem));
+  if (files === 0) tell("There are no transcripts here: a transcript's name ends in .jsonl or .ndjson.");
+  const modeIds = new Map(modes.flatMap(({ id, failures }) => failures.map((failure) => [failure, id] as const)));
+  const failures = mined.failures.map((failure) => Object.assign(failure, { mode: modeIds.get(failure) }));
+  const touched = new Set(failures.map(({ mode }) => mode));
+  const heaviest = modes.filter(({ id }) => touched.has(id)).slice(0, mostShown);
+  const table = heaviest.length > 0 ? ["", modesTable(heaviest), "", "See one with `lab modes MODE`."] : [];
+  return {
+    json: { files, read, failures, skipped, miner },
+    text: [...minedLines(mined), ...(miner?.problem?.hint ? [miner.problem.hint] : []), ...table].join("\n"),
+    status: miner?.problem ? 3 : 0,
+  };
+}

@@ -1,0 +1,81 @@
+import { resolve } from "node:path";
+import { sideOf } from "../../archive/failures/conversations.ts";
+import { type Failure, Failures } from "../../archive/failures/failures.ts";
+import { type Mode, modesOf } from "../../archive/failures/modes.ts";
+import { exportedLines } from "../../reports/mining.ts";
+import { counted } from "../../reports/numbers.ts";
+import { InputError } from "../../workspace/errors.ts";
+import { findLab } from "../../workspace/lab.ts";
+import { readSettings } from "../../workspace/settings/settings.ts";
+import type { Common } from "../command.ts";
+import { columns, type Result, shortPath } from "../output.ts";
+
+const mostShown = 20;
+
+const titleOf = ({ title, modelLabelled }: Mode): string => `${title}${modelLabelled ? " (model-labelled)" : ""}`;
+
+export function modesTable(modes: readonly Mode[]): string {
+  const row = (mode: Mode): string[] => {
+    const { id, state, weight, conversations, failures } = mode;
+    return [id, state, weight.toFixed(1), String(conversations), String(failures.length), titleOf(mode)];
+  };
+  return columns([["mode", "state", "weight", "conversations", "failures", "pattern"], ...modes.map(row)]);
+}
+
+function summary({ failures, modelLabelled, ...mode }: Mode): object {
+  return { ...mode, model_labelled: modelLabelled, count: failures.length };
+}
+
+function list(modes: readonly Mode[], all: boolean): Result {
+  const shown = modes.filter(({ state }) => all || state !== "retired");
+  const retired = modes.length - shown.length;
+  const lines = [
+    ...(shown.length > 0 ? [modesTable(shown)] : []),
+    ...(retired > 0 ? [`\`lab modes --all\` also lists ${counted(retired, "retired mode")}.`] : []),
+  ];
+  return { json: { modes: shown.map(summary), retired }, text: lines.join("\n") || "No failures yet. Run `lab mine`." };
+}
+
+function show(mode: Mode, lab: string): Result {
+  const { kind, state, weight, conversations, agents, failures } = mode;
+  const lines = ({ time, file, line, study, call, quote }: Failure): string[] => [
+    "",
+    `${time.slice(0, 10)}  ${file ? `${shortPath(resolve(lab, file))}:${line}` : study}`,
+    ...`${call ? `> ${call}\n` : ""}${quote}`.split("\n").map((text) => `  ${text}`),
+  ];
+  // Whoever writes the change should not have seen the cases that are to confirm it.
+  const open = failures.filter((failure) => !failure.file || sideOf(failure.conversation) === "test");
+  const hidden = failures.length - Math.min(open.length, mostShown);
+  const text = [
+    titleOf(mode),
+    `${kind}, ${state}, weight ${weight.toFixed(1)}: ${counted(failures.length, "failure")} in ${counted(conversations, "conversation")} of ${counted(agents, "agent")}.`,
+    ...open.slice(0, mostShown).flatMap(lines),
+    ...(hidden > 0 ? ["", `--json has ${hidden} more, of which ${failures.length - open.length} are held out.`] : []),
+  ];
+  const sided = failures.map((failure) => ({ ...failure, side: sideOf(failure.conversation) }));
+  return { json: { ...summary(mode), failures: sided }, text: text.join("\n") };
+}
+
+export async function run(options: Common & { all?: boolean; export?: string }, id?: string): Promise<Result> {
+  const lab = findLab(options.lab);
+  const settings = readSettings(lab);
+  const failures = new Failures(lab);
+  const modes = modesOf(failures.all.values(), settings, new Date());
+  if (id === undefined && options.export === undefined) return list(modes, options.all ?? false);
+  const mode = modes.find((one) => one.id === id);
+  if (!mode) {
+    const message = id === undefined ? "--export needs a mode." : `There is no mode "${id}".`;
+    throw new InputError({ code: "unknown-mode", message, hint: "`lab modes --all` lists them." });
+  }
+  if (options.export === undefined) return show(mode, lab);
+  const [{ exportCases }, { masker }] = await Promise.all([
+    import("../../archive/failures/export.ts"),
+    import("../../archive/failures/mine.ts"),
+  ]);
+  const exported = await exportCases(mode, failures, resolve(options.export), masker(settings));
+  return {
+    json: { mode: id, ...exported },
+    text: exportedLines(exported, shortPath).join("\n"),
+    status: exported.sides.some(({ file }) => file) ? 0 : 1,
+  };
+}
