@@ -11,6 +11,7 @@ import { noteUse, triesOf } from "../studies/tries.ts";
 import { type Lab, studyPath } from "../workspace/lab.ts";
 import { maskText } from "../workspace/secrets.ts";
 import { tryLease } from "../workspace/storage/lock.ts";
+import { askGate, noteGates } from "./gates/step.ts";
 import { Paused, pauseFor } from "./pause.ts";
 import { publish } from "./publish.ts";
 import { type RunOptions, Shift } from "./shift.ts";
@@ -63,6 +64,7 @@ async function work(shift: Shift): Promise<void> {
   try {
     for (let step = nextStep(study); step.kind !== "idle"; step = nextStep(study)) {
       shift.signal.throwIfAborted();
+      if (await noteGates(shift, step)) continue;
       // Every turn runs something, however late it began.
       if (step.kind === "run" && hasRun && options.isLate?.()) return;
       hasRun ||= step.kind === "run";
@@ -87,6 +89,8 @@ async function work(shift: Shift): Promise<void> {
 async function take(shift: Shift, step: Exclude<Step, { kind: "idle" }>): Promise<unknown> {
   const { study, recorder, options } = shift;
   switch (step.kind) {
+    case "gate":
+      return askGate(shift, step.topic);
     case "start-stage":
       return startStage(shift, step.stage);
     case "run":

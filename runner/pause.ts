@@ -40,5 +40,7 @@ function budgetHint(refusal: string): string {
 
 /** Whether a pause is a check that said no, and not a failure of the apparatus. */
 export function isRefusal({ code }: Pause): boolean {
-  return ["cannot-run", "parity-failed", "judge-disagrees", "budget-spent", "regime-broken"].includes(code);
+  return ["cannot-run", "review-blocked", "parity-failed", "judge-disagrees", "budget-spent", "regime-broken"].includes(
+    code,
+  );
 }

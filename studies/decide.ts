@@ -2,6 +2,7 @@ import { activeKey } from "../protocols/measures.ts";
 import { armNamed, candidates, isEvidence, outcomeNamed, type Screen } from "../protocols/protocol.ts";
 import { ranked } from "../stats/thompson.ts";
 import type { Conclusion, Decision } from "./events.ts";
+import { withRefutations } from "./gates/standing.ts";
 import { pairsOf, questionOf } from "./pairs.ts";
 import type { Plan } from "./plan.ts";
 import { type Course, coursesOf, type Facts, trialAt } from "./schedule.ts";
@@ -96,7 +97,10 @@ export function conclude(facts: Facts): Conclusion {
     return { arm, verdict: stop ? stop.verdict : best(tests.filter(isVerdict)) };
   });
   const verdicts = arms.map(({ verdict }) => verdict);
-  return { verdict: verdicts.includes("void") ? "void" : best(verdicts.filter(isVerdict)), arms };
+  return withRefutations(facts, {
+    verdict: verdicts.includes("void") ? "void" : best(verdicts.filter(isVerdict)),
+    arms,
+  });
 }
 
 function isVerdict(verdict: Verdict | "void" | null): verdict is Verdict {

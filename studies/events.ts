@@ -7,6 +7,7 @@ import type { Values } from "../trials/trial.ts";
 import type { Operators } from "../workspace/settings/operators.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
 import type { Logged } from "../workspace/storage/log.ts";
+import type { GateEvent } from "./gates/events.ts";
 import type { Try } from "./tries.ts";
 import type { Comparison, Ending, Verdict } from "./verdicts/comparison.ts";
 
@@ -134,6 +135,7 @@ export interface Pause {
 }
 
 export type StudyEvent =
+  | GateEvent
   | { type: "registered"; study: string; text: Digest; operators?: Operators }
   | ({ type: "stage-started" } & Conditions)
   | ({ type: "judge-measured"; stage: string; judged: CallSummary } & Agreement)

@@ -1,11 +1,14 @@
 import type { Stage } from "../protocols/protocol.ts";
+import { conclude } from "./decide.ts";
 import type { Pause } from "./events.ts";
+import { criticStep, type GateStep, reviewStep } from "./gates/standing.ts";
 import { type Job, Plan } from "./plan.ts";
 import { type Course, coursesOf, type Facts, isSettled, survivors, trialAt } from "./schedule.ts";
 import { mostStrikes } from "./state.ts";
 import { type Control, cannotRun, controlFor, failingArms, faultedIn, needsControl } from "./troubles.ts";
 
 export type Step =
+  | GateStep
   | { kind: "start-stage"; stage: Stage; judged: string[] }
   /** Each list is a block's jobs, in order. */
   | { kind: "run"; plan: Plan; queue: Job[][] }
@@ -21,11 +24,14 @@ export type Step =
 export function nextStep(facts: Facts): Step {
   const { protocol, state } = facts;
   if (state.end) return { kind: "idle" };
+  const unreviewed = reviewStep(facts);
+  if (unreviewed) return unreviewed;
   const courses = coursesOf(facts);
   const course = courses.at(-1);
   if (!course || course.state.decision) {
     const [stage, judged] = [protocol.stages[courses.length], survivors(protocol, courses)];
-    return stage && judged.length > 0 ? { kind: "start-stage", stage, judged } : { kind: "conclude" };
+    if (stage && judged.length > 0) return { kind: "start-stage", stage, judged };
+    return criticStep(facts, conclude(facts)) ?? { kind: "conclude" };
   }
   // Nothing is concluded from trials until their regime is known to have held.
   if (course.state.runs > course.state.held.through) return { kind: "check-regime", course };

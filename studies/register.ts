@@ -9,6 +9,7 @@ import { readSettings } from "../workspace/settings/settings.ts";
 import { Log } from "../workspace/storage/log.ts";
 import { replaceFile, Store, syncFolder } from "../workspace/storage/store.ts";
 import type { StudyEvent } from "./events.ts";
+import { gatesSet } from "./gates/settings.ts";
 import { anchors, lastOperators, note } from "./journal.ts";
 import { Study } from "./study.ts";
 
@@ -51,6 +52,7 @@ export async function register(lab: Lab, draft: Draft, { protocol, hash, content
       const reason = `The journal shows it, ${verdict ? `with the verdict ${verdict}` : "unfinished"}.`;
       events.push({ type: "deviation", what: "An earlier study with this id was deleted from the lab.", reason });
     }
+    events.push(...gatesSet(readSettings(lab)));
     await storeAll(files, contents.values());
     await replaceFile(join(part, layout.text), draft.text);
     const record = new Log<StudyEvent>(join(part, layout.record), () => {});

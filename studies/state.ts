@@ -4,6 +4,7 @@ import type { Values } from "../trials/trial.ts";
 import type { Operators } from "../workspace/settings/operators.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
 import type { Agreement, Conclusion, Conditions, Decision, Pause, Recorded, RunSummary, TrialId } from "./events.ts";
+import { applyGate, emptyGates, type Gates, isGateEvent } from "./gates/state.ts";
 import type { Try } from "./tries.ts";
 
 /** A trial is voided at this many faults, if a control shows that they are its own. */
@@ -52,7 +53,17 @@ export interface Deviation {
   by: string;
   /** The operator whose key signed for it. */
   approved_by?: string;
-  kind: "note" | "halt" | "amendment" | "waiver" | "refusal" | "interruption" | "torn-tail" | "regime" | "lab";
+  kind:
+    | "note"
+    | "halt"
+    | "amendment"
+    | "waiver"
+    | "overrule"
+    | "refusal"
+    | "interruption"
+    | "torn-tail"
+    | "regime"
+    | "lab";
   what: string;
   reason: string;
 }
@@ -71,6 +82,7 @@ export interface State {
   latest: Digest;
   /** The one-time numbers of the approvals that were used. */
   nonces: Set<string>;
+  gates: Gates;
   stages: Map<string, StageState>;
   paused?: Pause & { at: string };
   /** The codes of all pauses so far. */
@@ -88,6 +100,7 @@ export function emptyState(): State {
   return {
     latest: "sha256:",
     nonces: new Set(),
+    gates: emptyGates(),
     stages: new Map(),
     pauses: new Set(),
     deviations: [],
@@ -109,6 +122,11 @@ export function apply(state: State, event: Recorded): void {
     state.deviations.push({ at, by, approved_by: approval?.operator, kind, what, reason });
   };
   state.lastAt = at;
+  if (isGateEvent(event)) {
+    if (event.type === "review-overruled") deviate("overrule", "The reviewer was overruled.", event.reason);
+    applyGate(state.gates, { ...event, protocol: state.latest });
+    return;
+  }
   switch (event.type) {
     case "registered": {
       const { study, protocol: hash, text, operators } = event;

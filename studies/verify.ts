@@ -7,6 +7,8 @@ import type { Digest } from "../workspace/storage/digest.ts";
 import { damaged } from "../workspace/storage/store.ts";
 import { conclude, decide } from "./decide.ts";
 import type { Recorded } from "./events.ts";
+import { isGateEvent } from "./gates/state.ts";
+import { checkGates, gateFiles } from "./gates/verify.ts";
 import { inspect, problemOf } from "./integrity.ts";
 import { Plan } from "./plan.ts";
 import { coursesOf, isSettled, trialAt } from "./schedule.ts";
@@ -51,6 +53,7 @@ export async function verify(lab: Lab, id: string): Promise<Verification> {
 }
 
 function filesNamed(event: Recorded): [Digest | undefined, string][] {
+  if (isGateEvent(event)) return gateFiles(event);
   if (event.type === "judge-measured") return [[event.judged.calls, "The judge's answers on its examples"]];
   if (event.type !== "trial-ran" && event.type !== "trial-judged" && event.type !== "trial-spoilt") return [];
   const trial = `case "${event.case}" in arm "${event.arm}" of stage "${event.stage}"`;
@@ -64,7 +67,7 @@ function filesNamed(event: Recorded): [Digest | undefined, string][] {
 }
 
 async function recompute(study: Study): Promise<Problem[]> {
-  const wrong: string[] = [];
+  const wrong = checkGates(study);
   for (const course of coursesOf(study)) {
     const { stage, state } = course;
     const plan = new Plan(course);

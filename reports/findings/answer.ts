@@ -4,6 +4,7 @@ import type { Facts } from "../../studies/schedule.ts";
 import type { Try } from "../../studies/tries.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
+import { refutedLead } from "../gates.ts";
 import { reading } from "../reading.ts";
 import { armText, capitalised, figures, finding, listText, sentence } from "../sentence.ts";
 import { confirmationText } from "./confirmation.ts";
@@ -97,6 +98,7 @@ function accountOf(
   all: Conclusion["arms"],
   tries: readonly Try[],
 ): Account {
+  if (verdict === "refuted") return { arm, passed: false, lead: refutedLead(arm), gist: "", evidence: [], notes: [] };
   const name = armText(arm);
   const own = stages
     .filter(isEvidence)

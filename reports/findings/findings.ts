@@ -4,6 +4,7 @@ import { coursesOf, type Facts } from "../../studies/schedule.ts";
 import type { Deviation, State } from "../../studies/state.ts";
 import type { Try } from "../../studies/tries.ts";
 import type { Ending } from "../../studies/verdicts/comparison.ts";
+import { type GateFindings, gateLimitations, gatesOf, gateWarnings } from "../gates.ts";
 import { answerOf, wasReplicated } from "./answer.ts";
 import { limitationsOf, warningsOf } from "./caveats.ts";
 import { sameModelWarnings } from "./confirmation.ts";
@@ -36,6 +37,7 @@ export interface Findings {
   cost: State["spent"] | null;
   /** The other studies that had run its cases when it ended. */
   tries: Try[];
+  gates: GateFindings;
   limitations: string[];
   deviations: Deviation[];
   registered: { at: string; by: string } | null;
@@ -47,6 +49,7 @@ export function findingsOf(facts: Facts): Findings {
   const { protocol, hash, state } = facts;
   const { end, registered, tries = [] } = state;
   const stages = coursesOf(facts).map(stageFindings);
+  const gates = gatesOf(facts);
   const verdicts = end && "arms" in end ? end.arms : [];
   return {
     study: protocol.id,
@@ -56,6 +59,7 @@ export function findingsOf(facts: Facts): Findings {
     verdict: end?.verdict ?? null,
     answer: answerOf(facts, stages),
     warnings: [
+      ...gateWarnings(gates),
       ...tryWarnings(tries),
       ...sameModelWarnings(protocol, stages),
       ...stages.flatMap((stage) => warningsOf(protocol, stage)),
@@ -70,9 +74,10 @@ export function findingsOf(facts: Facts): Findings {
     })),
     stages,
     stages_not_run: protocol.stages.slice(stages.length).map(({ id }) => id),
-    cost: modelsOf(protocol).length > 0 ? state.spent : null,
+    cost: modelsOf(protocol).length > 0 || state.spent.calls > 0 ? state.spent : null,
     tries,
-    limitations: limitationsOf(protocol, stages),
+    gates,
+    limitations: [...limitationsOf(protocol, stages), ...gateLimitations(gates)],
     deviations: state.deviations,
     registered: registered ? { at: registered.at, by: registered.by } : null,
     ended: end?.at ?? null,

@@ -1,3 +1,4 @@
+import { gateBlocks } from "../gates.ts";
 import { bullets, plain, table } from "../markdown.ts";
 import { counted, dollarsText, meanText } from "../numbers.ts";
 import { armText, listText } from "../sentence.ts";
@@ -34,6 +35,7 @@ export function findingsText(findings: Findings): string {
       ),
     ...stages.flatMap((stage) => stageBlocks(stage, answer)),
     findings.stages_not_run.length > 0 && `Stages not run: ${plain(findings.stages_not_run.join(", "))}.`,
+    ...gateBlocks(findings.gates),
     findings.tries.length > 0 && "## Earlier tries",
     bullets(tryLines(findings.tries)),
     "## Conditions",

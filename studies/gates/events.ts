@@ -1,5 +1,6 @@
 import type { FrozenModel } from "../../models/frozen.ts";
 import type { Digest } from "../../workspace/storage/digest.ts";
+import type { Authority } from "../events.ts";
 
 export const gateRoles = ["reviewer", "critic"] as const;
 export type GateRole = (typeof gateRoles)[number];
@@ -59,5 +60,5 @@ export type GateEvent =
   | ({ type: "gate-misanswered"; calls: Digest } & Topic & Unusable)
   /** `citable`: the past findings that it was shown, and that count against a premise. */
   | ({ type: "reviewed"; citable: string[] } & Review & Source)
-  | { type: "review-overruled"; reason: string }
+  | ({ type: "review-overruled"; reason: string } & Authority)
   | ({ type: "critiqued"; arm: string } & Critique & Source);

@@ -1,0 +1,91 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Conclusion, Pause } from "../events.ts";
+import type { Facts } from "../schedule.ts";
+import { holds } from "../verdicts/combine.ts";
+import type { Topic } from "./events.ts";
+import { isBlocked, objectionText } from "./review.ts";
+import type { Critiqued, Reviewed, Try } from "./state.ts";
+
+/** How often one model is asked one question. */
+export const mostTries = 3;
+
+export type ReviewStatus = "none" | "awaited" | "passed" | "blocked" | "overruled";
+export type CriticStatus = "none" | "awaited" | "stands" | "refuted";
+export type GateStep = { kind: "gate"; topic: Topic } | { kind: "pause"; pause: Pause };
+
+/** The first answer is the answer, whatever a record holds after it. */
+export function reviewOf({ state }: Facts): Reviewed | undefined {
+  return state.gates.reviews.find(({ protocol }) => protocol === state.latest);
+}
+
+/** A refutation outweighs any other answer, and outlives any amendment. */
+export function critiqueOf({ state }: Facts, arm: string): Critiqued | undefined {
+  const own = state.gates.critiques.filter((each) => each.arm === arm);
+  return own.find(({ refutes }) => refutes) ?? own.find(({ protocol }) => protocol === state.latest);
+}
+
+export function triesAt({ state }: Facts, { role, arm }: Topic): Try[] {
+  return state.gates.tries.filter((each) => each.protocol === state.latest && each.role === role && each.arm === arm);
+}
+
+/** Whether the role's present model has had all its tries. */
+export function isExhausted(facts: Facts, topic: Topic): boolean {
+  const present = facts.state.gates.models[topic.role].at(-1);
+  return triesAt(facts, topic).filter(({ model }) => isDeepStrictEqual(model, present)).length >= mostTries;
+}
+
+export function reviewStatus(facts: Facts): ReviewStatus {
+  const { overrules, models } = facts.state.gates;
+  if (overrules.some(({ protocol }) => protocol === facts.state.latest)) return "overruled";
+  const review = reviewOf(facts);
+  if (review) return isBlocked(review) ? "blocked" : "passed";
+  return models.reviewer.length > 0 ? "awaited" : "none";
+}
+
+/** No trial runs until this gives nothing. */
+export function reviewStep(facts: Facts): GateStep | undefined {
+  const status = reviewStatus(facts);
+  if (status === "awaited") return { kind: "gate", topic: { role: "reviewer" } };
+  const review = reviewOf(facts);
+  if (status !== "blocked" || !review) return undefined;
+  const { id } = facts.protocol;
+  const where = "from" in review ? `this same design in the study "${review.from}"` : "the protocol";
+  const grounds = review.objections.filter(({ blocks }) => blocks).map(objectionText);
+  const message = [`The reviewer (${review.model}) blocked ${where}.`, ...grounds].join("\n");
+  const hint = `Mend the draft, then \`lab amend ${id} FILE --reason TEXT\`. If the reviewer is wrong, \`lab overrule ${id} --reason TEXT\`.`;
+  return { kind: "pause", pause: { code: "review-blocked", message, hint } };
+}
+
+/** The arms whose results go before the critic. */
+export function passingArms({ arms }: Conclusion): string[] {
+  return arms.filter(({ verdict }) => holds(verdict)).map(({ arm }) => arm);
+}
+
+/** The study does not end until this gives nothing. */
+export function criticStep(facts: Facts, conclusion: Conclusion): GateStep | undefined {
+  if (facts.state.gates.models.critic.length === 0) return undefined;
+  const arm = passingArms(conclusion).find((each) => !critiqueOf(facts, each));
+  return arm === undefined ? undefined : { kind: "gate", topic: { role: "critic", arm } };
+}
+
+/** The one way in which a critic's answer reaches a verdict: it turns a pass into `refuted`. */
+export function withRefutations(facts: Facts, conclusion: Conclusion): Conclusion {
+  const refuted = passingArms(conclusion).filter((arm) => critiqueOf(facts, arm)?.refutes);
+  if (refuted.length === 0) return conclusion;
+  const arms = conclusion.arms.map((each) =>
+    refuted.includes(each.arm) ? { ...each, verdict: "refuted" as const } : each,
+  );
+  if (!holds(conclusion.verdict)) return { ...conclusion, arms };
+  const left = (["helps", "meets", "no-harm"] as const).find((pass) => arms.some(({ verdict }) => verdict === pass));
+  return { ...conclusion, verdict: left ?? "refuted", arms };
+}
+
+export function criticStatus(facts: Facts, arm: string): CriticStatus {
+  const critique = critiqueOf(facts, arm);
+  if (critique) return critique.refutes ? "refuted" : "stands";
+  const { gates, stages } = facts.state;
+  const last = stages.get(facts.protocol.stages.at(-1)?.id ?? "")?.decision;
+  const isTested = facts.protocol.stages.some(({ role }) => role === "test");
+  const hasPassed = isTested && last?.arms.some((each) => each.arm === arm && each.goes_on);
+  return hasPassed && gates.models.critic.length > 0 ? "awaited" : "none";
+}
