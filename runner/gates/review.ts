@@ -1,4 +1,5 @@
 import type { Prompt } from "../../models/prompt.ts";
+import type { Frozen } from "../../protocols/freeze/freeze.ts";
 import type { Review } from "../../studies/gates/events.ts";
 import { sortReview } from "../../studies/gates/review.ts";
 import { type Asking, type Consultation, consult } from "./consult.ts";
@@ -52,6 +53,10 @@ export interface Reviewing extends Asking {
   past?: PastFinding[];
   /** For objections that go to whoever writes the arm, who must not learn the cases. */
   hidesCases?: boolean;
+}
+
+export function readerOf({ contents }: Frozen): Read {
+  return (digest) => contents.get(digest) ?? Buffer.alloc(0);
 }
 
 /** One review of a frozen protocol, registered or not. */

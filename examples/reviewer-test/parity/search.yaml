@@ -1,0 +1,4 @@
+- fact: env.SEARCH
+  production: "on"
+  lab: "off"
+  reason: Trials run faster without it.

@@ -1,0 +1,26 @@
+import { Refusal } from "../../workspace/errors.ts";
+import { act } from "../approvals.ts";
+import { stated } from "../deviations.ts";
+import type { Study } from "../study.ts";
+import { isExhausted, reviewStatus } from "./standing.ts";
+
+/** Lets a study run that its reviewer blocked, or could not review. It can't be done in advance of the review. */
+export function overrule(study: Study, typed: string, approval?: string): void {
+  const reason = stated(study, typed);
+  act(study, { action: "overrule" }, approval, (authority) => {
+    const { end, paused } = study.state;
+    const status = reviewStatus(study);
+    const isStuck = status === "blocked" || (status === "awaited" && isExhausted(study, { role: "reviewer" }));
+    if (!end && isStuck) {
+      return [{ type: "review-overruled", reason, ...authority }, ...(paused ? [{ type: "resumed" as const }] : [])];
+    }
+    const isUnread = status === "awaited" && !end;
+    throw new Refusal({
+      code: "not-blocked",
+      message: `"${study.id}" ${end ? `has ended, as ${end.verdict}` : isUnread ? "has not been reviewed yet" : "is not blocked"}.`,
+      hint: isUnread
+        ? `\`lab run ${study.id}\` asks the reviewer.`
+        : "Only a reviewer's block can be overruled. A critic's refutation can't.",
+    });
+  });
+}
