@@ -1,13 +1,12 @@
 import picomatch from "picomatch";
 import { Refusal } from "../errors.ts";
 import { maskText, type Secrets, shortestSecret } from "../secrets.ts";
+import type { LeakKind } from "../settings/outbound.ts";
 import { holdsSecrets, isSecret } from "./names.ts";
 import { suspectsIn } from "./patterns.ts";
 import { homePaths, hostNames, privateAddresses } from "./places.ts";
 import { scan } from "./scanner.ts";
 import { joined, replaced, type Span, spansOf } from "./spans.ts";
-
-type LeakKind = "secret" | "home-path" | "private-address" | "host";
 
 export interface Leak {
   kind: LeakKind;
@@ -30,6 +29,7 @@ interface Found extends Span {
 interface Guarded {
   models: Record<string, { key_env?: string }>;
   notify?: { webhook_env?: string };
+  workers?: string | { password_env?: string };
   leaks?: { hosts?: string[]; allow?: { text?: string; kind?: LeakKind; in?: string }[] };
 }
 
@@ -40,8 +40,9 @@ export class Guard {
   readonly #allowances: ((found: Found, where: string) => boolean)[];
 
   /** `secrets` are a protocol's. The lab's keys are known anyway, as is any variable that is named like a secret. */
-  constructor({ models, notify, leaks }: Guarded, secrets: Secrets = {}) {
-    const keys = [...Object.values(models).map(({ key_env }) => key_env), notify?.webhook_env];
+  constructor({ models, notify, workers, leaks }: Guarded, secrets: Secrets = {}) {
+    const queue = typeof workers === "object" ? workers.password_env : undefined;
+    const keys = [...Object.values(models).map(({ key_env }) => key_env), notify?.webhook_env, queue];
     const variables = Object.entries(process.env).flatMap(([name, value = ""]) => {
       // Under a name that is only a guess, a plain word or a path is more likely no secret.
       const seemsOne = holdsSecrets(name) && isSecret(name, value) && /^(?!\/)(?=.*\d).{12}/s.test(value);

@@ -53,7 +53,7 @@ export function hostNames(text: string, hosts: readonly string[]): Span[] {
   const names = hosts.map((host) => literal(host.replace(/^\*?\./, ""))).sort((a, b) => b.length - a.length);
   return spansOf(text, new RegExp(String.raw`(?<![a-z\d])(?:${names.join("|")})(?![a-z\d])`, "gi")).map(
     ({ start, end }) => {
-      const below = /(?:[a-z\d-]+\.)*[a-z\d-]*$/i.exec(text.slice(Math.max(0, start - 100), start))?.[0] ?? "";
+      const below = /[a-z\d][a-z\d.-]*$/i.exec(text.slice(Math.max(0, start - 100), start))?.[0] ?? "";
       return { start: start - below.length, end };
     },
   );

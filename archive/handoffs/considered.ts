@@ -1,0 +1,68 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { type Ended, endingOf } from "../../studies/ending.ts";
+import { type Lab, studyIds } from "../../workspace/lab.ts";
+import type { Settings } from "../../workspace/settings/settings.ts";
+import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
+import { Log, type Logged } from "../../workspace/storage/log.ts";
+import type { Basis, Handoff } from "./handoffs.ts";
+
+/** Why an arm has no task. It never holds the text of a leak. */
+export interface Withheld {
+  arm: string | null;
+  code: "unmet" | "base-failed" | "leak" | "withdrawn" | "damaged";
+  message: string;
+  hint: string;
+}
+
+/** A study that passed was weighed for a hand-off, at this head of its record and under these settings. */
+export interface Considered {
+  type: "considered";
+  study: string;
+  head: Digest;
+  settings: Digest;
+  withheld: Withheld[];
+}
+
+export function isPass(verdict: string | null): verdict is Basis["verdict"] {
+  return verdict === "helps" || verdict === "no-harm" || verdict === "meets";
+}
+
+export function settingsDigest({ require, leaks }: Settings): Digest {
+  return digestOf(JSON.stringify([require, leaks]));
+}
+
+function logOf(lab: Lab, take: (event: Logged<Considered>) => void): Log<Considered> {
+  return new Log<Considered>(join(lab, "handoffs", "considered.jsonl"), take);
+}
+
+/** The latest for each study. */
+export function considered(lab: Lab): Map<string, Considered & { at: string }> {
+  const latest = new Map<string, Considered & { at: string }>();
+  logOf(lab, (event) => event.type === "considered" && latest.set(event.study, event)).catchUp();
+  return latest;
+}
+
+export function noteConsidered(lab: Lab, event: Considered): void {
+  mkdirSync(join(lab, "handoffs"), { recursive: true });
+  logOf(lab, () => {}).append(() => [event]);
+}
+
+/** The ended studies that may need a task opened, revised or withdrawn. It reads only the tails of records. */
+export function unconsidered(lab: Lab, settings: Settings, tasks: readonly Handoff[]): [study: string, end: Ended][] {
+  const latest = considered(lab);
+  const digest = settingsDigest(settings);
+  return studyIds(lab).flatMap((id): [string, Ended][] => {
+    const [end, last] = [endingOf(lab, id), latest.get(id)];
+    if (!end || !(isPass(end.verdict) || tasks.some(({ study }) => study === id))) return [];
+    const isCurrent = last?.head === end.head && (last.withheld.length === 0 || last.settings === digest);
+    return isCurrent ? [] : [[id, end]];
+  });
+}
+
+/** Why each arm that passed has no task, for the studies that stand as they were considered. */
+export function withheldNow(lab: Lab): (Withheld & { study: string; at: string })[] {
+  return [...considered(lab).values()].flatMap(({ study, at, withheld }) =>
+    withheld.length > 0 && endingOf(lab, study) ? withheld.map((each) => ({ study, ...each, at })) : [],
+  );
+}

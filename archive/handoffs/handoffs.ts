@@ -1,0 +1,144 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { InputError, Refusal } from "../../workspace/errors.ts";
+import type { Lab } from "../../workspace/lab.ts";
+import type { Requirement } from "../../workspace/settings/outbound.ts";
+import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
+import { Log, type Logged } from "../../workspace/storage/log.ts";
+
+/** What a task rests on. */
+export interface Basis {
+  study: string;
+  arm: string;
+  title: string;
+  verdict: "helps" | "no-harm" | "meets";
+  /** The version of the protocol, and the record's last event. */
+  protocol: Digest;
+  head: Digest;
+  /** Of the change alone, so that an amendment of the arm shows. */
+  change: Digest;
+  required: Requirement[];
+  waived: Requirement[];
+  /** Of `task.md`. */
+  task: Digest;
+}
+
+/** What engineering does. */
+export type Move =
+  | { type: "asked" | "answered"; text: string }
+  | { type: "groomed"; note?: string }
+  | { type: "declined"; reason: string }
+  | { type: "shipped"; release: string; on: string };
+
+export type HandoffEvent =
+  /** `revised`: the record moved on, and the result stands. */
+  | ({ type: "opened" | "revised" } & Basis)
+  | Move
+  | { type: "withdrawn"; reason: string }
+  /** The tracker has the event whose hash is `of`. `ticket` is the last line that its command printed. */
+  | { type: "filed"; of: Digest; ticket: string }
+  | { type: "filing-failed"; of: Digest; error: string };
+
+export interface Handoff extends Basis {
+  id: string;
+  status: "new" | "question" | "groomed" | "declined" | "shipped" | "withdrawn";
+  opened: string;
+  /** When it came into this status. */
+  since: string;
+  /** `on` is when the release went out, and `at` when that was logged. It outlasts a withdrawal. */
+  shipped?: { release: string; on: string; at: string };
+  ticket?: string;
+  history: Logged<HandoffEvent>[];
+}
+
+export function handoffPath(
+  lab: Lab,
+  id: string,
+  file: "log.jsonl" | "task.md" | "change.diff" | "findings.md",
+): string {
+  return join(lab, "handoffs", id, file);
+}
+
+function fold(id: string, history: Logged<HandoffEvent>[]): Handoff | undefined {
+  let handoff: Handoff | undefined;
+  let settled: Handoff["status"] = "new";
+  let isAsked = false;
+  for (const event of history) {
+    const { at } = event;
+    if (event.type === "opened") {
+      [settled, isAsked] = ["new", false];
+      handoff = { id, status: "new", ...basisOf(event), opened: at, since: at, history };
+    }
+    if (!handoff) continue;
+    if (event.type === "revised") Object.assign(handoff, basisOf(event));
+    if (event.type === "filed" && settled !== "withdrawn") handoff.ticket = event.ticket;
+    if (event.type === "shipped") handoff.shipped = { release: event.release, on: event.on, at };
+    if (event.type === "asked" || event.type === "answered") isAsked = event.type === "asked";
+    if (event.type === "groomed" || event.type === "declined" || event.type === "shipped" || event.type === "withdrawn")
+      settled = event.type;
+    const status: Handoff["status"] = isAsked && (settled === "new" || settled === "groomed") ? "question" : settled;
+    if (status !== handoff.status) Object.assign(handoff, { status, since: at });
+  }
+  return handoff;
+}
+
+function basisOf({ study, arm, title, verdict, protocol, head, change, required, waived, task }: Basis): Basis {
+  return { study, arm, title, verdict, protocol, head, change, required, waived, task };
+}
+
+/** Undefined where none was opened. */
+export function findHandoff(lab: Lab, id: string): Handoff | undefined {
+  const history: Logged<HandoffEvent>[] = [];
+  new Log<HandoffEvent>(handoffPath(lab, id, "log.jsonl"), (event) => history.push(event)).catchUp();
+  return fold(id, history);
+}
+
+/** The oldest first. */
+export function handoffs(lab: Lab): Handoff[] {
+  const folder = join(lab, "handoffs");
+  return (existsSync(folder) ? readdirSync(folder, { withFileTypes: true }) : [])
+    .flatMap((entry) => (entry.isDirectory() && findHandoff(lab, entry.name)) || [])
+    .sort((a, b) => Date.parse(a.opened) - Date.parse(b.opened));
+}
+
+export function handoffOf(lab: Lab, id: string): Handoff {
+  const found = /^\w[\w.+-]*$/.test(id) && findHandoff(lab, id);
+  if (found) return found;
+  const ids = handoffs(lab).map((each) => each.id);
+  const hint = `Its hand-offs are: ${ids.join(", ") || "none yet"}. \`lab handoff open STUDY\` says why a study has none.`;
+  throw new InputError({ code: "unknown-handoff", message: `This lab has no hand-off "${id}".`, hint });
+}
+
+/** `choose` runs under the log's lock, on the state with all that others have written. */
+export function record(lab: Lab, id: string, choose: (handoff: Handoff | undefined) => HandoffEvent[]): void {
+  const history: Logged<HandoffEvent>[] = [];
+  mkdirSync(join(lab, "handoffs", id), { recursive: true });
+  new Log<HandoffEvent>(handoffPath(lab, id, "log.jsonl"), (event) => history.push(event)).append(() =>
+    choose(fold(id, history)),
+  );
+}
+
+/** The questions that have had no answer yet. */
+export function openQuestions({ history }: Handoff): string[] {
+  const answered = history.findLastIndex(({ type }) => type === "answered" || type === "opened");
+  return history.slice(answered + 1).flatMap((event) => (event.type === "asked" ? [event.text] : []));
+}
+
+export function withdrawalOf({ status, history }: Handoff): string | undefined {
+  return status === "withdrawn" ? history.findLast((event) => event.type === "withdrawn")?.reason : undefined;
+}
+
+/** The task as the lab wrote it. */
+export function taskOf(lab: Lab, { id, task }: Handoff): string {
+  const text = intactTask(lab, id, task);
+  if (text !== undefined) return text;
+  const at = { file: handoffPath(lab, id, "task.md") };
+  const hint = "`lab handoff open STUDY` writes it again. To add to a task, use `lab handoff groom --note`.";
+  throw new Refusal({ code: "edited", at, message: `The task of "${id}" is missing, or was edited.`, hint });
+}
+
+export function intactTask(lab: Lab, id: string, digest: Digest): string | undefined {
+  const file = handoffPath(lab, id, "task.md");
+  const text = existsSync(file) ? readFileSync(file, "utf8") : undefined;
+  return text !== undefined && digestOf(text) === digest ? text : undefined;
+}
