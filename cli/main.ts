@@ -1,22 +1,14 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
 import { CommanderError } from "commander";
-import { ApparatusError, errno, InputError, LabError, messageOf } from "../workspace/errors.ts";
+import { InputError, type LabError, labErrorOf } from "../workspace/errors.ts";
 import { problemText, tell } from "./output.ts";
 import { program } from "./program.ts";
 
 function expected(error: unknown): LabError {
-  if (error instanceof LabError) return error;
-  if (error instanceof CommanderError) {
-    const message = error.code === "commander.help" ? "Name a command." : error.message.replace(/^error: /, "");
-    return new InputError({ code: "usage", message, hint: "Add --help to see the usage and an example." });
-  }
-  if (errno(error)) {
-    const hint = "Check the disk's free space and the folder's permissions, then try again. Nothing recorded is lost.";
-    return new ApparatusError({ code: "disk-failed", message: messageOf(error), hint });
-  }
-  const hint = `This is a bug in lab; please report it with these lines.\n${error instanceof Error ? error.stack : ""}`;
-  return new ApparatusError({ code: "bug", message: messageOf(error), hint });
+  if (!(error instanceof CommanderError)) return labErrorOf(error);
+  const message = error.code === "commander.help" ? "Name a command." : error.message.replace(/^error: /, "");
+  return new InputError({ code: "usage", message, hint: "Add --help to see the usage and an example." });
 }
 
 // A reader such as `head` may leave early; a run must outlive it.

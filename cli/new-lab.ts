@@ -18,11 +18,11 @@ const gitRules = {
   ".gitattributes": [
     "/studies/** -text -filter -ident",
     "/spending/** -text",
-    "/archive/** -text",
+    "/ticks/** -text", "/archive/** -text",
     "/handoffs/** -text",
     "/journal.jsonl -text",
   ],
-  ".gitignore": ["/studies/*/.lease", "/studies/**/*.part", "/studies/.registering-*", "/.cache"],
+  ".gitignore": ["/studies/*/.lease", "/studies/**/*.part", "/studies/.registering-*", "/ticks/.lease", "/timer.log", "/.cache"],
 };
 
 /** Makes a folder a lab, with a bundled example in `protocols/`. It overwrites none of the user's files. */

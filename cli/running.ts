@@ -1,7 +1,8 @@
 import { availableParallelism, constants } from "node:os";
 import { isRefusal } from "../runner/pause.ts";
 import type { RunOptions } from "../runner/shift.ts";
-import type { Turn } from "../runner/tick.ts";
+import type { Turn } from "../runner/due.ts";
+import type { Errand, Tick } from "../runner/tick.ts";
 import type { Common } from "./command.ts";
 import { problemText, type Result } from "./output.ts";
 import { plainView, type View } from "./views/plain.ts";
@@ -54,11 +55,26 @@ export function turnsResult(turns: readonly Turn[], { signal }: RunOptions, busy
   const statusOf = (turn: Turn): number => {
     if (turn.state === "paused") return isRefusal(turn.pause) ? 1 : 3;
     if (turn.state === "stopped") return statusAfter(signal.reason);
-    return { ended: 0, yielded: 0, refused: 1, busy: busyStatus }[turn.state];
+    if (turn.state === "refused") return turn.status;
+    return { ended: 0, yielded: 0, busy: busyStatus }[turn.state];
   };
   return {
     json: { studies: turns },
     text: turns.map(turnText).join("\n") || "Nothing is due.",
     status: Math.max(0, ...turns.map(statusOf)),
   };
+}
+
+export function tickResult(tick: Tick, options: RunOptions): Result {
+  const { studies, chores, stall } = tick;
+  const turns = turnsResult(studies, options, 0);
+  const choreText = (errand: Errand): string =>
+    `${errand.chore}: ${"did" in errand ? errand.did : `not done. ${problemText(errand.problem)}`}`;
+  const lines = [
+    ...(studies.length > 0 || chores.length === 0 ? [turns.text] : []),
+    ...chores.map(choreText),
+    ...(stall ? [`Stalled since ${stall.since}. ${stall.message}`] : []),
+  ];
+  const statuses = chores.map((errand) => ("status" in errand ? errand.status : 0));
+  return { json: tick, text: lines.join("\n"), status: Math.max(turns.status ?? 0, ...statuses) };
 }

@@ -1,55 +1,146 @@
-import { existsSync } from "node:fs";
-import { type Status, statuses } from "../studies/status.ts";
-import { Fault } from "../trials/fault.ts";
-import { reap } from "../trials/sandboxes/docker/reap.ts";
-import { LabError, type Problem } from "../workspace/errors.ts";
-import { type Lab, studyPath } from "../workspace/lab.ts";
-import type { Advanced } from "./advance.ts";
+import { join } from "node:path";
+import { type Handover, lastTick, type Stall, type TickEvent, tickLog, ticksFolder } from "../archive/ticks.ts";
+import type { Status } from "../studies/status.ts";
+import { ApparatusError, messageOf } from "../workspace/errors.ts";
+import type { Lab } from "../workspace/lab.ts";
+import { readSettings } from "../workspace/settings/settings.ts";
+import { tryLease } from "../workspace/storage/lock.ts";
+import type { Chore, Moment } from "./chores/chore.ts";
+import { draft } from "./chores/draft.ts";
+import { field } from "./chores/field.ts";
+import { followUp } from "./chores/follow-up.ts";
+import { grow } from "./chores/grow.ts";
+import { handOff } from "./chores/hand-off.ts";
+import { mine } from "./chores/mine.ts";
+import { notify } from "./chores/notify.ts";
+import { dueStudies, type Failure, failureOf, sweep, type Turn, takeTurn } from "./due.ts";
 import type { RunOptions } from "./shift.ts";
+import { handOver } from "./stall.ts";
 
-export type Turn = Advanced | { study: string; state: "refused"; verdict: null; problem: Problem };
+export type Errand = { chore: string; why: string } & ({ did: string } | Failure);
 
-const priority: Status["state"][] = ["ended", "under-way", "registered", "paused", "damaged"];
-
-/** The studies with work left: those under way first, and a paused one after those that can run. */
-async function dueStudies(lab: Lab): Promise<string[]> {
-  return (await statuses(lab))
-    .filter(({ study, state }) => state !== "ended" || !existsSync(studyPath(lab, study, "findings")))
-    .sort(
-      (a, b) =>
-        priority.indexOf(a.state) - priority.indexOf(b.state) || Date.parse(a.since ?? "") - Date.parse(b.since ?? ""),
-    )
-    .map(({ study }) => study);
+export interface Tick {
+  studies: Turn[];
+  chores: Errand[];
+  stall: Stall | null;
 }
 
-/** Removes what this lab's dead runners left in Docker. An engine that is down holds up nothing else. */
-export async function sweep(lab: Lab, say: RunOptions["say"]): Promise<void> {
+interface Ticking extends RunOptions {
+  lab: Lab;
+  /** The milliseconds that are left. */
+  left(): number;
+  log(event: TickEvent): void;
+}
+
+/** After this a tick starts no trial, so that it is over before the next one is due. */
+const tickMinutes = 25;
+/** What a chore gets however late it starts: slow studies must not keep results from being told. */
+const leastChoreMinutes = 2;
+
+/** What follows from a verdict or a release, which is never put off. */
+const upkeep = { "follow-up": followUp, "hand-off": handOff, field };
+/** In order of priority. */
+const search = { draft, mine, grow };
+
+const reasons: Record<Status["state"], string> = {
+  ended: "It has ended, and its findings are not written.",
+  "under-way": "It is under way.",
+  registered: "It is the oldest study that has not started.",
+  paused: "It is paused, and the cause may have passed.",
+  damaged: "It is damaged, unless it has been restored.",
+};
+
+/** One main step: a study, else an idea turned into one, else the search for ideas. One that is stuck does not count. */
+export async function tick(lab: Lab, options: RunOptions, minutes = tickMinutes): Promise<Tick> {
+  const deadline = performance.now() + minutes * 60_000;
+  const { before, log } = openLog(lab, options.say);
+  const ticking: Ticking = { ...options, lab, log, left: () => deadline - performance.now() };
+  await sweep(lab, options.say);
+  const due = await dueStudies(lab, before?.yielded);
+  const done: Tick = { studies: await advanceOne(ticking, due), chores: [], stall: before?.stall ?? null };
+
+  const release = tryLease(join(ticksFolder(lab), ".lease"));
+  // Another tick is at the chores.
+  if (!release) return done;
   try {
-    const removed = await reap({ lab });
-    if (removed > 0) say(`Removed ${removed} containers that a dead runner had left.`);
-  } catch (error) {
-    if (!(error instanceof Fault)) throw error;
-    say(`A dead runner's containers could not be removed yet: ${error.message}`);
+    const moment = await doChores(ticking, done);
+    if (options.signal.aborted) return done;
+    const handover = handOver({ ...done, due, before, moment });
+    if (moment) done.chores.push(...(await attend(ticking, moment, "notify", notify)));
+    log({ type: "ticked", idle: done.studies.length + done.chores.length === 0 || undefined, ...handover });
+    return { ...done, stall: handover.stall };
+  } finally {
+    release();
   }
 }
 
-/** Advances the due studies in turn, until `isEnough`. One that is stuck or damaged does not hold up the others. */
-export async function advanceDue(lab: Lab, options: RunOptions, isEnough: (turn: Turn) => boolean): Promise<Turn[]> {
-  await sweep(lab, options.say);
+const hasWorked = ({ state }: Turn): boolean => state === "ended" || state === "yielded";
+
+async function advanceOne(ticking: Ticking, due: readonly Status[]): Promise<Turn[]> {
+  const { lab, log, signal } = ticking;
+  const isLate = (): boolean => ticking.left() < 0;
   const turns: Turn[] = [];
-  for (const study of await dueStudies(lab)) {
-    const { advance } = await import("./advance.ts");
-    const turn = await advance(lab, study, options).catch((error: unknown): Turn => {
-      if (error instanceof LabError) return { study, state: "refused", verdict: null, problem: error.problem };
-      throw error;
-    });
+  for (const { study, state } of due) {
+    log({ type: "chose", step: `study ${study}`, why: reasons[state] });
+    const turn = await takeTurn(lab, study, { ...ticking, isLate });
+    log({ type: "did", step: `study ${study}`, result: turn.verdict ?? turn.state });
     turns.push(turn);
-    if (options.signal.aborted || isEnough(turn)) break;
+    if (hasWorked(turn) || signal.aborted || isLate()) break;
   }
   return turns;
 }
 
-/** The one step that is due: to take the first study that can run to its end. */
-export function tick(lab: Lab, options: RunOptions): Promise<Turn[]> {
-  return advanceDue(lab, options, ({ state }) => state === "ended");
+/** Adds to `chores`, and gives what they were done under: nothing if the settings can't be read. */
+async function doChores(ticking: Ticking, { studies, chores }: Tick): Promise<Moment | undefined> {
+  let moment: Moment;
+  try {
+    moment = { lab: ticking.lab, settings: readSettings(ticking.lab), now: new Date() };
+  } catch (error) {
+    chores.push({ chore: "settings", why: "Every chore needs them.", ...failureOf(error) });
+    return undefined;
+  }
+  for (const [name, chore] of Object.entries(upkeep)) chores.push(...(await attend(ticking, moment, name, chore)));
+  for (const [name, chore] of studies.some(hasWorked) ? [] : Object.entries(search)) {
+    const errands = await attend(ticking, moment, name, chore);
+    chores.push(...errands);
+    if (errands.some((errand) => "did" in errand)) break;
+  }
+  return moment;
+}
+
+/** Empty if the chore was not due. */
+async function attend({ log, say, signal, left }: Ticking, moment: Moment, step: string, chore: Chore): Promise<Errand[]> {
+  let why = "It may be due.";
+  try {
+    const reason = signal.aborted ? undefined : await chore.due(moment);
+    if (reason === undefined) return [];
+    why = reason;
+    log({ type: "chose", step, why });
+    const timeout = AbortSignal.timeout(Math.ceil(Math.max(left(), leastChoreMinutes * 60_000)));
+    const did = await chore.run({ ...moment, say, signal: AbortSignal.any([signal, timeout]) }).catch((error: unknown) => {
+      if (!timeout.aborted) throw error;
+      throw new ApparatusError({ code: "out-of-time", message: "The tick's time was up.", hint: "The next one tries again." });
+    });
+    log({ type: "did", step, result: did });
+    return [{ chore: step, why, did }];
+  } catch (error) {
+    if (signal.aborted) return [];
+    const failure = failureOf(error);
+    log({ type: "did", step, result: `Failed: ${failure.problem.message}` });
+    return [{ chore: step, why, ...failure }];
+  }
+}
+
+/** The ticks' own log. A night's work matters more than it does, so its troubles are only said. */
+function openLog(lab: Lab, say: RunOptions["say"]): { before?: Handover; log(event: TickEvent): void } {
+  const log = tickLog(lab, new Date());
+  const trying = <T>(work: () => T): T | undefined => {
+    try {
+      return work();
+    } catch (error) {
+      say(`The log of ticks, ${log.file}, can't be kept: ${messageOf(error)}`);
+      return undefined;
+    }
+  };
+  return { before: trying(() => lastTick(lab).handover), log: (event) => trying(() => log.append(() => [event])) };
 }

@@ -52,3 +52,14 @@ export function messageOf(error: unknown): string {
 export function errno(error: unknown): string | undefined {
   return error instanceof Error && "syscall" in error && "code" in error ? String(error.code) : undefined;
 }
+
+/** Any error, as one that can be shown. */
+export function labErrorOf(error: unknown): LabError {
+  if (error instanceof LabError) return error;
+  if (errno(error)) {
+    const hint = "Check the disk's free space and the folder's permissions, then try again. Nothing recorded is lost.";
+    return new ApparatusError({ code: "disk-failed", message: messageOf(error), hint });
+  }
+  const hint = `This is a bug in lab; please report it with these lines.\n${error instanceof Error ? error.stack : ""}`;
+  return new ApparatusError({ code: "bug", message: messageOf(error), hint });
+}

@@ -1,12 +1,24 @@
+import { fileURLToPath } from "node:url";
+import { type Timer, unitFor } from "../units.ts";
 import { repeat } from "../../runner/daemon.ts";
 import { tick } from "../../runner/tick.ts";
 import { messageOf } from "../../workspace/errors.ts";
 import { findLab } from "../../workspace/lab.ts";
-import type { Result } from "../output.ts";
-import { type Running, running, turnsResult } from "../running.ts";
+import { type Result, tell } from "../output.ts";
+import { type Running, running, tickResult } from "../running.ts";
 
-export function run(options: Running): Promise<Result> {
+export async function run(options: Running & { print?: Timer }): Promise<Result> {
   const lab = findLab(options.lab);
+  if (options.print) {
+    const unit = unitFor(options.print, {
+      lab,
+      program: [process.execPath, fileURLToPath(new URL("../main.js", import.meta.url))],
+      options: options.jobs ? ["--jobs", String(options.jobs)] : [],
+      path: process.env.PATH ?? "",
+    });
+    if (!options.json) tell(unit.advice);
+    return { json: unit, text: unit.text, isData: true };
+  }
   return running(options, false, async (runner) => {
     const say = (line: string): void => runner.say(`${new Date().toISOString()} ${line}`);
     let ticks = 0;
@@ -14,7 +26,7 @@ export function run(options: Running): Promise<Result> {
     await repeat(async () => {
       ticks++;
       try {
-        say(turnsResult(await tick(lab, { ...runner, say }), runner, 0).text);
+        say(tickResult(await tick(lab, { ...runner, say }), runner).text);
       } catch (error) {
         // A full disk may have room by the next tick.
         say(`This tick failed: ${messageOf(error)}`);

@@ -1,3 +1,4 @@
+import { markRead } from "../../archive/read.ts";
 import { findingsOf } from "../../reports/findings/findings.ts";
 import { findingsText } from "../../reports/findings/text.ts";
 import { plain } from "../../reports/markdown.ts";
@@ -14,6 +15,7 @@ export async function run(options: Common & Expecting, id: string): Promise<Resu
   const superseded = await supersededNotice(study.lab, study.protocol, (digest) =>
     study.files.read(digest, "The fixture"),
   );
+  markRead(study.lab, id, findings.ended);
   const text = `${superseded ? `> ${plain(superseded)}\n\n` : ""}${findingsText(findings)}`;
   return expected({ json: { ...findings, superseded }, text }, [findings.verdict], options);
 }

@@ -1,5 +1,5 @@
 import { advance } from "../../runner/advance.ts";
-import { advanceDue, sweep } from "../../runner/tick.ts";
+import { dueStudies, sweep, type Turn, takeTurn } from "../../runner/due.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Result } from "../output.ts";
 import { type Running, running, turnsResult } from "../running.ts";
@@ -7,8 +7,11 @@ import { type Running, running, turnsResult } from "../running.ts";
 export function run(options: Running, id?: string): Promise<Result> {
   const lab = findLab(options.lab);
   return running(options, true, async (runner) => {
-    if (id === undefined) return turnsResult(await advanceDue(lab, runner, () => false), runner, 1);
     await sweep(lab, runner.say);
-    return turnsResult([await advance(lab, id, runner)], runner, 1);
+    const turns: Turn[] = id === undefined ? [] : [await advance(lab, id, runner)];
+    for (const { study } of id === undefined ? await dueStudies(lab) : []) {
+      if (!runner.signal.aborted) turns.push(await takeTurn(lab, study, runner));
+    }
+    return turnsResult(turns, runner, 1);
   });
 }

@@ -1,0 +1,33 @@
+import { countFailures } from "../archive/failures/failures.ts";
+import { ideaFunnel } from "../archive/ideas/summary.ts";
+import type { Lab } from "../workspace/lab.ts";
+import { counted } from "./numbers.ts";
+
+/** How many got as far as each step of the loop. */
+export interface Funnel {
+  failures: number;
+  ideas: number;
+  drafts: number;
+  registered: number;
+  decided: number;
+}
+
+export function funnelOf(lab: Lab): Funnel {
+  const { ideas, drafts, registered, decided } = ideaFunnel(lab);
+  return { failures: countFailures(lab), ideas, drafts, registered, decided };
+}
+
+export function funnelText({ failures, ideas, drafts, registered, decided }: Funnel): string {
+  const steps = [counted(failures, "failure"), counted(ideas, "idea"), counted(drafts, "draft")];
+  return [...steps, `${registered} registered`, `${decided} decided`].join(" → ");
+}
+
+/** Where the loop narrows to nothing. */
+export function whyIdle(lab: Lab): string {
+  const { held, blocked, open, parked, turned_away } = ideaFunnel(lab);
+  if (blocked) return `The template needs mending: ${blocked.message}`;
+  if (held.length > 0) return `Waiting for \`lab register\`: ${counted(held.length, "draft")}.`;
+  if (open > 0) return `Not drafted: ${counted(open, "open idea")}. Check the drafter and the budget.`;
+  if (countFailures(lab) === 0) return "No failure has been found. Check `transcripts` in lab.yaml.";
+  return `No idea is open: ${parked} parked, and ${turned_away} turned away. \`lab modes\` and \`lab ideas\` say more.`;
+}

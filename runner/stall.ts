@@ -1,0 +1,61 @@
+import type { Handover, Stall } from "../archive/ticks.ts";
+import { whyIdle } from "../reports/funnel.ts";
+import type { Status } from "../studies/status.ts";
+import type { Moment } from "./chores/chore.ts";
+import type { Turn } from "./due.ts";
+import { queueNotice } from "./notices/queue.ts";
+import type { Tick } from "./tick.ts";
+
+/** Twelve ticks: longer than most outages, and short enough to be told by morning. */
+const stuckHours = 6;
+const idleHours = 72;
+
+interface Ticked extends Pick<Tick, "studies" | "chores"> {
+  due: readonly Status[];
+  before: Handover | undefined;
+  /** Absent if the settings could not be read. */
+  moment: Moment | undefined;
+}
+
+/** What the next tick needs to know. A stall is queued to be told, once. */
+export function handOver(ticked: Ticked): Handover {
+  const { studies, due, before, moment } = ticked;
+  const now = new Date().toISOString();
+  const stuck = stuckSteps(ticked, now);
+  const busy = due.length === 0 && moment?.settings.drafting ? (before?.busy ?? now) : now;
+  const isOlder = (since: string, hours: number): boolean => Date.parse(now) - Date.parse(since) >= hours * 3_600_000;
+
+  // A lab has stalled if a step keeps failing, or if it is set to draft studies and has long had none to run.
+  let stall: Stall | null = null;
+  const [oldest] = Object.entries(stuck).sort(([, a], [, b]) => Date.parse(a.since) - Date.parse(b.since));
+  if (oldest && isOlder(oldest[1].since, stuckHours)) {
+    const [step, { since, message }] = oldest;
+    stall = { since, message: `The step "${step}" keeps failing. ${message}` };
+  } else if (moment && isOlder(busy, idleHours)) {
+    stall = { since: busy, message: `No study has run since then. ${whyIdle(moment.lab)}` };
+  }
+  if (stall && moment) {
+    const text = `The lab has been stalled since ${stall.since}. ${stall.message}`;
+    queueNotice(moment.lab, moment.settings, { key: `stalled/${stall.since}`, kind: "stalled", text });
+  }
+  return { stuck, busy, stall, yielded: studies.find(({ state }) => state === "yielded")?.study };
+}
+
+/** The steps that failed in this tick, and the stuck studies that got no turn. */
+function stuckSteps({ studies, chores, due, before }: Ticked, now: string): Handover["stuck"] {
+  const troubles = new Map([
+    ...studies.map((turn) => [`study ${turn.study}`, troubleOf(turn)] as const),
+    ...chores.map((errand) => [errand.chore, "problem" in errand ? errand.problem.message : undefined] as const),
+  ]);
+  const waiting = due.map(({ study }) => `study ${study}`).filter((step) => !troubles.has(step));
+  const stuck = Object.fromEntries(Object.entries(before?.stuck ?? {}).filter(([step]) => waiting.includes(step)));
+  for (const [step, message] of troubles) {
+    if (message !== undefined) stuck[step] = { since: before?.stuck[step]?.since ?? now, message };
+  }
+  return stuck;
+}
+
+function troubleOf(turn: Turn): string | undefined {
+  if (turn.state === "paused") return turn.pause.message;
+  return turn.state === "refused" ? turn.problem.message : undefined;
+}
