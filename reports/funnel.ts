@@ -31,3 +31,11 @@ export function whyIdle(lab: Lab): string {
   if (countFailures(lab) === 0) return "No failure has been found. Check `transcripts` in lab.yaml.";
   return `No idea is open: ${parked} parked, and ${turned_away} turned away. \`lab modes\` and \`lab ideas\` say more.`;
 }
+
+export function waitingDrafts(lab: Lab): { what: string; since: string }[] {
+  const { held, blocked } = ideaFunnel(lab);
+  return [
+    ...held.map(({ title, file, since }) => ({ what: `The draft "${title}" is held: read ${file}, and \`lab register\` it.`, since })),
+    ...(blocked ? [{ what: `The template needs mending: ${blocked.message}`, since: blocked.since }] : []),
+  ];
+}

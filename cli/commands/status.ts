@@ -1,39 +1,57 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { counted, dollarsText } from "../../reports/numbers.ts";
-import { type Status, statuses } from "../../studies/status.ts";
+import { type Overview, overviewOf } from "../../reports/overview.ts";
+import type { Status } from "../../studies/status.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import { columns, problemText, type Result } from "../output.ts";
 
-export async function run(options: Common & { watch?: boolean }): Promise<Result> {
-  const lab = findLab(options.lab);
-  if (options.watch) return (await import("../views/dashboard/watch.ts")).watch(lab, options);
-  const studies = await statuses(lab);
-  const spent = existsSync(join(lab, "spending"))
-    ? new (await import("../../models/ledger.ts")).Ledger(lab).spent()
-    : null;
-  const hasCost = studies.some(({ dollars }) => dollars);
-  const rows = studies.map((status) => [
-    status.study,
-    status.state,
-    detailOf(status),
-    status.since?.replace(/T(\d\d:\d\d).*/, " $1 UTC") ?? "",
-    ...(hasCost ? [status.dollars === null ? "" : dollarsText(status.dollars)] : []),
-  ]);
-  const lines = [
-    studies.length > 0
-      ? columns([["study", "state", "verdict or progress", "since", ...(hasCost ? ["cost"] : [])], ...rows])
-      : "No study is registered. `lab register FILE` adds one.",
+export async function run(options: Common): Promise<Result> {
+  const now = new Date();
+  const overview = await overviewOf(findLab(options.lab), now);
+  const { unread, waiting, stall, studies, funnel, last_tick, month_dollars } = overview;
+  const ago = (time: string): string => ageText(now.getTime() - Date.parse(time));
+  const blocks = [
+    unread.length > 0 &&
+      `Unread findings (\`lab findings ID\`):\n${columns(unread.map(({ study, verdict, since }) => ["", study, verdict, ago(since)]))}`,
+    stall && `Stalled ${ago(stall.since)}. ${stall.message}`,
+    waiting.map(({ what, since }) => `${what} (${ago(since)})`).join("\n"),
+    studies.length > 0 ? studiesTable(overview) : "No study is registered. `lab register FILE` adds one.",
     ...studies.flatMap(({ study, pause, problem }) => {
       const trouble = pause ?? problem;
-      return trouble ? [`\n${study}: ${problemText(trouble)}`] : [];
+      return trouble ? [`${study}: ${problemText(trouble)}`] : [];
     }),
-    ...(spent === null ? [] : [`\nSpent this month: ${dollarsText(spent)}.`]),
+    [
+      funnel && `The loop: ${(await import("../../reports/funnel.ts")).funnelText(funnel)}.`,
+      month_dollars !== null && `Spent this month: ${dollarsText(month_dollars)}.`,
+      last_tick ? `The last tick ran ${ago(last_tick)}.` : "No tick has run.",
+    ]
+      .filter(Boolean)
+      .join("\n"),
   ];
-  return { json: { studies, month_dollars: spent }, text: lines.join("\n") };
+  return { json: overview, text: blocks.filter(Boolean).join("\n\n") };
+}
+
+function studiesTable({ studies }: Overview): string {
+  const hasCost = studies.some(({ dollars }) => dollars);
+  return columns([
+    ["study", "state", "verdict or progress", "since", ...(hasCost ? ["cost"] : [])],
+    ...studies.map((status) => [
+      status.study,
+      status.state,
+      detailOf(status),
+      status.since?.replace(/T(\d\d:\d\d).*/, " $1 UTC") ?? "",
+      ...(hasCost ? [status.dollars === null ? "" : dollarsText(status.dollars)] : []),
+    ]),
+  ]);
 }
 
 function detailOf({ verdict, stage, trials }: Status): string {
   return verdict ?? (trials ? `${stage}: ${trials.done} of ${counted(trials.planned, "trial")}` : "");
+}
+
+function ageText(milliseconds: number): string {
+  const minutes = Math.floor(milliseconds / 60_000);
+  if (minutes < 1) return "just now";
+  if (minutes < 120) return `${counted(minutes, "minute")} ago`;
+  return `${minutes < 48 * 60 ? counted(Math.floor(minutes / 60), "hour") : counted(Math.floor(minutes / 1440), "day")} ago`;
 }

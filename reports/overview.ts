@@ -1,0 +1,38 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { readEnds } from "../archive/read.ts";
+import { type Pulse, pulseOf } from "../archive/ticks.ts";
+import { type Status, statuses } from "../studies/status.ts";
+import type { Lab } from "../workspace/lab.ts";
+import type { Funnel } from "./funnel.ts";
+
+export interface Overview extends Pulse {
+  /** Findings that nobody has opened, the oldest first. */
+  unread: { study: string; verdict: string; since: string }[];
+  /** What only a person can move on. */
+  waiting: { what: string; since: string }[];
+  studies: Status[];
+  /** Null in a lab that has neither failures nor ideas. */
+  funnel: Funnel | null;
+  month_dollars: number | null;
+}
+
+/** Where a lab stands. It loads no code for the parts that this lab does not use. */
+export async function overviewOf(lab: Lab, now: Date): Promise<Overview> {
+  const has = (...paths: string[]): boolean => paths.some((path) => existsSync(join(lab, path)));
+  const studies = await statuses(lab);
+  const read = readEnds(lab);
+  const unread = studies
+    .flatMap(({ study, verdict, since }) => (verdict && since && read.get(study) !== since ? [{ study, verdict, since }] : []))
+    .sort((a, b) => Date.parse(a.since) - Date.parse(b.since));
+  const loop = has("archive/failures.jsonl", "archive/ideas.jsonl") ? await import("./funnel.ts") : undefined;
+  const running = studies.flatMap(({ state, since }) => (state === "under-way" && since ? [since] : []));
+  return {
+    unread,
+    waiting: loop?.waitingDrafts(lab) ?? [],
+    studies,
+    funnel: loop?.funnelOf(lab) ?? null,
+    month_dollars: has("spending") ? new (await import("../models/ledger.ts")).Ledger(lab).spent() : null,
+    ...pulseOf(lab, now, running.sort().at(-1)),
+  };
+}
