@@ -18,11 +18,19 @@ const gitRules = {
   ".gitattributes": [
     "/studies/** -text -filter -ident",
     "/spending/** -text",
-    "/ticks/** -text", "/archive/** -text",
+    "/ticks/** -text",
+    "/archive/** -text",
     "/handoffs/** -text",
     "/journal.jsonl -text",
   ],
-  ".gitignore": ["/studies/*/.lease", "/studies/**/*.part", "/studies/.registering-*", "/ticks/.lease", "/timer.log", "/.cache"],
+  ".gitignore": [
+    "/studies/*/.lease",
+    "/studies/**/*.part",
+    "/studies/.registering-*",
+    "/ticks/.lease",
+    "/timer.log",
+    "/.cache",
+  ],
 };
 
 /** Makes a folder a lab, with a bundled example in `protocols/`. It overwrites none of the user's files. */

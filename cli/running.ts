@@ -1,7 +1,7 @@
 import { availableParallelism, constants } from "node:os";
+import type { Turn } from "../runner/due.ts";
 import { isRefusal } from "../runner/pause.ts";
 import type { RunOptions } from "../runner/shift.ts";
-import type { Turn } from "../runner/due.ts";
 import type { Errand, Tick } from "../runner/tick.ts";
 import type { Common } from "./command.ts";
 import { problemText, type Result } from "./output.ts";

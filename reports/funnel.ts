@@ -35,7 +35,10 @@ export function whyIdle(lab: Lab): string {
 export function waitingDrafts(lab: Lab): { what: string; since: string }[] {
   const { held, blocked } = ideaFunnel(lab);
   return [
-    ...held.map(({ title, file, since }) => ({ what: `The draft "${title}" is held: read ${file}, and \`lab register\` it.`, since })),
+    ...held.map(({ title, file, since }) => ({
+      what: `The draft "${title}" is held: read ${file}, and \`lab register\` it.`,
+      since,
+    })),
     ...(blocked ? [{ what: `The template needs mending: ${blocked.message}`, since: blocked.since }] : []),
   ];
 }

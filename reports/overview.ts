@@ -23,7 +23,9 @@ export async function overviewOf(lab: Lab, now: Date): Promise<Overview> {
   const studies = await statuses(lab);
   const read = readEnds(lab);
   const unread = studies
-    .flatMap(({ study, verdict, since }) => (verdict && since && read.get(study) !== since ? [{ study, verdict, since }] : []))
+    .flatMap(({ study, verdict, since }) =>
+      verdict && since && read.get(study) !== since ? [{ study, verdict, since }] : [],
+    )
     .sort((a, b) => Date.parse(a.since) - Date.parse(b.since));
   const loop = has("archive/failures.jsonl", "archive/ideas.jsonl") ? await import("./funnel.ts") : undefined;
   const running = studies.flatMap(({ state, since }) => (state === "under-way" && since ? [since] : []));

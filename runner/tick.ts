@@ -109,7 +109,12 @@ async function doChores(ticking: Ticking, { studies, chores }: Tick): Promise<Mo
 }
 
 /** Empty if the chore was not due. */
-async function attend({ log, say, signal, left }: Ticking, moment: Moment, step: string, chore: Chore): Promise<Errand[]> {
+async function attend(
+  { log, say, signal, left }: Ticking,
+  moment: Moment,
+  step: string,
+  chore: Chore,
+): Promise<Errand[]> {
   let why = "It may be due.";
   try {
     const reason = signal.aborted ? undefined : await chore.due(moment);
@@ -117,10 +122,16 @@ async function attend({ log, say, signal, left }: Ticking, moment: Moment, step:
     why = reason;
     log({ type: "chose", step, why });
     const timeout = AbortSignal.timeout(Math.ceil(Math.max(left(), leastChoreMinutes * 60_000)));
-    const did = await chore.run({ ...moment, say, signal: AbortSignal.any([signal, timeout]) }).catch((error: unknown) => {
-      if (!timeout.aborted) throw error;
-      throw new ApparatusError({ code: "out-of-time", message: "The tick's time was up.", hint: "The next one tries again." });
-    });
+    const did = await chore
+      .run({ ...moment, say, signal: AbortSignal.any([signal, timeout]) })
+      .catch((error: unknown) => {
+        if (!timeout.aborted) throw error;
+        throw new ApparatusError({
+          code: "out-of-time",
+          message: "The tick's time was up.",
+          hint: "The next one tries again.",
+        });
+      });
     log({ type: "did", step, result: did });
     return [{ chore: step, why, did }];
   } catch (error) {

@@ -9,7 +9,17 @@ export const settingsFile = "lab.yaml";
 export const journalFile = "journal.jsonl";
 
 /** What lab itself keeps at the top of a lab. */
-export const ownFiles = [settingsFile, journalFile, "studies", "spending", "ticks", "archive", "handoffs", ".runners", ".cache"];
+export const ownFiles = [
+  settingsFile,
+  journalFile,
+  "studies",
+  "spending",
+  "ticks",
+  "archive",
+  "handoffs",
+  ".runners",
+  ".cache",
+];
 
 /** The lab at or above a folder. */
 export function labAround(folder: string): Lab | undefined {

@@ -5,9 +5,11 @@ import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import { columns, problemText, type Result } from "../output.ts";
 
-export async function run(options: Common): Promise<Result> {
+export async function run(options: Common & { watch?: boolean }): Promise<Result> {
+  const lab = findLab(options.lab);
+  if (options.watch) return (await import("../views/dashboard/watch.ts")).watch(lab, options);
   const now = new Date();
-  const overview = await overviewOf(findLab(options.lab), now);
+  const overview = await overviewOf(lab, now);
   const { unread, waiting, stall, studies, funnel, last_tick, month_dollars } = overview;
   const ago = (time: string): string => ageText(now.getTime() - Date.parse(time));
   const blocks = [

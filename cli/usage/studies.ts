@@ -44,7 +44,15 @@ export function studiesCommands(lab: Command): void {
     () => import("../commands/tick.ts"),
   );
   does(
-    command("daemon", "tick now and every 30 minutes, until stopped").addOption(jobs()).addOption(new Option("--print <timer>", "print what has this timer run the ticks, and stop").choices(["systemd", "launchd", "cron"])),
+    command("daemon", "tick now and every 30 minutes, until stopped")
+      .addOption(jobs())
+      .addOption(
+        new Option("--print <timer>", "print what has this timer run the ticks, and stop").choices([
+          "systemd",
+          "launchd",
+          "cron",
+        ]),
+      ),
     "lab daemon >> daemon.log 2>&1",
     () => import("../commands/daemon.ts"),
   );

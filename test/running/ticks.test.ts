@@ -13,7 +13,11 @@ const works = '[ "$V" = new ] && echo yes || echo no';
 function tickLog(folder) {
   return readdirSync(join(folder, "ticks"))
     .filter((name) => name.endsWith(".jsonl"))
-    .flatMap((name) => readFileSync(join(folder, "ticks", name), "utf8").trim().split("\n"))
+    .flatMap((name) =>
+      readFileSync(join(folder, "ticks", name), "utf8")
+        .trim()
+        .split("\n"),
+    )
     .map((line) => JSON.parse(line));
 }
 
@@ -29,7 +33,10 @@ long("ticks", () => {
     write(folder, { "lab.yaml": "notify: { command: cat >> told.txt }" });
     await add(folder, protocol(works, { id: "t" }), at("2030-01-31T22:01:00Z"));
     const first = await json(folder, ["tick"], 3, at("2030-01-31T22:30:00Z"));
-    expect(first.studies.map(({ study, state }) => [study, state])).toEqual([["s", "paused"], ["t", "ended"]]);
+    expect(first.studies.map(({ study, state }) => [study, state])).toEqual([
+      ["s", "paused"],
+      ["t", "ended"],
+    ]);
     expect(first.stall).toBeNull();
     expect(tickLog(folder).slice(0, 2)).toMatchObject([
       { type: "chose", step: "study s", why: "It is the oldest study that has not started." },
@@ -40,7 +47,9 @@ long("ticks", () => {
     expect(readFileSync(join(folder, "told.txt"), "utf8").match(/keeps failing/g)).toHaveLength(1);
     const morning = at("2030-02-01T05:41:00Z");
     const { stdout } = await lab(folder, ["status"], morning);
-    expect(stdout).toMatch(/^Unread findings.*\n +t +helps +7 hours ago\n\nStalled 7 hours ago\. The step "study s" keeps failing/);
+    expect(stdout).toMatch(
+      /^Unread findings.*\n +t +helps +7 hours ago\n\nStalled 7 hours ago\. The step "study s" keeps failing/,
+    );
     expect(stdout).toContain("The last tick ran 10 minutes ago.");
 
     await json(folder, ["findings", "t"]);
@@ -79,12 +88,17 @@ long("ticks", () => {
     const printed = async (timer) => (await lab(folder, ["daemon", "--print", timer])).stdout;
     const line = await printed("cron");
     expect(line).toMatch(/^\*\/30 \* \* \* \* [^%]*(\\%[^%]*)+\n$/);
-    execFileSync("/bin/sh", ["-c", line.slice("*/30 * * * * ".length).replaceAll("\\%", "%")], { cwd: home, env: { HOME: home } });
+    execFileSync("/bin/sh", ["-c", line.slice("*/30 * * * * ".length).replaceAll("\\%", "%")], {
+      cwd: home,
+      env: { HOME: home },
+    });
     expect(readFileSync(join(folder, "timer.log"), "utf8")).toContain("s: helps.");
     expect(existsSync(join(home, "marker"))).toBe(false);
 
     expect(await printed("systemd")).toContain(`"--lab" "${home}/it's 100%% <a> $$(touch marker) \\"lab\\""\n`);
     const read = "import plistlib, sys; print(plistlib.loads(sys.stdin.buffer.read())['StandardOutPath'])";
-    expect(execFileSync("python3", ["-c", read], { input: await printed("launchd") }).toString()).toBe(`${folder}/timer.log\n`);
+    expect(execFileSync("python3", ["-c", read], { input: await printed("launchd") }).toString()).toBe(
+      `${folder}/timer.log\n`,
+    );
   });
 });
