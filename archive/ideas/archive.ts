@@ -25,7 +25,7 @@ export class Archive {
   /** Whether each answer to a call for ideas could be read. */
   readonly grown = new Map<string, boolean[]>();
   /** The verdict with which each study was last followed up. */
-  readonly followed = new Map<string, string>();
+  readonly followed = new Map<string, string | null>();
   /** Why nothing can be drafted. */
   blocked: { problem: Problem; inputs: string; since: string; checked: string } | undefined;
   readonly #byKey = new Map<string, Idea>();
@@ -57,10 +57,6 @@ export class Archive {
     throw new InputError({ code: "unknown-idea", message, hint: "`lab ideas` lists them." });
   }
 
-  withKey(key: string): Idea | undefined {
-    return this.#byKey.get(key);
-  }
-
   /** Adds an idea, unless one with its key is there. */
   add(proposal: Proposal): { idea: Idea; isNew: boolean } {
     let isNew = false;
@@ -69,7 +65,7 @@ export class Archive {
       isNew = events.length > 0;
       return events;
     });
-    return { idea: this.get(this.withKey(keyOf(proposal))?.id ?? ""), isNew };
+    return { idea: this.get(this.#byKey.get(keyOf(proposal))?.id ?? ""), isNew };
   }
 
   /** The events that add an idea and take its first steps; none if its key is there. */
@@ -127,7 +123,7 @@ export class Archive {
   }
 }
 
-export function keyOf({ key, change }: Proposal): string {
+function keyOf({ key, change }: Proposal): string {
   return key ?? wordsIn(change);
 }
 

@@ -12,6 +12,8 @@ export interface Proposal {
   title: string;
   /** Its one change, in words. */
   change: string;
+  /** The part of the baseline that it means to change. */
+  part?: string;
   prediction: string | null;
   /** The failure mode that it answers. */
   mode: string | null;
@@ -47,13 +49,14 @@ export type Step =
   | { type: "drafted"; edit: Edit }
   /** A check or the reviewer sent the draft back. The drafter reads `reason`. */
   | { type: "sent-back"; reason: string }
-  /** `protocol` is the hash of the draft that passed. */
-  | { type: "passed"; protocol: string }
+  /** The hashes of the draft that passed and of its template. */
+  | { type: "passed"; protocol: string; template: string; marks: string[] }
   | { type: "held"; file: string }
   | { type: "parked"; reason: string }
   /** `marks` name what the study's arms make of the baseline. */
   | { type: "registered"; marks: string[] }
-  | { type: "decided"; verdict: string };
+  /** `flaw` is a reason for the verdict that any other arm would have met too. */
+  | { type: "decided"; verdict: string; flaw?: string };
 
 export type ArchiveEvent =
   | (Step & { idea: string })
@@ -62,7 +65,7 @@ export type ArchiveEvent =
   /** The call reached no model, so it does not count. */
   | { type: "withdrawn"; topic: string }
   | { type: "grown"; topic: string; usable: boolean }
-  | { type: "followed"; study: string; verdict: string }
+  | { type: "followed"; study: string; verdict: string | null }
   /** `inputs` is a digest of the settings and the files that the problem was found in. */
   | { type: "blocked"; problem: Problem; inputs: string }
   | { type: "unblocked" };

@@ -1,3 +1,14 @@
+import { counted } from "../../reports/numbers.ts";
+import { readyArchive } from "../ideas/readiness.ts";
 import type { Chore } from "./chore.ts";
 
-export const draft: Chore = { due: () => undefined, run: async () => "" };
+/** Turns the top idea into a study. */
+export const draft: Chore = {
+  due(moment) {
+    const archive = readyArchive(moment);
+    if (archive?.blocked) return "the template may have been mended";
+    const open = [...(archive?.ideas.values() ?? [])].filter(({ state }) => state === "open").length;
+    return open > 0 ? `${counted(open, "idea")} to draft` : undefined;
+  },
+  run: async (occasion) => (await import("../ideas/draft.ts")).draftTop(occasion),
+};

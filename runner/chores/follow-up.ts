@@ -1,3 +1,52 @@
-import type { Chore } from "./chore.ts";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { Archive } from "../../archive/ideas/archive.ts";
+import { type Idea, stepsOf } from "../../archive/ideas/idea.ts";
+import { statuses } from "../../studies/status.ts";
+import { LabError } from "../../workspace/errors.ts";
+import { studyFolder } from "../../workspace/lab.ts";
+import type { Chore, Moment } from "./chore.ts";
 
-export const followUp: Chore = { due: () => undefined, run: async () => "" };
+/** What has happened that the archive does not know. A lab that keeps no ideas has nothing to follow. */
+async function newsOf({ lab, settings }: Moment): Promise<{ archive: Archive; moved: string[]; gone: Idea[] }> {
+  const archive = new Archive(lab);
+  if (!archive.exists && !settings.drafting) return { archive, moved: [], gone: [] };
+  const moved = (await statuses(lab))
+    .filter(({ study, state, verdict }) => state !== "damaged" && archive.followed.get(study) !== verdict)
+    .map(({ study }) => study);
+  const isGone = (idea: Idea): boolean =>
+    idea.state === "registered" ||
+    (idea.state === "held" && stepsOf(idea, "held").every(({ file }) => !existsSync(join(lab, file))));
+  const gone = [...archive.ideas.values()].filter((idea) => isGone(idea) && !existsSync(studyFolder(lab, idea.id)));
+  return { archive, moved, gone };
+}
+
+/** Ends each idea's history with its study's verdict, and makes ideas of what a study left unanswered. */
+export const followUp: Chore = {
+  async due(moment) {
+    const { moved, gone } = await newsOf(moment);
+    return moved.length + gone.length > 0 ? "the archive is behind the studies" : undefined;
+  },
+
+  async run(occasion) {
+    const { followStudy } = await import("../ideas/follow.ts");
+    const { archive, moved, gone } = await newsOf(occasion);
+    const lines = gone.map((idea) => {
+      const reason = `Its ${idea.state === "held" ? "draft" : "study"} was deleted.`;
+      archive.record(idea, { type: "parked", reason });
+      return `${idea.id}: parked. ${reason}`;
+    });
+    let damage: LabError | undefined;
+    for (const study of moved) {
+      if (occasion.signal.aborted) break;
+      try {
+        lines.push(followStudy(archive, study));
+      } catch (error) {
+        if (!(error instanceof LabError)) throw error;
+        damage ??= error;
+      }
+    }
+    if (damage) throw damage;
+    return lines.join(" ");
+  },
+};

@@ -1,3 +1,39 @@
-import type { Chore } from "./chore.ts";
+import { countFailures } from "../../archive/failures/failures.ts";
+import { Archive } from "../../archive/ideas/archive.ts";
+import { counted } from "../../reports/numbers.ts";
+import { readyArchive } from "../ideas/readiness.ts";
+import type { Chore, Moment } from "./chore.ts";
 
-export const grow: Chore = { due: () => undefined, run: async () => "" };
+/** Only a new failure or a new setting can make a mode a candidate. */
+function surveyOf({ lab, settings }: Moment): string | undefined {
+  const failures = countFailures(lab);
+  return failures > 0 ? `survey:${failures}:${JSON.stringify(settings.mining ?? {})}` : undefined;
+}
+
+/** Asks the drafter for ideas on the failure modes that have none. */
+export const grow: Chore = {
+  due(moment) {
+    const archive = readyArchive(moment);
+    const survey = archive && surveyOf(moment);
+    return survey && !archive.grown.has(survey) ? "there are failures that no idea may answer yet" : undefined;
+  },
+
+  async run(occasion) {
+    const [{ atDesk }, { growIdeas, modesToGrow }] = await Promise.all([
+      import("../ideas/desk.ts"),
+      import("../ideas/grow.ts"),
+    ]);
+    const topic = surveyOf(occasion) ?? "";
+    const archive = new Archive(occasion.lab);
+    const modes = modesToGrow(archive, occasion, "new");
+    if (modes.length === 0) {
+      archive.append(() => [{ type: "grown", topic, usable: true }]);
+      return "No failure mode is waiting for ideas.";
+    }
+    const { ideas, notes } = await atDesk(occasion, (desk) => growIdeas(desk, modes));
+    const away = ideas.filter(({ state }) => state === "turned-away").length;
+    return [`Added ${counted(ideas.length, "idea")}${away > 0 ? `, and turned ${away} away` : ""}.`, ...notes].join(
+      " ",
+    );
+  },
+};

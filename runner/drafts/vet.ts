@@ -38,8 +38,8 @@ export interface Vetted {
 type Say = (line: string) => void;
 
 /** All that `lab check` and `lab register` ask of a draft. Warnings collect in the draft. */
-export async function vet(lab: Lab, file: string, say: Say): Promise<Vetted> {
-  const draft = new Draft(file);
+export async function vet(lab: Lab, file: string | Draft, say: Say): Promise<Vetted> {
+  const draft = typeof file === "string" ? new Draft(file) : file;
   const settings = readSettings(lab);
   const frozen = await reportingFaults(freeze(draft, lab, settings, pinsFor(lab, say)));
   const { protocol } = frozen;

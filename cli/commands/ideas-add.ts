@@ -1,0 +1,63 @@
+import { readModes } from "../../archive/failures/modes.ts";
+import { Archive } from "../../archive/ideas/archive.ts";
+import { type Idea, isTaken, wordsIn } from "../../archive/ideas/idea.ts";
+import { ideaJson } from "../../reports/ideas.ts";
+import { InputError, Refusal } from "../../workspace/errors.ts";
+import { suggest } from "../../workspace/input/validate.ts";
+import { findLab, type Lab } from "../../workspace/lab.ts";
+import { Guard } from "../../workspace/leaks/guard.ts";
+import { readSettings } from "../../workspace/settings/settings.ts";
+import type { Common } from "../command.ts";
+import type { Result } from "../output.ts";
+
+interface Options extends Common {
+  prediction?: string;
+  mode?: string;
+  removal?: boolean;
+}
+
+const mostCharacters = 2000;
+
+export function run(options: Options, typed: string): Result {
+  const lab = findLab(options.lab);
+  const archive = new Archive(lab);
+  const known = archive.ideas.get(typed);
+  if (known) return reopen(archive, known);
+
+  const guard = new Guard(readSettings(lab));
+  const [change = "", prediction = ""] = [typed, options.prediction ?? ""].map((text) => guard.mask(text.trim()));
+  if (![change, prediction].every((text) => wordsIn(text) && text.length <= mostCharacters)) {
+    const message = `An idea needs a change and a prediction, each of up to ${mostCharacters} characters.`;
+    throw new InputError({ code: "bad-value", message, hint: 'Write: lab ideas add "CHANGE" --prediction "TEXT"' });
+  }
+  const twins = [...archive.ideas.values()].filter((idea) => wordsIn(idea.change) === wordsIn(change));
+  const twin = twins.find(isTaken);
+  if (twin) throw refusal(twin);
+  const { idea } = archive.add({
+    key: `person:${twins.length}:${wordsIn(change)}`,
+    title: change.split("\n")[0] ?? change,
+    change,
+    prediction,
+    mode: options.mode === undefined ? null : modeNamed(lab, options.mode),
+    removal: options.removal ?? false,
+    source: "person",
+  });
+  return { json: ideaJson(idea), text: `Added ${idea.id}.` };
+}
+
+function reopen(archive: Archive, idea: Idea): Result {
+  if (idea.state !== "parked" && idea.state !== "turned-away") throw refusal(idea);
+  archive.record(idea, { type: "reopened" });
+  return { json: ideaJson(idea), text: `Reopened ${idea.id}.` };
+}
+
+function refusal({ id, state, verdict }: Idea): Refusal {
+  const message = `The archive has this idea, as "${id}" (${verdict ?? state}).`;
+  return new Refusal({ code: "not-novel", message, hint: `\`lab ideas show ${id}\` gives its history.` });
+}
+
+function modeNamed(lab: Lab, id: string): string {
+  const ids = readModes(lab, readSettings(lab), new Date()).map((mode) => mode.id);
+  if (ids.includes(id)) return id;
+  throw new InputError({ code: "unknown-mode", message: `There is no failure mode "${id}".`, hint: suggest(id, ids) });
+}

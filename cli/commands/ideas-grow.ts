@@ -1,0 +1,19 @@
+import { ideaJson, ideaRow } from "../../reports/ideas.ts";
+import { atDesk } from "../../runner/ideas/desk.ts";
+import { growIdeas, modesToGrow } from "../../runner/ideas/grow.ts";
+import { findLab } from "../../workspace/lab.ts";
+import { readSettings } from "../../workspace/settings/settings.ts";
+import type { Common } from "../command.ts";
+import { columns, type Result, tell } from "../output.ts";
+
+export async function run(options: Common): Promise<Result> {
+  const lab = findLab(options.lab);
+  const { signal } = new AbortController();
+  const occasion = { lab, settings: readSettings(lab), now: new Date(), signal, say: tell };
+  const { ideas, notes } = await atDesk(occasion, (desk) => growIdeas(desk, modesToGrow(desk.archive, desk, "all")));
+  const text = [columns(ideas.map(ideaRow)), ...notes].filter(Boolean).join("\n");
+  return {
+    json: { ideas: ideas.map(ideaJson), notes },
+    text: text || "The template is sound, and no failure mode is a candidate. `lab mine` finds failures.",
+  };
+}

@@ -1,0 +1,65 @@
+import type { Idea, Step } from "../archive/ideas/idea.ts";
+
+/** An idea as scripts get it. */
+export function ideaJson({ key: _key, history: _history, ...idea }: Idea): object {
+  const isStudied = idea.source !== "import" && ["registered", "decided"].includes(idea.state);
+  return { ...idea, follows: idea.follows ?? null, study: isStudied ? idea.id : null };
+}
+
+/** Its id, where it stands and its title, as cells. */
+export function ideaRow({ id, state, verdict, removal, title }: Idea): string[] {
+  const line = title.replace(/\s+/g, " ");
+  return [id, verdict ?? state, `${line.length > 80 ? `${line.slice(0, 79)}…` : line}${removal ? " (removal)" : ""}`];
+}
+
+export function ideaText(idea: Idea): string {
+  const { id, title, state, verdict, scores, history } = idea;
+  const facts = {
+    "Failure mode": idea.mode,
+    Part: idea.part,
+    [idea.removal ? "Removal" : "Change"]: idea.change,
+    Prediction: idea.prediction,
+    Disproved: idea.premise,
+    Follows: idea.follows,
+    Note: idea.note,
+    "The drafter's scores": scores && `impact ${scores.impact}, confidence ${scores.confidence}, cost ${scores.cost}`,
+  };
+  return [
+    `${id} (${verdict ?? state}): ${title}`,
+    ...Object.entries(facts).flatMap(([name, value]) => (value ? `${name}: ${value}` : [])),
+    "",
+    ...history.map((step) => `${step.at.slice(0, 16).replace("T", " ")}  ${stepText(step)}`),
+  ].join("\n");
+}
+
+function stepText(step: Step): string {
+  switch (step.type) {
+    case "added":
+      return `Added (${step.source}).`;
+    case "reopened":
+      return "Reopened.";
+    case "found-novel":
+      return "Passed the novelty check.";
+    case "turned-away":
+      return `Turned away. ${step.reason}`;
+    case "drafted": {
+      const { action, part, ...texts } = step.edit;
+      const quoted = [texts.old, action === "remove" ? "" : texts.new]
+        .filter(Boolean)
+        .map((text) => JSON.stringify(text));
+      return `Drafted, in ${part}: ${action} ${quoted.join(" with ") || "all of it"}`;
+    }
+    case "sent-back":
+      return `Sent back. ${step.reason}`;
+    case "passed":
+      return "The draft passed its checks.";
+    case "held":
+      return `Held. To approve it: lab register ${step.file}`;
+    case "parked":
+      return `Parked. ${step.reason}`;
+    case "registered":
+      return "Its study was registered.";
+    case "decided":
+      return `Verdict: ${step.verdict}.`;
+  }
+}

@@ -1,0 +1,182 @@
+import { existsSync } from "node:fs";
+import { relative } from "node:path";
+import { type Mode, readModes } from "../../archive/failures/modes.ts";
+import { actions, type Edit, type Idea, type Step, stepsOf } from "../../archive/ideas/idea.ts";
+import { ranked } from "../../archive/ideas/rank.ts";
+import { objectOf, stringOf } from "../../models/json.ts";
+import { armNamed } from "../../protocols/protocol.ts";
+import type { Unusable } from "../../studies/gates/events.ts";
+import { objectionText } from "../../studies/gates/review.ts";
+import { named, wordsOf } from "../../studies/gates/words.ts";
+import { register } from "../../studies/register.ts";
+import { InputError } from "../../workspace/errors.ts";
+import { studyFolder } from "../../workspace/lab.ts";
+import { type Vetted, vet } from "../drafts/vet.ts";
+import { review } from "../gates/review.ts";
+import { discardDraft, trespasses, writeDraft } from "./compose.ts";
+import { ideaShown, modeShown, productShown } from "./context.ts";
+import { askDrafter, atDesk, type Desk, type Occasion, paid } from "./desk.ts";
+import { followStudy } from "./follow.ts";
+import { checkNovelty, inArchive, inProduct } from "./novelty.ts";
+import { edited, marksOf } from "./parts.ts";
+import { armName, overBudget, probeFailures, readerOf, type Template } from "./template.ts";
+
+const mostRepairs = 2;
+
+const task = `You turn an "idea" for an AI agent into one edit of one of its "parts". An experiment will compare the agent \
+with and without it. Make the smallest edit that carries out the idea, and nothing else. If "sent_back" lists earlier \
+edits, mend what was wrong with them.
+
+"part": the name of the part. Its present text or value is its "now".
+"action": one of these.
+  "add" appends "new" to a text.
+  "replace" puts "new" in the place of "old", a passage that is in the text exactly once. It also sets a variable or a \
+model to "new", which must be among the part's "values" if it has any.
+  "remove" deletes the passage "old", or the whole part if "old" is "".
+  "decline" says that no edit of these parts carries out the idea. Say why in "new".
+"old" and "new": exact text, or "" where the action does not use it.`;
+
+/** Takes the top idea as far as it goes, and says where that is. Each step is logged, so a later call goes on. */
+export function draftTop(occasion: Occasion): Promise<string> {
+  return atDesk(occasion, async (desk) => {
+    const { lab, settings, now, archive, signal } = desk;
+    const modes = readModes(lab, settings, now);
+    const order = ranked(archive.ideas.values(), modes);
+    // One that is half drafted has been paid for.
+    const { idea } = order.find((each) => stepsOf(each.idea, "drafted").length > 0) ?? order[0] ?? {};
+    if (!idea) return "The template is sound, and no idea is open.";
+    const mode = modes.find(({ id }) => id === idea.mode);
+    await checkNovelty(desk, idea);
+    while (idea.state === "open") {
+      signal.throwIfAborted();
+      if (existsSync(studyFolder(lab, idea.id))) followStudy(archive, idea.id);
+      else await takeStep(desk, idea, mode);
+    }
+    const file = stepsOf(idea, "held").at(-1)?.file;
+    if (idea.state === "held") return `Holding ${idea.id}. Read ${file}, and approve it with \`lab register ${file}\`.`;
+    if (idea.reason === null) return `Registered ${idea.id}.`;
+    return `${idea.state === "parked" ? "Parked" : "Turned away"} ${idea.id}. ${idea.reason}`;
+  });
+}
+
+async function takeStep(desk: Desk, idea: Idea, mode: Mode | undefined): Promise<void> {
+  const { archive } = desk;
+  const last = idea.history.findLast(({ type }) => type !== "passed");
+  if (last?.type === "drafted") {
+    const template = idea.removal && last.edit.action === "remove" ? desk.removalTemplate : desk.template;
+    const refusal = await submit(desk, template, idea, last.edit);
+    if (!refusal) return;
+    discardDraft(template, idea);
+    return archive.record(idea, refusal);
+  }
+  const sentBack = stepsOf(idea, "sent-back");
+  if (sentBack.length <= mostRepairs) return archive.record(idea, await askForEdit(desk, idea, mode));
+  const reason = `No draft passed in ${sentBack.length} tries. The last: ${sentBack.at(-1)?.reason}`;
+  archive.record(idea, { type: "parked", reason });
+}
+
+async function askForEdit(desk: Desk, idea: Idea, mode: Mode | undefined): Promise<Step> {
+  const { template, shown } = desk;
+  const all = template.parts.map(({ part }) => part);
+  const parts = idea.part && all.includes(idea.part) ? [idea.part] : all;
+  const sentBack = idea.history.flatMap((step, at) => {
+    if (step.type !== "sent-back") return [];
+    const before = idea.history[at - 1];
+    return { edit: before?.type === "drafted" ? before.edit : undefined, because: shown(step.reason) };
+  });
+  const failure = mode && modeShown(desk, mode);
+  const words = { type: "string" } as const;
+  const answer = await askDrafter(
+    desk,
+    {
+      topic: `draft:${idea.id}:${idea.history.length}`,
+      task,
+      fields: {
+        part: { ...words, enum: parts },
+        action: { ...words, enum: [...actions.filter((action) => action !== "add" || !idea.removal), "decline"] },
+        old: words,
+        new: words,
+      },
+      sections: [
+        { name: "idea", share: 1, value: ideaShown(desk, idea) },
+        { name: "sent_back", share: 1, value: sentBack },
+        ...(failure ? [failure] : []),
+        ...productShown(desk),
+      ],
+    },
+    (json): Step | Unusable => {
+      const given = objectOf(json);
+      const [part, action] = [named(given.part, parts), actions.find((each) => each === given.action)];
+      if (given.action === "decline") {
+        return { type: "parked", reason: `The drafter found no edit for it: ${JSON.stringify(wordsOf(given.new))}` };
+      }
+      if (!part || !action) return { unusable: `It was not an edit of ${parts.join(" or ")}.` };
+      return { type: "drafted", edit: { part, action, old: stringOf(given.old), new: stringOf(given.new) } };
+    },
+  );
+  return "unusable" in answer ? sendBack(`The drafter's answer was of no use. ${answer.unusable}`) : answer;
+}
+
+function sendBack(reason: string): Step {
+  return { type: "sent-back", reason };
+}
+
+/** Checks an edit, has it reviewed, and registers or holds it. Gives the step that refuses it, if one does. */
+async function submit(desk: Desk, template: Template, idea: Idea, edit: Edit): Promise<Step | undefined> {
+  const { lab, archive, drafting, say } = desk;
+  const part = template.parts.find((each) => each.part === edit.part);
+  if (!part) return sendBack(`A draft may not change ${edit.part}.`);
+  const known = inProduct(desk, part, edit);
+  if (known) return { type: "turned-away", reason: known };
+  const result = edited(part, edit);
+  if ("refusal" in result) return sendBack(result.refusal);
+  if (idea.removal && edit.action !== "remove" && !part.values) return sendBack('A removal needs the action "remove".');
+
+  const change = { part: edit.part, value: result.value, removal: idea.removal || edit.action === "remove" };
+  const vetted = await vet(lab, await writeDraft(template, idea, change), say).catch((error: unknown) => {
+    if (error instanceof InputError) return error;
+    throw error;
+  });
+  // A check's own words may quote a case.
+  if (vetted instanceof InputError) return sendBack(`\`lab check\` refused it, with the code ${vetted.problem.code}.`);
+  const { draft, frozen } = vetted;
+  const others = trespasses(template, vetted, change);
+  if (others.length > 0) {
+    discardDraft(template, idea);
+    const message = `A draft would differ from its template in ${[...new Set(others)].join(", ")}.`;
+    const hint = "Keep the template out of the folders that it freezes, and its stages' `with` off `may_change`.";
+    throw new InputError({ code: "bad-template", at: { file: template.draft.file }, message, hint });
+  }
+  const marks = marksOf(armNamed(frozen.protocol, armName), readerOf(vetted));
+  const twin = inArchive(desk, idea, edit, marks);
+  if (twin) return { type: "turned-away", reason: twin };
+  if (probeFailures(vetted)) return sendBack("With it, the sandbox fails the parity check or a regime guard.");
+  if (overBudget(vetted)) return sendBack("With it, the study would cost more than its budget.");
+
+  if (stepsOf(idea, "passed").at(-1)?.protocol !== frozen.hash) {
+    const objection = await objectionTo(desk, idea, vetted);
+    if (objection) return sendBack(objection);
+    archive.record(idea, { type: "passed", protocol: frozen.hash, template: template.frozen.hash, marks });
+  }
+  if (drafting.hold) archive.record(idea, { type: "held", file: relative(lab, draft.file) });
+  else await register(lab, draft, frozen);
+  return undefined;
+}
+
+/** An answer of no use objects to nothing: the registered study is reviewed again, and does not run without one. */
+async function objectionTo(desk: Desk, idea: Idea, vetted: Vetted): Promise<string | undefined> {
+  const { lab, settings, signal } = desk;
+  if (!settings.roles.reviewer) return undefined;
+  const reviewing = {
+    lab,
+    settings,
+    signal,
+    protocol: vetted.frozen.protocol,
+    read: readerOf(vetted),
+    hidesCases: true,
+  };
+  const topic = `review:${idea.id}:${idea.history.length}`;
+  const answer = await paid(desk, topic, async () => (await review(reviewing)).result);
+  const blocking = "unusable" in answer ? [] : answer.objections.filter(({ blocks }) => blocks);
+  return blocking.length > 0 ? `The reviewer objected. ${blocking.map(objectionText).join(" ")}` : undefined;
+}

@@ -1,0 +1,53 @@
+import type { Case, Protocol } from "../../protocols/protocol.ts";
+
+/** A run of this many words counts as a quotation. */
+const quoted = 6;
+/** A shorter text, such as the label "yes", is in too much else to be told from it. */
+const leastCharacters = 8;
+
+function wordsOf(text: string): string[] {
+  return (
+    text
+      .replace(/\\[nrt]/g, " ")
+      .toLowerCase()
+      .match(/[\p{L}\p{N}]+/gu) ?? []
+  );
+}
+
+function* runsOf(words: readonly string[], length: number): Generator<string> {
+  for (let at = 0; at + length <= words.length; at++) yield words.slice(at, at + length).join(" ");
+}
+
+function* phrasesOf(cases: readonly Case[]): Generator<string> {
+  for (const text of cases.flatMap(({ input, labels }) => [input, ...Object.values(labels)])) {
+    const words = wordsOf(text);
+    if (words.join(" ").length >= leastCharacters) yield* runsOf(words, Math.min(quoted, words.length));
+  }
+}
+
+/**
+ * Tells whether a text quotes an input or a label that only held-out cases have. Those are a replication's cases, or
+ * all of them in a protocol that has none.
+ */
+export function quotesHeldOut(protocols: readonly Protocol[]): (text: string) => boolean {
+  const held: Case[][] = [];
+  const others: Case[][] = [];
+  for (const { stages } of protocols) {
+    const replicates = stages.some(({ role }) => role === "replication");
+    for (const { role, cases } of stages) {
+      if (!replicates || role === "replication") held.push(cases);
+      // A confirmation may run the replication's cases again.
+      else if (role !== "confirmation") others.push(cases);
+    }
+  }
+  const phrases = new Set(phrasesOf(held.flat()));
+  const heldInputs = new Set(held.flat().map(({ input }) => input));
+  for (const phrase of phrasesOf(others.flat().filter(({ input }) => !heldInputs.has(input)))) phrases.delete(phrase);
+  return (text) => {
+    const words = wordsOf(text);
+    for (let length = 1; length <= quoted; length++) {
+      for (const run of runsOf(words, length)) if (phrases.has(run)) return true;
+    }
+    return false;
+  };
+}

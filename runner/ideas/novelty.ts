@@ -1,0 +1,81 @@
+import { type Edit, type Idea, isTaken, stepsOf, wordsIn } from "../../archive/ideas/idea.ts";
+import { objectOf } from "../../models/json.ts";
+import { named, wordsOf } from "../../studies/gates/words.ts";
+import { archiveShown, fixtureOf, ideaShown, productShown } from "./context.ts";
+import { askDrafter, type Desk } from "./desk.ts";
+import { hasEdit, isSameEdit, type Part, split } from "./parts.ts";
+
+const task = `You check whether an idea for an AI agent is new. It is not if an entry of "archive" makes the same change \
+in other words, whatever its verdict, or disproved its premise; or if the product does it already, as "product" and \
+"parts" show. Another change for the same failure is new.
+
+"same_as": the id of that entry, or "product", or "nothing" if the idea is new.
+"reason": one sentence.`;
+
+function sameAs({ id, verdict }: Idea): string {
+  return `"${id}"${verdict ? `, whose verdict was ${verdict}` : ""}`;
+}
+
+/** A person who reopens an idea has read why it was turned away. */
+function isInsistedOn({ history }: Idea): boolean {
+  return history.some(({ type }) => type === "reopened");
+}
+
+/** Checks the drafter's own idea against those before it and the product, once. A model can only turn it away. */
+export async function checkNovelty(desk: Desk, idea: Idea): Promise<void> {
+  const { archive } = desk;
+  if (idea.source !== "drafter" || idea.state !== "open" || isInsistedOn(idea)) return;
+  if (stepsOf(idea, "found-novel").length > 0) return;
+  const all = [...archive.ideas.values()];
+  // Of two open twins, the first stays.
+  const others = all.filter(
+    (other, at) => other !== idea && isTaken(other) && (other.state !== "open" || at < all.indexOf(idea)),
+  );
+  const twin = others.find(
+    ({ change, part = idea.part }) => part === idea.part && wordsIn(change) === wordsIn(idea.change),
+  );
+  if (twin) return archive.record(idea, { type: "turned-away", reason: `It repeats ${sameAs(twin)}.` });
+
+  const answer = await askDrafter(
+    desk,
+    {
+      topic: `novelty:${idea.id}`,
+      task,
+      fields: { same_as: { type: "string" }, reason: { type: "string" } },
+      sections: [
+        { name: "idea", share: 1, value: ideaShown(desk, idea) },
+        ...productShown(desk),
+        archiveShown(desk, others, `${idea.title} ${idea.change} ${idea.mode}`),
+      ],
+    },
+    (json) => ({
+      same: named(objectOf(json).same_as, ["product", ...others.map(({ id }) => id)]),
+      why: wordsOf(objectOf(json).reason),
+    }),
+  );
+  if ("unusable" in answer || !answer.same) return archive.record(idea, { type: "found-novel" });
+  const what = answer.same === "product" ? "the product has it" : `it repeats ${sameAs(archive.get(answer.same))}`;
+  archive.record(idea, { type: "turned-away", reason: `The drafter says that ${what}: ${JSON.stringify(answer.why)}` });
+}
+
+/** Why this edit is nothing new to the baseline or to production, if it is not. */
+export function inProduct(desk: Desk, part: Part, edit: Edit): string | undefined {
+  if (hasEdit(part.now, edit)) return `The baseline has it already, in ${part.part}.`;
+  const fixture = fixtureOf(desk);
+  const [key, name] = split(part.part);
+  const file = key === "files" ? fixture?.files[name]?.lines?.join("\n") : undefined;
+  const value = key === "env" ? fixture?.env[name] : file;
+  return hasEdit(value ?? null, edit) ? `Production has it already, in ${part.part}.` : undefined;
+}
+
+/** Why this edit, or the arm that it makes, is nothing new to the archive, if it is not. */
+export function inArchive({ archive }: Desk, idea: Idea, edit: Edit, marks: readonly string[]): string | undefined {
+  if (isInsistedOn(idea)) return undefined;
+  const twin = [...archive.ideas.values()].find((other) => {
+    if (other.state === "open" || !isTaken(other)) return false;
+    const its = stepsOf(other, "drafted").at(-1)?.edit;
+    const made = stepsOf(other, "registered").at(-1) ?? stepsOf(other, "passed").at(-1);
+    return (its && isSameEdit(its, edit)) || made?.marks.some((mark) => marks.includes(mark));
+  });
+  return twin && `It makes the same change as ${sameAs(twin)}.`;
+}
