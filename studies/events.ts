@@ -5,6 +5,7 @@ import type { SandboxKind } from "../trials/sandboxes/sandbox.ts";
 import type { Stopped } from "../trials/stops.ts";
 import type { Values } from "../trials/trial.ts";
 import type { Operators } from "../workspace/settings/operators.ts";
+import type { Requirement } from "../workspace/settings/outbound.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
 import type { Logged } from "../workspace/storage/log.ts";
 import type { GateEvent } from "./gates/events.ts";
@@ -136,7 +137,7 @@ export interface Pause {
 
 export type StudyEvent =
   | GateEvent
-  | { type: "registered"; study: string; text: Digest; operators?: Operators }
+  | { type: "registered"; study: string; text: Digest; operators?: Operators; require?: Requirement[] }
   | ({ type: "stage-started" } & Conditions)
   | ({ type: "judge-measured"; stage: string; judged: CallSummary } & Agreement)
   | ({ type: "trial-ran" } & Attempt & RunSummary)

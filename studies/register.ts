@@ -42,7 +42,8 @@ export async function register(lab: Lab, draft: Draft, { protocol, hash, content
   try {
     chmodSync(part, 0o777 & ~process.umask());
     const files = new Store(join(part, layout.files));
-    const events: StudyEvent[] = [{ type: "registered", study: id, text: files.put(draft.text), operators }];
+    const { require } = readSettings(lab);
+    const events: StudyEvent[] = [{ type: "registered", study: id, text: files.put(draft.text), operators, require }];
     if (before && !isDeepStrictEqual(before, operators)) {
       const reason = `They were ${Object.keys(before).join(", ")}, and are ${Object.keys(operators ?? {}).join(", ") || "none"}.`;
       events.push({ type: "deviation", what: "The operators' keys have changed since the last registration.", reason });
