@@ -27,7 +27,7 @@ export function overviewPage(lab: Lab, entries: readonly Entry[], now: Date, mor
   for (const { standing } of ordered) counts.set(standing, (counts.get(standing) ?? 0) + 1);
   const size = entries.length === 1 ? "1 study" : `${entries.length} studies`;
   const tally = [...counts].map(([standing, count]) => html` ${badge(`${count} ${standing}`, toneOf(standing))}`);
-  const studies = html`<ul class="studies">${ordered.map(entry)}</ul>`;
+  const studies = html`<ul class="entries">${ordered.map(entry)}</ul>`;
   return {
     title: basename(lab),
     kicker: html`Lab report, written ${time(now.toISOString())}`,

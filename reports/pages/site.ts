@@ -1,24 +1,21 @@
-import { LabError, type Problem } from "../../workspace/errors.ts";
-import { type Lab, studyIds } from "../../workspace/lab.ts";
+import { fieldChecks } from "../../archive/field/checks.ts";
+import { spendingOf } from "../../models/spending.ts";
+import { studyIds } from "../../workspace/lab.ts";
 import { type Entry, overviewPage } from "./overview.ts";
 import type { Press } from "./press.ts";
-import { type Notice, problemWords, studyPage } from "./study.ts";
+import { type Source, sectionOf } from "./source.ts";
+import { studyPage } from "./study.ts";
+import { fieldBody, spendingBody } from "./summaries.ts";
 
-interface Site {
-  /** Each page's text by its file's name, the first page last. */
-  pages: Map<string, string>;
-  damaged: Problem[];
-}
-
-/** Every page of a lab. What is damaged is shown as such, and stops nothing else. */
-export async function siteOf(lab: Lab, press: Press, notice: Notice, now: Date): Promise<Site> {
-  const site: Site = { pages: new Map(), damaged: [] };
+/** Each page's text by its file's name. The first page comes last, so that it never links to one not yet written. */
+export async function siteOf(source: Source, press: Press, now: Date): Promise<Map<string, string>> {
+  const pages = new Map<string, string>();
   const entries: Entry[] = [];
-  for (const id of studyIds(lab)) {
+  for (const id of studyIds(source.lab)) {
     try {
-      const { page, findings, study } = await studyPage(lab, id, notice);
+      const { page, findings, study } = await studyPage(source, id);
       const file = press.nameOf("study", id);
-      site.pages.set(file, press.print(page, file, "site"));
+      pages.set(file, press.print(page, file, "site"));
       const { paused, stages, lastAt } = study.state;
       entries.push({
         study: id,
@@ -31,12 +28,19 @@ export async function siteOf(lab: Lab, press: Press, notice: Notice, now: Date):
         since: findings.ended ?? lastAt,
       });
     } catch (error) {
-      if (!(error instanceof LabError)) throw error;
-      site.damaged.push(error.problem);
-      const answer = problemWords(error.problem, lab);
-      entries.push({ study: id, title: id, standing: "damaged", answer, warnings: 0, deviations: 0 });
+      entries.push({
+        study: id,
+        title: id,
+        standing: "damaged",
+        answer: source.damage(error),
+        warnings: 0,
+        deviations: 0,
+      });
     }
   }
-  site.pages.set("index.html", press.print(overviewPage(lab, entries, now, []), "index.html", "site"));
-  return site;
+  const overview = overviewPage(source.lab, entries, now, [
+    ...sectionOf("Field checks", source.read(fieldChecks), fieldBody),
+    ...sectionOf("Spending", source.read(spendingOf), spendingBody),
+  ]);
+  return pages.set("index.html", press.print(overview, "index.html", "site"));
 }

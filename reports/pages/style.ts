@@ -95,20 +95,20 @@ summary .note, h3 .note, figcaption .note { margin-left: .4rem; }
 .sides { display: grid; grid-auto-flow: column; grid-auto-columns: minmax(0, 1fr); gap: 1rem; margin-top: .75rem; }
 .label { margin: .5rem 0 0; color: var(--soft); font-size: .75rem; }
 
-.timeline, .studies { padding: 0; list-style: none; }
+.timeline, .entries { padding: 0; list-style: none; }
 .timeline li { position: relative; display: grid; grid-template-columns: 10.5rem minmax(0, 1fr); align-items: baseline; margin: 0 0 0 .3rem; padding: 0 0 .8rem 1.25rem; border-left: 2px solid var(--line); }
 .timeline li:last-child { border-color: transparent; }
 .timeline li::before { content: ""; position: absolute; top: .45rem; left: -6px; width: 10px; height: 10px; border-radius: 50%; background: var(--tone); }
-.studies li { display: grid; grid-template-columns: 8.5rem minmax(0, 1fr); align-items: baseline; justify-items: start; margin: 0; padding: .9rem 0; }
-.studies li + li { border-top: 1px solid var(--line); }
-.studies a { font-weight: 600; }
-.studies p { margin: .15rem 0 0; }
+.entries > li { display: grid; grid-template-columns: 8.5rem minmax(0, 1fr); align-items: baseline; justify-items: start; margin: 0; padding: .9rem 0; }
+.entries > li + li { border-top: 1px solid var(--line); }
+.entries a { font-weight: 600; }
+.entries p { margin: .15rem 0 0; }
 .bar { min-width: 5rem; margin-top: .3rem; fill: var(--link); }
 
 @media (max-width: 42rem) {
   body { padding: 1.25rem 1rem 3rem; }
   .answer, figure { padding-inline: .9rem; }
-  figure, .timeline li, .studies li { grid-template-columns: minmax(0, 1fr); }
+  figure, .timeline li, .entries > li { grid-template-columns: minmax(0, 1fr); }
   .sides { grid-auto-flow: row; }
   .scroll td { white-space: nowrap; }
 }

@@ -1,0 +1,50 @@
+import { relative } from "node:path";
+import type { Study } from "../../studies/study.ts";
+import { LabError, type Problem } from "../../workspace/errors.ts";
+import type { Lab } from "../../workspace/lab.ts";
+import { type Content, html } from "./html.ts";
+import { badge, type Section } from "./parts.ts";
+
+type Read<T> = { value: T; damage?: undefined } | { value?: undefined; damage: string };
+
+/** News that bears on a study and is no part of its findings. */
+type Notice = (study: Study) => Promise<string | undefined>;
+
+/** A lab as its pages read it: what is damaged is shown as such, and stops nothing else. */
+export class Source {
+  readonly lab: Lab;
+  readonly notice: Notice;
+  readonly #damaged = new Map<string, Problem>();
+
+  constructor(lab: Lab, notice: Notice) {
+    this.lab = lab;
+    this.notice = notice;
+  }
+
+  get damaged(): Problem[] {
+    return [...this.#damaged.values()];
+  }
+
+  /** Notes an error as damage, and words it. A bug is thrown on. */
+  damage(error: unknown): string {
+    if (!(error instanceof LabError)) throw error;
+    const { at, message } = error.problem;
+    const words = `${at ? `${relative(this.lab, at.file)}: ` : ""}${message}`;
+    this.#damaged.set(words, error.problem);
+    return words;
+  }
+
+  read<T>(read: (lab: Lab) => T): Read<T> {
+    try {
+      return { value: read(this.lab) };
+    } catch (error) {
+      return { damage: this.damage(error) };
+    }
+  }
+}
+
+/** No section, where there is nothing to show. */
+export function sectionOf<T>(title: string, read: Read<T>, show: (value: T) => Content): Section[] {
+  const body = read.damage === undefined ? show(read.value) : html`<p>${badge("damaged")} ${read.damage}</p>`;
+  return body ? [{ title, body }] : [];
+}
