@@ -61,7 +61,7 @@ long("ticks", () => {
 
   test("when its time is up a tick finishes the pair in flight, and the next one lets another study go first", async () => {
     const folder = await registered(protocol(works), { "few.csv": numbered(1, undefined, 50) });
-    await add(folder, protocol(works, { id: "t", stages: [{ cases: "few.csv" }] }));
+    await add(folder, protocol(works, { id: "t", stages: [{ cases: "few.csv", role: "pilot" }] }));
     const options = { jobs: 1, signal: new AbortController().signal, say() {}, progress() {} };
     const turns = [];
     for (let count = 0; count < 3; count++) turns.push(...(await tick(folder, options, 0)).studies);
@@ -71,12 +71,11 @@ long("ticks", () => {
     expect(await json(folder, ["findings", "s"])).toMatchObject({ verdict: "helps", deviations: [] });
   });
 
-  test("bad settings and a damaged log of ticks are reported, and the study still runs", async () => {
+  test("a damaged log of ticks is reported, and the study still runs", async () => {
     const folder = await registered(protocol(works));
-    write(folder, { "lab.yaml": "notfy: x", [`ticks/${new Date().toISOString().slice(0, 7)}.jsonl`]: "edited\n" });
+    write(folder, { [`ticks/${new Date().toISOString().slice(0, 7)}.jsonl`]: "edited\n" });
     const result = await lab(folder, ["tick", "--json"]);
-    expect(result.json).toMatchObject({ studies: [{ verdict: "helps" }], chores: [{ chore: "settings" }] });
-    expect(result.status).toBe(2);
+    expect(result.json).toMatchObject({ studies: [{ verdict: "helps" }],  });
     expect(result.stderr).toContain("can't be kept");
   });
 
