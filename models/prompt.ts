@@ -1,4 +1,3 @@
-import type { JSONSchema7, LanguageModel } from "ai";
 import type { ModelRequest } from "./attempt.ts";
 import type { Call, Json } from "./call.ts";
 import type { FrozenModel } from "./frozen.ts";
@@ -10,50 +9,57 @@ export interface Prompt {
   /** Sent where the API takes one. */
   seed: number;
   /** The answer must be JSON of this shape. */
-  schema?: JSONSchema7;
+  schema?: Json;
 }
 
 /** Anthropic's API requires a limit, and the SDK's own default changes with its version. */
 const anthropicMaxTokens = 4096;
 
-/**
- * The request for a prompt, as the `ai` SDK words it for this model. The SDK is stopped before it sends anything:
- * `Models.send` does that, so that these calls are retried and counted exactly as the gateway's are.
- */
-export async function requestFor(
-  model: FrozenModel,
-  { system, prompt, seed, schema }: Prompt,
-): Promise<Pick<ModelRequest, "model" | "endpoint" | "body" | "headers" | "imposed">> {
-  let written: { body: Json; beta: string | null } | undefined;
-  const fetch = async (_: unknown, init?: RequestInit): Promise<Response> => {
-    written = { body: JSON.parse(String(init?.body)), beta: new Headers(init?.headers).get("anthropic-beta") };
-    throw new Error("The request was only to be written.");
-  };
-  const [{ generateText, jsonSchema, Output }, language] = await Promise.all([import("ai"), sdkModel(model, fetch)]);
-  const isAnthropic = model.api === "anthropic";
-  const stopped = await generateText({
-    model: language,
-    system,
-    prompt,
-    maxRetries: 0,
-    ...(isAnthropic ? { maxOutputTokens: anthropicMaxTokens } : { seed }),
-    ...(schema && { output: Output.object({ schema: jsonSchema(schema) }) }),
-  }).catch((error: unknown) => error);
-  if (!written) throw stopped;
-  return {
-    model,
-    endpoint: isAnthropic ? "messages" : "chat",
-    body: written.body,
-    headers: written.beta ? { "anthropic-beta": written.beta } : {},
-    imposed: Object.keys(written.body).filter((name) => !["model", "messages", "system"].includes(name)),
-  };
+interface Worded {
+  body: Json;
+  headers: Record<string, string>;
 }
 
-async function sdkModel({ api, name }: FrozenModel, fetch: typeof globalThis.fetch): Promise<LanguageModel> {
-  const options = { fetch, baseURL: "http://unused.invalid", apiKey: "unused" };
-  if (api === "anthropic") return (await import("@ai-sdk/anthropic")).createAnthropic(options)(name);
-  const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-  return createOpenAICompatible({ ...options, name: api, supportsStructuredOutputs: true })(name);
+/** The request for a prompt. `Models.send` sends it, so that it is retried and counted exactly as the gateway's are. */
+export async function requestFor(
+  model: FrozenModel,
+  prompt: Prompt,
+): Promise<Pick<ModelRequest, "model" | "endpoint" | "body" | "headers" | "imposed">> {
+  const isAnthropic = model.api === "anthropic";
+  const { body, headers } = isAnthropic ? await forAnthropic(model.name, prompt) : forOpenAi(model.name, prompt);
+  const imposed = Object.keys(body).filter((name) => !["model", "messages", "system"].includes(name));
+  return { model, endpoint: isAnthropic ? "messages" : "chat", body, headers, imposed };
+}
+
+function forOpenAi(model: string, { system, prompt, seed, schema }: Prompt): Worded {
+  const format = schema && {
+    response_format: { type: "json_schema", json_schema: { schema, strict: true, name: "response" } },
+  };
+  const messages = [...(system ? [{ role: "system", content: system }] : []), { role: "user", content: prompt }];
+  return { body: { model, ...format, seed, messages }, headers: {} };
+}
+
+/** The SDK knows which models take a schema, and which must be asked through a tool. It is stopped before it sends. */
+async function forAnthropic(model: string, { system, prompt, schema }: Prompt): Promise<Worded> {
+  let worded: Worded | undefined;
+  const fetch = async (_: unknown, init?: RequestInit): Promise<Response> => {
+    const beta = new Headers(init?.headers).get("anthropic-beta");
+    worded = { body: JSON.parse(String(init?.body)), headers: beta ? { "anthropic-beta": beta } : {} };
+    throw new Error("The request was only to be worded.");
+  };
+  const { createAnthropic } = await import("@ai-sdk/anthropic");
+  const stopped = await createAnthropic({ fetch, baseURL: "http://unused.invalid", apiKey: "unused" })(model)
+    .doGenerate({
+      prompt: [
+        ...(system ? [{ role: "system" as const, content: system }] : []),
+        { role: "user", content: [{ type: "text", text: prompt }] },
+      ],
+      maxOutputTokens: anthropicMaxTokens,
+      responseFormat: schema && { type: "json", schema },
+    })
+    .then(undefined, (error: unknown) => error);
+  if (!worded) throw stopped;
+  return worded;
 }
 
 /** The answer to a prompt with a `schema`, or undefined if it is not JSON. Its shape is still to be checked. */

@@ -1,5 +1,5 @@
-import type { JSONSchema7 } from "ai";
 import { ask } from "../../models/ask.ts";
+import type { Json } from "../../models/call.ts";
 import { objectOf, stringOf } from "../../models/json.ts";
 import { ApparatusError, type Problem } from "../../workspace/errors.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
@@ -26,7 +26,7 @@ const system = `You label one message that a person wrote to an AI agent. You ge
 "topic" is two to five English words for what it is about. Use one of "known_topics" only if it is about the same thing.
 For "none", leave both empty. Answer with JSON: {"kind": "...", "quote": "...", "topic": "..."}`;
 
-const schema: JSONSchema7 = {
+const schema: Json = {
   type: "object",
   properties: {
     kind: { type: "string", enum: ["none", "correction", "rule"] },

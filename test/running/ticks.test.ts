@@ -75,7 +75,7 @@ long("ticks", () => {
     const folder = await registered(protocol(works));
     write(folder, { [`ticks/${new Date().toISOString().slice(0, 7)}.jsonl`]: "edited\n" });
     const result = await lab(folder, ["tick", "--json"]);
-    expect(result.json).toMatchObject({ studies: [{ verdict: "helps" }],  });
+    expect(result.json).toMatchObject({ studies: [{ verdict: "helps" }] });
     expect(result.stderr).toContain("can't be kept");
   });
 
