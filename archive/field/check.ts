@@ -21,7 +21,8 @@ export interface Flag {
     | "grader-changed"
     | "unmeasured"
     | "vanished"
-    | "other-release";
+    | "other-release"
+    | "registered-late";
   message: string;
 }
 
@@ -62,6 +63,8 @@ export interface Release {
   study: string;
   release: string;
   shipped: string;
+  /** When its version of the protocol was. */
+  registered: string;
   plan: FieldPlan;
 }
 

@@ -17,8 +17,6 @@ export type FieldEvent = { handoff: string } & (
 export interface CheckState {
   check: FieldCheck;
   baseline?: Period;
-  /** The look that was last blocked, until one is taken. */
-  blocked?: number;
   isArchived?: true;
 }
 
@@ -49,25 +47,26 @@ export class FieldLog {
     const { handoff, at } = event;
     if (event.type === "check-unregistered") this.unregistered.add(handoff);
     if (event.type === "check-started") {
-      const { study, release, shipped, plan, next } = event;
-      const fixed = { handoff, study, release, shipped, plan };
+      const { study, release, shipped, registered, plan, next } = event;
+      const fixed = { handoff, study, release, shipped, registered, plan };
       this.states.set(handoff, {
         check: { ...fixed, verdict: "too-early", final: false, next, reason: "not-due", at },
       });
     }
     const state = this.states.get(handoff);
     if (!state) return;
-    if (event.type === "baseline-kept") state.baseline = event.before;
+    if (event.type === "baseline-kept") {
+      state.baseline = event.before;
+      state.check = { ...state.check, reason: "not-due", detail: undefined, at };
+    }
     if (event.type === "failure-archived") state.isArchived = true;
     if (event.type === "look-blocked") {
-      state.blocked = event.number;
       state.check = { ...state.check, reason: event.reason, detail: event.detail, next: event.next, at };
     }
     if (event.type === "look-taken") {
       const { look, next } = event;
       const { verdict } = look;
       const reason = verdict === "too-early" ? "unsettled" : null;
-      state.blocked = undefined;
       state.check = { ...state.check, verdict, final: next === null, next, reason, detail: undefined, at, look };
     }
   }

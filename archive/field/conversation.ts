@@ -1,3 +1,5 @@
+import type { InputError } from "../../workspace/errors.ts";
+import type { Catalogue } from "./catalogue.ts";
 import type { Span } from "./times.ts";
 
 export const labels = ["mode", "category", "source", "model", "grader"] as const;
@@ -12,9 +14,8 @@ export interface Firing {
 
 /** The unit of every field measure, from either source. */
 export interface Conversation {
-  /** Undefined only where the reader was told that times are not needed. */
+  /** An audit does without it. */
   span?: Span;
-  /** Several values in one conversation are joined by ` + `. */
   labels: Partial<Record<Label, string>>;
   /** Yes is 1 and no is 0. One that was not measured is absent. */
   measures: Map<string, number>;
@@ -30,7 +31,23 @@ export interface Conversation {
 export interface Production {
   conversations: Conversation[];
   /** Why each of the measures that were asked for could not be read. */
-  unread: Map<string, Error>;
+  unread: Map<string, InputError>;
   /** What was left out, or assumed. */
   notes: string[];
+}
+
+export interface Wanted {
+  measures: readonly string[];
+  /** For an audit. */
+  catalogue?: Catalogue;
+}
+
+/** A label with several values in one conversation has them all, as in `large + small`. */
+export function labelsOf(seen: readonly (readonly [Label, string])[]): Conversation["labels"] {
+  const result: Conversation["labels"] = {};
+  for (const label of labels) {
+    const values = new Set(seen.filter(([name]) => name === label).map(([, value]) => value));
+    if (values.size > 0) result[label] = [...values].sort().join(" + ");
+  }
+  return result;
 }

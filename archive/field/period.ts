@@ -24,7 +24,13 @@ export interface Period {
 }
 
 /** A conversation that runs across the release belongs to neither side. */
-export function periodOf(all: readonly Conversation[], release: number, days: number, measures: string[]): Period {
+export function periodOf(
+  all: readonly Conversation[],
+  release: number,
+  days: number,
+  measures: string[],
+  mask: (label: string) => string = String,
+): Period {
   const [from, to] = days < 0 ? [release + days * day, release] : [release, release + days * day];
   const within = all.flatMap((each) => {
     const { span } = each;
@@ -56,7 +62,10 @@ export function periodOf(all: readonly Conversation[], release: number, days: nu
     for (const { [label]: value } of within.map((each) => each.labels)) {
       if (value !== undefined) counts.set(value, (counts.get(value) ?? 0) + 1);
     }
-    return [...counts].sort(([a, x], [b, y]) => y - x || (a < b ? -1 : 1)).slice(0, 50);
+    return [...counts]
+      .sort(([a, x], [b, y]) => y - x || (a < b ? -1 : 1))
+      .slice(0, 50)
+      .map(([value, count]) => [mask(value), count]);
   };
   const starts = within.filter((each) => each.measures.has(measures[0] ?? "")).map(({ span }) => span.first);
   return {

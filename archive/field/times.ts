@@ -18,8 +18,15 @@ const formats = days.flatMap((day) => clocks.map((clock) => day + clock));
 const statedZone =
   /(?<=:\d\d(?:\.\d+)?(?: [ap]m)?|T\d{4,6}) ?(?:Z|UTC|GMT|(?:UTC|GMT)?([+-]\d\d?):?(\d\d)?(?: UTC)?)$/i;
 
-/** Reads the times of one lab's tables, and refuses any that could mean two things. */
-export function timeReader({ zone, dates }: Calendar): (text: string, at: Place) => Span {
+export function joined(a: Span | undefined, b: Span | undefined): Span | undefined {
+  return a && b ? { first: Math.min(a.first, b.first), last: Math.max(a.last, b.last) } : (a ?? b);
+}
+
+/**
+ * Reads production's times, and refuses any that could mean two things. An audit needs no zone: it orders rows and
+ * compares days, for which any one will do.
+ */
+export function timeReader({ zone, dates }: Calendar, needsZone: boolean): (text: string, at: Place) => Span {
   if (zone !== undefined && !(IANAZone.isValidZone(zone) && /\/|^(UTC|GMT)$/i.test(zone))) {
     const hint = "Give UTC, or a name such as America/New_York. An abbreviation can stand for several zones.";
     throw new InputError({ code: "bad-value", message: `\`telemetry.zone\` can't be "${zone}".`, hint });
@@ -41,7 +48,8 @@ export function timeReader({ zone, dates }: Calendar): (text: string, at: Place)
       return { first: instant, last: instant };
     }
 
-    const spaced = typed.replace(/\s+/g, " ");
+    // After an offset, JavaScript and Java also name the zone.
+    const spaced = typed.replace(/\s+/g, " ").replace(/(?<=[+-]\d\d:?\d\d) ?[[(][\w/ ]+[\])]$/, "");
     const stated = statedZone.exec(spaced);
     const own = stated ? (stated[1] ? `UTC${stated[1]}:${stated[2] ?? "00"}` : "UTC") : undefined;
     const local = spaced
@@ -74,7 +82,7 @@ export function timeReader({ zone, dates }: Calendar): (text: string, at: Place)
       );
     }
     if (!time?.isValid || time.year < 2000 || time.year > 2200) return unreadable();
-    if (!own && !zone) {
+    if (needsZone && !own && !zone) {
       refuse("ambiguous-time", "states no zone", "Set `telemetry.zone` in lab.yaml, to UTC or America/New_York, say.");
     }
     if (!/:|T\d/.test(local)) return { first: time.toMillis(), last: time.endOf("day").toMillis() };

@@ -1,3 +1,43 @@
 import type { Command } from "commander";
+import type { Standing } from "../../archive/audit/standings.ts";
+import { type Common, does } from "../command.ts";
 
-export function fieldCommands(_lab: Command): void {}
+const decisions: [string, Standing, string][] = [
+  ["promote", "promoted", "log that a feature is to stay; no audit then proposes its removal"],
+  ["retire", "retired", "log that a feature is to go"],
+  ["restore", "active", "undo promote or retire"],
+];
+
+export function fieldCommands(lab: Command): void {
+  const field = lab
+    .command("field")
+    .summary("check that shipped results hold in production; audit shipped features")
+    .description(
+      "Take each registered look that is due, comparing production before and after a release, and say held, " +
+        "did-not-hold or too-early. The tick does the same. A look is taken once.",
+    )
+    .argument("[id]", "a hand-off (default: all that have shipped)");
+  does(field, "lab field", () => import("../commands/field.ts"));
+  does(
+    field
+      .command("audit")
+      .summary("judge the features that production has already")
+      .description(
+        "Give each shipped feature's rates of firing and following, and its lift. Harmful, suspect and useless ones " +
+          "become removal ideas.",
+      )
+      .argument("[path...]", "files or folders, in place of those that lab.yaml names"),
+    "lab field audit telemetry.csv",
+    () => import("../commands/field-audit.ts"),
+  );
+  for (const [name, standing, description] of decisions) {
+    does(
+      field.command(`${name} <feature>`).description(description).requiredOption("--reason <text>", "why"),
+      `lab field ${name} retry-hint --reason "Agreed after the audit"`,
+      async () => {
+        const { decide } = await import("../commands/field-standing.ts");
+        return { run: (options: Common & { reason: string }, feature: string) => decide(options, feature, standing) };
+      },
+    );
+  }
+}

@@ -1,6 +1,4 @@
 import type { FieldCheck, Look, Projection } from "../../archive/field/check.ts";
-import { FieldLog } from "../../archive/field/checks.ts";
-import type { Lab } from "../../workspace/lab.ts";
 import { counted, effectText, meanText, sizeText } from "../numbers.ts";
 import { projectedText } from "./plan.ts";
 
@@ -66,16 +64,4 @@ export function checkLines(check: FieldCheck): string[] {
     ...(look.unchecked.length > 0 ? [`Not recorded, so not checked for a change: ${look.unchecked.join(", ")}.`] : []),
     `Look ${look.number} of ${plan.looks.length}, ${range}. Before and after is no experiment: anything else that changed then is in these figures too.`,
   ];
-}
-
-/** What someone should be told, once for each `key`: an ending, or a look that can't be taken. */
-export function fieldNews(lab: Lab): { key: string; handoff: string; study: string; at: string; sentence: string }[] {
-  return [...new FieldLog(lab).states.values()].flatMap(({ check, blocked }) => {
-    const { handoff, study, release, at, final, next } = check;
-    if (!final && blocked === undefined) return [];
-    const key = `field/${handoff}/${final ? "final" : next === null ? "lapsed" : `blocked-${blocked}`}`;
-    return [
-      { key, handoff, study, at, sentence: `Field check of "${handoff}" in ${release}, ${checkSentence(check)}` },
-    ];
-  });
 }

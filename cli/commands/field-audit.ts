@@ -1,0 +1,42 @@
+import { audit } from "../../archive/audit/audit.ts";
+import { Standings } from "../../archive/audit/standings.ts";
+import { featureKey } from "../../archive/field/catalogue.ts";
+import { Archive } from "../../archive/ideas/archive.ts";
+import { auditText, reasonText } from "../../reports/field/audit.ts";
+import { counted } from "../../reports/numbers.ts";
+import { findLab } from "../../workspace/lab.ts";
+import { readSettings } from "../../workspace/settings/settings.ts";
+import type { Common } from "../command.ts";
+import { columns, type Result } from "../output.ts";
+
+export function run(options: Common, paths: string[]): Result {
+  const lab = findLab(options.lab);
+  const found = audit(lab, readSettings(lab), paths);
+  const standings = new Standings(lab);
+  standings.judged(found.features);
+  const archive = new Archive(lab);
+  const ideas = new Map([...archive.ideas.values()].map(({ key, id }) => [key, id]));
+  const added: string[] = [];
+  const features = found.features.map((each) => {
+    const { feature, verdict } = each;
+    const standing = standings.of(feature)?.standing ?? "active";
+    const key = `audit:${featureKey(feature)}`;
+    if (standing === "active" && ["harmful", "suspect", "useless"].includes(verdict) && !ideas.has(key)) {
+      const { idea, isNew } = archive.add({
+        key,
+        title: `Remove ${feature}`,
+        change: `Remove the feature "${feature}".`,
+        prediction: `Removing it does no harm. An audit of production found it ${verdict}: ${reasonText(each, found)}.`,
+        mode: null,
+        removal: true,
+        source: "field",
+      });
+      ideas.set(key, idea.id);
+      if (isNew) added.push(idea.id);
+    }
+    return { ...each, standing, idea: ideas.get(key) ?? null };
+  });
+  const json = { ...found, features, new_ideas: added };
+  const news = added.length > 0 ? `\nAdded ${counted(added.length, "removal idea")}; see \`lab ideas\`.` : "";
+  return { json, text: auditText(json, columns) + news };
+}

@@ -1,0 +1,82 @@
+import type { Rate } from "../../archive/audit/figures.ts";
+import { type Audit, featureVerdicts, type Judged, leastFollowed, smallSample } from "../../archive/audit/judge.ts";
+import type { Standing } from "../../archive/audit/standings.ts";
+import { counted, effectText, meanText, sizeText } from "../numbers.ts";
+
+const percent = (share: number | null): string => meanText(share, "binary");
+
+function rateText({ count, of, lower, upper }: Rate): string {
+  return of === 0 ? "–" : `${count}/${of} (${percent(lower)} to ${percent(upper)})`;
+}
+
+function liftText({ lift }: Judged, { outcome }: Audit): string {
+  const text = (value: number): string => effectText(value, outcome?.scale ?? "binary").replace(" points", "");
+  return lift ? `${text(lift.estimate)} (${text(lift.lower)} to ${text(lift.upper)})` : "–";
+}
+
+/** The evidence for a feature's verdict. */
+export function reasonText({ reason, fired, followed, in_trouble, keywords }: Judged, { outcome }: Audit): string {
+  const worse = "conversations in which it fired went worse than like ones";
+  return {
+    "lift-above-zero": "conversations in which it fired went better than like ones",
+    "lift-below-zero": worse,
+    "lift-below-zero-unchecked": `${worse}, but may have been going badly already`,
+    "should-have-fired": `it never fired, though its keywords came up in ${counted(keywords?.missed ?? 0, "conversation")} since it was added`,
+    "fires-on-everything": `its keywords set it off in ${percent(fired.rate)} of conversations`,
+    "not-followed": `it was followed in ${followed.count} of ${followed.of} conversations, which rules out ${percent(leastFollowed)}`,
+    "lift-ruled-out": `a lift of ${sizeText(outcome?.min_lift ?? 0, outcome?.scale ?? "binary")} is ruled out`,
+    "fires-in-trouble": `${percent(in_trouble?.rate ?? null)} of its firings came when things were already going badly`,
+    "small-sample": `under ${smallSample} conversations to compare`,
+    "wide-bounds": "more conversations are needed",
+    "no-lift": "there is nothing to compare it with",
+    "never-fired":
+      {
+        "never-came-up": "its keywords have not come up since it was added",
+        unknown: "it never fired; to say if it should have takes its `added` date, and text since then",
+      }[keywords?.status as string] ?? "it never fired",
+  }[reason];
+}
+
+type Shown = Audit & { features: (Judged & { standing: Standing })[]; notes: string[] };
+
+export function auditText(audit: Shown, columns: (rows: string[][]) => string): string {
+  const { outcome, conversations, notes } = audit;
+  const features: Shown["features"][number][] = audit.features;
+  const share = ({ count, of }: Rate): string => (of === 0 ? "–" : `${count}/${of}`);
+  const row = (each: Shown["features"][number]): string[] => [
+    `  ${each.feature.replace(/\s+/g, " ")}`,
+    rateText(each.fired),
+    rateText(each.followed),
+    ...[each.interactive, each.headless].map(({ fired, followed }) => `${share(fired)}, ${share(followed)}`),
+    liftText(each, audit),
+    [
+      each.standing !== "active" && each.standing,
+      each.small && each.fired.count > 0 && "small sample",
+      each.confounded && each.verdict !== "confounded" && "confounded",
+      !["small-sample", "wide-bounds", "lift-above-zero"].includes(each.reason) && reasonText(each, audit),
+    ]
+      .filter(Boolean)
+      .join("; "),
+  ];
+  const groups = featureVerdicts
+    .map((verdict) => ({ verdict, members: features.filter((each) => each.verdict === verdict) }))
+    .filter(({ members }) => members.length > 0);
+  const tally = groups.map(({ verdict, members }) => `${members.length} ${verdict}`).join(", ");
+  const lift = outcome
+    ? `Lift is the difference in "${outcome.measure}"${outcome.scale === "binary" ? ", in points," : ""} from like conversations without the feature; positive is better, and its bounds hold for all features at once. Features did not fire at random, so a lift is no proof of a cause.`
+    : [];
+  return [
+    `${counted(features.length, "feature")} in ${counted(conversations, "conversation")}: ${tally}.`,
+    "",
+    columns([
+      ["", "fired", "followed", "interactive", "headless", "lift"],
+      ...groups.flatMap(({ verdict, members }) => [[verdict], ...members.map(row)]),
+    ]),
+    "",
+    "Rates have exact 95% bounds. Under interactive and headless: fired, followed.",
+    lift,
+    notes,
+  ]
+    .flat()
+    .join("\n");
+}
