@@ -1,0 +1,33 @@
+import { withheldNow } from "../../archive/handoffs/considered.ts";
+import { unfiled } from "../../archive/handoffs/filing.ts";
+import { handoffs } from "../../archive/handoffs/handoffs.ts";
+import { findLab } from "../../workspace/lab.ts";
+import type { Common } from "../command.ts";
+import { amendedNote, catchUp } from "../handoffs.ts";
+import { columns, problemText, type Result } from "../output.ts";
+
+export async function run(options: Common): Promise<Result> {
+  const lab = findLab(options.lab);
+  await catchUp(lab);
+  const [tasks, withheld] = [handoffs(lab), withheldNow(lab)];
+  const rows = tasks.map(({ id, status, since, verdict, waived, title }) => {
+    const waivers = waived.length > 0 ? ` (waived: ${waived.join(", ")})` : "";
+    return [id, status, since.slice(0, 10), `${verdict}${waivers}`, title];
+  });
+  const warnings = tasks.flatMap((task) => {
+    const failure = unfiled(task)?.failures.at(-1);
+    return [
+      amendedNote(lab, task) ?? [],
+      failure ? `The tracker did not take "${task.id}". ${failure.error}` : [],
+    ].flat();
+  });
+  const blocks = [
+    rows.length > 0 ? columns([["hand-off", "status", "since", "verdict", "title"], ...rows]) : "No hand-offs yet.",
+    ...warnings,
+    ...withheld.map((each) => `${each.study}: ${problemText({ ...each, at: undefined })}`),
+  ];
+  return {
+    json: { handoffs: tasks.map(({ history: _, ...task }) => task), withheld, warnings },
+    text: blocks.join("\n\n"),
+  };
+}

@@ -1,0 +1,61 @@
+import { DateTime } from "luxon";
+import type { Move } from "../../archive/handoffs/handoffs.ts";
+import { move } from "../../archive/handoffs/moves.ts";
+import { InputError } from "../../workspace/errors.ts";
+import { findLab } from "../../workspace/lab.ts";
+import { Guard } from "../../workspace/leaks/guard.ts";
+import { readSettings } from "../../workspace/settings/settings.ts";
+import type { Common } from "../command.ts";
+import { amendedNote, catchUp } from "../handoffs.ts";
+import { type Result, tell } from "../output.ts";
+
+/** `make` gets what turns typed words into those that are logged. */
+async function moved(
+  options: Common,
+  id: string,
+  make: (stated: (typed: string, name: string) => string) => Move,
+): Promise<Result> {
+  const lab = findLab(options.lab);
+  const guard = new Guard(readSettings(lab));
+  const event = make((typed, name) => {
+    if (typed.trim()) return guard.mask(typed.trim());
+    throw new InputError({ code: "usage", message: `The ${name} is empty.` });
+  });
+  await catchUp(lab);
+  const handoff = move(lab, id, event);
+  const note = amendedNote(lab, handoff);
+  if (note) tell(note);
+  return { json: handoff, text: `"${id}": ${event.type}. Its status is ${handoff.status}.` };
+}
+
+export function groom(options: Common & { note?: string }, id: string): Promise<Result> {
+  return moved(options, id, (stated) => ({ type: "groomed", note: options.note && stated(options.note, "note") }));
+}
+
+export function decline(options: Common & { reason: string }, id: string): Promise<Result> {
+  return moved(options, id, (stated) => ({ type: "declined", reason: stated(options.reason, "reason") }));
+}
+
+export function ask(options: Common, id: string, question: string): Promise<Result> {
+  return moved(options, id, (stated) => ({ type: "asked", text: stated(question, "question") }));
+}
+
+export function answer(options: Common, id: string, text: string): Promise<Result> {
+  return moved(options, id, (stated) => ({ type: "answered", text: stated(text, "answer") }));
+}
+
+export function ship(options: Common & { release: string; on?: string }, id: string): Promise<Result> {
+  const on = options.on === undefined ? new Date().toISOString() : releaseTime(options.on);
+  return moved(options, id, (stated) => ({ type: "shipped", release: stated(options.release, "release"), on }));
+}
+
+function releaseTime(typed: string): string {
+  const time = DateTime.fromISO(typed.trim().replace(" ", "T"), { zone: "utc" });
+  if (!/^\s*\d{4}-\d\d-\d\d/.test(typed) || !time.isValid) {
+    const hint = "Write it as 2026-03-02, or 2026-03-02T14:00+01:00.";
+    throw new InputError({ code: "usage", message: `--on can't be "${typed}".`, hint });
+  }
+  if (time.toMillis() <= Date.now()) return time.toISO();
+  const message = `${time.toISO()} has not come yet.`;
+  throw new InputError({ code: "usage", message, hint: "Mark the task shipped once the release is out." });
+}

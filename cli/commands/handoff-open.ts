@@ -1,0 +1,68 @@
+import { handoffs } from "../../archive/handoffs/handoffs.ts";
+import { lacksOf, waiverText } from "../../reports/handoffs/needs.ts";
+import { type Candidate, candidateOf, consider, passedArms } from "../../runner/handoffs/consider.ts";
+import { file } from "../../runner/handoffs/tracker.ts";
+import { alone } from "../../runner/hook.ts";
+import { publish } from "../../runner/publish.ts";
+import { waive } from "../../studies/deviations.ts";
+import { InputError, Refusal } from "../../workspace/errors.ts";
+import { findLab } from "../../workspace/lab.ts";
+import { leakRefusal } from "../../workspace/leaks/guard.ts";
+import type { Requirement } from "../../workspace/settings/outbound.ts";
+import { readSettings } from "../../workspace/settings/settings.ts";
+import type { Common } from "../command.ts";
+import { problemText, type Result } from "../output.ts";
+
+type Options = Common & { waive?: Requirement[]; reason?: string; approval?: string };
+
+export async function run(options: Options, id: string): Promise<Result> {
+  const lab = findLab(options.lab);
+  const settings = readSettings(lab);
+  if (options.waive ? options.reason === undefined : (options.reason ?? options.approval) !== undefined)
+    throw new InputError({ code: "usage", message: "A waiver takes both --waive and --reason." });
+
+  const result = await alone(lab, "handoffs", async (): Promise<Result> => {
+    let candidate = candidateOf(lab, settings, id);
+    requirePass(candidate);
+    if (await waiveAnew(candidate, options)) candidate = candidateOf(lab, settings, id);
+    const { done, withheld, leaks } = await consider(candidate, settings, true);
+    const own = (): ReturnType<typeof handoffs> => handoffs(lab).filter(({ study }) => study === id);
+    let status = withheld.length > 0 ? 1 : 0;
+    for (const task of own()) {
+      const filed = await file(lab, settings, task, new AbortController().signal);
+      if (filed) done.push(filed.line);
+      if (filed?.failed) status = 3;
+    }
+    const lines = [
+      ...done,
+      ...own().map((task) => `${task.id}: ${task.status}. The task: lab handoff show ${task.id}`),
+      ...withheld.filter(({ code }) => code !== "leak").map(problemText),
+      ...(leaks.length > 0 ? [problemText(leakRefusal("A task was not written", leaks).problem)] : []),
+    ];
+    const json = { handoffs: own().map(({ history: _, ...task }) => task), withheld, leaks };
+    return { json, text: lines.join("\n"), status };
+  });
+  if (result) return result;
+  throw new Refusal({ code: "busy", message: "Another process is handing off.", hint: "Try again in a moment." });
+}
+
+function requirePass({ study, findings }: Candidate): void {
+  if (passedArms(findings).length > 0) return;
+  const state = findings.verdict ? `ended as ${findings.verdict}` : "has no verdict yet";
+  const message = `"${study.id}" ${state}. Only an arm that passed is handed off, and no waiver changes that.`;
+  throw new Refusal({ code: "not-passed", message });
+}
+
+/** Whether it wrote a waiver: the same one is not written twice. */
+async function waiveAnew({ study, findings, required, waived }: Candidate, options: Options): Promise<boolean> {
+  const names = (options.waive ?? []).filter((name) => !waived.includes(name));
+  for (const name of names) {
+    if (required.includes(name) && passedArms(findings).some((arm) => lacksOf(study, findings, arm)[name])) continue;
+    const why = required.includes(name) ? "has it" : "does not require it";
+    throw new InputError({ code: "usage", message: `There is no need to waive ${name}: "${study.id}" ${why}.` });
+  }
+  if (names.length === 0) return false;
+  waive(study, waiverText(names), options.reason ?? "", options.approval);
+  await publish(study);
+  return true;
+}

@@ -1,0 +1,75 @@
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
+import { join, relative } from "node:path";
+import { text as readAll } from "node:stream/consumers";
+import { secretsFor } from "../../protocols/secrets.ts";
+import { counted } from "../../reports/numbers.ts";
+import { Study } from "../../studies/study.ts";
+import { InputError, LabError } from "../../workspace/errors.ts";
+import { findLab, type Lab, studyIds } from "../../workspace/lab.ts";
+import { Guard, type Leak, leakRefusal } from "../../workspace/leaks/guard.ts";
+import { installHook, pushedLeaks } from "../../workspace/leaks/push.ts";
+import type { Secrets } from "../../workspace/secrets.ts";
+import { readSettings } from "../../workspace/settings/settings.ts";
+import type { Common } from "../command.ts";
+import { problemText, type Result, shortPath } from "../output.ts";
+
+const mostMegabytes = 200;
+
+export async function run(
+  options: Common & { installHook?: boolean; push?: string },
+  paths: string[],
+): Promise<Result> {
+  const lab = findLab(options.lab);
+  if ([options.installHook, options.push, paths[0]].filter((given) => given !== undefined).length > 1)
+    throw new InputError({ code: "usage", message: "Give paths, --install-hook or --push, and only one of them." });
+  if (options.installHook) {
+    const hook = installHook(lab, process.argv.slice(0, 2));
+    return { json: { hook }, text: `${shortPath(hook)} now checks every commit before it is pushed.` };
+  }
+  const guard = new Guard(readSettings(lab), protocolSecrets(lab));
+  if (options.push !== undefined) {
+    const leaks = await pushedLeaks(lab, guard, options.push, await readAll(process.stdin));
+    return resultOf(leaks, "The push is stopped", "");
+  }
+  const files = (paths.length > 0 ? paths : [lab]).flatMap((path) => {
+    if (existsSync(path)) return filesUnder(realpathSync(path));
+    throw new InputError({ code: "no-file", at: { file: path }, message: "There is no such file or folder." });
+  });
+  const leaks = files.flatMap((file) => guard.leaks(contentOf(file), relative(lab, file)));
+  return resultOf(leaks, "This must not leave the lab", `No leak in ${counted(files.length, "file")}.`);
+}
+
+function resultOf(leaks: Leak[], stopped: string, clean: string): Result {
+  if (leaks.length === 0) return { json: { leaks }, text: clean };
+  return { json: { leaks }, text: problemText(leakRefusal(stopped, leaks).problem), status: 1 };
+}
+
+/** A damaged study names no secrets, and its files are checked all the same. */
+function protocolSecrets(lab: Lab): Secrets {
+  const each = studyIds(lab).flatMap((id) => {
+    try {
+      return Object.entries(secretsFor(new Study(lab, id).protocol).secrets);
+    } catch (error) {
+      if (error instanceof LabError) return [];
+      throw error;
+    }
+  });
+  return Object.fromEntries(each);
+}
+
+function filesUnder(path: string): string[] {
+  const stats = lstatSync(path);
+  if (!stats.isDirectory()) return stats.isFile() || stats.isSymbolicLink() ? [path] : [];
+  return readdirSync(path)
+    .filter((name) => ![".git", ".cache", "node_modules"].includes(name))
+    .flatMap((name) => filesUnder(join(path, name)));
+}
+
+/** Without its zero bytes, UTF-16 reads like any other text. */
+function contentOf(file: string): string {
+  const stats = lstatSync(file);
+  if (stats.isSymbolicLink()) return readlinkSync(file);
+  if (stats.size <= mostMegabytes * 2 ** 20) return readFileSync(file, "utf8").replaceAll("\0", "");
+  const message = `This is over ${mostMegabytes} MB, and can't be checked.`;
+  throw new InputError({ code: "too-large", at: { file }, message, hint: "Name the other files." });
+}

@@ -1,0 +1,18 @@
+import { unconsidered } from "../archive/handoffs/considered.ts";
+import { type Handoff, handoffs } from "../archive/handoffs/handoffs.ts";
+import { handOff } from "../runner/chores/hand-off.ts";
+import { endingOf } from "../studies/ending.ts";
+import type { Lab } from "../workspace/lab.ts";
+import { readSettings } from "../workspace/settings/settings.ts";
+
+/** Brings the tasks into line with the records, so that none is read or shipped on a verdict that fell. Sends nothing. */
+export async function catchUp(lab: Lab): Promise<void> {
+  const settings = { ...readSettings(lab), tracker: undefined };
+  if (unconsidered(lab, settings, handoffs(lab)).length === 0) return;
+  await handOff.run({ lab, settings, now: new Date(), signal: new AbortController().signal, say: () => {} });
+}
+
+export function amendedNote(lab: Lab, { study, status }: Handoff): string | undefined {
+  if (status === "withdrawn" || endingOf(lab, study)) return undefined;
+  return `The study "${study}" was amended and has no verdict now, so its task may yet be withdrawn.`;
+}

@@ -1,0 +1,171 @@
+import type { Basis } from "../../archive/handoffs/handoffs.ts";
+import { armNamed, baseline, isEvidence, type Protocol } from "../../protocols/protocol.ts";
+import type { Comparison } from "../../studies/verdicts/comparison.ts";
+import { printable } from "../../workspace/printable.ts";
+import type { Requirement } from "../../workspace/settings/outbound.ts";
+import { hexOf } from "../../workspace/storage/digest.ts";
+import { fieldPlanText } from "../field/plan.ts";
+import type { Findings } from "../findings/findings.ts";
+import { bullets, plain, table } from "../markdown.ts";
+import { counted, dollarsText, effectText, meanText } from "../numbers.ts";
+import { hasCollapsed, reading } from "../reading.ts";
+import { armText, capitalised, finding, listText } from "../sentence.ts";
+import type { Change } from "./change.ts";
+import { waivedBy } from "./needs.ts";
+
+export interface Task {
+  id: string;
+  basis: Omit<Basis, "task">;
+  protocol: Protocol;
+  findings: Findings;
+  change: Change;
+  lacks: Partial<Record<Requirement, string>>;
+  /** Why an earlier task for this arm was withdrawn. */
+  withdrawal?: string;
+}
+
+type Block = string | false | undefined;
+type Row = Comparison & { stage: string };
+
+/** A GitHub issue holds 65,536 characters. */
+const longestDiff = 30_000;
+
+/** All that an engineer needs to decide, with whatever was waived first. */
+export function taskText(task: Task): string {
+  const { id, basis, protocol, findings, lacks, withdrawal } = task;
+  const { arm, verdict, study } = basis;
+  const rows = findings.stages
+    .filter(isEvidence)
+    .flatMap(({ id: stage, comparisons }) =>
+      comparisons.flatMap((each) => (each.arm === arm ? { ...each, stage } : [])),
+    );
+  const deciding = rows.find((row) => row.verdict === verdict);
+  const unwaived = Object.entries(lacks).filter(([name]) => !basis.waived.some((waived) => waived === name));
+  const blocks: Block[] = [
+    ...basis.waived.map((name) => waiverBlock(task, name)),
+    `# ${plain(basis.title)}`,
+    `**Verdict: ${verdict}.** ${deciding ? plain(`${capitalised(finding(deciding))}.`) : ""}${verdict === "helps" ? "" : " No gain is claimed."} The lab recommends; you are free to decline.`,
+    ...[...(withdrawal ? [`An earlier task for this arm was withdrawn. ${withdrawal}`] : []), ...findings.warnings].map(
+      (warning) => `> **Warning.** ${plain(warning)}`,
+    ),
+    "## The change",
+    ...changeBlocks(task),
+    "## Effects",
+    effectsTable(rows),
+    "A positive effect is better. Each bound is one-sided.",
+    "## Where it applies",
+    bullets(scopeOf(task)),
+    "## What was not shown",
+    bullets([
+      ...unwaived.map(([, lack]) => `${capitalised(lack)}.`),
+      ...rows
+        .filter((row) => row.verdict !== "helps")
+        .map((row) => `In stage "${row.stage}", on ${row.outcome}: ${reading(row, true)}`),
+      `Nothing was measured but ${listText(protocol.outcomes.map(({ name }) => name))}, and only on the study's cases.`,
+      ...findings.limitations,
+    ]),
+    findings.deviations.length > 0 && "## Deviations",
+    bullets(findings.deviations.map(({ at, by, what, reason }) => `${at}, ${by}: ${what} Why: ${reason}`)),
+    "## Cost",
+    bullets(costOf(task)),
+    "## The field check to come",
+    plain(fieldPlanText(protocol.field)),
+    `When it is out, tell the lab: \`lab handoff ship ${id} --release NAME\`.`,
+    "## The record",
+    `Study \`${study}\`, protocol \`${basis.protocol}\`, record's head \`${basis.head}\`. \`lab verify ${study}\` checks them, and \`handoffs/${id}/findings.md\` is the full report.`,
+  ];
+  return `${blocks.filter(Boolean).join("\n\n")}\n`;
+}
+
+function waiverBlock({ findings, lacks }: Task, name: Requirement): string {
+  const waiver = findings.deviations.findLast(({ kind, what }) => kind === "waiver" && waivedBy(what).includes(name));
+  const approval = waiver?.approved_by ? `, approved by ${waiver.approved_by}` : "";
+  return `> **Waived: ${name}.** ${plain(`This lab requires it, and ${lacks[name]}. Waived by ${waiver?.by}${approval}: ${waiver?.reason}`)}`;
+}
+
+function fenced(diff: string): string {
+  const longest = (diff.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}diff\n${printable(diff.replaceAll("\r\n", "\n"))}${fence}`;
+}
+
+function changeBlocks({ id, basis, protocol, change: { diff, whole, settings } }: Task): Block[] {
+  const { name, against, changes } = armNamed(protocol, basis.arm);
+  if (against === null) return ["The study measured one design against its targets, so there is no diff."];
+  const text = diff.toString();
+  return [
+    plain(`${armText(name)} changes ${listText(changes)}.`),
+    against !== baseline &&
+      plain(
+        `It builds on "${against}", which passed too. The diff is of both, and the effects are of "${name}" over "${against}".`,
+      ),
+    text &&
+      `\`handoffs/${id}/change.diff\` applies with \`git apply\` or \`patch -p1\`. Its paths are those inside a trial.`,
+    text && text.length <= longestDiff && fenced(text),
+    bullets(
+      whole.map(({ path, digest }) =>
+        digest
+          ? `No diff can carry ${path}. Copy it from studies/${basis.study}/files/${hexOf(digest)}.`
+          : `Delete ${path}.`,
+      ),
+    ),
+    settings && "Make this change by hand, wherever the product sets it:",
+    settings && fenced(settings),
+  ];
+}
+
+function effectsTable(rows: readonly Row[]): string {
+  return table(
+    ["stage", "outcome", "pairs", "without", "with", "effect", "bounds", "verdict"],
+    rows.map((row) => {
+      const { stage, outcome, pairs, means, scale, effect, lower, upper, verdict } = row;
+      const isOwn = row.rule.rule === "threshold";
+      const bound = isOwn ? meanText : effectText;
+      const bounds = hasCollapsed(row) ? "none" : `${bound(lower, scale)} to ${bound(upper, scale)}`;
+      const levels = [meanText(means.baseline, scale), meanText(means.arm, scale)];
+      return [stage, outcome, pairs, ...levels, effectText(isOwn ? null : effect, scale), bounds, verdict];
+    }),
+  );
+}
+
+function scopeOf({ basis: { arm }, protocol, findings }: Task): string[] {
+  const stages = findings.stages.filter(isEvidence).flatMap(({ id, role, conditions, subgroups }) => {
+    const stage = protocol.stages.find((each) => each.id === id);
+    const models = Object.values(conditions.answered);
+    const parts = [
+      counted(stage?.cases.length ?? 0, "case"),
+      models.length > 0 && `answered by ${listText(models)}`,
+      stage?.with && `with another ${listText(stage.with.changes)}`,
+      conditions.parity && `wired like release ${conditions.parity.release}`,
+    ];
+    const worse = subgroups.filter((each) => each.arm === arm && each.lost > each.gained);
+    return [
+      `Stage "${id}" (${role}): ${parts.filter(Boolean).join(", ")}.`,
+      ...worse.map(
+        ({ label, value, outcome, gained, lost, pairs }) =>
+          `In stage "${id}", where ${label} is "${value}", ${outcome} gained ${gained} and lost ${lost} of ${counted(pairs, "pair")}. That was described, and not tested.`,
+      ),
+    ];
+  });
+  const narrowed = protocol.outcomes.flatMap(({ name, where }) => {
+    const labels = Object.entries(where).map(([label, values]) => `${label} is ${values.join(" or ")}`);
+    return labels.length > 0 ? [`${name} was measured only where ${listText(labels)}.`] : [];
+  });
+  return [...stages, ...narrowed];
+}
+
+function costOf({ basis: { arm }, findings: { stages, cost } }: Task): string[] {
+  if (!cost) return ["No model call went through the lab, so it has no cost to report."];
+  const perTrial = stages.filter(isEvidence).flatMap(({ id, arms, comparisons }) => {
+    const against = comparisons.find((each) => each.arm === arm)?.against;
+    const sides = arms.filter((each) => [arm, against].includes(each.arm) && each.trials > each.void && each.tokens);
+    const texts = sides.map(({ arm: name, trials, void: voided, tokens, dollars }) => {
+      const ran = trials - voided;
+      const price = cost.unpriced > 0 || dollars === null ? "" : ` (${dollarsText(dollars / ran)})`;
+      return `${Math.round((tokens ?? 0) / ran)} tokens${price} for ${armText(name)}`;
+    });
+    return texts.length > 0 ? [`A trial of stage "${id}" took ${listText(texts)}.`] : [];
+  });
+  const unpriced = cost.unpriced > 0 ? `, and ${counted(cost.unpriced, "call")} had no price` : "";
+  return [...perTrial, `The study cost ${dollarsText(cost.dollars)} for ${counted(cost.calls, "call")}${unpriced}.`];
+}

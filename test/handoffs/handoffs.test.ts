@@ -1,0 +1,109 @@
+import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { stringify } from "yaml";
+import { lab, long, scratch, start, write } from "../lab.ts";
+import { events, json, until } from "../study.ts";
+import { labOf, read, recording, replicated, swap } from "./labs.ts";
+
+test("a host name in a fixture stops the hand-off, until the allow-list covers it", async () => {
+  const hooks = { tracker: { command: recording("tracker.txt") }, notify: { command: recording("notices.txt") } };
+  const settings = { require: [], leaks: { hosts: ["corp.example.com"] }, ...hooks };
+  const folder = await labOf(swap(), settings, { "new.txt": "yes\nurl: https://db.corp.example.com/\n" });
+  await json(folder, ["run"]);
+
+  const stopped = await json(folder, ["handoff", "open", "s"], 1);
+  expect(stopped.handoffs).toEqual([]);
+  expect(stopped.leaks[0]).toMatchObject({ kind: "host", in: "handoffs/s/change.diff", text: "db.corp.example.com" });
+  expect(existsSync(join(folder, "handoffs/s"))).toBe(false);
+  expect(read(folder, "tracker.txt")).toBe("");
+  expect(read(folder, "notices.txt")).toMatch(/^verdict\|.*s: helps\.[\s\S]*^handoff-stopped\|/m);
+  for (const file of ["notices.txt", "archive/notices.jsonl", "handoffs/considered.jsonl"])
+    expect(read(folder, file)).not.toContain("corp.example");
+
+  const allow = [{ text: "db.corp.example.com", reason: "The tracker is ours." }];
+  write(folder, { "lab.yaml": stringify({ ...settings, leaks: { ...settings.leaks, allow } }) });
+  await json(folder, ["tick"]);
+  expect(read(folder, "tracker.txt")).toMatch(/^opened\|Say yes\|\n# Say yes[\s\S]*\+url: https:\/\/db\.corp/);
+});
+
+long("hand-offs", () => {
+  test("a replicated result becomes a task, whose diff applies, and which engineering moves", async () => {
+    const title = "Say $(touch marker) `touch marker` <b>yes</b>";
+    const tracker = { command: `test -e up && ${recording("tracker.txt")} && echo TICKET-7` };
+    const folder = await labOf(swap({ ...replicated, title }), { tracker });
+    await json(folder, ["run", "s"]);
+    const listed = await json(folder, ["handoff", "list"]);
+    expect(listed.handoffs).toMatchObject([{ id: "s", status: "new", verdict: "helps", waived: [] }]);
+    expect(listed.handoffs[0].head).toBe(events(folder).at(-1).hash);
+    expect(listed.warnings).toEqual([expect.stringContaining("did not take")]);
+    expect(read(folder, "handoffs/s/task.md")).toMatch(/\| replication \| ok .*\| \+100\.0 points \| \+\d.* to /);
+
+    const product = scratch({ "hint.txt": "no\nkept\n" });
+    expect(spawnSync("git", ["apply", join(folder, "handoffs/s/change.diff")], { cwd: product }).status).toBe(0);
+    expect(read(product, "hint.txt")).toBe("yes\nkept\n");
+
+    write(folder, { up: "" });
+    await json(folder, ["tick"]);
+    expect((await json(folder, ["tick"])).chores).toEqual([]);
+    expect(read(folder, "tracker.txt")).toBe(`opened|${title}|\n${read(folder, "handoffs/s/task.md")}`);
+    expect(existsSync(join(folder, "marker"))).toBe(false);
+
+    const after = async (...args) => (await json(folder, ["handoff", ...args])).status;
+    const refusal = async (...args) => (await lab(folder, ["handoff", ...args])).stderr;
+    expect(await after("decline", "s", "--reason", "No time.")).toBe("declined");
+    expect(await after("groom", "s")).toBe("groomed");
+    expect(await after("ask", "s", "Why?")).toBe("question");
+    expect(await after("answer", "s", "See the findings.")).toBe("groomed");
+    expect(await refusal("ship", "s", "--release", "v1", "--on", "2001-01-01")).toContain("can't have shipped before");
+    expect(await after("ship", "s", "--release", "v1")).toBe("shipped");
+    expect(await refusal("ship", "s", "--release", "v2")).toContain("shipped already, in v1");
+    expect(await json(folder, ["handoff", "show", "s"])).toMatchObject({
+      ticket: "TICKET-7",
+      shipped: { release: "v1" },
+    });
+  });
+
+  test("an edit of `require` waives nothing; a waiver is a deviation; an amendment withdraws the task", async () => {
+    const hooks = {
+      tracker: { command: `${recording("tracker.txt")}; echo T1` },
+      notify: { command: recording("notices.txt") },
+    };
+    const folder = await labOf(swap(), hooks);
+    write(folder, { "lab.yaml": stringify({ require: [], ...hooks }) });
+    expect((await lab(folder, ["run"])).stderr).toContain("--waive replication");
+    expect(await json(folder, ["handoff", "list"])).toMatchObject({
+      handoffs: [],
+      withheld: [{ study: "s", code: "unmet" }],
+    });
+
+    await json(folder, ["handoff", "open", "s", "--waive", "replication", "--reason", "No more cases."]);
+    expect(read(folder, "handoffs/s/task.md")).toMatch(/^> \*\*Waived: replication\.\*\* .*No more cases\.\n/);
+    expect(read(folder, "studies/s/findings.md")).toContain("Waived for the hand-off: replication.");
+
+    const harder = swap({ stages: [{ cases: "cases.csv", alpha: 0.01 }] });
+    write(folder, { "study.yaml": stringify(harder) });
+    await json(folder, ["amend", "s", "study.yaml", "--reason", "Alpha was mistyped."]);
+    await json(folder, ["run"]);
+    expect(read(folder, "tracker.txt")).toMatch(/^withdrawn\|Withdrawn: Say yes\|T1\n.*from helps to inconclusive/m);
+    expect(read(folder, "notices.txt")).toMatch(/^handoff-withdrawn\|/m);
+    expect((await lab(folder, ["handoff", "ship", "s", "--release", "v1"])).stderr).toContain("was withdrawn");
+    await json(folder, ["handoff", "open", "s", "--waive", "replication", "--reason", "Again."], 1);
+    await json(folder, ["verify"]);
+  });
+
+  test("a lab that is killed while the tracker's command runs does not file twice", async () => {
+    const command = "echo filed >> tracker.txt; until test -e go; do sleep 0.05; done; echo T9; touch done";
+    const folder = await labOf(swap(), { require: [], tracker: { command } });
+    const { child, done } = start(folder, ["run"]);
+    await until(() => read(folder, "tracker.txt"));
+    child.kill("SIGKILL");
+    await done;
+    await json(folder, ["tick"]);
+    write(folder, { go: "" });
+    await until(() => existsSync(join(folder, "done")));
+    while (!read(folder, "handoffs/s/log.jsonl").includes('"ticket":"T9"')) await json(folder, ["tick"]);
+    expect(read(folder, "tracker.txt")).toBe("filed\n");
+  });
+});
