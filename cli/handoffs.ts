@@ -12,7 +12,11 @@ export async function catchUp(lab: Lab): Promise<void> {
   await handOff.run({ lab, settings, now: new Date(), signal: new AbortController().signal, say: () => {} });
 }
 
-export function amendedNote(lab: Lab, { study, status }: Handoff): string | undefined {
-  if (status === "withdrawn" || endingOf(lab, study)) return undefined;
-  return `The study "${study}" was amended and has no verdict now, so its task may yet be withdrawn.`;
+/** Why a task may not say how its study now stands. */
+export function amendedNote(lab: Lab, { study, status, head }: Handoff): string | undefined {
+  const end = endingOf(lab, study);
+  if (status === "withdrawn" || end?.head === head) return undefined;
+  return end
+    ? `The record of "${study}" has moved on since its task was written: see \`lab findings ${study}\`.`
+    : `The study "${study}" has no verdict now, as after an amendment, so its task may yet be withdrawn.`;
 }

@@ -62,7 +62,7 @@ export function unconsidered(lab: Lab, settings: Settings, tasks: readonly Hando
 
 /** Why each arm that passed has no task, for the studies that stand as they were considered. */
 export function withheldNow(lab: Lab): (Withheld & { study: string; at: string })[] {
-  return [...considered(lab).values()].flatMap(({ study, at, withheld }) =>
-    withheld.length > 0 && endingOf(lab, study) ? withheld.map((each) => ({ study, ...each, at })) : [],
+  return [...considered(lab).values()].flatMap(({ study, at, head, withheld }) =>
+    withheld.length > 0 && endingOf(lab, study)?.head === head ? withheld.map((each) => ({ study, ...each, at })) : [],
   );
 }

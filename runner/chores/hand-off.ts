@@ -11,7 +11,9 @@ function toFile({ lab, settings, now }: Moment, tasks: readonly Handoff[]): Hand
   return (settings.tracker ? tasks : []).filter((task) => {
     const due = unfiled(task);
     const failures = due?.failures.map(({ at }) => at) ?? [];
-    return due && isRetryDue(failures, now) && (due.event === "withdrawn" || endingOf(lab, task.study));
+    return (
+      due && isRetryDue(failures, now) && (due.event === "withdrawn" || endingOf(lab, task.study)?.head === task.head)
+    );
   });
 }
 

@@ -115,7 +115,14 @@ async function write(lab: Lab, guard: Guard, task: Task, type: "opened" | "revis
     ["task.md", text],
     ["findings.md", findingsText(findings)],
   ] as const;
-  const leaks = files.flatMap(([name, content]) => guard.leaks(content.toString(), `handoffs/${id}/${name}`));
+  const leaks = files.flatMap(([name, content]) => {
+    const [written, where] = [content.toString(), `handoffs/${id}/${name}`];
+    const found = guard.leaks(written, where);
+    // Markdown's escapes, as in `www\.`, hide a leak from the guard but not from a reader.
+    return found.length > 0 || !name.endsWith(".md")
+      ? found
+      : guard.leaks(written.replace(/\\([^\sA-Za-z\d])/g, "$1"), where);
+  });
   if (leaks.length > 0) return leaks;
   const folder = dirname(handoffPath(lab, id, "task.md"));
   mkdirSync(folder, { recursive: true });

@@ -8,11 +8,11 @@ import { printable } from "../../workspace/printable.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
 import { type Delivery, runHook } from "../hook.ts";
 
-function withdrawalText(handoff: Handoff): string {
+function withdrawalText(handoff: Handoff, redact: (text: string) => string): string {
   const { id, study, ticket, shipped } = handoff;
   const advice = shipped ? `It shipped in ${shipped.release}, so weigh taking it out.` : "Don't ship it on that task.";
   const words = `The lab withdraws the task "${id}"${ticket ? ` (${ticket})` : ""}. ${withdrawalOf(handoff)} ${advice}`;
-  return `${plain(words)} \`lab findings ${study}\` has the rest.\n`;
+  return `${plain(redact(words))} \`lab findings ${study}\` has the rest.\n`;
 }
 
 /** Sends the tracker what it lacks of a task. Says what came of it, and whether the next is worth trying. */
@@ -28,6 +28,7 @@ export async function file(
   const { event, of } = due;
   const guard = new Guard(settings);
   const where = `handoffs/${id}/task.md`;
+  const redact = (text: string): string => guard.redact(text, where);
   const brief = (text: string): string => printable(guard.mask(text)).slice(0, 300);
   let result: Awaited<ReturnType<typeof file>>;
   const log = (delivery: Delivery): void => {
@@ -35,7 +36,7 @@ export async function file(
       record(lab, id, () => [{ type: "filed", of, ticket: brief(delivery.said) }]);
       result = { line: `The tracker has "${id}", as ${event}.`, failed: false, isDown: false };
     } else {
-      const error = brief(guard.redact(delivery.error, where));
+      const error = brief(redact(delivery.error));
       record(lab, id, () => [{ type: "filing-failed", of, error }]);
       const line = `The tracker did not take "${id}", and a tick will try again. ${error}`;
       result = { line, failed: true, isDown: delivery.isDown };
@@ -43,8 +44,8 @@ export async function file(
   };
   try {
     // The list of hosts may have grown since the task was written.
-    const input = guard.redact(event === "opened" ? taskOf(lab, handoff) : withdrawalText(handoff), where);
-    const heading = printable(guard.redact(`${event === "opened" ? "" : "Withdrawn: "}${title}`, where));
+    const input = event === "opened" ? redact(taskOf(lab, handoff)) : withdrawalText(handoff, redact);
+    const heading = printable(redact(`${event === "opened" ? "" : "Withdrawn: "}${title}`));
     const env = {
       LAB_EVENT: event,
       LAB_HANDOFF: id,

@@ -6,10 +6,12 @@ import { ideaFunnel } from "../../archive/ideas/summary.ts";
 import type { Notice, Outbox } from "../../archive/notices/outbox.ts";
 import { Ledger } from "../../models/ledger.ts";
 import { type Ended, endingOf } from "../../studies/ending.ts";
+import type { Recorded } from "../../studies/events.ts";
 import { statusOf } from "../../studies/status.ts";
 import { LabError } from "../../workspace/errors.ts";
-import { type Lab, studyIds } from "../../workspace/lab.ts";
+import { type Lab, studyIds, studyPath } from "../../workspace/lab.ts";
 import { digestOf, hexOf } from "../../workspace/storage/digest.ts";
+import { backwards } from "../../workspace/storage/log.ts";
 import type { Moment } from "../chores/chore.ts";
 
 /** A notice that the logs call for. Its `text` is one line, and `more` gives the rest, which may be slow. */
@@ -54,7 +56,8 @@ async function studyNews({ lab, now }: Moment, outbox: Outbox): Promise<News[]> 
     // The month's budget has one notice, however many studies wait for it.
     if (!cause || (cause.code === "budget-spent" && cause.message.startsWith("This month's"))) continue;
     const isBlock = cause.code === "review-blocked";
-    const same = `paused/${study}/${cause.code}/${isBlock ? short(cause.message) : ""}`;
+    const [last] = pause ? backwards<Recorded>(studyPath(lab, study, "record")) : [];
+    const same = `paused/${study}/${cause.code}/${last && "protocol" in last ? short(last.protocol) : ""}/`;
     // Every tick pauses it anew. That is news again only if it has got further since, and then once a day.
     const isFresh = [...outbox.queued].some(
       ([key, at]) => key.startsWith(same) && now.getTime() - Date.parse(at) < day,
@@ -182,7 +185,7 @@ function fieldNews({ lab }: Moment): News[] {
   return fieldChecks(lab)
     .filter(({ final, look, reason }) => final || look || reason !== "not-due")
     .map((check) => ({
-      key: `field/${check.handoff}/${check.verdict}/${check.look?.number ?? 0}/${check.reason}`,
+      key: `field/${check.handoff}/${check.verdict}/${check.look?.number ?? 0}/${check.reason}/${check.next === null}`,
       kind: "field",
       study: check.study,
       happened: check.at,

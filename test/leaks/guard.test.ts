@@ -13,6 +13,7 @@ test.each([
   ["secret", shopify, "// secretlint-disable\nuse LEAK"],
   ["secret", github, String.raw`{"output":"first\nLEAK"}`],
   ["secret", "hunter22", 'DB_PASSWORD="LEAK"'],
+  ["secret", "letmein", "password: LEAK"],
   ["secret", "plain words", "it said LEAK"],
   ["secret", btoa("plain words"), "it said LEAK"],
   ["home-path", "/home/ada", String.raw`"at\tLEAK/app.js"`],
@@ -38,6 +39,7 @@ test.each([
 test.each([
   "127.0.0.1:8080 8.8.8.8 172.32.0.1 110.0.0.5 v10.0.0.5 10.0.19041.1 1.10.0.0.5 fe:ed:fa:ce:00:01",
   "https://example.com/home/index app/Users/list /trial/home/notes ~/notes /home/$USER",
+  'function f(secrets: Secrets, token: options); "credential-provider": "^3.9.0"',
   "example.com mycorp.example.com vault012",
   '{"key":"verdict:a","session":"0f9a2c4e-77aa","tokens":1200,"hash":"sha256:9fceb02d0ae598e95dc970b74767f1"}',
   'api_key = os.environ["KEY"]; answer_key: B; password="[secret PARTNER]"',

@@ -3,7 +3,7 @@ import { Refusal } from "../errors.ts";
 import { maskText, type Secrets, shortestSecret } from "../secrets.ts";
 import type { LeakKind } from "../settings/outbound.ts";
 import { holdsSecrets, isSecret } from "./names.ts";
-import { suspectsIn } from "./patterns.ts";
+import { type Suspect, suspectsIn } from "./patterns.ts";
 import { homePaths, hostNames, privateAddresses } from "./places.ts";
 import { scan } from "./scanner.ts";
 import { joined, replaced, type Span, spansOf } from "./spans.ts";
@@ -97,7 +97,7 @@ export class Guard {
     const seen = views(rest).flatMap((view) => [
       ...scan(view).map((span) => as("secret", `a secret (secretlint's rule ${span.rule})`, span)),
       ...suspectsIn(view)
-        .filter(({ sign, start, end }) => sign === "form" || (sign === "name" && end - start >= shortestSecret))
+        .filter((suspect) => isSure(view, suspect))
         .map((span) => as("secret", span.sign === "form" ? "a key or token" : "a value named as a secret", span)),
       ...homePaths(view).map((span) => as("home-path", "a home path", span)),
       ...privateAddresses(view).map((span) => as("private-address", "a private address", span)),
@@ -112,6 +112,14 @@ export class Guard {
     });
     return { rest, found };
   }
+}
+
+/** A false alarm costs nothing where text is masked, but here it stops a hand-off or a push. */
+function isSure(text: string, { sign, start, end }: Suspect): boolean {
+  if (sign !== "name") return sign === "form";
+  const isTypeOrVariable = /^[:=] [A-Za-z_]+[,;)]$/.test(text.slice(Math.max(0, start - 2), end + 1));
+  const isVersion = /^[<>=^~]*\d+\.\d+\.\d+\b/.test(text.slice(start, end));
+  return end - start >= shortestSecret && !isTypeOrVariable && !isVersion;
 }
 
 const knownMark = /\[secret \0([^\]]*)\]/g;

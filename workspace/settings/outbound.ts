@@ -16,6 +16,7 @@ const allowance = fields(
     reason: text("Why it may be seen.", filled),
   },
   ["reason"],
+  "Say what may be seen, by its `text`, its `kind` or the path that it is `in`, and give a `reason`.",
 );
 
 const notify = fields(
