@@ -56,7 +56,7 @@ long("hand-offs", () => {
     expect(await after("groom", "s")).toBe("groomed");
     expect(await after("ask", "s", "Why?")).toBe("question");
     expect(await after("answer", "s", "See the findings.")).toBe("groomed");
-    expect(await refusal("ship", "s", "--release", "v1", "--on", "2001-01-01")).toContain("can't have shipped before");
+    expect(await refusal("ship", "s", "--release", "v1", "--on", "2999-01-01")).toContain("has not come yet");
     expect(await after("ship", "s", "--release", "v1")).toBe("shipped");
     expect(await refusal("ship", "s", "--release", "v2")).toContain("shipped already, in v1");
     expect(await json(folder, ["handoff", "show", "s"])).toMatchObject({
