@@ -28,10 +28,11 @@ export async function overviewOf(lab: Lab, now: Date): Promise<Overview> {
     )
     .sort((a, b) => Date.parse(a.since) - Date.parse(b.since));
   const loop = has("archive/failures.jsonl", "archive/ideas.jsonl") ? await import("./funnel.ts") : undefined;
+  const outbound = has("handoffs", "archive/notices.jsonl") ? await import("./handoffs/waiting.ts") : undefined;
   const running = studies.flatMap(({ state, since }) => (state === "under-way" && since ? [since] : []));
   return {
     unread,
-    waiting: loop?.waitingDrafts(lab) ?? [],
+    waiting: [...(outbound?.waitingOutbound(lab) ?? []), ...(loop?.waitingDrafts(lab) ?? [])],
     studies,
     funnel: loop?.funnelOf(lab) ?? null,
     month_dollars: has("spending") ? new (await import("../models/ledger.ts")).Ledger(lab).spent() : null,
