@@ -23,13 +23,18 @@ export interface Reply {
   waited: number;
 }
 
+/** A budget that may be kept elsewhere, and take a while to answer. */
+export interface Purse extends Pick<Budget, "charge"> {
+  refusal(signal?: AbortSignal): string | undefined | Promise<string | undefined>;
+}
+
 /** The one way to a provider, for prompts, judges and the gateway alike. */
 export class Models {
   readonly settings: Settings;
-  readonly #budget: Budget;
+  readonly #budget: Purse;
   readonly #queues = new Map<string, LimitFunction>();
 
-  constructor(settings: Settings, budget: Budget) {
+  constructor(settings: Settings, budget: Purse) {
     this.settings = settings;
     this.#budget = budget;
   }
@@ -70,11 +75,12 @@ export class Models {
     const attempts: Attempt[] = [];
     for (;;) {
       const release = await this.#slot(model.alias, settings, signal);
-      const waited = performance.now() - started;
+      let waited: number;
       let last: Attempt;
       try {
+        const budget = signal?.aborted ? undefined : await this.#budget.refusal(signal);
+        waited = performance.now() - started;
         if (signal?.aborted) return { attempts, waited };
-        const budget = this.#budget.refusal();
         if (budget !== undefined) return { attempts, waited, budget };
         last = await attempt(settings, request);
         attempts.push(last);

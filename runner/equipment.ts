@@ -1,5 +1,5 @@
-import type { Budget, Spend } from "../models/call.ts";
-import type { Models } from "../models/models.ts";
+import type { Spend } from "../models/call.ts";
+import type { Models, Purse } from "../models/models.ts";
 import { allMeasures, commandsOf, modelsOf, partsOf } from "../protocols/measures.ts";
 import { type Protocol, subjectsOf } from "../protocols/protocol.ts";
 import { secretsFor } from "../protocols/secrets.ts";
@@ -9,7 +9,7 @@ import { hostSandbox } from "../trials/sandboxes/host.ts";
 import type { Sandbox, SandboxKind } from "../trials/sandboxes/sandbox.ts";
 import { ApparatusError, type Problem } from "../workspace/errors.ts";
 import type { Lab } from "../workspace/lab.ts";
-import type { Settings } from "../workspace/settings/settings.ts";
+import { readSettings, type Settings } from "../workspace/settings/settings.ts";
 import type { Store } from "../workspace/storage/store.ts";
 
 export interface Equipment extends Apparatus {
@@ -30,6 +30,8 @@ export interface Needs {
   /** False where only probes will run, which need no key. */
   callsModels?: boolean;
   charged?(spend: Spend): void;
+  /** On a worker, the prices and the budgets are its runner's. */
+  account?: { settings: Settings; purse: Purse };
   say(line: string): void;
 }
 
@@ -69,7 +71,7 @@ export async function equip(needs: Needs): Promise<Equipment> {
     },
     async close(): Promise<void> {
       try {
-        calling?.flush();
+        calling?.flush?.();
       } finally {
         await sandbox?.close();
       }
@@ -103,29 +105,14 @@ async function sandboxFor(
   return { sandbox: await dockerSandbox({ lab }) };
 }
 
-/** The study's budget and the month's, in front of every model call. */
-async function connect({ lab, protocol, spent = 0, charged }: Needs): Promise<{ models: Models; flush(): void }> {
-  const [{ readSettings }, { Models }, { Ledger }, { addDollars }] = await Promise.all([
-    import("../workspace/settings/settings.ts"),
-    import("../models/models.ts"),
-    import("../models/ledger.ts"),
-    import("../models/price.ts"),
-  ]);
-  const settings = readSettings(lab);
+/** The models, with the budgets in front of every call. */
+async function connect(needs: Needs): Promise<{ models: Models; flush?(): void }> {
+  const { lab, protocol, spent = 0, charged, account } = needs;
+  const [{ Models }, { openAccount }] = await Promise.all([import("../models/models.ts"), import("./account.ts")]);
+  const settings = account?.settings ?? readSettings(lab);
   const [problem] = await modelProblems(protocol, settings);
   if (problem) throw new ApparatusError(problem);
-  const ledger = new Ledger(lab, settings.budget.month);
-  let total = spent;
-  const budget: Budget = {
-    refusal: () =>
-      protocol.budget !== undefined && total >= protocol.budget
-        ? `The study's budget of $${protocol.budget} is spent.`
-        : ledger.refusal(),
-    charge(spend) {
-      total = addDollars(total, spend.dollars);
-      ledger.charge({ ...spend, study: protocol.id });
-      charged?.(spend);
-    },
-  };
-  return { models: new Models(settings, budget), flush: () => ledger.flush() };
+  if (account) return { models: new Models(settings, account.purse) };
+  const own = openAccount(lab, protocol, settings, spent, charged);
+  return { models: new Models(settings, own), flush: own.flush };
 }

@@ -8,7 +8,6 @@ import { type Move, moves } from "../../trials/regime/regime.ts";
 import { fingerprint, stamp } from "../../trials/regime/witness.ts";
 import { goOn, Paused } from "../pause.ts";
 import type { Shift } from "../shift.ts";
-import { localCrew } from "./crew.ts";
 
 /** Something that is put back this often, with no trial confirmed in between, would have trials run for ever. */
 const mostSetbacks = 3;
@@ -22,6 +21,11 @@ interface Watch {
 
 const watches = new WeakMap<Study, Watch>();
 
+/** Whether a run came after the last good check. A worker's has had a check of its own. */
+export function hasUnchecked({ trials, held }: StageState): boolean {
+  return [...trials.values()].some(({ serial, worker }) => serial > held.through && worker === undefined);
+}
+
 /** The moves that only an unbroken watch can rule out. */
 function lapses(study: Study, { protocol, state }: Course): Move[] {
   const before = watches.get(study);
@@ -32,7 +36,7 @@ function lapses(study: Study, { protocol, state }: Course): Move[] {
     return before.frozenFiles === now ? [] : [{ fact: "frozen files", text, back: true }];
   }
   // Unlike a checkout, a probe keeps no trace: it may have moved before the last runner stopped, and be back by now.
-  if (state.runs === state.held.through) return [];
+  if (!hasUnchecked(state)) return [];
   return Object.entries(protocol.regime)
     .filter(([, guard]) => "probe" in guard)
     .map(([fact]) => ({
@@ -57,7 +61,7 @@ function gradedRuns({ trials, runs, held }: StageState): number {
  */
 export async function readMoves(shift: Shift, course: Course, through = gradedRuns(course.state)): Promise<Move[]> {
   const { stage, state } = course;
-  const regime = await localCrew(shift).regime(course);
+  const regime = await (await shift.crew()).regime(course);
   const read = moves(state.conditions.regime, state.held.regime, regime);
   const moved = [
     ...read,
@@ -103,7 +107,7 @@ export async function checkRegime(shift: Shift, course: Course, seen?: Move[]): 
   }
   if (hasSpoilt) shift.options.say(`${what} The trials since the last good check are run again.`);
   for (const [digest, name] of frozenFiles(shift.study)) shift.study.files.read(digest, name);
-  const regime = await localCrew(shift).regime(course);
+  const regime = await (await shift.crew()).regime(course);
   if (moves(state.conditions.regime, regime, regime).length === 0 && !isDeepStrictEqual(regime, state.held.regime)) {
     await shift.recorder.write({ type: "regime-held", stage: stage.id, through: state.runs, regime });
   }

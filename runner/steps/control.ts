@@ -1,9 +1,9 @@
-import { type Course, trialAt } from "../../studies/schedule.ts";
+import type { TrialId } from "../../studies/events.ts";
+import { type Course, type Slot, trialAt } from "../../studies/schedule.ts";
 import type { Control } from "../../studies/troubles.ts";
 import { Fault } from "../../trials/fault.ts";
 import type { Shift } from "../shift.ts";
 import { checkRegime } from "./check-regime.ts";
-import { localCrew } from "./crew.ts";
 import { type Order, orderFor, regimeName } from "./order.ts";
 import { trialId } from "./run-job.ts";
 
@@ -22,7 +22,15 @@ export async function runControl(
   const next = orderFor(course, { slots: [slot], arm }, regimeName(course));
   const trials = next.trials.map((trial) => ({ ...trial, attempt: 1, stored }));
   const order: Order = { ...next, trials, without: stored ? "subject" : "judge" };
-  await localCrew(shift).control(course, order);
-  const cleared = suspects.map((suspect) => trialId(course, suspect, arm));
-  await shift.recorder.write({ type: "control-passed", stage: course.stage.id, arm, cleared });
+  const passed = await (await shift.crew()).control(course, order);
+  const isOwn = (suspect: Slot): boolean => passed.includes(trialAt(course, suspect, arm)?.fault?.worker);
+  const ids = (slots: Slot[]): TrialId[] => slots.map((suspect) => trialId(course, suspect, arm));
+  const excused = ids(suspects.filter((suspect) => !isOwn(suspect)));
+  await shift.recorder.write({
+    type: "control-passed",
+    stage: course.stage.id,
+    arm,
+    cleared: ids(suspects.filter(isOwn)),
+    excused: excused.length > 0 ? excused : undefined,
+  });
 }

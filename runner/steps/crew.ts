@@ -3,6 +3,7 @@ import type { Conditions } from "../../studies/events.ts";
 import type { Job, Plan } from "../../studies/plan.ts";
 import type { Course } from "../../studies/schedule.ts";
 import type { Regime } from "../../trials/regime/regime.ts";
+import { readSettings } from "../../workspace/settings/settings.ts";
 import { digestOf } from "../../workspace/storage/digest.ts";
 import type { Equipment } from "../equipment.ts";
 import { readConditions, readRegime } from "../probes.ts";
@@ -31,13 +32,13 @@ export interface Crew {
   regime(course: Course): Promise<Regime>;
   measureJudge(course: Course, calibration: Calibration): Promise<Measured>;
   runBlocks(round: Round): Promise<void>;
-  /** Runs a job outside the results, and throws its fault. */
-  control(course: Course, order: Order): Promise<void>;
+  /** Runs a job outside the results, and throws its fault. Gives the workers that it passed on; this machine has no name. */
+  control(course: Course, order: Order): Promise<(string | undefined)[]>;
   close?(): Promise<void>;
 }
 
 /** Runs trials in this process. */
-export function localCrew(shift: Shift): Crew {
+function localCrew(shift: Shift): Crew {
   const { study, recorder, options } = shift;
   const equipmentOf = ({ state }: Course): Promise<Equipment> => shift.equipment(state.conditions.sandbox);
   const sinkOf = ({ state }: Course): Sink => ({
@@ -78,10 +79,14 @@ export function localCrew(shift: Shift): Crew {
       const outputs: Sink["outputs"] = { put: digestOf, read: (digest, what) => study.outputs.read(digest, what) };
       const fault = await runJob(await equipmentOf(course), course, order, { add() {}, outputs, answered: new Map() });
       if (fault) throw fault;
+      return [undefined];
     },
   };
 }
 
 export async function hire(shift: Shift): Promise<Crew> {
-  return localCrew(shift);
+  const settings = readSettings(shift.study.lab);
+  if (!settings.workers) return localCrew(shift);
+  const { RemoteCrew } = await import("../workers/remote-crew.ts");
+  return new RemoteCrew(shift, settings, settings.workers, localCrew(shift));
 }

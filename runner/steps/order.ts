@@ -28,10 +28,18 @@ export function regimeName({ state: { conditions } }: Course): string {
   return fingerprint([String(conditions.sandbox), conditions.platform, ...values]);
 }
 
-/** The job's next attempt. A sequence starts again from its first case, since the folder that it had learnt in is gone. */
-export function orderFor(course: Course, { slots, arm }: Pick<Job, "slots" | "arm">, regime: string): Order {
+/**
+ * The job's next attempt, which only asks the judge if all its runs are stored, unless it `isAnew`. A sequence starts
+ * again from its first case, since the folder that it had learnt in is gone.
+ */
+export function orderFor(
+  course: Course,
+  { slots, arm }: Pick<Job, "slots" | "arm">,
+  regime: string,
+  isAnew = false,
+): Order {
   const before = slots.map((slot) => trialAt(course, slot, arm));
-  const hasRun = before.every((trial) => trial?.settled || trial?.values);
+  const hasRun = !isAnew && before.every((trial) => trial?.settled || trial?.values);
   const trials = slots.map((slot, at) => ({
     ...slot,
     seed: seedOf(course, slot),

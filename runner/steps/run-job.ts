@@ -3,7 +3,6 @@ import { type Arm, armIn, type Protocol } from "../../protocols/protocol.ts";
 import type { RunSummary, TrialId } from "../../studies/events.ts";
 import type { Course, Slot } from "../../studies/schedule.ts";
 import { storedRun } from "../../studies/stored-run.ts";
-import type { Study } from "../../studies/study.ts";
 import type { Apparatus } from "../../trials/apparatus.ts";
 import { excerpt } from "../../trials/command.ts";
 import { blames, Fault } from "../../trials/fault.ts";
@@ -38,9 +37,7 @@ export async function runJob(
   try {
     const toJudge: ReadonlyMap<Trial, Evidence["run"]> =
       order.without === "subject"
-        ? new Map(
-            trials.flatMap((trial) => (trial.stored ? [[trial, storedRun(sink as Sink & Study, trial.stored)]] : [])),
-          )
+        ? new Map(trials.flatMap((trial) => (trial.stored ? [[trial, storedRun(sink, trial.stored)]] : [])))
         : await runTrials(apparatus, arm.subject, trials);
     for (judging of order.without === "judge" ? [] : trials) {
       const run = toJudge.get(judging);

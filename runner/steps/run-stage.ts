@@ -7,7 +7,7 @@ import { Interruption } from "../../trials/apparatus.ts";
 import type { Move } from "../../trials/regime/regime.ts";
 import type { Shift } from "../shift.ts";
 import { checkRegime, readMoves, recordBreak } from "./check-regime.ts";
-import { localCrew, type Round } from "./crew.ts";
+import type { Round } from "./crew.ts";
 import { checkJudges } from "./start-stage.ts";
 
 /** The regime is checked this often, or less where checking would take over a tenth of the time. */
@@ -23,6 +23,7 @@ export async function runStage(shift: Shift, plan: Plan, queue: readonly Job[][]
   const strikes = queue[0]?.flatMap(({ slots, arm }) => slots.map((slot) => trialAt(course, slot, arm)?.strikes ?? 0));
   await sleep(retryMilliseconds * Math.max(0, ...(strikes ?? [])) ** 2, undefined, { signal: shift.signal });
 
+  const crew = await shift.crew();
   const cut = new AbortController();
   const signal = AbortSignal.any([shift.signal, cut.signal]);
   setMaxListeners(0, signal);
@@ -68,7 +69,7 @@ export async function runStage(shift: Shift, plan: Plan, queue: readonly Job[][]
   };
 
   const guarding = guard().catch(round.failed);
-  await localCrew(shift).runBlocks(round).catch(round.failed);
+  await crew.runBlocks(round).catch(round.failed);
   finished.abort();
   await guarding;
   await recorder.flush();

@@ -5,12 +5,12 @@ import { compareFraction } from "../../stats/exact.ts";
 import type { Course } from "../../studies/schedule.ts";
 import { Paused, startAnew } from "../pause.ts";
 import type { Shift } from "../shift.ts";
-import { localCrew } from "./crew.ts";
 import type { Calibration } from "./measure-judge.ts";
 
 /** Records the conditions that the stage must keep. */
 export async function startStage(shift: Shift, stage: Stage): Promise<void> {
-  await shift.recorder.write({ type: "stage-started", ...(await localCrew(shift).conditions(stage)) });
+  const crew = await shift.crew();
+  await shift.recorder.write({ type: "stage-started", ...(await crew.conditions(stage)) });
 }
 
 /** Measures each judge that has examples, once a stage: a judge that fell short is not asked until it gets lucky. */
@@ -20,7 +20,7 @@ export async function checkJudges(shift: Shift, course: Course): Promise<void> {
     let agreed = course.state.agreements.find((each) => each.outcome === outcome)?.agreed;
     if (agreed === undefined) {
       shift.options.say(`Measuring the judge of "${outcome}" on ${examples.length} examples.`);
-      const measured = await localCrew(shift).measureJudge(course, calibration);
+      const measured = await (await shift.crew()).measureJudge(course, calibration);
       const judge = { stage: course.stage.id, outcome, examples: examples.length };
       await shift.recorder.write({ type: "judge-measured", ...judge, ...measured });
       agreed = measured.agreed;

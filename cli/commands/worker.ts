@@ -1,0 +1,13 @@
+import { serve } from "../../runner/workers/worker.ts";
+import { findLab } from "../../workspace/lab.ts";
+import type { Result } from "../output.ts";
+import { type Running, running } from "../running.ts";
+
+export function run(options: Running): Promise<Result> {
+  const lab = findLab(options.lab);
+  return running(options, false, async (worker) => {
+    const served = await serve(lab, worker);
+    const lost = served.unreported > 0 ? ` No runner has recorded $${served.unreported} of what it spent.` : "";
+    return { json: served, text: `The worker has stopped. Blocks run: ${served.blocks}.${lost}` };
+  });
+}

@@ -1,0 +1,194 @@
+import { setMaxListeners } from "node:events";
+import { manifestsOf } from "../../protocols/measures.ts";
+import type { Protocol, Stage } from "../../protocols/protocol.ts";
+import { secretsFor } from "../../protocols/secrets.ts";
+import type { Regime } from "../../trials/regime/regime.ts";
+import { errno, LabError, messageOf, type Problem } from "../../workspace/errors.ts";
+import type { Lab } from "../../workspace/lab.ts";
+import { maskText } from "../../workspace/secrets.ts";
+import { readSettings } from "../../workspace/settings/settings.ts";
+import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
+import { type Equipment, equip } from "../equipment.ts";
+import { pauseFor } from "../pause.ts";
+import { readConditions, readRegime } from "../probes.ts";
+import { measureJudge } from "../steps/measure-judge.ts";
+import { runJob } from "../steps/run-job.ts";
+import type { Sink } from "../steps/sink.ts";
+import { calibrations } from "../steps/start-stage.ts";
+import { Copies } from "./copies.ts";
+import type { Peer } from "./peer.ts";
+import { type Assignment, decoded, type Errand, type Owed, type Report, type Survey } from "./requests.ts";
+import { Tab } from "./tab.ts";
+import { Watch } from "./watch.ts";
+
+interface Ready {
+  protocol: Protocol;
+  stage: Stage;
+  equipment: Equipment;
+  watch: Watch;
+}
+
+/** A worker's files and equipment for one stage of one runner's study. */
+export class Station {
+  readonly assignment: Assignment;
+  readonly #lab: Lab;
+  readonly #say: (line: string) => void;
+  readonly #copies: Copies;
+  readonly #tab: Tab;
+  readonly #closing = new AbortController();
+  readonly #errands = new Map<AbortController, Promise<unknown>>();
+  #protocol: Protocol | undefined;
+  #ready: Promise<Ready> | undefined;
+
+  constructor(lab: Lab, runner: Peer, assignment: Assignment, owed: Set<Owed>, say: (line: string) => void) {
+    this.assignment = assignment;
+    this.#lab = lab;
+    this.#say = say;
+    this.#copies = new Copies(lab, runner);
+    this.#tab = new Tab(runner, owed, () => this.#stopErrands("it could not reach the runner before a model call"));
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  async survey(): Promise<Survey> {
+    try {
+      await this.#tab.settle(this.#closing.signal);
+      const { protocol, stage, equipment } = await this.#prepared();
+      await this.#gather(protocol);
+      return { conditions: await readConditions(equipment, protocol, stage) };
+    } catch (error) {
+      return { problem: this.#problemOf(error) };
+    }
+  }
+
+  run(errand: Errand, wanted: AbortSignal): Promise<Report> {
+    const stop = new AbortController();
+    wanted.addEventListener("abort", () => stop.abort(wanted.reason));
+    const running = this.#run(errand, stop).finally(() => this.#errands.delete(stop));
+    this.#errands.set(stop, running);
+    return running;
+  }
+
+  /** Stops its trials, and tells the runner what they cost, if it is still there to hear. */
+  async close(): Promise<void> {
+    this.#stopErrands("it was told to stop");
+    this.#closing.abort(new Error("it was told to stop"));
+    await Promise.allSettled(this.#errands.values());
+    await this.#tab.settle(AbortSignal.timeout(3000)).catch(() => undefined);
+    await (await this.#ready?.catch(() => undefined))?.equipment.close();
+  }
+
+  #stopErrands(why: string): void {
+    for (const stop of this.#errands.keys()) stop.abort(new Error(why));
+  }
+
+  async #run(errand: Errand, stop: AbortController): Promise<Report> {
+    const { protocol, stage, equipment, watch } = await this.#prepared();
+    setMaxListeners(0, stop.signal);
+    const apparatus = { ...equipment, signal: stop.signal };
+    const report: Report = {
+      protocol: this.assignment.protocol,
+      sandbox: equipment.sandbox?.kind ?? null,
+      events: [],
+      contents: [],
+      regime: {},
+      moved: [],
+    };
+    const sink = sinkInto(report, errand);
+    const work = async (): Promise<void> => {
+      stop.signal.throwIfAborted();
+      if (errand.kind === "block") {
+        for (const order of errand.orders) await runJob(apparatus, { protocol, stage }, order, sink);
+      } else {
+        const calibration = calibrations(protocol).find(({ outcome }) => outcome === errand.outcome);
+        report.measured = calibration && (await measureJudge(apparatus, calibration, sink));
+      }
+    };
+    const keep = (error: unknown): void => {
+      report.problem = this.#problemOf(error);
+    };
+    report.regime = await watch.over(
+      () => work().catch(keep),
+      (moved) => {
+        report.moved = moved;
+        stop.abort(new Error("its regime moved"));
+      },
+    );
+    if (report.moved.length === 0) stop.signal.throwIfAborted();
+    // A trial is never in the record ahead of its cost.
+    await this.#tab.settle(this.#closing.signal);
+    return report;
+  }
+
+  /** What failed is tried afresh, since the worker's owner may have mended it. */
+  #prepared(): Promise<Ready> {
+    this.#ready ??= this.#prepare().catch((error: unknown) => {
+      this.#ready = undefined;
+      throw error;
+    });
+    return this.#ready;
+  }
+
+  async #prepare(): Promise<Ready> {
+    const { signal } = this.#closing;
+    const { assignment } = this;
+    this.#protocol ??= JSON.parse((await this.#copies.download(assignment.protocol, signal)).toString()) as Protocol;
+    const protocol = this.#protocol;
+    const stage = protocol.stages.find(({ id }) => id === assignment.stage);
+    if (!stage) throw new Error(`the protocol has no stage "${assignment.stage}"`);
+    await this.#gather(protocol);
+
+    const own = readSettings(this.#lab);
+    const priced = Object.entries(own.models).map(([alias, model]) => {
+      const { name = model.name, price } = assignment.models[alias] ?? {};
+      return [alias, { ...model, name, price }];
+    });
+    const settings = { ...own, models: Object.fromEntries(priced), budget: assignment.budget };
+    const files = this.#copies.store;
+    const account = { settings, purse: this.#tab };
+    const equipment = await equip({ lab: this.#lab, protocol, files, signal, account, say: this.#say });
+    const damaged: Regime = { "frozen files": { value: "", broken: "this worker's copy of one was changed" } };
+    const watch = new Watch(async () => ({
+      ...(await readRegime(equipment, protocol, stage)),
+      ...(!this.#copies.areWhole() && damaged),
+    }));
+    return { protocol, stage, equipment, watch };
+  }
+
+  #gather(protocol: Protocol): Promise<void> {
+    const digests = manifestsOf(protocol)
+      .flat()
+      .flatMap((entry) => ("digest" in entry ? [entry.digest] : []));
+    if (protocol.parity) digests.push(protocol.parity.frozen);
+    return this.#copies.gather([...new Set(digests)], this.#closing.signal);
+  }
+
+  /** The runner records it, and does not know this worker's secrets. */
+  #problemOf(error: unknown): Problem {
+    const known = error instanceof LabError ? error.problem : pauseFor(error);
+    const { code, message } = known ?? { code: errno(error) ? "disk-failed" : "no-workers", message: messageOf(error) };
+    return { code, message: maskText(message, this.#protocol ? secretsFor(this.#protocol).secrets : {}) };
+  }
+}
+
+function sinkInto(report: Report, errand: Errand): Sink {
+  const given = decoded(errand.kind === "block" ? errand.contents : []);
+  const stored = new Map(given.map((content) => [digestOf(content), content]));
+  const sent = new Set<Digest>();
+  return {
+    add: (event) => report.events.push(event),
+    answered: new Map(Object.entries(errand.answered)),
+    outputs: {
+      put(content) {
+        const digest = digestOf(content);
+        if (!sent.has(digest)) report.contents.push(Buffer.from(content).toString("base64"));
+        sent.add(digest);
+        return digest;
+      },
+      read(digest, what) {
+        const content = stored.get(digest);
+        if (!content) throw new Error(`${what} did not come with its order.`);
+        return content;
+      },
+    },
+  };
+}
