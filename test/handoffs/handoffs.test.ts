@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { lab, long, scratch, start, write } from "../lab.ts";
-import { events, json, until } from "../study.ts";
+import { events, json, labWith, protocol, until } from "../study.ts";
 import { labOf, read, recording, replicated, swap } from "./labs.ts";
 
 test("a host name in a fixture stops the hand-off, until the allow-list covers it", async () => {
@@ -91,6 +91,28 @@ long("hand-offs", () => {
     expect((await lab(folder, ["handoff", "ship", "s", "--release", "v1"])).stderr).toContain("was withdrawn");
     await json(folder, ["handoff", "open", "s", "--waive", "replication", "--reason", "Again."], 1);
     await json(folder, ["verify"]);
+  });
+
+  test("a host in production's fixture stops a task, and an arm that builds on a failed one gets none", async () => {
+    const draft = protocol('[ "$V" = new ] && echo yes || echo no', {
+      baseline: { env: { V: "old", DB: "none" } },
+      arms: { new: { env: { V: "new" } }, idle: { env: { W: "1" } }, both: { against: "idle", env: { V: "new" } } },
+      parity: { fixture: "parity/v1.json", allow: "allow.yaml" },
+    });
+    const folder = labWith(draft, {
+      "lab.yaml": "{ require: [parity], leaks: { hosts: [www.corp.example.com] } }",
+      "allow.yaml": "- { fact: env.DB, reason: It is not called. }",
+    });
+    await json(folder, ["parity", "capture", "v1", "--env", "DB"], 0, { DB: "www.corp.example.com" });
+    await json(folder, ["register", "study.yaml"]);
+    await json(folder, ["run"]);
+    expect(await json(folder, ["handoff", "list"])).toMatchObject({
+      handoffs: [],
+      withheld: [
+        { arm: "both", code: "base-failed" },
+        { arm: "new", code: "leak", message: expect.stringContaining("handoffs/s+new/task.md") },
+      ],
+    });
   });
 
   test("a lab that is killed while the tracker's command runs does not file twice", async () => {
