@@ -1,17 +1,20 @@
 import { existsSync } from "node:fs";
 import { secretsFor } from "../protocols/secrets.ts";
 import { findingsOf } from "../reports/findings/findings.ts";
-import { conclude, decide } from "../studies/decide.ts";
+import { decide } from "../studies/decide.ts";
 import type { Pause } from "../studies/events.ts";
-import { openIntact } from "../studies/integrity.ts";
+import { openIntact, restoreText } from "../studies/integrity.ts";
 import { note } from "../studies/journal.ts";
 import { nextStep, type Step } from "../studies/next-step.ts";
-import { requireStudy } from "../studies/study.ts";
+import { standing } from "../studies/standing.ts";
+import { openStage, versionOf } from "../studies/state.ts";
+import type { Study } from "../studies/study.ts";
 import { noteUse, triesOf } from "../studies/tries.ts";
-import { type Lab, studyPath } from "../workspace/lab.ts";
+import type { Lab } from "../workspace/lab.ts";
 import { maskText } from "../workspace/secrets.ts";
-import { tryLease } from "../workspace/storage/lock.ts";
 import { askGate, noteGates } from "./gates/step.ts";
+import { keepStage, regrade } from "./kept-stage.ts";
+import { noteDeadRunner, withLease } from "./lease.ts";
 import { Paused, pauseFor } from "./pause.ts";
 import { publish } from "./publish.ts";
 import { type RunOptions, Shift } from "./shift.ts";
@@ -22,7 +25,7 @@ import { runStage } from "./steps/run-stage.ts";
 import { startStage } from "./steps/start-stage.ts";
 
 export type Advanced = { study: string } & (
-  | { state: "ended"; verdict: string; answer: string; warnings: string[] }
+  | { state: "ended"; verdict: string; refinements_left?: number; answer: string; warnings: string[] }
   | { state: "paused"; verdict: null; pause: Pause }
   /** `busy`: another runner has it. `stopped`: this one was told to stop. `yielded`: its time was up. */
   | { state: "busy" | "stopped" | "yielded"; verdict: null }
@@ -30,32 +33,42 @@ export type Advanced = { study: string } & (
 
 /** Takes a study as far as it goes: fold, choose, do, append. It may be killed at any moment. */
 export async function advance(lab: Lab, id: string, options: RunOptions): Promise<Advanced> {
-  requireStudy(lab, id);
-  const release = tryLease(studyPath(lab, id, "lease"));
-  if (!release) return { study: id, state: "busy", verdict: null };
-  try {
-    const study = openIntact(lab, id);
-    const { state, record } = study;
-    const wasPublished = state.end && existsSync(study.path("findings"));
-    if (record.tornLine) {
-      options.say(`The record of "${id}" ends in a torn line (${record.tornLine}). It is set aside, as a deviation.`);
-    }
-    const wasTorn = record.tornLine !== undefined;
-    study.append(() => (state.paused && !state.end ? [{ type: "resumed" }] : []));
+  const turn = await withLease(lab, id, () => turnAt(openIntact(lab, id), options));
+  return turn ?? { study: id, state: "busy", verdict: null };
+}
+
+async function turnAt(study: Study, options: RunOptions): Promise<Advanced> {
+  const { id, state, record } = study;
+  const isPublished = state.end && existsSync(study.path("findings")) && !record.tornLine;
+  if (record.tornLine) {
+    options.say(`The record of "${id}" ends in a torn line (${record.tornLine}). It is set aside, as a deviation.`);
+  }
+  await restoreText(study);
+  noteDeadRunner(study);
+  // Written before any trial, so that a runner which is killed at once still leaves a trace.
+  study.append(() => (!state.end && (state.paused || openStage(state)) ? [{ type: "resumed" }] : []));
+  // Each version has its own equipment.
+  for (let version: string | undefined; version !== study.hash; ) {
+    version = study.hash;
     const shift = new Shift(study, options);
     await work(shift).finally(() => shift.close());
+  }
 
-    if (state.end) {
-      if (!wasPublished || wasTorn) await publish(study);
-      const { answer, warnings } = findingsOf(study);
-      return { study: id, state: "ended", verdict: state.end.verdict, answer, warnings };
-    }
-    if (!state.paused) return { study: id, state: options.signal.aborted ? "stopped" : "yielded", verdict: null };
+  if (state.end) {
+    const published = isPublished ? undefined : await publish(study, options.say);
+    const { answer, warnings, refinements_left: left } = published ?? findingsOf(study);
+    const { verdict } = state.end;
+    return { study: id, state: "ended", verdict, refinements_left: left || undefined, answer, warnings };
+  }
+  if (state.paused) {
     const { at: _, ...pause } = state.paused;
     return { study: id, state: "paused", verdict: null, pause };
-  } finally {
-    release();
   }
+  const { aborted } = options.signal;
+  study.append(() =>
+    state.running ? [aborted ? { type: "interrupted", during: state.running.stage } : { type: "yielded" }] : [],
+  );
+  return { study: id, state: aborted ? "stopped" : "yielded", verdict: null };
 }
 
 async function work(shift: Shift): Promise<void> {
@@ -69,19 +82,25 @@ async function work(shift: Shift): Promise<void> {
       if (step.kind === "run" && hasRun && options.isLate?.()) return;
       hasRun ||= step.kind === "run";
       await take(shift, step);
+      if (step.kind === "open-version") return;
     }
   } catch (error) {
     if (options.signal.aborted || study.state.end) return;
     const cause = shift.signal.aborted ? shift.signal.reason : error;
-    const pause = pauseFor(cause);
+    await recorder.flush();
+    const { state } = study;
+    const pause = pauseFor(cause, state.spent.dollars >= (shift.budget ?? Number.POSITIVE_INFINITY));
     if (!pause) throw cause;
-    const { code, message, hint } = pause;
-    await recorder.write({
-      type: "paused",
-      code,
-      message: maskText(message, secretsFor(study.protocol).secrets),
-      hint,
-    });
+    const { code, hint } = pause;
+    const message = maskText(pause.message, secretsFor(study.protocol).secrets);
+    // An earlier version that is stuck as it was when it was amended would hold up the study for ever.
+    if (study.hash !== state.latest && code !== "budget-spent" && code === versionOf(state, study.hash).stuckOn) {
+      return recorder.write(
+        { type: "version-abandoned", reason: message },
+        { type: "version-opened", version: state.latest },
+      );
+    }
+    await recorder.write({ type: "paused", code, message, hint });
     note(study.lab, { type: "study-paused", study: study.id, head: study.record.head });
   }
 }
@@ -93,6 +112,14 @@ async function take(shift: Shift, step: Exclude<Step, { kind: "idle" }>): Promis
       return askGate(shift, step.topic);
     case "start-stage":
       return startStage(shift, step.stage);
+    case "keep-stage":
+      return keepStage(shift, step.stage, step.source);
+    case "regrade":
+      return regrade(shift, step.course);
+    case "open-version":
+      if (step.version !== study.state.latest)
+        options.say("An earlier version of the protocol still owes its verdict.");
+      return recorder.write({ type: "version-opened", version: step.version });
     case "run":
       noteUse(study);
       return runStage(shift, step.plan, step.queue);
@@ -119,6 +146,6 @@ async function take(shift: Shift, step: Exclude<Step, { kind: "idle" }>): Promis
         type: "tries-counted",
         tries: await triesOf(study.lab, study.protocol, study.state.registered?.at),
       });
-      return recorder.write({ type: "concluded", dollars: study.state.spent.dollars, ...conclude(study) });
+      return recorder.write({ type: "concluded", dollars: study.state.spent.dollars, ...standing(study) });
   }
 }

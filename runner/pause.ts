@@ -14,10 +14,10 @@ export class Paused extends Error {
 }
 
 export const goOn = "then `lab run` or the next tick goes on";
-export const startAnew = "halt the study and register a mended draft under a new id";
+export const startAnew = "mend the draft and use `lab amend`";
 
 /** The pause that an error calls for, or undefined if it is no expected one. */
-export function pauseFor(error: unknown): Pause | undefined {
+export function pauseFor(error: unknown, isStudySpent = false): Pause | undefined {
   if (error instanceof Paused) return error.pause;
   if (error instanceof ApparatusError) return { hint: `Mend that; ${goOn}.`, ...error.problem };
   if (error instanceof Fault) {
@@ -27,15 +27,15 @@ export function pauseFor(error: unknown): Pause | undefined {
   if (!(error instanceof Interruption)) return undefined;
   const hint =
     error.code === "budget-spent"
-      ? budgetHint(error.message)
+      ? budgetHint(isStudySpent)
       : `Put it back; ${goOn}. If it won't come back, ${startAnew}.`;
   return { code: error.code, message: error.message, hint };
 }
 
-function budgetHint(refusal: string): string {
-  return refusal.startsWith("This month's")
-    ? `Raise \`budget.month\` in lab.yaml, or wait for the next month (UTC); ${goOn}.`
-    : "A study's budget is frozen, so this one can't finish. Halt it, raise `budget.study` in the draft, and register that under a new id.";
+function budgetHint(isStudySpent: boolean): string {
+  return isStudySpent
+    ? `Raise \`budget.study\` in the draft and use \`lab amend\`, which keeps every trial; ${goOn}.`
+    : `Raise \`budget.month\` in lab.yaml, or wait for the next month (UTC); ${goOn}.`;
 }
 
 /** Whether a pause is a check that said no, and not a failure of the apparatus. */

@@ -1,13 +1,31 @@
-import { findingsOf } from "../reports/findings/findings.ts";
+import { type Findings, findingsOf } from "../reports/findings/findings.ts";
 import { findingsText } from "../reports/findings/text.ts";
+import { commitStudy } from "../studies/anchor.ts";
 import { note } from "../studies/journal.ts";
 import type { Study } from "../studies/study.ts";
 import { replaceFile } from "../workspace/storage/store.ts";
 
-/** Anchors a study's end in the journal, then renders its findings. A missing findings.md means: do both again. */
-export async function publish(study: Study): Promise<void> {
-  const { end } = study.state;
-  if (!end) return;
-  note(study.lab, { type: "study-ended", study: study.id, head: study.record.head, verdict: end.verdict });
-  await replaceFile(study.path("findings"), findingsText(findingsOf(study)));
+/**
+ * Anchors a study's end in the journal, renders its findings and, if the lab is set to, commits it. A missing
+ * findings.md means: do it all again. `say` is told of a commit that failed.
+ */
+export async function publish(study: Study, say: (line: string) => void = () => {}): Promise<Findings | undefined> {
+  const { lab, id, state } = study;
+  if (!state.end) return undefined;
+  note(lab, { type: "study-ended", study: id, head: study.record.head, verdict: state.end.verdict });
+  const findings = findingsOf(study);
+  await replaceFile(study.path("findings"), findingsText(findings));
+  const warning = await commitStudy(lab, id, `Record the study ${id}: ${state.end.verdict}`);
+  if (warning) say(warning);
+  return findings;
+}
+
+/** Does an action on a study. What it added to the record, a refusal too, reaches the findings of one that has ended. */
+export async function publishing(study: Study, say: (line: string) => void, action: () => unknown): Promise<void> {
+  const { head } = study.record;
+  try {
+    await action();
+  } finally {
+    if (study.record.head !== head) await publish(study, say);
+  }
 }

@@ -1,3 +1,4 @@
+import { versionOf } from "../studies/state.ts";
 import type { Study } from "../studies/study.ts";
 import type { SandboxKind } from "../trials/sandboxes/sandbox.ts";
 import { type Equipment, equip } from "./equipment.ts";
@@ -26,7 +27,7 @@ export interface RunOptions {
 /** How soon a halt by another process is seen. */
 const pollMilliseconds = 200;
 
-/** One runner's turn at one study, from taking its lease to giving it up. */
+/** One runner's turn at one version of a study, under its lease. */
 export class Shift {
   readonly study: Study;
   readonly options: RunOptions;
@@ -55,6 +56,12 @@ export class Shift {
     }, pollMilliseconds);
   }
 
+  /** The newest version's, also while an earlier one is being finished. */
+  get budget(): number | undefined {
+    const { state } = this.study;
+    return versionOf(state, state.latest).protocol.budget;
+  }
+
   sayOnce(topic: string, line: string): void {
     if (!this.#said.has(topic)) this.options.say(line);
     this.#said.add(topic);
@@ -70,7 +77,7 @@ export class Shift {
     const { lab, protocol, files, state } = this.study;
     this.#equipment ??= equip({
       lab,
-      protocol,
+      protocol: { ...protocol, budget: this.budget },
       files,
       kind,
       signal: this.signal,

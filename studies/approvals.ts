@@ -106,6 +106,7 @@ export function act(
   const { action } = request;
   const operators = approvers(study);
   let refusal: string | undefined;
+  const { head } = study.record;
   // Under the record's lock, so that two commands can't spend one approval.
   study.append(() => {
     const weighed = weigh(study, request, operators, token);
@@ -113,7 +114,7 @@ export function act(
     refusal = weighed;
     return [{ type: "refused", action, reason: weighed }];
   });
-  note(study.lab, { type: "study-deviated", study: study.id, head: study.record.head });
+  if (study.record.head !== head) note(study.lab, { type: "study-deviated", study: study.id, head: study.record.head });
   if (refusal === undefined) return;
   const command = `lab approve ${study.id} ${action}${request.to ? " FILE" : ""} --key KEY`;
   throw new Refusal({

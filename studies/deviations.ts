@@ -3,9 +3,10 @@ import { InputError, Refusal } from "../workspace/errors.ts";
 import { maskText } from "../workspace/secrets.ts";
 import { act } from "./approvals.ts";
 import { note } from "./journal.ts";
+import { standsAtHalt } from "./standing.ts";
 import type { Study } from "./study.ts";
 
-export function stated({ protocol }: Study, reason: string): string {
+export function stated(study: Study, reason: string, protocol = study.protocol): string {
   if (reason.trim()) return maskText(reason.trim(), secretsFor(protocol).secrets);
   throw new InputError({
     code: "usage",
@@ -24,7 +25,10 @@ export function halt(study: Study, typed: string, approval?: string): void {
   const reason = stated(study, typed);
   act(study, { action: "halt" }, approval, (authority) => {
     const { end } = study.state;
-    if (!end) return [{ type: "halted", dollars: study.state.spent.dollars, reason, ...authority }];
+    if (!end)
+      return [
+        { type: "halted", dollars: study.state.spent.dollars, reason, stands: standsAtHalt(study.state), ...authority },
+      ];
     const message = `"${study.id}" has ended already, as ${end.verdict}.`;
     throw new Refusal({ code: "ended", message, hint: "To add a remark to its findings, use `lab deviation add`." });
   });

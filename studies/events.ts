@@ -167,6 +167,15 @@ export type StudyEvent =
   /** `stands`: what the study had failed with before it was amended, which a halt can't take back. */
   | ({ type: "halted"; dollars: number; reason: string; stands?: Conclusion } & Authority)
   | ({ type: "amended" } & Amendment & Authority)
+  /** The runner turns to another version: an earlier one that still owes its verdict, or back to the newest. */
+  | { type: "version-opened"; version: Digest }
+  | { type: "version-abandoned"; reason: string }
+  /** A stage goes on from an earlier version's. `regime` replaces its guarded facts, if its commands differ. */
+  | { type: "stage-kept"; stage: string; from: Digest; regime?: Regime }
+  /** `last_seen`: the runner was killed some time after this. Without it, it was told to stop. */
+  | { type: "interrupted"; during: string; last_seen?: string }
+  /** A tick's time ran out in mid-stage, as planned. */
+  | { type: "yielded" }
   | ({ type: "waived"; what: string; reason: string } & Authority)
   | { type: "refused"; action: Action; reason: string }
   /** `what` is set where the lab wrote it. */

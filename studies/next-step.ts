@@ -1,15 +1,20 @@
 import type { Stage } from "../protocols/protocol.ts";
-import { conclude } from "./decide.ts";
+import type { Digest } from "../workspace/storage/digest.ts";
+import { sourceFor } from "./amendments/fold.ts";
 import type { Pause } from "./events.ts";
 import { criticStep, type GateStep, reviewStep } from "./gates/standing.ts";
 import { type Job, Plan } from "./plan.ts";
 import { type Course, coursesOf, type Facts, isSettled, survivors, trialAt } from "./schedule.ts";
-import { mostStrikes } from "./state.ts";
+import { nextVersion, standing } from "./standing.ts";
+import { mostStrikes, type Version, versionOf } from "./state.ts";
 import { type Control, cannotRun, controlFor, failingArms, faultedIn, needsControl } from "./troubles.ts";
 
 export type Step =
   | GateStep
   | { kind: "start-stage"; stage: Stage; judged: string[] }
+  | { kind: "keep-stage"; stage: Stage; source: Version }
+  | { kind: "regrade"; course: Course }
+  | { kind: "open-version"; version: Digest }
   /** Each list is a block's jobs, in order. */
   | { kind: "run"; plan: Plan; queue: Job[][] }
   | { kind: "control"; course: Course; control: Control }
@@ -26,15 +31,19 @@ export function nextStep(facts: Facts): Step {
   if (state.end) return { kind: "idle" };
   const unreviewed = reviewStep(facts);
   if (unreviewed) return unreviewed;
+  if (versionOf(state, state.current).abandoned) return afterVersion(facts);
   const courses = coursesOf(facts);
   const course = courses.at(-1);
   if (!course || course.state.decision) {
     const [stage, judged] = [protocol.stages[courses.length], survivors(protocol, courses)];
-    if (stage && judged.length > 0) return { kind: "start-stage", stage, judged };
-    return criticStep(facts, conclude(facts)) ?? { kind: "conclude" };
+    if (!stage || judged.length === 0) return afterVersion(facts);
+    const source = sourceFor(state, stage.id);
+    return source ? { kind: "keep-stage", stage, source } : { kind: "start-stage", stage, judged };
   }
   // Nothing is concluded from trials until their regime is known to have held.
   if (course.state.runs > course.state.held.through) return { kind: "check-regime", course };
+
+  if ([...course.state.trials.values()].some(({ stale }) => stale)) return { kind: "regrade", course };
 
   const plan = new Plan(course);
   const jobs = plan.jobs();
@@ -59,6 +68,12 @@ export function nextStep(facts: Facts): Step {
   const [first] = waiting;
   if (first && ready.length === 0) return { kind: "control", course, control: controlFor(course, jobs, first) };
   return { kind: "run", plan, queue: queueOf(course, ready) };
+}
+
+function afterVersion(facts: Facts): Step {
+  const version = nextVersion(facts.state);
+  if (version !== facts.hash) return { kind: "open-version", version };
+  return criticStep(facts, standing(facts)) ?? { kind: "conclude" };
 }
 
 /** In schedule order, but what has faulted goes last, so that a few bad cases can't hold up the rest. */

@@ -8,6 +8,7 @@ import { operatorsIn } from "../workspace/settings/operators.ts";
 import { readSettings } from "../workspace/settings/settings.ts";
 import { Log } from "../workspace/storage/log.ts";
 import { replaceFile, Store, syncFolder } from "../workspace/storage/store.ts";
+import { commitStudy } from "./anchor.ts";
 import type { StudyEvent } from "./events.ts";
 import { gatesSet } from "./gates/settings.ts";
 import { anchors, lastOperators, note } from "./journal.ts";
@@ -16,9 +17,9 @@ import { Study } from "./study.ts";
 /** Whether this very protocol is registered. Refuses another one under the same id. */
 export function isRegistered(lab: Lab, draft: Draft, { protocol, hash }: Frozen): boolean {
   if (!existsSync(studyFolder(lab, protocol.id))) return false;
-  if (new Study(lab, protocol.id).hash === hash) return true;
+  if (new Study(lab, protocol.id).state.latest === hash) return true;
   const message = `A study "${protocol.id}" is registered already, and this draft or its files differ from it.`;
-  throw draft.error(["id"], "id-taken", message, "A registered study never changes. Give the draft a new `id`.");
+  throw draft.error(["id"], "id-taken", message, "Change the study with `lab amend`, or give the draft a new `id`.");
 }
 
 export async function storeAll(store: Store, contents: Iterable<Buffer>): Promise<void> {
@@ -31,8 +32,12 @@ export async function storeAll(store: Store, contents: Iterable<Buffer>): Promis
   await store.settle();
 }
 
-/** Writes the study beside its place and moves it in, so that it exists whole or not at all. */
-export async function register(lab: Lab, draft: Draft, { protocol, hash, contents }: Frozen): Promise<void> {
+/** Writes the study beside its place and moves it in, so that it exists whole or not at all. It may return a warning. */
+export async function register(
+  lab: Lab,
+  draft: Draft,
+  { protocol, hash, contents }: Frozen,
+): Promise<string | undefined> {
   const { id } = protocol;
   const folder = studyFolder(lab, id);
   const earlier = anchors(lab).get(id);
@@ -65,4 +70,5 @@ export async function register(lab: Lab, draft: Draft, { protocol, hash, content
   } finally {
     rmSync(part, { recursive: true, force: true });
   }
+  return commitStudy(lab, id, `Register the study ${id}`);
 }

@@ -14,6 +14,7 @@ export interface Facts {
 /** A stage that has started. */
 export interface Course {
   protocol: Protocol;
+  /** The hash that the study was registered with. It seeds every draw, so that no amendment can draw anew. */
   hash: Digest;
   stage: Stage;
   state: StageState;
@@ -36,7 +37,9 @@ export interface Block {
 }
 
 /** The stages that have started, in order. */
-export function coursesOf({ protocol, hash, state }: Facts): Course[] {
+export function coursesOf(facts: Facts): Course[] {
+  const { protocol, state } = facts;
+  const hash = state.registered?.hash ?? facts.hash;
   const courses: Course[] = [];
   for (const stage of protocol.stages) {
     const started = state.stages.get(stage.id);

@@ -1,9 +1,20 @@
+import type { Protocol } from "../protocols/protocol.ts";
 import { blames, type FaultCode } from "../trials/fault.ts";
 import type { Regime } from "../trials/regime/regime.ts";
 import type { Values } from "../trials/trial.ts";
 import type { Operators } from "../workspace/settings/operators.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
-import type { Agreement, Conclusion, Conditions, Decision, Pause, Recorded, RunSummary, TrialId } from "./events.ts";
+import type {
+  Agreement,
+  Amendment,
+  Conclusion,
+  Conditions,
+  Decision,
+  Pause,
+  Recorded,
+  RunSummary,
+  TrialId,
+} from "./events.ts";
 import { applyGate, emptyGates, type Gates, isGateEvent } from "./gates/state.ts";
 import type { Try } from "./tries.ts";
 
@@ -23,6 +34,8 @@ export interface TrialState {
   /** It has its result, or is void. */
   settled: boolean;
   void?: true;
+  /** It was kept through an amendment, whose outcomes its stored output has yet to be graded by. */
+  stale?: true;
   fault?: { code: FaultCode; message: string; worker?: string };
   /** Faults since the last outage. */
   strikes: number;
@@ -46,6 +59,17 @@ export interface StageState {
   /** Each arm's crashes before any of its trials ended otherwise; null once one has. */
   openings: Map<string, RunSummary[] | null>;
   decision?: Decision;
+}
+
+/** One version of the protocol, with what has been done under it. */
+export interface Version {
+  hash: Digest;
+  protocol: Protocol;
+  stages: Map<string, StageState>;
+  /** The code of the pause that it was in when it was amended. */
+  stuckOn?: string;
+  /** Why it could not be finished. */
+  abandoned?: string;
 }
 
 export interface Deviation {
@@ -80,9 +104,19 @@ export interface State {
   };
   /** The hash of the newest version of the protocol. */
   latest: Digest;
+  /** The hash of the version in force: the newest, except while an earlier one is being finished. */
+  current: Digest;
+  versions: Map<Digest, Version>;
+  amendments: (Amendment & { at: string; by: string })[];
+  /** Each time that it has ended. An amendment opens it again. */
+  conclusions: Conclusion[];
+  halted?: true;
+  /** The stage that a runner is in the middle of, and when it last wrote. */
+  running?: { stage: string; at: string };
   /** The one-time numbers of the approvals that were used. */
   nonces: Set<string>;
   gates: Gates;
+  /** Of the version in force. */
   stages: Map<string, StageState>;
   paused?: Pause & { at: string };
   /** The codes of all pauses so far. */
@@ -99,6 +133,10 @@ export function emptyState(): State {
   const spent = { calls: 0, tokens: 0, dollars: 0, unpriced: 0 };
   return {
     latest: "sha256:",
+    current: "sha256:",
+    versions: new Map(),
+    amendments: [],
+    conclusions: [],
     nonces: new Set(),
     gates: emptyGates(),
     stages: new Map(),
@@ -113,7 +151,22 @@ export function trialKey(id: Omit<TrialId, "stage">): string {
   return `${id.arm}/${id.repeat}/${id.case}`;
 }
 
-/** One step of the fold from a record to its state. */
+export function trialIdOf(key: string): Omit<TrialId, "stage"> {
+  const [arm = "", repeat, ...rest] = key.split("/");
+  return { arm, repeat: Number(repeat), case: rest.join("/") };
+}
+
+export function versionOf({ versions }: State, hash: Digest): Version {
+  const version = versions.get(hash);
+  if (!version) throw new Error(`the record names the protocol ${hash}, which it never had`);
+  return version;
+}
+
+export function openStage({ stages }: State): string | undefined {
+  return [...stages].find(([, { decision }]) => !decision)?.[0];
+}
+
+/** One step of the fold from a record to its state. `applyVersions` has had the event first. */
 export function apply(state: State, event: Recorded): void {
   const { at, by } = event;
   const approval = "approval" in event ? event.approval : undefined;
@@ -122,6 +175,10 @@ export function apply(state: State, event: Recorded): void {
     state.deviations.push({ at, by, approved_by: approval?.operator, kind, what, reason });
   };
   state.lastAt = at;
+  const within = event.type === "resumed" ? openStage(state) : "stage" in event ? event.stage : undefined;
+  if (["stage-decided", "paused", "interrupted", "yielded", "halted", "version-abandoned"].includes(event.type))
+    state.running = undefined;
+  else if (within !== undefined) state.running = { stage: within, at };
   if (isGateEvent(event)) {
     if (event.type === "review-overruled") deviate("overrule", "The reviewer was overruled.", event.reason);
     applyGate(state.gates, { ...event, protocol: state.latest });
@@ -131,11 +188,27 @@ export function apply(state: State, event: Recorded): void {
     case "registered": {
       const { study, protocol: hash, text, operators } = event;
       state.registered = { study, at, by, hash, text, event: event.hash, operators };
-      state.latest = hash;
       break;
     }
-    case "amended":
-      state.latest = event.to;
+    case "amended": {
+      const { from, to, text, reason, kind, substantive, changes, outdated } = event;
+      state.amendments.push({ at, by, from, to, text, reason, kind, substantive, changes, outdated });
+      const how = { planned: "amended", refinement: "refined", "post-hoc": "amended post hoc" }[kind];
+      deviate("amendment", `The protocol was ${how}, from ${from} to ${to}.`, reason);
+      break;
+    }
+    case "version-abandoned":
+      deviate("lab", `The earlier protocol ${event.protocol} could not be finished.`, event.reason);
+      break;
+    case "interrupted": {
+      const when = event.last_seen ? `killed between ${event.last_seen} and ${at}` : `stopped at ${at}`;
+      const why = event.last_seen ? "It left no word: a kill, a crash or a power cut." : "It was sent a signal.";
+      deviate("interruption", `The runner was ${when}, in the middle of stage "${event.during}".`, why);
+      break;
+    }
+    case "version-opened":
+    case "stage-kept":
+    case "yielded":
       break;
     case "waived":
       deviate("waiver", event.what, event.reason);
@@ -190,11 +263,15 @@ export function apply(state: State, event: Recorded): void {
     case "tries-counted":
       state.tries = event.tries;
       break;
-    case "concluded":
-      state.end = { at, verdict: event.verdict, arms: event.arms, refinements_left: event.refinements_left };
+    case "concluded": {
+      const { verdict, arms, refinements_left } = event;
+      state.conclusions.push({ verdict, arms });
+      state.end = { at, verdict, arms, refinements_left };
       break;
+    }
     case "halted":
-      state.end = { at, verdict: "halted", reason: event.reason };
+      state.end = { at, ...(event.stands ?? { verdict: "halted", reason: event.reason }) };
+      state.halted = true;
       deviate("halt", "The study was halted.", event.reason);
       break;
     case "deviation":
@@ -208,7 +285,10 @@ export function apply(state: State, event: Recorded): void {
   }
 }
 
-type StageEvent = Exclude<Extract<Recorded, { stage: string }>, { type: "stage-started" | "regime-broken" }>;
+type StageEvent = Exclude<
+  Extract<Recorded, { stage: string }>,
+  { type: "stage-started" | "stage-kept" | "regime-broken" }
+>;
 
 function applyToStage(stage: StageState, event: StageEvent): void {
   const trialOf = (id: TrialId): TrialState => {
@@ -241,6 +321,7 @@ function applyToStage(stage: StageState, event: StageEvent): void {
     case "trial-graded": {
       const trial = trialOf(event);
       trial.values = { ...trial.values, ...event.values };
+      trial.stale = undefined;
       if (event.remark) trial.remark = event.remark;
       settle(event, !event.partial);
       break;

@@ -5,8 +5,9 @@ import { type Lab, type layout, studyIds, studyPath } from "../workspace/lab.ts"
 import type { Digest } from "../workspace/storage/digest.ts";
 import { Log } from "../workspace/storage/log.ts";
 import { damaged, Store } from "../workspace/storage/store.ts";
+import { applyVersions } from "./amendments/fold.ts";
 import type { Recorded, StudyEvent } from "./events.ts";
-import { apply, emptyState, type State } from "./state.ts";
+import { apply, emptyState, type State, versionOf } from "./state.ts";
 
 export function requireStudy(lab: Lab, id: string): void {
   const ids = studyIds(lab);
@@ -25,30 +26,39 @@ export class Study {
   readonly record: Log<StudyEvent>;
   readonly files: Store;
   readonly outputs: Store;
-  readonly hash: Digest;
-  readonly protocol: Protocol;
 
   /** `see` gets each event just before it is folded in. */
-  constructor(lab: Lab, id: string, see?: (event: Recorded) => void) {
+  constructor(lab: Lab, id: string, see?: (event: Recorded, study: Study) => void) {
     requireStudy(lab, id);
     this.lab = lab;
     this.id = id;
     this.files = new Store(this.path("files"));
     this.outputs = new Store(this.path("outputs"));
     this.record = new Log<StudyEvent>(this.path("record"), (event) => {
-      see?.(event as Recorded);
+      see?.(event as Recorded, this);
+      applyVersions(this.state, event as Recorded, (hash) => this.readProtocol(hash));
       apply(this.state, event as Recorded);
     }).catchUp();
     const { registered } = this.state;
     if (!registered) throw damaged(this.record.file, "The record is missing or empty.");
     if (registered.study !== id)
       throw damaged(this.record.file, `This is the record of "${registered.study}", not "${id}".`);
-    this.hash = registered.hash;
-    this.protocol = JSON.parse(this.files.read(this.hash, "The frozen protocol").toString());
-    if (this.protocol.method !== 1) {
-      const message = `This study is decided by method ${this.protocol.method}, which this version of lab does not have.`;
-      throw new InputError({ code: "newer-format", at: { file: this.path("text") }, message, hint: "Update lab." });
-    }
+  }
+
+  /** Of the version in force. */
+  get hash(): Digest {
+    return this.state.current;
+  }
+
+  get protocol(): Protocol {
+    return versionOf(this.state, this.hash).protocol;
+  }
+
+  readProtocol(hash: Digest): Protocol {
+    const protocol: Protocol = JSON.parse(this.files.read(hash, "The frozen protocol").toString());
+    if (protocol.method === 1) return protocol;
+    const message = `This study is decided by method ${protocol.method}, which this version of lab does not have.`;
+    throw new InputError({ code: "newer-format", at: { file: this.path("text") }, message, hint: "Update lab." });
   }
 
   path(part: keyof typeof layout): string {

@@ -88,6 +88,6 @@ export function cannotRun(course: Course, { pauses }: State): Pause | undefined 
   const arm = crashing.length === arms.length ? arms[0] : neverStarted;
   const message = arm && openingCrash(course, arm, alarming);
   const hint =
-    "If a command is misspelt or a file is not in `files`, halt this study and register a mended draft under a new id. If the crashes are real, `lab run` goes on and counts them.";
+    "If a command is misspelt or a file is not in `files`, mend the draft and use `lab amend`. If the crashes are real, `lab run` goes on and counts them.";
   return message ? { code, message, hint } : undefined;
 }

@@ -5,13 +5,16 @@ import type { Problem } from "../workspace/errors.ts";
 import type { Lab } from "../workspace/lab.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
 import { damaged } from "../workspace/storage/store.ts";
-import { conclude, decide } from "./decide.ts";
+import { assess } from "./amendments/assess.ts";
+import { faultyApprovals, needsAuthority } from "./approvals.ts";
+import { decide } from "./decide.ts";
 import type { Recorded } from "./events.ts";
 import { isGateEvent } from "./gates/state.ts";
 import { checkGates, gateFiles } from "./gates/verify.ts";
 import { inspect, problemOf } from "./integrity.ts";
 import { Plan } from "./plan.ts";
-import { coursesOf, isSettled, trialAt } from "./schedule.ts";
+import { coursesOf, type Facts, isSettled, trialAt } from "./schedule.ts";
+import { standing, standsAtHalt, under } from "./standing.ts";
 import { storedRun } from "./stored-run.ts";
 import type { Study } from "./study.ts";
 
@@ -29,11 +32,15 @@ export async function verify(lab: Lab, id: string): Promise<Verification> {
   const stored = new Map<Digest, string>();
   const problems: Problem[] = [];
   const notes: Problem[] = [];
+  const wrong: string[] = [];
+  const actions: { event: Recorded; latest: Digest }[] = [];
   let events = 0;
   let study: Study | undefined;
   const unopened = problemOf(() => {
-    const found = inspect(lab, id, (event) => {
+    const found = inspect(lab, id, (event, opening) => {
       events++;
+      wrong.push(...misjudged(event, opening));
+      if (needsAuthority(event)) actions.push({ event, latest: opening.state.latest });
       for (const [digest, name] of filesNamed(event)) if (digest && !stored.has(digest)) stored.set(digest, name);
     });
     study = found.study;
@@ -43,7 +50,12 @@ export async function verify(lab: Lab, id: string): Promise<Verification> {
   if (study) {
     const { outputs, record } = study;
     const edited = [...stored].flatMap(([digest, name]) => problemOf(() => outputs.read(digest, name)));
-    problems.push(...edited, ...(edited.length > 0 ? [] : await recompute(study)));
+    if (edited.length === 0) wrong.unshift(...(await recompute(study)));
+    const messages = [
+      ...wrong.map((what) => `The trials do not give what is recorded as ${what}.`),
+      ...faultyApprovals(study, actions),
+    ];
+    problems.push(...edited, ...messages.map((message) => damaged(record.file, message).problem));
     if (record.tornLine) {
       const message = "The last line is torn: its writer stopped in mid-line. The next write sets it aside.";
       notes.push({ code: "torn-tail", at: { file: record.file, line: record.tornLine }, message });
@@ -66,10 +78,36 @@ function filesNamed(event: Recorded): [Digest | undefined, string][] {
   ];
 }
 
-async function recompute(study: Study): Promise<Problem[]> {
+/** Checks an event that follows from the state before it. */
+function misjudged(event: Recorded, study: Study): string[] {
+  const { state } = study;
+  if (event.type === "amended") {
+    const { kind, substantive, outdated } = assess(state, study.readProtocol(event.to));
+    const recorded = [event.from, event.kind, event.substantive, event.outdated];
+    return agree(recorded, [state.latest, kind, substantive, outdated]) ? [] : [`the amendment at ${event.at}`];
+  }
+  if (event.type === "halted") return agree(event.stands, standsAtHalt(state)) ? [] : ["the study's verdict"];
+  if (event.type !== "concluded") return [];
+  const { verdict, arms, refinements_left: left } = standing(study);
+  const isRight = agree([event.verdict, event.arms, event.refinements_left ?? left], [verdict, arms, left]);
+  return isRight ? [] : ["the study's verdict"];
+}
+
+async function recompute(study: Study): Promise<string[]> {
   const wrong = checkGates(study);
-  for (const course of coursesOf(study)) {
-    const { stage, state } = course;
+  // Versions of one design share their stages.
+  const designs = new Map([...study.state.versions.values()].map(({ hash, stages }) => [stages, hash]));
+  for (const hash of designs.values()) {
+    const found = await recomputeVersion(study, under(study.state, hash));
+    wrong.push(...found.map((what) => (designs.size > 1 ? `${what}, under the protocol ${hash}` : what)));
+  }
+  return wrong;
+}
+
+async function recomputeVersion(study: Study, facts: Facts): Promise<string[]> {
+  const wrong: string[] = [];
+  for (const course of coursesOf(facts)) {
+    const { protocol, stage, state } = course;
     const plan = new Plan(course);
     if (state.decision) {
       const isComplete = plan.jobs().every(({ slots, arm }) => isSettled(course, slots, arm));
@@ -77,10 +115,10 @@ async function recompute(study: Study): Promise<Problem[]> {
     }
     for (const { slots, arm } of plan.jobs()) {
       for (const slot of slots) {
-        const { run, values } = trialAt(course, slot, arm) ?? {};
-        if (!run || !values || run.masked) continue;
+        const { run, values, stale } = trialAt(course, slot, arm) ?? {};
+        if (!run || !values || stale || run.masked) continue;
         const evidence = { item: slot.item, run: storedRun(study, run) } as Evidence;
-        for (const [key, measure] of measuresDue(study.protocol, armNamed(study.protocol, arm), slot.item)) {
+        for (const [key, measure] of measuresDue(protocol, armNamed(protocol, arm), slot.item)) {
           if (gradersOf(measure).length + judgesOf(measure).length > 0) continue;
           if (agree(values[key], await grade(measure, evidence))) continue;
           wrong.push(`"${key}" of case "${slot.item.id}" in arm "${arm}" of stage "${stage.id}"`);
@@ -88,11 +126,7 @@ async function recompute(study: Study): Promise<Problem[]> {
       }
     }
   }
-  const { end } = study.state;
-  if (end && end.verdict !== "halted" && !agree({ verdict: end.verdict, arms: end.arms }, conclude(study))) {
-    wrong.push("the study's verdict");
-  }
-  return wrong.map((what) => damaged(study.record.file, `The trials do not give what is recorded as ${what}.`).problem);
+  return wrong;
 }
 
 /** Equal, but for the last digits of a number, in which versions of Node may differ. */

@@ -1,3 +1,4 @@
+import { whoText } from "../../reports/findings/text.ts";
 import { Study } from "../../studies/study.ts";
 import { findLab, studyIds } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
@@ -9,8 +10,8 @@ export function run(options: Common, id?: string): Result {
     .flatMap((study) => new Study(lab, study).state.deviations.map((deviation) => ({ study, ...deviation })))
     .sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
   const entries = deviations.map(
-    ({ at, study, by, what, reason }) =>
-      `${at}  ${study}  by ${by}\n  What: ${what}\n  Why:  ${reason.replaceAll("\n", "\n        ")}`,
+    (each) =>
+      `${each.at}  ${each.study}  by ${whoText(each)}\n  What: ${each.what}\n  Why:  ${each.reason.replaceAll("\n", "\n        ")}`,
   );
   return { json: { deviations }, text: entries.join("\n") || "No deviations." };
 }

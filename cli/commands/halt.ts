@@ -1,16 +1,19 @@
-import { publish } from "../../runner/publish.ts";
+import { noteDeadRunner, withLease } from "../../runner/lease.ts";
+import { publishing } from "../../runner/publish.ts";
 import { halt } from "../../studies/deviations.ts";
 import { openIntact } from "../../studies/integrity.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
-import type { Result } from "../output.ts";
+import { type Result, tell } from "../output.ts";
 
 export async function run(options: Common & { reason: string; approval?: string }, id: string): Promise<Result> {
   const study = openIntact(findLab(options.lab), id);
-  halt(study, options.reason, options.approval);
-  await publish(study);
-  return {
-    json: { study: id, verdict: "halted" },
-    text: `"${id}" is halted. Its trials are kept, and are not evidence about its hypothesis.`,
-  };
+  if (study.state.running) await withLease(study.lab, id, async () => noteDeadRunner(study));
+  await publishing(study, tell, () => halt(study, options.reason, options.approval));
+  const verdict = study.state.end?.verdict;
+  const rest =
+    verdict === "halted"
+      ? "Its trials are kept, and are not evidence about its hypothesis."
+      : `The verdict that it had before it was amended stands: ${verdict}.`;
+  return { json: { study: id, verdict }, text: `"${id}" is halted. ${rest}` };
 }

@@ -1,6 +1,8 @@
 import { counted } from "../../reports/numbers.ts";
 import { type Disagreement, type Shortfall, type TrialRow, trialsCsv, trialsOf } from "../../reports/trials.ts";
+import { turnTo } from "../../studies/amendments/fold.ts";
 import { openIntact } from "../../studies/integrity.ts";
+import { InputError } from "../../workspace/errors.ts";
 import { findLab } from "../../workspace/lab.ts";
 import { printable } from "../../workspace/printable.ts";
 import type { Common } from "../command.ts";
@@ -9,8 +11,16 @@ import { columns, type Result, tell } from "../output.ts";
 const mostPairs = 100;
 const mostLines = 8;
 
-export function run(options: Common & { csv?: boolean }, id: string): Result {
+export function run(options: Common & { csv?: boolean; of?: number }, id: string): Result {
   const study = openIntact(findLab(options.lab), id);
+  const { registered, amendments } = study.state;
+  const hashes = [registered?.hash, ...amendments.map(({ to }) => to)];
+  const hash = hashes[(options.of ?? hashes.length) - 1];
+  if (!hash) {
+    const message = `"${id}" has only ${counted(hashes.length, "version")}.`;
+    throw new InputError({ code: "usage", message, hint: `\`lab findings ${id}\` lists them.` });
+  }
+  turnTo(study.state, hash);
   const { trials, disagreements, shortfalls, withheld } = trialsOf(study);
   const json = { study: id, trials, disagreements, shortfalls, withheld };
   if (withheld) tell(`Stage "${withheld}" is not decided yet, so its outputs and outcomes are left out.`);

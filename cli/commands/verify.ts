@@ -1,29 +1,26 @@
 import { counted } from "../../reports/numbers.ts";
-import { anchors } from "../../studies/journal.ts";
-import { type Verification, verify } from "../../studies/verify.ts";
-import { findLab, studyFolder, studyIds } from "../../workspace/lab.ts";
-import { damaged } from "../../workspace/storage/store.ts";
+import { verifyLab } from "../../studies/verify-lab.ts";
+import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import { problemText, type Result } from "../output.ts";
 
 export async function run(options: Common, id?: string): Promise<Result> {
-  const lab = findLab(options.lab);
-  const present = studyIds(lab);
-  const registered = [...anchors(lab).keys()];
-  const studies: Verification[] = [];
-  for (const study of id === undefined ? new Set([...present, ...registered].sort()) : [id]) {
-    if (present.includes(study) || !registered.includes(study)) studies.push(await verify(lab, study));
-    else {
-      const { problem } = damaged(studyFolder(lab, study), "The journal shows this study, and its folder is gone.");
-      studies.push({ study, ok: false, events: 0, problems: [problem], notes: [] });
-    }
-  }
-  const ok = studies.every((each) => each.ok);
-  const lines = studies.flatMap(({ study, events, problems, notes }) => [
+  const found = await verifyLab(findLab(options.lab), id);
+  const lines = found.studies.flatMap(({ study, events, problems, notes, committed }) => [
     problems.length > 0
       ? `${study}: ${counted(problems.length, "problem")}.`
-      : `${study}: verified. Its ${counted(events, "event")}, stored files and verdicts all agree.`,
+      : `${study}: verified. Its ${counted(events, "event")}, stored files and verdicts all agree.${anchorText(committed)}`,
     ...[...problems, ...notes].map(problemText),
   ]);
-  return { json: { ok, studies }, text: lines.join("\n") || "No study is registered.", status: ok ? 0 : 1 };
+  const text = [...lines, ...found.problems.map(problemText)].join("\n") || "No study is registered.";
+  return { json: found, text, status: found.ok ? 0 : 1 };
+}
+
+function anchorText(committed: "all" | "part" | "none" | null): string {
+  if (committed === null) return "";
+  return {
+    all: " Its record is committed, and extends every earlier commit's.",
+    part: " Its record extends every commit's; the newest events are not committed.",
+    none: " Its record was never committed, so git can't vouch for it.",
+  }[committed];
 }

@@ -1,4 +1,5 @@
-import { type Command, Option } from "commander";
+import { Argument, type Command, Option } from "commander";
+import { actions } from "../../studies/events.ts";
 import { does } from "../command.ts";
 
 export function approvalOption(): Option {
@@ -9,7 +10,7 @@ export function changeCommands(lab: Command): void {
   const command = (usage: string, description: string): Command => lab.command(usage).description(description);
 
   does(
-    command("verify [id]", "recompute every hash and verdict"),
+    command("verify [id]", "recompute every hash, signature and verdict, and compare with git"),
     "lab verify starter",
     () => import("../commands/verify.ts"),
   );
@@ -30,5 +31,21 @@ export function changeCommands(lab: Command): void {
       .addOption(approvalOption()),
     'lab halt starter --reason "The cases are mislabelled."',
     () => import("../commands/halt.ts"),
+  );
+  does(
+    command("amend <id> <file>", "change a registered protocol to this draft")
+      .requiredOption("--reason <text>", "why")
+      .option("--dry-run", "only show the difference, and whether it would be post hoc")
+      .addOption(approvalOption()),
+    'lab amend starter protocols/starter.yaml --reason "The budget was too small."',
+    () => import("../commands/amend.ts"),
+  );
+  does(
+    command("approve <id>", "sign an approval for one action on a study")
+      .addArgument(new Argument("<action>").choices(actions))
+      .argument("[file]", "the draft, for an amendment")
+      .requiredOption("--key <file>", "an operator's private SSH key"),
+    "lab approve starter halt --key ~/.ssh/id_ed25519",
+    () => import("../commands/approve.ts"),
   );
 }

@@ -36,6 +36,7 @@ export function wasReplicated(stages: readonly StageFindings[], arm: string): bo
       role === "replication" && verdict !== "void" && comparisons.some((each) => each.arm === arm),
   );
   if (tried.some(({ passed }) => !passed.includes(arm))) return false;
+  if (tried.every(({ tuned }) => tuned)) return null;
   // A gain is not replicated by a later finding of no harm.
   const gains = own("test").filter(({ verdict }) => verdict === "helps");
   const isAskedAgain = (claim: Comparison): boolean =>
@@ -168,6 +169,8 @@ function replication(
     const isFresh = own.every(({ id }) => spoilers(tries, id).length === 0);
     return `The result was replicated${isFresh ? " on fresh cases" : ", but on cases that an earlier study had used"}.`;
   }
+  if (own.some(({ role, tuned }) => role === "replication" && tuned))
+    return "The result has not been replicated: the held-out cases had been run before the refinement.";
   const isTried = own.some(({ role }) => role === "replication");
   return `The result has not been replicated${isTried ? ": the replication stage had other rules" : ""}.`;
 }

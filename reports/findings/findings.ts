@@ -1,15 +1,17 @@
 import { modelsOf } from "../../protocols/measures.ts";
 import type { Conclusion } from "../../studies/events.ts";
-import { coursesOf, type Facts } from "../../studies/schedule.ts";
+import type { Facts } from "../../studies/schedule.ts";
+import { under } from "../../studies/standing.ts";
 import type { Deviation, State } from "../../studies/state.ts";
 import type { Try } from "../../studies/tries.ts";
 import type { Ending } from "../../studies/verdicts/comparison.ts";
 import { type GateFindings, gateLimitations, gatesOf, gateWarnings } from "../gates.ts";
-import { answerOf, wasReplicated } from "./answer.ts";
+import { wasReplicated } from "./answer.ts";
 import { limitationsOf, warningsOf } from "./caveats.ts";
 import { sameModelWarnings } from "./confirmation.ts";
-import { type StageFindings, stageFindings } from "./stage.ts";
+import type { StageFindings } from "./stage.ts";
 import { tryWarnings } from "./tries.ts";
+import { stagesOf, standingAnswer, type VersionFindings, versionsOf, versionWarnings } from "./versions.ts";
 
 export interface Findings {
   study: string;
@@ -18,6 +20,14 @@ export interface Findings {
   hypothesis: string | null;
   /** Null until the study ends. */
   verdict: Ending | null;
+  /** Above zero, the verdict is a miss that is not final. */
+  refinements_left: number;
+  /** An amendment was made after results could be seen. */
+  post_hoc: boolean;
+  /** An arm was refined after it had missed on these cases. */
+  tuned: boolean;
+  /** Empty unless the study was amended. `hash` and `stages` are the last one's. */
+  versions: VersionFindings[];
   /** Its first line is the answer in one sentence; the evidence follows. */
   answer: string;
   warnings: string[];
@@ -45,20 +55,31 @@ export interface Findings {
 }
 
 /** A pure function of the protocol and the record. */
-export function findingsOf(facts: Facts): Findings {
+export function findingsOf(study: Facts): Findings {
+  const facts = under(study.state, study.state.latest);
   const { protocol, hash, state } = facts;
   const { end, registered, tries = [] } = state;
-  const stages = coursesOf(facts).map(stageFindings);
+  const stages = stagesOf(facts);
+  const versions = versionsOf(state);
+  // Once results could be seen, an amendment can neither replace the hypothesis nor drop a limitation.
+  const late = state.amendments.filter(({ kind }) => kind !== "planned");
+  const stated = [...late.map(({ from }) => under(state, from).protocol), protocol];
+  const limitations = stated.flatMap((each) => each.limitations);
   const gates = gatesOf(facts);
   const verdicts = end && "arms" in end ? end.arms : [];
   return {
     study: protocol.id,
     hash,
     title: protocol.title ?? null,
-    hypothesis: protocol.hypothesis ?? null,
+    hypothesis: stated[0]?.hypothesis ?? null,
     verdict: end?.verdict ?? null,
-    answer: answerOf(facts, stages),
+    refinements_left: (end && "arms" in end && end.refinements_left) || 0,
+    post_hoc: late.some(({ kind }) => kind === "post-hoc"),
+    tuned: stages.some(({ tuned }) => tuned),
+    versions,
+    answer: standingAnswer(facts, stages, versions),
     warnings: [
+      ...versionWarnings(versions),
       ...gateWarnings(gates),
       ...tryWarnings(tries),
       ...sameModelWarnings(protocol, stages),
@@ -77,7 +98,7 @@ export function findingsOf(facts: Facts): Findings {
     cost: modelsOf(protocol).length > 0 || state.spent.calls > 0 ? state.spent : null,
     tries,
     gates,
-    limitations: [...limitationsOf(protocol, stages), ...gateLimitations(gates)],
+    limitations: [...limitationsOf({ ...protocol, limitations }, stages), ...gateLimitations(gates)],
     deviations: state.deviations,
     registered: registered ? { at: registered.at, by: registered.by } : null,
     ended: end?.at ?? null,

@@ -59,6 +59,8 @@ export interface StageFindings {
   /** Null until it is decided, and for a screen. */
   verdict: Decision["verdict"];
   decided: boolean;
+  /** An arm was refined after these cases had been run. */
+  tuned?: true;
   comparisons: Comparison[];
   ranking?: Decision["ranking"];
   /** What a screen ranked by, and the earlier counts that its ranking includes. */

@@ -6,6 +6,7 @@ import type { Findings } from "./findings.ts";
 import { resultBlocks } from "./results.ts";
 import type { ArmFindings, StageFindings } from "./stage.ts";
 import { tryLines } from "./tries.ts";
+import { versionBlocks } from "./versions.ts";
 
 type Block = string | false | null | undefined;
 
@@ -17,7 +18,7 @@ export function findingsText(findings: Findings): string {
     stages.some(({ ranking, passed }) => ranking?.some(({ arm }) => arm === name) && !passed.includes(name));
   const blocks: Block[] = [
     `# ${plain(title ?? study)}`,
-    `${verdict ? `**Verdict: ${verdict}.** ` : ""}${plain(lead)}`,
+    `${verdict ? `**Verdict${findings.refinements_left ? " so far" : ""}: ${verdict}.** ` : ""}${plain(lead)}`,
     bullets(evidence),
     ...warnings.map((warning) => `> **Warning.** ${plain(warning)}`),
     hypothesis && `The registered hypothesis: ${plain(hypothesis)}`,
@@ -38,6 +39,7 @@ export function findingsText(findings: Findings): string {
     ...gateBlocks(findings.gates),
     findings.tries.length > 0 && "## Earlier tries",
     bullets(tryLines(findings.tries)),
+    ...versionBlocks(findings.versions),
     "## Conditions",
     bullets(conditionsOf(findings)),
     "## Limitations",

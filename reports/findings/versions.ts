@@ -1,0 +1,136 @@
+import type { Amendment, Conclusion } from "../../studies/events.ts";
+import { coursesOf, type Facts } from "../../studies/schedule.ts";
+import { binding, concludeVersion, isFinished, under } from "../../studies/standing.ts";
+import type { State } from "../../studies/state.ts";
+import { holds } from "../../studies/verdicts/combine.ts";
+import { bullets, plain, table } from "../markdown.ts";
+import { counted } from "../numbers.ts";
+import { listText } from "../sentence.ts";
+import { answerOf } from "./answer.ts";
+import { type StageFindings, stageFindings } from "./stage.ts";
+
+export interface VersionFindings {
+  /** From 1, the registered one. */
+  version: number;
+  hash: string;
+  /** What brought it in. */
+  amendment: (Amendment & { at: string; by: string }) | null;
+  /** By its own rules alone; null if it was not run to its end. */
+  verdict: Conclusion["verdict"] | null;
+  answer: string | null;
+  /** The study's verdict can be no stronger than this one's. */
+  binds: boolean;
+}
+
+/** The stages that have started. One is `tuned` if an arm was refined after its cases had been run. */
+export function stagesOf(facts: Facts): StageFindings[] {
+  const { amendments, versions } = facts.state;
+  const index = amendments.findLastIndex(({ to }) => to === facts.hash);
+  const refined = amendments.slice(0, index + 1).filter(({ kind }) => kind === "refinement");
+  return coursesOf(facts).map((course) => ({
+    ...stageFindings(course),
+    tuned: refined.some(({ from }) => versions.get(from)?.stages.has(course.stage.id)) || undefined,
+  }));
+}
+
+/** Empty for a study that was never amended. */
+export function versionsOf(state: State): VersionFindings[] {
+  const [first] = state.amendments;
+  const bound = [...binding(state), state.latest];
+  const entries = first ? [{ hash: first.from, amendment: null }] : [];
+  return [...entries, ...state.amendments.map((amendment) => ({ hash: amendment.to, amendment }))].map(
+    ({ hash, amendment }, at) => {
+      const common = { version: at + 1, hash, amendment, binds: bound.includes(hash) };
+      const facts = under(state, hash);
+      const own = concludeVersion(facts);
+      const abandoned = state.versions.get(hash)?.abandoned;
+      if (isFinished(facts)) {
+        const ended = { ...facts, state: { ...facts.state, end: { at: "", ...own } } };
+        return { ...common, verdict: own.verdict, answer: answerOf(ended, stagesOf(facts)) };
+      }
+      if (!abandoned) return { ...common, verdict: null, answer: null };
+      return {
+        ...common,
+        verdict: own.verdict,
+        answer: `It could not be finished, so no arm passed it.\n${abandoned}`,
+      };
+    },
+  );
+}
+
+/** The answer of the newest version, unless a weaker verdict stands in its place. */
+export function standingAnswer(facts: Facts, stages: StageFindings[], versions: readonly VersionFindings[]): string {
+  const { end, halted } = facts.state;
+  if (!end || !("arms" in end)) return answerOf(facts, stages);
+  const own = concludeVersion(facts).arms;
+  const isOwn = end.arms.every(({ verdict }, at) => verdict === "refuted" || verdict === own[at]?.verdict);
+  const isWeakened = end.verdict !== "killed" && end.verdict !== "refuted" && end.verdict !== versions.at(-1)?.verdict;
+  if (versions.length === 0 || (isOwn && !isWeakened && !halted))
+    return [answerOf(facts, stages), ...killRule(end), ...tuning(end, stages)].join("\n");
+  const lead = halted
+    ? "The study was amended after its verdict and then halted, so that verdict stands."
+    : "The protocol was amended after its results could be seen, so each arm has the weaker of its verdicts.";
+  const each = versions
+    .filter(({ answer, binds }) => answer && (binds || halted))
+    .map(({ version, verdict, answer }) => {
+      const told = answer?.split("\n").slice(0, 2).join(" ");
+      return `Under version ${version}${version === 1 ? ", as registered" : ""}: ${verdict}. ${told}`;
+    });
+  const arms = end.arms.flatMap(({ arm, verdict }) => (verdict ? [`${verdict} for "${arm}"`] : []));
+  return [lead, ...each, ...(arms.length > 1 ? [`What stands: ${listText(arms)}.`] : []), ...killRule(end)].join("\n");
+}
+
+function killRule({ verdict, refinements_left: left }: Conclusion): string[] {
+  if (left) {
+    return [
+      `This is not final: ${counted(left, "refinement")} ${left > 1 ? "are" : "is"} left. Change the arm alone, and \`lab amend\` has it run afresh.`,
+    ];
+  }
+  const limit =
+    "That is a failure of the design that was tried, on these cases. It does not show that no other design could meet the thresholds.";
+  return verdict === "killed" ? [`No refinement is left, so the study is killed. ${limit}`] : [];
+}
+
+function tuning({ verdict }: Conclusion, stages: readonly StageFindings[]): string[] {
+  const tuned = stages.filter((stage) => stage.tuned).map(({ id }) => `"${id}"`);
+  if (!holds(verdict) || tuned.length === 0) return [];
+  return [
+    `It passed after a refinement, so it is tuned on the cases of ${listText(tuned)}, and may do worse on others.`,
+  ];
+}
+
+export function versionWarnings(versions: readonly VersionFindings[]): string[] {
+  return versions.flatMap(({ version, amendment }) => {
+    if (amendment?.kind !== "post-hoc") return [];
+    const rule = amendment.substantive ? "The weaker verdict stands." : "It changes no verdict.";
+    return [`Version ${version} of the protocol is post hoc: it was written after results could be seen. ${rule}`];
+  });
+}
+
+export function outdatedText({ outdated: { trials, displayed } }: Pick<Amendment, "outdated">): string {
+  if (trials === 0) return "It outdates no trial.";
+  const shown = displayed === trials ? "all" : displayed || "none";
+  return `It outdates ${counted(trials, "trial")}; the lab had displayed the results of ${shown} of them.`;
+}
+
+export function versionBlocks(versions: readonly VersionFindings[]): string[] {
+  if (versions.length === 0) return [];
+  return [
+    "## Versions",
+    `The stages above are those of version ${versions.length}.`,
+    table(
+      ["version", "protocol", "kind", "its own verdict"],
+      versions.map(({ version, hash, amendment, verdict }) => [
+        version,
+        hash,
+        amendment?.kind.replace("-", " ") ?? "registered",
+        verdict ?? "none",
+      ]),
+    ),
+    ...versions.flatMap(({ version, amendment }) =>
+      amendment
+        ? [plain(`Version ${version} changes this. ${outdatedText(amendment)}`), bullets(amendment.changes)]
+        : [],
+    ),
+  ];
+}

@@ -1,0 +1,53 @@
+import { isDeepStrictEqual as same } from "node:util";
+import { commandsOf, judgesOf, measuresDue } from "../protocols/measures.ts";
+import { armNamed, type Stage } from "../protocols/protocol.ts";
+import type { Course } from "../studies/schedule.ts";
+import { trialIdOf, type Version } from "../studies/state.ts";
+import { storedRun } from "../studies/stored-run.ts";
+import { type Evidence, grade } from "../trials/graders/grade.ts";
+import type { Regime } from "../trials/regime/regime.ts";
+import type { Values } from "../trials/trial.ts";
+import { readRegime } from "./probes.ts";
+import type { Shift } from "./shift.ts";
+
+/** Takes a stage over from an earlier version, with its conditions and the trials that are not outdated. */
+export async function keepStage(shift: Shift, stage: Stage, source: Version): Promise<void> {
+  const { protocol } = shift.study;
+  const conditions = source.stages.get(stage.id)?.conditions;
+  let regime: Regime | undefined;
+  // Other commands name other host programs. Those that were guarded before keep their first reading.
+  if (conditions && !same(new Set(commandsOf(protocol)), new Set(commandsOf(source.protocol)))) {
+    const now = await readRegime(await shift.equipment(conditions.sandbox), protocol, stage);
+    regime = Object.fromEntries(Object.entries(now).map(([fact, read]) => [fact, conditions.regime[fact] ?? read]));
+  }
+  await shift.recorder.write({ type: "stage-kept", stage: stage.id, from: source.hash, regime });
+}
+
+/** Grades kept outputs by the amended outcomes. What needs a judge is left to the stage's own run. */
+export async function regrade({ study, recorder }: Shift, course: Course): Promise<void> {
+  const { protocol, stage, state } = course;
+  const cases = new Map(stage.cases.map((item) => [item.id, item]));
+  for (const [key, { stale, run, values: kept = {}, attempts }] of state.trials) {
+    const id = trialIdOf(key);
+    const item = cases.get(id.case);
+    if (!stale || !run || !item) continue;
+    const evidence = { item, run: storedRun(study, run) } as Evidence;
+    const values: Values = {};
+    let partial: true | undefined;
+    for (const [name, measure] of measuresDue(protocol, armNamed(protocol, id.arm), item)) {
+      if (Object.hasOwn(kept, name)) continue;
+      if (judgesOf(measure).length > 0) partial = true;
+      else values[name] = await grade(measure, evidence);
+    }
+    recorder.add({
+      type: "trial-graded",
+      stage: stage.id,
+      ...id,
+      attempt: attempts,
+      regime: "stored",
+      values,
+      partial,
+    });
+  }
+  await recorder.flush();
+}

@@ -1,0 +1,86 @@
+import { isDeepStrictEqual as same } from "node:util";
+import { armNamed, baseline, candidates, type Protocol, type Stage } from "../../protocols/protocol.ts";
+import type { Amendment } from "../events.ts";
+import { type State, trialIdOf, type Version, versionOf } from "../state.ts";
+import { differenceOf } from "./difference.ts";
+import { designOf } from "./fold.ts";
+import { keptTrials, stageIn } from "./keep.ts";
+
+export type Assessment = Pick<Amendment, "kind" | "substantive" | "changes" | "outdated">;
+
+/** What amending a study to this protocol would mean. */
+export function assess(state: State, next: Protocol): Assessment {
+  const latest = versionOf(state, state.latest);
+  const substantive = !same(designOf(latest.protocol), designOf(next));
+  return {
+    kind: kindOf(state, latest, next, substantive),
+    substantive,
+    changes: differenceOf(latest.protocol, next),
+    outdated: substantive ? outdatedBy(latest, next) : { trials: 0, displayed: 0 },
+  };
+}
+
+/** Outputs are plain files, so whatever has run may have been seen. */
+function kindOf(state: State, latest: Version, next: Protocol, substantive: boolean): Amendment["kind"] {
+  // A stage whose trials were in flight when its runner died has recorded none, and has left nothing to read.
+  const isSeen = [...state.versions.values()].some(({ protocol, stages }) =>
+    protocol.stages.some(({ id, role }) => {
+      const isPilot = role === "pilot" && (stageIn(next, id)?.role ?? role) === role;
+      return !isPilot && [...(stages.get(id)?.trials.values() ?? [])].some(({ run }) => run);
+    }),
+  );
+  if (!isSeen) return "planned";
+  const { protocol } = latest;
+  if (!substantive) return state.end || protocol.hypothesis !== next.hypothesis ? "post-hoc" : "planned";
+  if (!same(apartFromSubjects(protocol), apartFromSubjects(next))) return "post-hoc";
+  const changed = next.arms.filter(({ name, subject }) => !same(subject, armNamed(protocol, name).subject));
+  const names = changed.map(({ name }) => name);
+  if (names.length === 0) return "post-hoc";
+  if (!state.end) return mendsOnly(latest, names) ? "planned" : "post-hoc";
+  // A weaker baseline would flatter the arm, unless no rule compares the two.
+  const compares = next.stages.some(({ decide }) => decide.some(({ rule }) => rule.rule !== "threshold"));
+  const isLeft = "refinements_left" in state.end && state.end.refinements_left;
+  return isLeft && !(compares && names.includes(baseline)) ? "refinement" : "post-hoc";
+}
+
+/** The design without what the arms run. What a stage's `with` sets is part of its question, and stays. */
+function apartFromSubjects(protocol: Protocol): object {
+  const laid = ({ with: change }: Stage): unknown =>
+    change?.changes.map((place) => {
+      const [key = "", ...path] = place.split(".");
+      const part: unknown = Object(change.subjects[baseline])[key === "model" ? "models" : key];
+      const name = path.join(".");
+      if (!name) return [place, part];
+      return [place, Array.isArray(part) ? part.find((file) => file.path === name) : Object(part)[name]];
+    });
+  return {
+    ...designOf(protocol),
+    arms: protocol.arms.map(({ name, against, removal, active }) => ({ name, against, removal, active })),
+    stages: protocol.stages.map((stage) => ({ ...stage, with: laid(stage) })),
+  };
+}
+
+/** Whether it mends what has never once run to its end, so that no result can have prompted it. */
+function mendsOnly({ protocol, stages }: Version, changed: readonly string[]): boolean {
+  const worked = new Set<string>();
+  for (const { id, role } of protocol.stages) {
+    const stage = role === "pilot" ? undefined : stages.get(id);
+    if (stage?.decision) return false;
+    for (const [key, { run }] of stage?.trials ?? []) if (run?.stop === "completed") worked.add(trialIdOf(key).arm);
+  }
+  if (candidates(protocol).every((arm) => !worked.has(arm))) return true;
+  return same(changed, [baseline]) && !worked.has(baseline) && protocol.stages.every(({ screen }) => !screen);
+}
+
+/** The lab displays a stage's results once it is decided, and never before. */
+function outdatedBy(latest: Version, next: Protocol): Amendment["outdated"] {
+  const outdated = { trials: 0, displayed: 0 };
+  for (const [id, { trials, decision }] of latest.stages) {
+    const stage = stageIn(next, id);
+    const kept = stage && keptTrials(latest, next, stage);
+    const count = [...trials].filter(([key, { run }]) => run && !kept?.has(key)).length;
+    outdated.trials += count;
+    if (decision) outdated.displayed += count;
+  }
+  return outdated;
+}
