@@ -1,12 +1,14 @@
 import { LabError, type Problem } from "../workspace/errors.ts";
-import { type Lab, studyIds, studyPath } from "../workspace/lab.ts";
-import { tail } from "../workspace/storage/log.ts";
-import type { Pause, StudyEvent } from "./events.ts";
+import { type Lab, studyIds } from "../workspace/lab.ts";
+import { endingOf } from "./ending.ts";
+import type { Pause } from "./events.ts";
 
 export interface Status {
   study: string;
   state: "registered" | "under-way" | "paused" | "ended" | "damaged";
   verdict: string | null;
+  /** Present on a miss that is not final. */
+  refinements_left?: number;
   /** When it came into this state, or last moved. */
   since: string | null;
   dollars: number | null;
@@ -24,12 +26,10 @@ export function statuses(lab: Lab): Promise<Status[]> {
 /** Reads only the tail of a record that has ended, and then loads none of the code that folds one. */
 export async function statusOf(lab: Lab, id: string): Promise<Status> {
   try {
-    const end = tail<StudyEvent>(studyPath(lab, id, "record")).findLast(
-      (event) => event.type === "concluded" || event.type === "halted",
-    );
+    const end = endingOf(lab, id);
     if (!end) return await foldedStatus(lab, id);
-    const verdict = end.type === "concluded" ? end.verdict : "halted";
-    return { study: id, state: "ended", verdict, since: end.at, dollars: end.dollars };
+    const { verdict, at: since, dollars, refinements_left } = end;
+    return { study: id, state: "ended", verdict, since, dollars, ...(refinements_left > 0 && { refinements_left }) };
   } catch (error) {
     if (!(error instanceof LabError)) throw error;
     return { study: id, state: "damaged", verdict: null, since: null, dollars: null, problem: error.problem };

@@ -47,7 +47,8 @@ function studiesTable({ studies }: Overview): string {
   ]);
 }
 
-function detailOf({ verdict, stage, trials }: Status): string {
+function detailOf({ verdict, stage, trials, refinements_left }: Status): string {
+  if (refinements_left) return `${verdict} so far; ${counted(refinements_left, "refinement")} left`;
   return verdict ?? (trials ? `${stage}: ${trials.done} of ${counted(trials.planned, "trial")}` : "");
 }
 

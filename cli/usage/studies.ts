@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { verdicts } from "../../studies/verdicts/comparison.ts";
+import { endings } from "../../studies/verdicts/comparison.ts";
 import { does, wholeNumber } from "../command.ts";
 import { expectOption } from "../expect.ts";
 
@@ -65,12 +65,14 @@ export function studiesCommands(lab: Command): void {
     () => import("../commands/status.ts"),
   );
   does(
-    command("findings <id>", "print a study's report").addOption(expectOption([...verdicts, "void", "halted"])),
+    command("findings <id>", "print a study's report").addOption(expectOption(endings)),
     "lab findings starter --expect helps",
     () => import("../commands/findings.ts"),
   );
   does(
-    command("trials <id>", "show the pairs that disagreed, side by side").option("--csv", "print every trial as CSV"),
+    command("trials <id>", "show the pairs that disagreed, side by side")
+      .option("--csv", "print every trial as CSV")
+      .option("--of <version>", "an earlier version's, from 1", wholeNumber(10_000)),
     "lab trials starter --csv > trials.csv",
     () => import("../commands/trials.ts"),
   );

@@ -1,22 +1,8 @@
-import { execFile } from "node:child_process";
 import { join, resolve } from "node:path";
-import { promisify } from "node:util";
-import { InputError, messageOf } from "../../workspace/errors.ts";
+import { InputError } from "../../workspace/errors.ts";
+import { complaint, git } from "../../workspace/git.ts";
 import type { Reading } from "./regime.ts";
 import { brief, fingerprint, stamp } from "./witness.ts";
-
-async function git(folder: string, ...args: string[]): Promise<string> {
-  // Inside a git hook, GIT_DIR and its kin would point every call at another repository.
-  const elsewhere = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)$/;
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !elsewhere.test(name)));
-  // Without optional locks, a check never gets in the way of the user's own git.
-  const options = { env: { ...env, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" }, maxBuffer: 2 ** 28, timeout: 120_000 };
-  return (await promisify(execFile)("git", ["-C", folder, ...args], options)).stdout;
-}
-
-function complaint(error: unknown): string {
-  return /^(?:fatal|error): (.*)/m.exec(messageOf(error))?.[1] ?? messageOf(error).split("\n")[0] ?? "";
-}
 
 async function inspect(folder: string): Promise<{ head: string; tracked: string[]; edited: string[] }> {
   const paths = (listing: string): string[] => listing.split("\0").filter(Boolean);

@@ -89,6 +89,6 @@ export class Store {
 }
 
 export function damaged(file: string, message: string, line?: number): Refusal {
-  const hint = "Restore it from git or a backup. To change a study, register a new one.";
+  const hint = "Restore it from git or a backup. To change a study, use `lab amend`.";
   return new Refusal({ code: "edited", at: { file, line }, message, hint });
 }
