@@ -3,7 +3,7 @@ import { keepObjection, keptObjections } from "../../archive/objections.ts";
 import type { FrozenModel } from "../../models/frozen.ts";
 import { conclude } from "../../studies/decide.ts";
 import type { StudyEvent } from "../../studies/events.ts";
-import { designOf } from "../../studies/gates/design.ts";
+import { armDesign, protocolDesign } from "../../studies/gates/design.ts";
 import { type GateEvent, gateRoles, type Topic } from "../../studies/gates/events.ts";
 import { isBlocked } from "../../studies/gates/review.ts";
 import { gatesSet, modelFor } from "../../studies/gates/settings.ts";
@@ -38,7 +38,7 @@ export async function noteGates({ study, recorder }: Shift, step: Step): Promise
 
 function earlierBlock({ lab, protocol }: Study): GateEvent[] {
   const blocks = keptObjections(lab).filter((each) => each.type === "blocked");
-  const design = blocks.length > 0 && designOf(protocol);
+  const design = blocks.length > 0 && protocolDesign(protocol);
   const found = blocks.find((each) => each.design === design);
   if (!found) return [];
   return [{ type: "reviewed", objections: found.objections, citable: [], model: found.model, from: found.study }];
@@ -47,7 +47,7 @@ function earlierBlock({ lab, protocol }: Study): GateEvent[] {
 function earlierRefutations(study: Study): GateEvent[] {
   const refutations = keptObjections(study.lab).filter((each) => each.type === "refuted");
   return (refutations.length > 0 ? passingArms(conclude(study)) : []).flatMap((arm) => {
-    const design = designOf(study.protocol, arm);
+    const design = armDesign(study.protocol, arm);
     const found = refutations.find((each) => each.design === design);
     if (!found) return [];
     const { reason, trials, model, study: from } = found;
@@ -110,7 +110,7 @@ async function askReviewer(asking: Asking, study: Study): Promise<StudyEvent[]> 
     read: (digest) => study.files.read(digest, "A frozen file"),
   });
   return eventsOf(study, { role: "reviewer" }, consulted, (result, source) => {
-    const design = designOf(study.protocol);
+    const design = protocolDesign(study.protocol);
     if (isBlocked(result))
       keepObjection(study.lab, { type: "blocked", design, study: study.id, model: source.model, ...result });
     return { type: "reviewed", citable, ...result, ...source };
@@ -120,7 +120,7 @@ async function askReviewer(asking: Asking, study: Study): Promise<StudyEvent[]> 
 async function askCritic(asking: Asking, study: Study, arm: string): Promise<StudyEvent[]> {
   const { critique } = await import("./critic.ts");
   return eventsOf(study, { role: "critic", arm }, await critique(asking, study, arm), (result, source) => {
-    const design = designOf(study.protocol, arm);
+    const design = armDesign(study.protocol, arm);
     if (result.refutes)
       keepObjection(study.lab, { type: "refuted", design, study: study.id, model: source.model, ...result });
     return { type: "critiqued", arm, ...result, ...source };

@@ -10,37 +10,41 @@ import {
 } from "../../protocols/protocol.ts";
 import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
 
+// A design leaves out ids, names, prose and the order of cases, so that rewording a protocol makes no new one.
+
 const canonical = (value: unknown): string => canonicalize(value) ?? "";
 const unordered = (values: readonly unknown[]): string[] => values.map(canonical).sort();
 
-/**
- * What a test of one arm, or of them all, consists of: what runs, on what, and how it is judged. Ids, names, prose and
- * the order of cases are left out, so that rewording a protocol does not make it another design.
- */
-export function designOf(protocol: Protocol, only?: string): Digest {
-  const armsIn = (stage: Stage): string[] =>
-    unordered(
-      (only === undefined ? candidates(protocol) : [only]).map((name) =>
-        [name, armNamed(protocol, name).against ?? name].map((side) => {
-          const { subject, active = [] } = armIn(protocol, stage, side);
-          const models = Object.entries(subject.models).map(([role, model]) => [role, { ...model, alias: "" }]);
-          return { ...subject, models, active };
-        }),
-      ),
+/** What a stage runs for an arm and its reference, on what, and what it measures. */
+function trialsOf(protocol: Protocol, stage: Stage, arm: string): unknown {
+  const subjects = [arm, armNamed(protocol, arm).against ?? arm].map((side) => {
+    const { subject } = armIn(protocol, stage, side);
+    return { ...subject, models: Object.values(subject.models).map((model) => ({ ...model, alias: "" })) };
+  });
+  const cases = stage.cases.map(({ input, labels, workspace = "" }) => [
+    input,
+    labels,
+    protocol.workspaces[workspace] ?? [],
+  ]);
+  const outcomes = stage.decide.map(({ outcome }) => ({ ...outcomeNamed(protocol, outcome), name: "" }));
+  return [subjects, stage.sequence ? cases : unordered(cases), unordered(outcomes)];
+}
+
+/** What the critic judges. It finds fault with trials, so another rule or threshold does not answer it. */
+export function armDesign(protocol: Protocol, arm: string): Digest {
+  return digestOf(canonical(protocol.stages.filter(isEvidence).map((stage) => trialsOf(protocol, stage, arm))));
+}
+
+/** What the reviewer judges: the trials of every arm, and also the rules and guards. */
+export function protocolDesign(protocol: Protocol): Digest {
+  const stages = protocol.stages.map((stage) => {
+    const { role, alpha, repeats, cluster, sequence, screen, decide } = stage;
+    const trials = unordered(candidates(protocol).map((arm) => trialsOf(protocol, stage, arm)));
+    const rules = unordered(
+      decide.map(({ outcome, rule }) => [{ ...outcomeNamed(protocol, outcome), name: "" }, rule]),
     );
-  const stages = protocol.stages
-    .filter((stage) => only === undefined || isEvidence(stage))
-    .map((stage) => ({
-      ...stage,
-      id: "",
-      subgroups: [],
-      with: armsIn(stage),
-      cases: (stage.sequence ? canonical : unordered)(
-        stage.cases.map(({ input, labels, workspace }) => [input, labels, protocol.workspaces[workspace ?? ""] ?? []]),
-      ),
-      decide: unordered(
-        stage.decide.map(({ outcome, rule }) => [{ ...outcomeNamed(protocol, outcome), name: "" }, rule]),
-      ),
-    }));
-  return digestOf(canonical([stages, unordered(Object.values(protocol.regime))]));
+    return { role, alpha, repeats, cluster, sequence, screen, trials, rules };
+  });
+  const active = unordered(protocol.arms.map((arm) => arm.active ?? []));
+  return digestOf(canonical([stages, active, unordered(Object.values(protocol.regime))]));
 }

@@ -50,7 +50,11 @@ export function reviewStep(facts: Facts): GateStep | undefined {
   if (status !== "blocked" || !review) return undefined;
   const { id } = facts.protocol;
   const where = "from" in review ? `this same design in the study "${review.from}"` : "the protocol";
-  const grounds = review.objections.filter(({ blocks }) => blocks).map(objectionText);
+  // Every tick records the pause anew, so it holds only the first few. The findings have them all.
+  const grounds = review.objections
+    .filter(({ blocks }) => blocks)
+    .slice(0, 3)
+    .map(objectionText);
   const message = [`The reviewer (${review.model}) blocked ${where}.`, ...grounds].join("\n");
   const hint = `Mend the draft, then \`lab amend ${id} FILE --reason TEXT\`. If the reviewer is wrong, \`lab overrule ${id} --reason TEXT\`.`;
   return { kind: "pause", pause: { code: "review-blocked", message, hint } };
@@ -83,7 +87,9 @@ export function withRefutations(facts: Facts, conclusion: Conclusion): Conclusio
 export function criticStatus(facts: Facts, arm: string): CriticStatus {
   const critique = critiqueOf(facts, arm);
   if (critique) return critique.refutes ? "refuted" : "stands";
-  const { gates, stages } = facts.state;
+  const { gates, stages, end } = facts.state;
+  // A verdict was written without the critic only if the arm did not pass, or no critic was set up.
+  if (end && end.verdict !== "halted") return "none";
   const last = stages.get(facts.protocol.stages.at(-1)?.id ?? "")?.decision;
   const isTested = facts.protocol.stages.some(({ role }) => role === "test");
   const hasPassed = isTested && last?.arms.some((each) => each.arm === arm && each.goes_on);
