@@ -28,7 +28,9 @@ export function minedLines({ files, read, failures, modes, skipped, miner }: Min
     `Read ${read} of ${counted(files, "file")}, and found ${counted(failures.length, "new failure")}${split}.`,
     ...(skipped.length > 0 ? [`${counted(skipped.length, "path")} could not be read in full.`] : []),
     ...(miner ? minerLines(miner) : []),
-    `The archive has ${counted(modes.length, "mode")}, with ${counted(candidates, "candidate")}.`,
+    ...(modes.length > 0
+      ? [`The archive has ${counted(modes.length, "mode")}, with ${counted(candidates, "candidate")}.`]
+      : []),
   ];
 }
 

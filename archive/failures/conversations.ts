@@ -1,4 +1,5 @@
-import { type Entry, idOf, isStart, type Session } from "../transcripts/entry.ts";
+import type { Problem } from "../../workspace/errors.ts";
+import { type Entry, entryId, idOf, isStart, type Session } from "../transcripts/entry.ts";
 import type { TranscriptFile } from "../transcripts/files.ts";
 import { Transcript } from "../transcripts/transcript.ts";
 import { Detector, type Sign } from "./detect.ts";
@@ -19,12 +20,6 @@ export function sideOf(conversation: string): "test" | "held-out" {
   return Number.parseInt(idOf("side", conversation).slice(0, 2), 16) % 2 === 0 ? "test" : "held-out";
 }
 
-/** The same in every copy of the conversation. */
-export function entryId(entry: Entry): string {
-  const said = "id" in entry && entry.id ? entry.id : "text" in entry ? entry.text : "";
-  return idOf(entry.type, entry.key, said);
-}
-
 /** Of what a model finds in a person's message. */
 export function modelFailureId(message: string): string {
   return idOf("model", message);
@@ -38,7 +33,7 @@ export interface Seen {
 }
 
 /** Streams every entry once, however many files hold a copy of it, with the failures that it shows. */
-export function* readConversations(files: readonly TranscriptFile[]): Generator<Seen> {
+export function* readConversations(files: readonly TranscriptFile[], skipped: Problem[] = []): Generator<Seen> {
   const known = new Map<string, string>();
   const seen = new Set<string>();
   for (const { path: file } of files) {
@@ -54,10 +49,12 @@ export function* readConversations(files: readonly TranscriptFile[]): Generator<
         seen.add(id);
       }
     };
-    for (const entry of new Transcript(file).entries()) {
+    const transcript = new Transcript(file);
+    for (const entry of transcript.entries()) {
       waiting.push({ file, entry, signs: detector.see(entry) });
       if (entry.type !== "injected" || entry.session.marks.some(isStart)) yield* release();
     }
     yield* release();
+    if (transcript.problem) skipped.push(transcript.problem);
   }
 }

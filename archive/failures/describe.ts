@@ -1,18 +1,18 @@
 import { stripVTControlCharacters } from "node:util";
 import { isObject } from "../../models/json.ts";
-import { callText, type Sign, truncation } from "./detect.ts";
+import type { EntryOf } from "../transcripts/entry.ts";
+import { callText, commandOf, type Sign, truncation } from "./detect.ts";
 import type { Failure } from "./failures.ts";
+import type { Mask } from "./mask.ts";
 import { firstWords, lineStart, patternOf, programOf, tellingLine } from "./pattern.ts";
 
-export type Mask = (text: string) => string;
-
-const margin = 2;
 const mostQuoted = 300;
 
 /** At most `most` characters, with none cut in two. The text must be masked already. */
 export function clip(text: string, most: number): string {
-  // A slice would keep the whole of a long text in memory.
-  return text.length <= most ? text : Buffer.from(text.slice(0, most).replace(/[\ud800-\udbff]$/, "")).toString();
+  const kept = text.length <= most ? text : text.slice(0, most).replace(/[\ud800-\udbff]$/, "");
+  // A slice would keep the whole of a long output in memory.
+  return Buffer.from(kept).toString();
 }
 
 /** Masks a text, and then keeps its start and its end. */
@@ -24,22 +24,25 @@ export function abridge(text: string, most: number, mask: Mask): string {
 }
 
 /**
- * A text from the line that `find` points at. Masking all of a long output would take longer than the rest of mining,
- * so whole lines are masked, with a margin in which a secret's name may stand. A private key is longer than any margin.
+ * Two lines of a text, from the one that `find` points at. Masking all of a long output would take longer than the rest
+ * of mining, so whole lines are masked, with the one before, where a secret's name may stand.
  */
 function excerpt(text: string, find: (text: string) => number, mask: Mask): string {
-  let [start, end] = [0, text.length];
+  let lines = text;
   if (!text.includes("PRIVATE KEY")) {
-    start = find(text);
-    end = start - 1;
-    for (let line = 0; line < margin; line++) start = lineStart(text, start - 1);
-    for (let line = 0; line <= margin && end < text.length; line++) {
-      const next = text.indexOf("\n", end + 1);
-      end = next < 0 ? text.length : next;
-    }
+    const start = find(text);
+    const end = text.indexOf("\n", text.indexOf("\n", start) + 1 || text.length);
+    lines = text.slice(lineStart(text, start - 1), end < 0 ? undefined : end);
   }
-  const masked = mask(text.slice(start, end));
+  const masked = mask(lines);
   return clip(masked.slice(find(masked)).split("\n", 2).join("\n").trim(), mostQuoted);
+}
+
+/** A call's command, or else its short arguments: a file's path, but not its new content. */
+function briefly(call: EntryOf<"call">): string {
+  if (commandOf(call) !== undefined || !isObject(call.input)) return callText(call);
+  const isShort = (value: unknown): boolean => typeof value !== "object" && String(value).length <= 120;
+  return JSON.stringify(Object.fromEntries(Object.entries(call.input).filter(([, value]) => isShort(value))));
 }
 
 const finders: Partial<Record<Sign["kind"], (text: string) => number>> = {
@@ -54,8 +57,8 @@ export function describe(
 ): Pick<Failure, "pattern" | "quote" | "tool" | "call"> {
   const text = entry.text.includes("\u001b") ? stripVTControlCharacters(entry.text) : entry.text;
   const quote = excerpt(text, finders[kind] ?? firstWords, mask);
-  const asked = call && excerpt(callText(call), () => 0, mask);
-  const program = asked && isObject(call.input) && "command" in call.input ? programOf(asked) : "";
+  const asked = call && excerpt(briefly(call), firstWords, mask);
+  const program = asked && commandOf(call) !== undefined ? programOf(asked) : "";
   const of = (words: string): string => (program ? `${program}: ${words}` : words);
   const pattern = (): string => {
     const [line = ""] = quote.split("\n", 1);

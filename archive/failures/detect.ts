@@ -1,5 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
 import { isObject } from "../../models/json.ts";
-import { type Entry, type EntryOf, idOf, type Session } from "../transcripts/entry.ts";
+import { type Entry, type EntryOf, entryId, idOf, type Session } from "../transcripts/entry.ts";
 
 /** What is found with no model. */
 export const detectedKinds = ["tool-error", "repeated", "interrupted", "refused", "truncated", "cut-off"] as const;
@@ -27,19 +28,28 @@ const oversized = /^(<persisted-output>|Output too large|Error: result)/;
 
 const loop = 3;
 const mostOpenCalls = 256;
+const mostFailing = 20;
 const nothing: readonly Sign[] = [];
 
+export function commandOf({ input }: Call): string | undefined {
+  const command = isObject(input) ? (input.command ?? input.cmd) : undefined;
+  return typeof command === "string" ? command : undefined;
+}
+
 /** What a call asks for: its command if it has one, since the words around that vary. */
-export function callText({ input }: Call): string {
-  if (isObject(input) && typeof input.command === "string") return input.command;
-  return typeof input === "string" ? input : (JSON.stringify(input) ?? "");
+export function callText(call: Call): string {
+  return commandOf(call) ?? (typeof call.input === "string" ? call.input : (JSON.stringify(call.input) ?? ""));
+}
+
+function isSame(a: Call, b: Call): boolean {
+  return a.tool === b.tool && isDeepStrictEqual(commandOf(a) ?? a.input, commandOf(b) ?? b.input);
 }
 
 /** One agent's work since a person last spoke. */
 interface Turn {
   calls: Map<string, Call>;
-  /** How often each call has failed since it last worked. */
-  failing: Map<string, number>;
+  /** The latest calls to fail, and how often each has since it last worked. */
+  failing: { call: Call; times: number }[];
   last?: { call: Call; text: string; times: number };
   /** A person who refuses a call also interrupts, and a limit shows on several lines. */
   ended?: "stopped" | "cut-off";
@@ -57,7 +67,7 @@ function kindOf({ text, failed }: EntryOf<"result">): Sign["kind"] | undefined {
 }
 
 function signOf(kind: Sign["kind"], entry: Sign["entry"], call?: Call): Sign {
-  return { id: idOf(kind, entry.key, "id" in entry ? entry.id : "", entry.text), kind, entry, call };
+  return { id: idOf(kind, entryId(entry)), kind, entry, call };
 }
 
 /** Finds failures in the entries of one file. It forgets all at a person's message, so it can start at a bookmark. */
@@ -92,7 +102,7 @@ export class Detector {
     const turns = this.#turns.get(session) ?? new Map<string | undefined, Turn>();
     let turn = turns.get(subagent);
     if (!turn) {
-      turn = { calls: new Map(), failing: new Map() };
+      turn = { calls: new Map(), failing: [] };
       this.#turns.set(session, turns.set(subagent, turn));
     }
     return turn;
@@ -113,15 +123,14 @@ export class Detector {
 /** Running the tests after each edit is work. A loop is a call that keeps failing, or has one answer time after time. */
 function timesTried(turn: Turn, call: Call, { failed, text }: EntryOf<"result">): number {
   const { last, failing } = turn;
-  const name = (): string => `${call.tool} ${callText(call)}`;
+  const known = failing.findIndex((one) => isSame(one.call, call));
+  const [before] = known < 0 ? [] : failing.splice(known, 1);
   if (failed) {
-    const times = (failing.get(name()) ?? 0) + 1;
-    failing.set(name(), times);
+    const times = (before?.times ?? 0) + 1;
+    if (failing.push({ call, times }) > mostFailing) failing.shift();
     turn.last = undefined;
     return times;
   }
-  if (failing.size > 0) failing.delete(name());
-  const isSame = last?.text === text && last.call.tool === call.tool && callText(last.call) === callText(call);
-  turn.last = { call, text, times: isSame ? last.times + 1 : 1 };
+  turn.last = { call, text, times: last?.text === text && isSame(last.call, call) ? last.times + 1 : 1 };
   return turn.last.times;
 }

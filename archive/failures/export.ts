@@ -6,8 +6,8 @@ import { readText } from "../../workspace/input/text.ts";
 import { isWithin, ownFiles } from "../../workspace/lab.ts";
 import { replaceFile } from "../../workspace/storage/store.ts";
 import { sideOf } from "./conversations.ts";
-import type { Mask } from "./describe.ts";
 import type { Failures } from "./failures.ts";
+import type { Mask } from "./mask.ts";
 import type { Mode } from "./modes.ts";
 import { inputsAt, type Moment, momentsIn } from "./moments.ts";
 

@@ -1,6 +1,6 @@
 import { mkdirSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
-import { isWithin, type Lab } from "../../workspace/lab.ts";
+import { dirname, join, sep } from "node:path";
+import type { Lab } from "../../workspace/lab.ts";
 import { Log, type Logged, tail } from "../../workspace/storage/log.ts";
 import { idOf, type Session } from "../transcripts/entry.ts";
 import { knownConversation, newConversation } from "./conversations.ts";
@@ -65,7 +65,7 @@ export class Failures {
 
   /** A path as it is stored. */
   nameOf(path: string): string {
-    return isWithin(path, this.lab) ? relative(this.lab, path) : path;
+    return path.startsWith(this.lab + sep) ? path.slice(this.lab.length + 1) : path;
   }
 
   note(event: FailureEvent): void {

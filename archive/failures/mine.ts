@@ -2,16 +2,16 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { type Problem, Refusal } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
-import { Guard } from "../../workspace/leaks/guard.ts";
+
 import type { Settings } from "../../workspace/settings/settings.ts";
 import { tryLease } from "../../workspace/storage/lock.ts";
 import { transcriptFiles } from "../transcripts/files.ts";
 import { Cursors, minerOf } from "./cursors.ts";
-import type { Mask } from "./describe.ts";
+
 import { type Failure, Failures } from "./failures.ts";
 import type { Asked } from "./miner.ts";
 import { type Mode, modesOf } from "./modes.ts";
-import { type Mining, scan } from "./scan.ts";
+import type { Mining } from "./scan.ts";
 
 export interface Mined {
   files: number;
@@ -19,23 +19,11 @@ export interface Mined {
   read: number;
   /** The new ones. */
   failures: Failure[];
+  /** All of them, if there are new failures. */
   modes: Mode[];
   skipped: Problem[];
-  /** Null if no model has the role. */
+  /** Null if no model had anything to read. */
   miner: Asked | null;
-}
-
-/** The same short texts come again and again: tools' names, and the commonest errors. */
-export function masker(settings: Settings): Mask {
-  const guard = new Guard(settings);
-  const known = new Map<string, string>();
-  return (text) => {
-    if (text.length > 200) return guard.mask(text);
-    if (known.size > 2000) known.clear();
-    const masked = known.get(text) ?? guard.mask(text);
-    known.set(text, masked);
-    return masked;
-  };
 }
 
 /** Adds the failures in these folders to the archive. `whole`: they are all that the settings name. */
@@ -52,35 +40,31 @@ export async function mine(
   }
   try {
     const { files, skipped } = transcriptFiles(lab, paths);
-    const failures = new Failures(lab);
-    const mining: Mining = { failures, mask: masker(settings), signal, now, found: [], skipped };
-    const scanned = new Cursors(lab);
-    const changed = files.filter((file) => !scanned.isDone(file));
-    await scan(mining, changed, scanned);
-    failures.save();
-    await scanned.save();
-
     const model = minerOf(settings);
-    let miner: Asked | null = null;
-    if (model !== undefined && !signal.aborted) {
-      const asked = new Cursors(lab, model);
-      const { askMiner } = await import("./miner.ts");
-      miner = await askMiner(
-        mining,
-        settings,
-        files.filter((file) => !asked.isDone(file)),
-        asked,
-        model,
-      );
+    const scanned = new Cursors(lab);
+    const asked = model === undefined ? undefined : new Cursors(lab, model);
+    const changed = files.filter((file) => !scanned.isDone(file));
+    const unasked = asked ? files.filter((file) => !asked.isDone(file)) : [];
+    const mined: Mined = { files: files.length, read: changed.length, failures: [], modes: [], skipped, miner: null };
+    if (changed.length === 0 && unasked.length === 0 && files.length > 0) return mined;
+
+    const [{ scan }, { masker }] = await Promise.all([import("./scan.ts"), import("./mask.ts")]);
+    const failures = new Failures(lab);
+    const mining: Mining = { failures, mask: masker(settings), signal, now, found: mined.failures, skipped };
+    const save = async (cursors: Cursors): Promise<void> => {
       failures.save();
-      await asked.save();
+      await cursors.save();
+    };
+    await scan(mining, changed, scanned);
+    if (model !== undefined && asked && unasked.length > 0) {
+      await save(scanned);
+      mined.miner = await (await import("./miner.ts")).askMiner(mining, settings, unasked, asked, model);
+      await save(asked);
     }
-    if (whole) {
-      scanned.ran = +now;
-      await scanned.save();
-    }
-    const modes = modesOf(failures.all.values(), settings, now);
-    return { files: files.length, read: changed.length, failures: mining.found, modes, skipped, miner };
+    if (whole && !signal.aborted) scanned.ran = +now;
+    await save(scanned);
+    if (mined.failures.length > 0) mined.modes = modesOf(failures.all.values(), settings, now);
+    return mined;
   } finally {
     release();
   }

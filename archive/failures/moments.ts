@@ -1,9 +1,10 @@
-import { type Entry, type EntryOf, idOf, type Session } from "../transcripts/entry.ts";
+import { type Entry, type EntryOf, entryId, idOf, type Session } from "../transcripts/entry.ts";
 import { Transcript } from "../transcripts/transcript.ts";
-import { entryId, modelFailureId } from "./conversations.ts";
-import { abridge, type Mask } from "./describe.ts";
+import { modelFailureId } from "./conversations.ts";
+import { abridge } from "./describe.ts";
 import { callText, Detector } from "./detect.ts";
 import type { Failures } from "./failures.ts";
+import type { Mask } from "./mask.ts";
 
 /** A point in a transcript at which a replay can start. */
 export interface Moment {

@@ -34,7 +34,7 @@ const variable: [RegExp, string][] = [
   [/^(\S+): not found$/, "$1: command not found"],
   [/^\S+[:(]\d+(?:[:,]\d+)?\)?(?::| -) (?=(?:fatal )?error)/, ""],
   [/^(AssertionError|error TS\d+|error\[\w+\]).*/, "$1"],
-  [/^\W*(?:FAIL(?:ED)?|not ok)\b.*|.*\b\d+ (?:tests? )?fail(?:ed|ing)\b.*/, "tests failed"],
+  [/^\W*(?:FAIL(?:ED)?|not ok)\b.*|^.*\b\d+ (?:tests? )?fail(?:ed|ing)\b.*/, "tests failed"],
   [/^([\w.-]+: ).*(No such file or directory|Permission denied|Is a directory|Not a directory).*/, "$1$2"],
   [/\b[a-z][a-z\d+]*:\/\/\S+/g, "<url>"],
   [/(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`|‘[^’]*’|“[^”]*”)/g, "<name>"],

@@ -6,9 +6,10 @@ import { type Entry, type Session, timeOf } from "../transcripts/entry.ts";
 import type { TranscriptFile } from "../transcripts/files.ts";
 import { Transcript } from "../transcripts/transcript.ts";
 import type { Cursors } from "./cursors.ts";
-import { clip, describe, type Mask } from "./describe.ts";
+import { clip, describe } from "./describe.ts";
 import { Detector } from "./detect.ts";
 import type { Failure, Failures } from "./failures.ts";
+import type { Mask } from "./mask.ts";
 
 /** One run of the miner. */
 export interface Mining {
@@ -28,15 +29,14 @@ export function addFailure(mining: Mining, file: TranscriptFile, entry: Entry, w
   const { failures, mask, now } = mining;
   const { session, line, model = "an unknown model" } = entry;
   const name = failures.nameOf(file.path);
-  const failure: Failure = {
-    ...words,
+  const failure: Failure = Object.assign(words, {
     conversation: failures.settle(session, name),
     agent: clip(mask(session.agent ?? `${session.program} with ${model}`), 100),
     // A time in the future would never fade.
     time: new Date(Math.min(+now, timeOf(entry) ?? file.stat.mtimeMs)).toISOString(),
     file: name,
     line,
-  };
+  });
   failures.note({ type: "failure", failure });
   mining.found.push(failure);
 }

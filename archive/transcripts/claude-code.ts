@@ -19,8 +19,7 @@ export function isClaudeCode(record: Json): boolean {
 export function claudeCodeOrigin(record: Json, session: Session, line: number): Origin {
   const message = objectOf(record.message);
   const time = stringOf(record.timestamp) || undefined;
-  // A fork gives its copies new uuids, and keeps their times.
-  const key = time ?? (stringOf(record.uuid) || `${sessionIdOf(record)}:${line}`);
+  const key = `${stringOf(record.uuid) || `${sessionIdOf(record)}:${line}`} ${time}`;
   const subagent = record.isSidechain ? stringOf(record.agentId) || "inline" : stringOf(record.parent_tool_use_id);
   const version = record.version ?? record.claude_code_version;
   if (typeof version === "string") session.version = version;
@@ -31,7 +30,7 @@ export function claudeCodeOrigin(record: Json, session: Session, line: number): 
   // A resumed session starts with a copy of the first message, or of the summary that took its place.
   const { marks } = session;
   if (record.type === "user" && !subagent && (record.isCompactSummary || !marks.some(isStart))) {
-    marks.push(markOf("start", stringOf(record.uuid), key, textOf(message.content)));
+    marks.push(markOf("start", key, textOf(message.content)));
   }
   return { session, line, key, time, model: session.model, subagent: subagent || undefined };
 }

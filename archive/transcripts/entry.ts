@@ -68,6 +68,13 @@ export function idOf(...parts: string[]): string {
   return hash("sha256", parts.join("\0")).slice(0, 20);
 }
 
+/** The same in every copy of the conversation. A provider's id for a call outlives even a fork that renames the lines. */
+export function entryId(entry: Entry): string {
+  const call = "id" in entry ? entry.id : "";
+  if (call.length >= 24) return idOf(entry.type, call, String(entry.time));
+  return idOf(entry.type, entry.key, call, "text" in entry ? entry.text : "");
+}
+
 export function markOf(kind: "start" | "session", ...parts: string[]): string {
   return `${kind}:${idOf(...parts)}`;
 }

@@ -1,13 +1,13 @@
 import { readdirSync, realpathSync, type Stats, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { errno, type Problem } from "../../workspace/errors.ts";
 import { isWithin, type Lab, ownFiles } from "../../workspace/lab.ts";
 
 export interface TranscriptFile {
   /** A real path. */
   path: string;
-  stat: Stats;
+  stat: Pick<Stats, "ino" | "size" | "mtimeMs" | "ctimeMs">;
 }
 
 export interface Listing {
@@ -47,7 +47,8 @@ export function transcriptFiles(lab: Lab, paths: readonly string[]): Listing {
   const own = new Set(ownFiles.map((name) => join(lab, name)));
   const visit = (path: string): void => {
     const stat = statSync(path);
-    if (stat.isFile()) files.set(path, { path, stat });
+    const { ino, size, mtimeMs, ctimeMs } = stat;
+    if (stat.isFile()) files.set(path, { path, stat: { ino, size, mtimeMs, ctimeMs } });
     if (!stat.isDirectory()) return;
     for (const entry of readdirSync(path, { withFileTypes: true })) {
       const inside = join(path, entry.name);
@@ -58,13 +59,13 @@ export function transcriptFiles(lab: Lab, paths: readonly string[]): Listing {
   };
   // No link is followed: what lies in a named folder is reached without it.
   const noteLink = (link: string): void => {
-    if (!isLines.test(link) || roots.some((root) => isWithin(realpathSync(link), root))) return;
+    if (!isLines.test(link) && !statSync(link, { throwIfNoEntry: false })?.isDirectory()) return;
+    if (roots.some((root) => isWithin(realpathSync(link), root))) return;
     const message = "This link leads out of the named folders, and was not followed.";
     skipped.push({ code: "link-leads-out", at: { file: link }, message, hint: "Name its folder too." });
   };
   for (const root of roots) attempt(root, () => visit(root));
-  const rank = ({ path }: TranscriptFile): number => Number(basename(path).startsWith("agent-"));
-  const order = (a: TranscriptFile, b: TranscriptFile): number =>
-    rank(a) - rank(b) || a.stat.mtimeMs - b.stat.mtimeMs || (a.path < b.path ? -1 : 1);
-  return { files: [...files.values()].sort(order), skipped };
+  const found = [...files.values()].sort((a, b) => a.stat.mtimeMs - b.stat.mtimeMs || (a.path < b.path ? -1 : 1));
+  const isSubagent = ({ path }: TranscriptFile): boolean => /\/agent-[^/]*$/.test(path);
+  return { files: [...found.filter((file) => !isSubagent(file)), ...found.filter(isSubagent)], skipped };
 }

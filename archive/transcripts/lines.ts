@@ -3,6 +3,9 @@ import { closeSync, constants, openSync, readSync } from "node:fs";
 const chunkBytes = 2 ** 20;
 export const mostLineMegabytes = 32;
 
+/** A new buffer for each of many small files would keep the collector busy. */
+const spare: Buffer[] = [];
+
 export interface Line {
   /** Undefined if it is too long to hold. */
   text: string | undefined;
@@ -13,8 +16,8 @@ export interface Line {
 /** A file's lines from an offset on. A link that has taken the file's place is not followed. */
 export function* linesOf(file: string, from: number): Generator<Line> {
   const descriptor = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  const buffer = spare.pop() ?? Buffer.allocUnsafeSlow(chunkBytes);
   try {
-    const buffer = Buffer.allocUnsafeSlow(chunkBytes);
     let begun: Buffer[] = [];
     let begunBytes = 0;
     const isTooLong = (): boolean => begunBytes > mostLineMegabytes * 2 ** 20;
@@ -39,6 +42,7 @@ export function* linesOf(file: string, from: number): Generator<Line> {
     }
     if (begunBytes > 0) yield { text: finish(Buffer.alloc(0)), end: undefined };
   } finally {
+    spare.push(buffer);
     closeSync(descriptor);
   }
 }

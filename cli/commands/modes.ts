@@ -70,7 +70,7 @@ export async function run(options: Common & { all?: boolean; export?: string }, 
   if (options.export === undefined) return show(mode, lab);
   const [{ exportCases }, { masker }] = await Promise.all([
     import("../../archive/failures/export.ts"),
-    import("../../archive/failures/mine.ts"),
+    import("../../archive/failures/mask.ts"),
   ]);
   const exported = await exportCases(mode, failures, resolve(options.export), masker(settings));
   return {
