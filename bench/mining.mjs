@@ -20,6 +20,12 @@ const parse = `for (const name of fs.readdirSync(process.argv[1])) {
     JSON.parse(bytes.toString("utf8", start, end));
 }`;
 
+const stream = `(async () => {
+  for (const name of fs.readdirSync(process.argv[1]))
+    for await (const line of readline.createInterface(fs.createReadStream(path.join(process.argv[1], name))))
+      JSON.parse(line);
+})()`;
+
 /** Another conversation. Its paths differ too, so that masking one copy does not serve for the next. */
 function copyOf(text, copy) {
   const tag = copy.toString(16).padStart(8, "0");
@@ -58,7 +64,8 @@ try {
   }
 
   const steps = {
-    "parsing alone": () => once(["-e", parse, transcripts]),
+    "parsing alone, streamed with readline": () => once(["-e", stream, transcripts]),
+    "parsing alone, whole files": () => once(["-e", parse, transcripts]),
     "first pass": () => {
       for (const made of ["archive", ".cache"]) rmSync(join(lab, made), { recursive: true, force: true });
       return once([main, "mine"]);
@@ -73,7 +80,7 @@ try {
   console.log(
     `Node ${process.version}, ${cpus().length} × ${cpus()[0].model}, load ${loadavg()[0].toFixed(1)}; median of ${runs}`,
   );
-  console.log(`${megabytes} MB. ${rounds[0][1].said}\n\n| | wall s | CPU s | peak MB |\n| --- | --- | --- | --- |`);
+  console.log(`${megabytes} MB. ${rounds[0][2].said}\n\n| | wall s | CPU s | peak MB |\n| --- | --- | --- | --- |`);
   for (const [step, name] of Object.keys(steps).entries()) {
     const median = (at) => rounds.map((round) => round[step].figures[at]).sort((a, b) => a - b)[runs >> 1];
     console.log(`| ${name} | ${median(0).toFixed(2)} | ${median(1).toFixed(2)} | ${median(2).toFixed(0)} |`);

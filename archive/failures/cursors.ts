@@ -101,6 +101,13 @@ export class Cursors {
     };
   }
 
+  /** A run over all the named folders has ended. Files that are gone from them are forgotten. */
+  finish(files: readonly TranscriptFile[], now: Date): void {
+    const paths = new Set(files.map(({ path }) => path));
+    for (const path of Object.keys(this.#cursors)) if (!paths.has(path)) delete this.#cursors[path];
+    this.ran = +now;
+  }
+
   /** All that the cursors have passed must be in the log by now. */
   async save(): Promise<void> {
     const file = failuresFile(this.#lab);

@@ -59,9 +59,10 @@ export async function mine(
     if (model !== undefined && asked && unasked.length > 0) {
       await save(scanned);
       mined.miner = await (await import("./miner.ts")).askMiner(mining, settings, unasked, asked, model);
+      if (whole) asked.finish(files, now);
       await save(asked);
     }
-    if (whole && !signal.aborted) scanned.ran = +now;
+    if (whole && !signal.aborted) scanned.finish(files, now);
     await save(scanned);
     if (mined.failures.length > 0) mined.modes = modesOf(failures.all.values(), settings, now);
     return mined;

@@ -8,6 +8,8 @@ const telling = [
   /^\W{0,6}(FAIL(ED)?|not ok)\b|\b[1-9]\d* (tests? )?fail(ed|ing)\b/m,
   /\b(error|failed|cannot|can't|could not|couldn't|unable to|not found|denied|invalid|unknown|unrecognized)\b/i,
 ];
+/** The end of a huge output says how it ended. */
+const mostSearched = 40_000;
 const anyWords = /^(?!Exit code \d|Return code: |`{3})[^\n]*\p{L}/mu;
 
 export const lineStart = (text: string, at: number): number => (at > 0 ? text.lastIndexOf("\n", at - 1) + 1 : 0);
@@ -15,9 +17,10 @@ export const lineStart = (text: string, at: number): number => (at > 0 ? text.la
 /** Where the line starts that tells most about an error. Undefined if none tells anything. */
 export function tellingLine(text: string): number | undefined {
   if (text.startsWith("<tool_use_error>")) return 0;
+  const from = Math.max(0, text.length - mostSearched);
   for (const pattern of telling) {
-    const at = text.search(pattern);
-    if (at >= 0) return lineStart(text, at);
+    const at = text.slice(from).search(pattern);
+    if (at >= 0) return lineStart(text, from + at);
   }
   return undefined;
 }

@@ -77,7 +77,8 @@ export async function scan(mining: Mining, files: readonly TranscriptFile[], cur
       cursors.move(file, transcript.bookmark, state);
     };
     for (const entry of transcript.entries()) {
-      if (entry.session.program === "claude-code") sessions.add(entry.session);
+      // Until its first message is written, a resumed session can't be told from a new one.
+      if (entry.session.program === "claude-code" && entry.type !== "injected") sessions.add(entry.session);
       for (const sign of detector.see(entry)) {
         const { id, kind } = sign;
         if (!met.has(id) && !meetAgain(mining, file, entry, id)) {

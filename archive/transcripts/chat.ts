@@ -6,14 +6,19 @@ import { contentsOf, textOf } from "./message.ts";
 // gptme writes a tool's result as a system message, in these words.
 const ran =
   /^(?:Ran (?:allowlisted )?command|Command (timed out|killed|interrupted))[^\n`]*(?:`([^\n]*)`|\s*`{3,}\w*\n([\s\S]*?)\n`{3})?/;
-const returned = /(?:^|\n)Return code: -?[1-9]\d*\s*$/;
+const returned = /^Return code: -?[1-9]\d*\s*$/m;
 const declined = /^(Execution declined by user|Declined by user|(\w+ )?aborted: user|Command denied)/i;
-const raised = /^Error (?:executing tool '([^']+)'|during execution)|^Exception during execution on line/m;
+const raised = /^Executed [\s\S]*\nException during execution on line/;
 
 /** A plain log has no flag for a failure, so only a result that opens or ends as one counts. */
 const opensFailed =
   /^\s*((\w*(Error|Exception)|error|ERROR|fatal)(:| executing| during)|Traceback \(most|\{\s*"error":\s*["{])/;
 const exited = /^\W*(exit(ed with)?|return)[ _]?(code|status)\W{1,4}[1-9]\d*\W*$/im;
+
+function readsAsFailed(text: string): boolean {
+  const ends = text.length > 400 ? `${text.slice(0, 200)} … ${text.slice(-200)}` : text;
+  return opensFailed.test(ends) || exited.test(ends.replace(/```[\s\S]*(```|$)/, ""));
+}
 
 export function isChat(record: Json): boolean {
   return typeof record.role === "string" && ("content" in record || "tool_calls" in record);
@@ -50,7 +55,7 @@ export function chatOrigin(record: Json, session: ChatSession, line: number): Or
   return { session, line, key: isExact ? String(time) : (session.past ?? ""), time, model: session.model };
 }
 
-function systemContents(record: Json, text: string): Content[] {
+function systemContents(record: Json, text: string, { marks }: Session): Content[] {
   const metadata = objectOf(record.metadata);
   if (metadata.max_steps_stop === true) return [{ type: "cut-off", text }];
   if (text === "Interrupted by user") return [{ type: "interrupted", text }];
@@ -59,32 +64,34 @@ function systemContents(record: Json, text: string): Content[] {
   if (shell) {
     const [header, ending, inline, block] = shell;
     if (ending === "interrupted") return [{ type: "interrupted", text: "Command interrupted" }];
-    const failed = !!ending || returned.test(text.slice(-40));
+    const failed = !!ending || returned.test(text.slice(text.lastIndexOf("```") + 1));
     return [
       { type: "call", id, tool: "shell", input: { command: inline ?? block ?? "" } },
       { type: "result", id, text: ending ? text : text.slice(header.length), failed },
     ];
   }
-  const error = raised.exec(text);
-  const failed = declined.test(text) || (!!error && (error.index === 0 || text.startsWith("Executed")));
+  // What comes before a person's first message is the system prompt.
+  const failed = marks.length > 0 && (declined.test(text) || raised.test(text) || readsAsFailed(text));
   if (!failed && !id && !metadata.tool) return [{ type: "injected", text }];
   return [
-    { type: "call", id, tool: stringOf(metadata.tool) || (error?.[1] ?? ""), input: undefined },
+    {
+      type: "call",
+      id,
+      tool: stringOf(metadata.tool) || (/^Error executing tool '([^']+)'/.exec(text)?.[1] ?? ""),
+      input: undefined,
+    },
     { type: "result", id, text, failed },
   ];
 }
 
-export function chatContents(record: Json): Content[] {
+export function chatContents(record: Json, { session }: Origin): Content[] {
   const role = roleOf(record);
   if (isPerson(role)) return contentsOf(record, "person");
   if (role === "assistant" || role === "ai" || role === "model") return contentsOf(record, "assistant");
   const text = textOf(record.content);
-  if (role !== "tool" && role !== "function") return systemContents(record, text);
+  if (role !== "tool" && role !== "function") return systemContents(record, text, session);
   const flagged = record.is_error ?? (record.status === "error" || undefined);
-  const failed =
-    flagged === undefined
-      ? opensFailed.test(text) || exited.test(`${text.slice(0, 40)}\n${text.slice(-40)}`)
-      : !!flagged;
+  const failed = flagged === undefined ? readsAsFailed(text) : !!flagged;
   const id = stringOf(record.tool_call_id ?? record.call_id);
   const result: Content = { type: "result", id, text, failed };
   return id ? [result] : [{ type: "call", id, tool: stringOf(record.name), input: undefined }, result];

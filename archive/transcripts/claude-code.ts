@@ -43,7 +43,7 @@ function attached(attachment: Json): Content[] {
     return contentsOf({ content: attachment.prompt }, isTyped ? "person" : "harness");
   }
   const hook = type.startsWith("hook_") ? stringOf(attachment.hookName) || type : undefined;
-  const text = textOf(attachment.content ?? attachment.blockingError ?? attachment.stderr);
+  const text = textOf(attachment.content ?? attachment.text ?? attachment.blockingError ?? attachment.stderr);
   return text ? [{ type: "injected", text, hook }] : [];
 }
 

@@ -124,7 +124,7 @@ export class Transcript {
     const origin = chatOrigin(record, this.#enter("chat", chatIdOf(record) || this.#id, false), this.#line);
     const usage = record.usage ?? objectOf(record.metadata).usage;
     if (isObject(usage)) this.#count(origin, usage, origin.key);
-    return [origin, chatContents(record)];
+    return [origin, chatContents(record, origin)];
   }
 
   #enter(program: Session["program"], id: string, goesOn: boolean): Session {

@@ -88,6 +88,16 @@ test("moving, replacing, resuming and losing the cache or the log lose nothing a
   expect(await quotes(folder)).toHaveLength(4);
 });
 
+test("a resumed session that is mined before its history is written is still one conversation", async () => {
+  const first = session("a").user("Go").fail("x", "error: one");
+  const hook = jsonl([{ type: "attachment", sessionId: "b", attachment: { type: "hook_success", content: "Hi" } }]);
+  const folder = miningLab({ "a.jsonl": first, "b.jsonl": hook });
+  await run(folder);
+  const resumed = first.fail("x", "error: two").records.map((record) => ({ ...record, sessionId: "b" }));
+  appendFileSync(join(folder, "logs/b.jsonl"), jsonl(resumed));
+  expect((await run(folder)).failures).toMatchObject([{ conversation: stored(folder)[0].conversation }]);
+});
+
 test("a writer that died at any point of the log is made good", async () => {
   const folder = miningLab({ "a.jsonl": session("a").user("Go").fail("x", "error: one").fail("y", "error: two") });
   const { failures } = await run(folder);
