@@ -3,8 +3,8 @@ export type Tone = "good" | "bad" | "open" | "neutral";
 
 const words: Record<Exclude<Tone, "neutral">, string[]> = {
   good: ["helps", "meets", "no-harm", "gained", "held"],
-  bad: ["harms", "misses", "refuted", "damaged", "lost", "short", "did-not-hold", "withdrawn"],
-  open: ["inconclusive", "paused", "too-early"],
+  bad: ["harms", "misses", "killed", "refuted", "damaged", "lost", "short", "did-not-hold", "withdrawn"],
+  open: ["inconclusive", "paused", "too-early", "question"],
 };
 
 export function toneOf(word: string): Tone {

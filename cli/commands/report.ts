@@ -51,7 +51,7 @@ export async function run(options: Common & { out?: string }, id: string | undef
 async function alone(source: Source, press: Press, out: string, id: string): Promise<Written> {
   const { page } = await studyPage(source, id);
   const file = pageName.test(out) ? out : join(out, `${id}.html`);
-  await writePage(file, press.print(page, press.nameOf("study", id), "alone"));
+  await writePage(file, press.print(page, press.nameOf(id), "alone"));
   return { open: file, pages: [file], removed: [] };
 }
 

@@ -1,6 +1,5 @@
 import { basename } from "node:path";
 import type { Lab } from "../../workspace/lab.ts";
-import { counted } from "../numbers.ts";
 import { toneOf } from "../tone.ts";
 import { type Content, html } from "./html.ts";
 import type { Page } from "./page.ts";
@@ -13,8 +12,8 @@ export interface Entry {
   /** Its verdict, or else its state. */
   standing: string;
   answer: string;
-  warnings: number;
-  deviations: number;
+  /** What a reader should know of before relying on it. */
+  doubts: string[];
   /** A damaged study has no page and no time. */
   file?: string;
   since?: string;
@@ -36,12 +35,8 @@ export function overviewPage(lab: Lab, entries: readonly Entry[], now: Date, mor
   };
 }
 
-function entry({ study, title, standing, answer, warnings, deviations, file, since }: Entry): Content {
-  const facts = [
-    title !== study && study,
-    warnings > 0 && counted(warnings, "warning"),
-    deviations > 0 && counted(deviations, "deviation"),
-  ].filter(Boolean);
+function entry({ study, title, standing, answer, doubts, file, since }: Entry): Content {
+  const flags = doubts.map((doubt) => html` ${badge(doubt, "open")}`);
   return html`<li>${badge(standing)}<div>${file ? html`<a href="${file}">${title}</a>` : html`<strong>${title}</strong>`}
-<p>${answer}</p>${since && note([facts.map((fact) => `${fact} · `), time(since)])}</div></li>\n`;
+<p>${answer}</p>${since && note([title !== study && `${study} · `, time(since), flags])}</div></li>\n`;
 }

@@ -13,11 +13,11 @@ export class Press {
     this.#guard = guard;
   }
 
-  /** A file's name for an id. One that is no plain word, or gives something away, is replaced by its hash. */
-  nameOf(kind: "study" | "handoff", id: string): string {
-    const name = `${kind}-${id}.html`;
+  /** The name of a study's page. An id that is no plain word, or gives something away, is replaced by its hash. */
+  nameOf(id: string): string {
+    const name = `study-${id}.html`;
     const isFit = /^[\w.-]{1,120}$/.test(id) && this.#guard.leaks(id, `report/${name}`).length === 0;
-    return isFit ? name : `${kind}-${hexOf(digestOf(id)).slice(0, 16)}.html`;
+    return isFit ? name : `study-${hexOf(digestOf(id)).slice(0, 16)}.html`;
   }
 
   /** A page that stands alone has its `name` only for the allow-list's sake. */

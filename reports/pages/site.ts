@@ -1,11 +1,12 @@
-import { fieldChecks } from "../../archive/field/checks.ts";
 import { spendingOf } from "../../models/spending.ts";
 import { studyIds } from "../../workspace/lab.ts";
+import { funnelOf } from "../funnel.ts";
+import { counted } from "../numbers.ts";
 import { type Entry, overviewPage } from "./overview.ts";
 import type { Press } from "./press.ts";
 import { type Source, sectionOf } from "./source.ts";
 import { studyPage } from "./study.ts";
-import { fieldBody, spendingBody } from "./summaries.ts";
+import { fieldBody, funnelBody, handoffsBody, spendingBody } from "./summaries.ts";
 
 /** Each page's text by its file's name. The first page comes last, so that it never links to one not yet written. */
 export async function siteOf(source: Source, press: Press, now: Date): Promise<Map<string, string>> {
@@ -14,7 +15,7 @@ export async function siteOf(source: Source, press: Press, now: Date): Promise<M
   for (const id of studyIds(source.lab)) {
     try {
       const { page, findings, study } = await studyPage(source, id);
-      const file = press.nameOf("study", id);
+      const file = press.nameOf(id);
       pages.set(file, press.print(page, file, "site"));
       const { paused, stages, lastAt } = study.state;
       entries.push({
@@ -22,8 +23,11 @@ export async function siteOf(source: Source, press: Press, now: Date): Promise<M
         title: page.title,
         standing: findings.verdict ?? (paused ? "paused" : stages.size > 0 ? "under-way" : "registered"),
         answer: findings.answer.split("\n")[0] ?? "",
-        warnings: findings.warnings.length,
-        deviations: findings.deviations.length,
+        doubts: [
+          ...(findings.warnings.length > 0 ? [counted(findings.warnings.length, "warning")] : []),
+          ...(findings.deviations.length > 0 ? [counted(findings.deviations.length, "deviation")] : []),
+          ...(source.checks(id).value?.some(({ verdict }) => verdict === "did-not-hold") ? ["did not hold in production"] : []),
+        ],
         file,
         since: findings.ended ?? lastAt,
       });
@@ -33,13 +37,14 @@ export async function siteOf(source: Source, press: Press, now: Date): Promise<M
         title: id,
         standing: "damaged",
         answer: source.damage(error),
-        warnings: 0,
-        deviations: 0,
+        doubts: [],
       });
     }
   }
   const overview = overviewPage(source.lab, entries, now, [
-    ...sectionOf("Field checks", source.read(fieldChecks), fieldBody),
+    ...sectionOf("Hand-offs", source.handoffs(), handoffsBody),
+    ...sectionOf("Field checks", source.checks(), fieldBody),
+    ...sectionOf("From failures to verdicts", source.read(funnelOf), funnelBody),
     ...sectionOf("Spending", source.read(spendingOf), spendingBody),
   ]);
   return pages.set("index.html", press.print(overview, "index.html", "site"));

@@ -1,4 +1,7 @@
 import { relative } from "node:path";
+import type { FieldCheck } from "../../archive/field/check.ts";
+import { fieldChecks } from "../../archive/field/checks.ts";
+import { type Handoff, handoffs } from "../../archive/handoffs/handoffs.ts";
 import type { Study } from "../../studies/study.ts";
 import { LabError, type Problem } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
@@ -14,6 +17,8 @@ type Notice = (study: Study) => Promise<string | undefined>;
 export class Source {
   readonly lab: Lab;
   readonly notice: Notice;
+  #checks?: Read<FieldCheck[]>;
+  #handoffs?: Read<Handoff[]>;
   readonly #damaged = new Map<string, Problem>();
 
   constructor(lab: Lab, notice: Notice) {
@@ -34,6 +39,17 @@ export class Source {
     return words;
   }
 
+  /** Those of one study, or all. */
+  checks(study?: string): Read<FieldCheck[]> {
+    this.#checks ??= this.read(fieldChecks);
+    return only(study, this.#checks);
+  }
+
+  handoffs(study?: string): Read<Handoff[]> {
+    this.#handoffs ??= this.read(handoffs);
+    return only(study, this.#handoffs);
+  }
+
   read<T>(read: (lab: Lab) => T): Read<T> {
     try {
       return { value: read(this.lab) };
@@ -41,6 +57,10 @@ export class Source {
       return { damage: this.damage(error) };
     }
   }
+}
+
+function only<T extends { study: string }>(study: string | undefined, read: Read<T[]>): Read<T[]> {
+  return study && read.value ? { value: read.value.filter((each) => each.study === study) } : read;
 }
 
 /** No section, where there is nothing to show. */

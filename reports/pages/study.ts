@@ -1,6 +1,7 @@
-import { fieldChecks } from "../../archive/field/checks.ts";
 import { inspect } from "../../studies/integrity.ts";
 import type { Study } from "../../studies/study.ts";
+import { holds } from "../../studies/verdicts/combine.ts";
+import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { Refusal } from "../../workspace/errors.ts";
 import { checkSentence } from "../field/check.ts";
 import { type Findings, findingsOf } from "../findings/findings.ts";
@@ -13,7 +14,7 @@ import type { Page } from "./page.ts";
 import { pairsSection } from "./pairs.ts";
 import { proseOf } from "./prose.ts";
 import { type Source, sectionOf } from "./source.ts";
-import { fieldBody } from "./summaries.ts";
+import { fieldBody, handoffsBody } from "./summaries.ts";
 import { type Moment, momentOf, timeline } from "./timeline.ts";
 
 /** A study's findings, word for word, with its figures, timeline and pairs. Throws if the study is damaged. */
@@ -25,13 +26,13 @@ export async function studyPage(source: Source, id: string): Promise<{ page: Pag
   });
   if (problems[0]) throw new Refusal(problems[0]);
   const findings = findingsOf(study);
-  const checks = source.read((lab) => fieldChecks(lab).filter((check) => check.study === id));
+  const checks = source.checks(id);
   // What happened later is no part of the findings, and a reader must not miss it.
   const failed = (checks.value ?? []).filter(({ verdict }) => verdict === "did-not-hold");
   const news = [await source.notice(study), ...failed.map((check) => `In production, ${checkSentence(check)}`)];
   const { title, opening, sections } = proseOf(findingsText(findings));
   const figures = findings.stages.flatMap((stage) =>
-    stage.comparisons.map((comparison) => ({ comparison, stage: stage.id, discounted: discountOf(stage) })),
+    stage.comparisons.map((comparison) => ({ comparison, stage: stage.id, discounted: discountOf(findings, stage, comparison) })),
   );
   const page = {
     title,
@@ -39,6 +40,7 @@ export async function studyPage(source: Source, id: string): Promise<{ page: Pag
     opening: html`${news.map((line) => line && html`<blockquote><p>${line}</p></blockquote>`)}<div class="answer ${toneOf(findings.verdict ?? "")}">${opening}</div>`,
     sections: [
       ...(figures.length > 0 ? [{ title: "Effects", body: effects(figures) }] : []),
+      ...sectionOf("Hand-offs", source.handoffs(id), handoffsBody),
       ...sectionOf("Field checks", checks, fieldBody),
       ...sections,
       timeline(moments, findings.deviations),
@@ -48,7 +50,10 @@ export async function studyPage(source: Source, id: string): Promise<{ page: Pag
   return { page, findings, study };
 }
 
-function discountOf({ verdict, role }: StageFindings): string | undefined {
+/** A figure must not look like a pass if the critic, an amendment or a later stage has undone it. */
+function discountOf({ arms }: Findings, { verdict, role, passed }: StageFindings, own: Comparison): string | undefined {
   if (verdict === "void") return "void: not evidence";
-  return role === "pilot" ? "pilot: proves nothing" : undefined;
+  if (role === "pilot") return "pilot: proves nothing";
+  const stands = arms.find(({ arm }) => arm === own.arm)?.verdict;
+  return stands && !holds(stands) && passed.includes(own.arm) ? `${own.verdict} here, ${stands} in the end` : undefined;
 }

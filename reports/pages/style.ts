@@ -103,7 +103,11 @@ summary .note, h3 .note, figcaption .note { margin-left: .4rem; }
 .entries > li + li { border-top: 1px solid var(--line); }
 .entries a { font-weight: 600; }
 .entries p { margin: .15rem 0 0; }
-.bar { min-width: 5rem; margin-top: .3rem; fill: var(--link); }
+.funnel { width: 100%; }
+.funnel th, .funnel td { border: 0; vertical-align: middle; }
+.funnel th { width: 8.5rem; }
+.funnel th + td { width: 1%; text-align: right; font-weight: 600; }
+.funnel rect { fill: var(--link); }
 
 @media (max-width: 42rem) {
   body { padding: 1.25rem 1rem 3rem; }

@@ -1,10 +1,37 @@
 import type { FieldCheck } from "../../archive/field/check.ts";
+import { type Handoff, openQuestions, withdrawalOf } from "../../archive/handoffs/handoffs.ts";
 import { addDollars } from "../../models/price.ts";
 import type { Spending } from "../../models/spending.ts";
 import { checkLines } from "../field/check.ts";
+import type { Funnel } from "../funnel.ts";
 import { counted, dollarsText } from "../numbers.ts";
 import { type Content, html } from "./html.ts";
-import { badge, list, note, table } from "./parts.ts";
+import { badge, list, note, table, time } from "./parts.ts";
+
+export function funnelBody(funnel: Funnel): Content {
+  const steps: [string, number][] = Object.entries(funnel);
+  const most = Math.max(...steps.map(([, count]) => count));
+  const row = ([name, count]: [string, number]): Content =>
+    html`<tr><th scope="row">${name}</th><td>${count}</td>
+<td><svg height="14" aria-hidden="true"><rect width="${count > 0 ? Math.max(0.5, (100 * count) / most) : 0}%" height="14" rx="3"/></svg></td></tr>\n`;
+  return most > 0 && html`<table class="funnel"><tbody>${steps.map(row)}</tbody></table>`;
+}
+
+export function handoffsBody(all: readonly Handoff[]): Content {
+  const items = all.toReversed().map((handoff) => {
+    const { id, title, status, since, waived, shipped, ticket, history } = handoff;
+    const lines = [
+      withdrawalOf(handoff),
+      waived.length > 0 && `Waived: ${waived.join(", ")}.`,
+      status === "declined" && history.findLast((event) => event.type === "declined")?.reason,
+      ...(status === "question" ? openQuestions(handoff).map((question) => `Asked: ${question}`) : []),
+    ];
+    const facts = [id, shipped && `shipped in ${shipped.release}`, ticket].map((fact) => fact && `${fact} · `);
+    return html`<li>${badge(status)}<div><strong>${title}</strong>
+${lines.map((line) => line && html`<p>${line}</p>`)}${note([facts, time(since)])}</div></li>\n`;
+  });
+  return items.length > 0 && html`<ul class="entries">${items}</ul>`;
+}
 
 export function fieldBody(checks: readonly FieldCheck[]): Content {
   const items = checks.map((check) => {

@@ -24,6 +24,10 @@ export function momentOf(event: Recorded): Moment | undefined {
       return moment(`Paused. ${event.message}`, "open");
     case "resumed":
       return moment("Resumed.");
+    case "reviewed":
+      return moment(`Reviewed by ${event.model}.`);
+    case "critiqued":
+      return event.refutes ? moment(`The critic refuted "${event.arm}".`, "bad") : moment(`The critic let "${event.arm}" stand.`);
     case "concluded":
       return moment(`Ended: ${event.verdict}.`, toneOf(event.verdict));
     default:

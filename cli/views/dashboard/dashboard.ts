@@ -84,7 +84,7 @@ export class Dashboard {
     const path = this.#levels.map(({ screen }) => screen.name).join(" › ");
     // In a low terminal, what is above the body gives way to it.
     const wanted: Line[] = [[{ text: path, bold: true }], [], ...(head?.(width) ?? [])];
-    const above = wanted.length <= height / 2 ? wanted : wanted.slice(0, Number(height > 2));
+    const above = wanted.slice(0, height > 6 ? Math.floor(height / 2) : Number(height > 2));
     const page = Math.max(1, height - above.length - 1);
     const length = items?.length ?? level.laid.lines.length;
     this.#page = page;

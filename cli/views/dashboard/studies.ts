@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { markRead } from "../../../archive/read.ts";
 import { findingsOf } from "../../../reports/findings/findings.ts";
 import { findingsText } from "../../../reports/findings/text.ts";
 import { dollarsText } from "../../../reports/numbers.ts";
@@ -13,7 +14,7 @@ import { trialsScreen } from "./trials.ts";
 
 const barWidth = 12;
 
-export function studiesScreen({ lab, statuses, notes }: Roster): Screen {
+export function studiesScreen({ lab, statuses, notes, read }: Roster): Screen {
   const longest = statuses.reduce((most, { study }) => Math.max(most, study.length), 5);
   const hasCost = statuses.some(({ dollars }) => dollars);
   // A narrow terminal loses the columns that matter least.
@@ -28,14 +29,16 @@ export function studiesScreen({ lab, statuses, notes }: Roster): Screen {
   return {
     name: basename(lab),
     head: (width) => [
-      ...notes.flatMap(({ text, tone }) => wrapped(text, width, { tone })),
-      ...(notes.length > 0 ? [[]] : []),
+      ...notes.flatMap((note) => wrapped(note.text, width, note)),
+      [],
       statuses.length > 0
         ? laid(width, title("study"), title("standing"), title(""), title("since"), title("cost"))
         : [{ text: "No study is registered. `lab register FILE` adds one." }],
     ],
     items: statuses.map((status) => {
       const { study, state, verdict, since, dollars } = status;
+      const isUnread = verdict !== null && read.get(study) !== since;
+      const detail = isUnread ? { text: "unread", bold: true } : { text: detailOf(status) };
       const standing = { text: verdict ?? state, tone: toneOf(verdict ?? state) };
       const [time, cost] = [
         { text: since ? timeText(since) : "" },
@@ -43,7 +46,7 @@ export function studiesScreen({ lab, statuses, notes }: Roster): Screen {
       ];
       return {
         key: study,
-        line: (width) => laid(width, { text: study }, standing, { text: detailOf(status) }, time, cost),
+        line: (width) => laid(width, { text: study }, standing, detail, time, cost),
         open: () => studyScreen(lab, study),
       };
     }),
@@ -60,6 +63,7 @@ function detailOf({ pause, problem, stage, trials }: Status): string {
 function studyScreen(lab: Lab, id: string): Screen {
   const study = openIntact(lab, id);
   const findings = findingsOf(study);
+  markRead(lab, id, findings.ended);
   const markdown = findingsText(findings);
   return {
     name: id,

@@ -27,7 +27,7 @@ export function trialsScreen(study: Study, kind?: "notable" | "all"): Screen {
     open: () => trialScreen(study, sides, row),
   });
   const items = isAll
-    ? found.trials.map((row) => item(row.stop, outcomesText(study, row).join(", ") || "withheld", [row], row))
+    ? found.trials.map((row) => item(row.stop, outcomesText(study, row).join(", ") || "no outcome shown", [row], row))
     : notables.map(({ result, outcome, baseline, arm }) =>
         item(result, outcome, baseline ? [baseline, arm] : [arm], arm),
       );
@@ -57,7 +57,8 @@ function trialScreen(study: Study, rows: readonly TrialRow[], own: TrialRow): Sc
     const isBeside = read.length > 1 && width >= sideBySideWidth;
     const room = isBeside ? Math.floor((width - 3) / 2) : width;
     const sides = read.map(({ row, output, stderr, transcript }) => [
-      ...wrapped([row.arm, ...outcomesText(study, row)].join(" · "), room, { bold: true }),
+      ...wrapped(row.arm, room, { bold: true }),
+      ...outcomesText(study, row).flatMap((outcome) => wrapped(outcome, room)),
       ...(row.stop === "completed"
         ? []
         : wrapped(`${row.stop}${row.error ? `: ${row.error}` : ""}`, room, { tone: "bad" })),
