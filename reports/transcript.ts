@@ -1,4 +1,4 @@
-import type { Call, Json } from "../models/call.ts";
+import type { Call } from "../models/call.ts";
 import { textsIn } from "../models/content.ts";
 import { isObject } from "../models/json.ts";
 
@@ -12,15 +12,27 @@ export function transcriptOf(calls: readonly Call[]): Turn[] {
   const turns: Turn[] = [];
   const seen = new Set<string>();
   const replies = new Set<string>();
+  let earlier: unknown[] = [];
   for (const { endpoint, request, alias, text, toolCalls, failure } of calls) {
     if (endpoint === "count-tokens") continue;
-    for (const [place, turn] of messagesOf(request).entries()) {
+    const messages = [
+      request.system ?? request.instructions ?? "",
+      ...[request.messages ?? request.input ?? []].flat(),
+    ];
+    for (const [place, message] of messages.entries()) {
+      // Stored calls share their messages, so a long history is passed over without being read.
+      if (message === earlier[place]) continue;
+      const turn = {
+        speaker: place === 0 ? "system" : speakerOf(message),
+        text: textsIn({ input: message }).join("\n"),
+      };
       const key = JSON.stringify([place, turn]);
       // The history repeats the model's replies, which are told as they came.
       const isEcho = turn.speaker === "assistant" && [...replies].some((reply) => turn.text.includes(reply));
       if (!seen.has(key) && !isEcho) turns.push(turn);
       seen.add(key);
     }
+    earlier = messages;
     turns.push({ speaker: `model ${alias}`, text });
     for (const { name, input } of toolCalls) {
       turns.push({ speaker: `model ${alias} calls ${name}`, text: JSON.stringify(input, null, 2) ?? "" });
@@ -29,14 +41,6 @@ export function transcriptOf(calls: readonly Call[]): Turn[] {
     for (const reply of [text.trim(), ...toolCalls.map(({ name }) => name)]) if (reply) replies.add(reply);
   }
   return turns.filter(({ text }) => text.trim());
-}
-
-function messagesOf({ system, instructions, messages, input }: Json): Turn[] {
-  const textOf = (part: unknown): string => textsIn({ input: part }).join("\n");
-  return [
-    { speaker: "system", text: textOf([system, instructions]) },
-    ...[messages ?? input ?? []].flat().map((message) => ({ speaker: speakerOf(message), text: textOf(message) })),
-  ];
 }
 
 /** OpenAI's Responses API gives tool calls and their results no role, and Anthropic's gives results the user's. */

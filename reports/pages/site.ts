@@ -26,7 +26,9 @@ export async function siteOf(source: Source, press: Press, now: Date): Promise<M
         doubts: [
           ...(findings.warnings.length > 0 ? [counted(findings.warnings.length, "warning")] : []),
           ...(findings.deviations.length > 0 ? [counted(findings.deviations.length, "deviation")] : []),
-          ...(source.checks(id).value?.some(({ verdict }) => verdict === "did-not-hold") ? ["did not hold in production"] : []),
+          ...(source.checks(id).value?.some(({ verdict }) => verdict === "did-not-hold")
+            ? ["did not hold in production"]
+            : []),
         ],
         file,
         since: findings.ended ?? lastAt,

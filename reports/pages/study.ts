@@ -32,7 +32,11 @@ export async function studyPage(source: Source, id: string): Promise<{ page: Pag
   const news = [await source.notice(study), ...failed.map((check) => `In production, ${checkSentence(check)}`)];
   const { title, opening, sections } = proseOf(findingsText(findings));
   const figures = findings.stages.flatMap((stage) =>
-    stage.comparisons.map((comparison) => ({ comparison, stage: stage.id, discounted: discountOf(findings, stage, comparison) })),
+    stage.comparisons.map((comparison) => ({
+      comparison,
+      stage: stage.id,
+      discounted: discountOf(findings, stage, comparison),
+    })),
   );
   const page = {
     title,

@@ -27,7 +27,9 @@ export function momentOf(event: Recorded): Moment | undefined {
     case "reviewed":
       return moment(`Reviewed by ${event.model}.`);
     case "critiqued":
-      return event.refutes ? moment(`The critic refuted "${event.arm}".`, "bad") : moment(`The critic let "${event.arm}" stand.`);
+      return event.refutes
+        ? moment(`The critic refuted "${event.arm}".`, "bad")
+        : moment(`The critic let "${event.arm}" stand.`);
     case "concluded":
       return moment(`Ended: ${event.verdict}.`, toneOf(event.verdict));
     default:
