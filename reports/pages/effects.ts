@@ -30,9 +30,10 @@ ${note("The dot is the estimate, and the bar spans its two one-sided bounds; whe
 }
 
 function figure({ comparison, stage, discounted }: Effect, axis: Axis): Markup {
-  const { arm, against, outcome, verdict, reason, better } = comparison;
+  const { arm, against, outcome, verdict, reason, better, rule } = comparison;
+  const isTurned = better === "lower" && rule.rule !== "threshold";
   const tone = discounted ? "neutral" : toneOf(verdict);
-  const where = [against && `against ${against}`, stage && `stage ${stage}`, better === "lower" && "lower is better"];
+  const where = [against && `against ${against}`, stage && `stage ${stage}`, isTurned && "a fall counts as a gain"];
   return html`<figure class="${tone}">
 <figcaption><span><strong>${arm}</strong> on <strong>${outcome}</strong> <span class="note">${where.filter(Boolean).join(" · ")}</span></span>
 ${badge(discounted ?? (reason ? `${verdict} (${reason})` : verdict), tone)}</figcaption>

@@ -81,6 +81,8 @@ export function plot(comparison: Comparison, { from, to, ticks }: Axis): Markup 
     const number = scale === "binary" ? Number((tick * 100).toPrecision(12)) : tick;
     return isLevel ? `${number}${scale === "binary" ? "%" : ""}` : `${number > 0 ? "+" : ""}${number}`;
   };
+  // Long numbers would run into each other on a phone.
+  const stride = Math.ceil(ticks.map(tickText).join("  ").length / 40);
   const { value: bar, label: named, isFloor } = thresholdOf(comparison);
   // The estimate's label leans away from a threshold that is near it.
   const isCrowded = Math.abs(x(effect) - x(bar)) < 12 && anchor(effect) === "middle";
@@ -92,7 +94,7 @@ export function plot(comparison: Comparison, { from, to, ticks }: Axis): Markup 
   ];
   return html`<div class="plot"><svg height="${isLevel ? 102 : 118}" aria-hidden="true">
 <rect class="region" x="${isFloor ? x(bar) : 0}%" width="${isFloor ? 100 - x(bar) : x(bar)}%" y="26" height="54"/>
-${ticks.map((tick) => [upright(tick === 0 && !isLevel ? "zero" : "tick", tick, 26, 84), label("tick", tick, 98, tickText(tick), "middle")])}
+${ticks.map((tick, at) => [upright(tick === 0 && !isLevel ? "zero" : "tick", tick, 26, 84), at % stride === 0 && label("tick", tick, 98, tickText(tick), "middle")])}
 ${!isLevel && [label("tick", from, 114, "← worse"), label("tick", to, 114, "better →")]}
 ${upright("threshold", bar, 20, 84)}${label("named", bar, 15, named)}
 ${hasEstimate(comparison) && html`${bounds}<circle cx="${x(effect)}%" cy="60" r="7"/>${label("value", effect, 46, valueText(effect, comparison), lean)}`}

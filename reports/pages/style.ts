@@ -64,6 +64,7 @@ th { color: var(--soft); font-weight: 500; white-space: nowrap; }
 
 figure { display: grid; grid-template-columns: minmax(0, 1fr) 14.5rem; gap: .25rem 2rem; margin: 1rem 0; padding: 1rem 1.25rem; border: 1px solid var(--line); border-radius: 8px; background: var(--card); break-inside: avoid; }
 figcaption { grid-column: 1 / -1; display: flex; flex-wrap: wrap; justify-content: space-between; align-items: baseline; gap: .25rem 1rem; }
+figcaption .badge { white-space: normal; }
 figure > .note { grid-column: 1 / -1; margin: .25rem 0 0; }
 svg { display: block; width: 100%; overflow: visible; font-size: 12px; fill: var(--soft); }
 .plot { padding: 0 .75rem; }

@@ -14,7 +14,11 @@ export function funnelBody(funnel: Funnel): Content {
   const row = ([name, count]: [string, number]): Content =>
     html`<tr><th scope="row">${name}</th><td>${count}</td>
 <td><svg height="14" aria-hidden="true"><rect width="${count > 0 ? Math.max(0.5, (100 * count) / most) : 0}%" height="14" rx="3"/></svg></td></tr>\n`;
-  return most > 0 && html`<table class="funnel"><tbody>${steps.map(row)}</tbody></table>`;
+  return (
+    most > 0 &&
+    html`<table class="funnel"><tbody>${steps.map(row)}</tbody></table>
+${note("It counts only the studies that came from an idea.")}`
+  );
 }
 
 export function handoffsBody(all: readonly Handoff[]): Content {
