@@ -2,6 +2,7 @@ import { relative } from "node:path";
 import type { FieldCheck } from "../../archive/field/check.ts";
 import { fieldChecks } from "../../archive/field/checks.ts";
 import { type Handoff, handoffs } from "../../archive/handoffs/handoffs.ts";
+import { endingOf } from "../../studies/ending.ts";
 import type { Study } from "../../studies/study.ts";
 import { LabError, type Problem } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
@@ -9,6 +10,9 @@ import { type Content, html } from "./html.ts";
 import { badge, type Section } from "./parts.ts";
 
 type Read<T> = { value: T; damage?: undefined } | { value?: undefined; damage: string };
+
+/** `isOutdated`: its study was amended, and no tick has yet revised or withdrawn it. */
+export type Task = Handoff & { isOutdated: boolean };
 
 /** News that bears on a study and is no part of its findings. */
 type Notice = (study: Study) => Promise<string | undefined>;
@@ -18,7 +22,7 @@ export class Source {
   readonly lab: Lab;
   readonly notice: Notice;
   #checks?: Read<FieldCheck[]>;
-  #handoffs?: Read<Handoff[]>;
+  #handoffs?: Read<Task[]>;
   readonly #damaged = new Map<string, Problem>();
 
   constructor(lab: Lab, notice: Notice) {
@@ -45,8 +49,10 @@ export class Source {
     return only(study, this.#checks);
   }
 
-  handoffs(study?: string): Read<Handoff[]> {
-    this.#handoffs ??= this.read(handoffs);
+  handoffs(study?: string): Read<Task[]> {
+    this.#handoffs ??= this.read((lab) =>
+      handoffs(lab).map((each) => ({ ...each, isOutdated: endingOf(lab, each.study)?.protocol !== each.protocol })),
+    );
     return only(study, this.#handoffs);
   }
 

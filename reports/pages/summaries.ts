@@ -1,5 +1,5 @@
 import type { FieldCheck } from "../../archive/field/check.ts";
-import { type Handoff, openQuestions, withdrawalOf } from "../../archive/handoffs/handoffs.ts";
+import { openQuestions, withdrawalOf } from "../../archive/handoffs/handoffs.ts";
 import { addDollars } from "../../models/price.ts";
 import type { Spending } from "../../models/spending.ts";
 import { checkLines } from "../field/check.ts";
@@ -7,6 +7,7 @@ import type { Funnel } from "../funnel.ts";
 import { counted, dollarsText } from "../numbers.ts";
 import { type Content, html } from "./html.ts";
 import { badge, list, note, table, time } from "./parts.ts";
+import type { Task } from "./source.ts";
 
 export function funnelBody(funnel: Funnel): Content {
   const steps: [string, number][] = Object.entries(funnel);
@@ -21,11 +22,11 @@ ${note("It counts only the studies that came from an idea.")}`
   );
 }
 
-export function handoffsBody(all: readonly Handoff[]): Content {
+export function handoffsBody(all: readonly Task[]): Content {
   const items = all.toReversed().map((handoff) => {
     const { id, title, status, since, waived, shipped, ticket, history } = handoff;
     const lines = [
-      withdrawalOf(handoff),
+      withdrawalOf(handoff) ?? (handoff.isOutdated && "Its study has been amended since, so it may yet be withdrawn."),
       waived.length > 0 && `Waived: ${waived.join(", ")}.`,
       status === "declined" && history.findLast((event) => event.type === "declined")?.reason,
       ...(status === "question" ? openQuestions(handoff).map((question) => `Asked: ${question}`) : []),

@@ -20,11 +20,15 @@ long("pages in Chromium", () => {
         prompt.startsWith("new") !== prompt.endsWith(" 1") ? `${said} ${token} ${"long ".repeat(60_000)}yes` : "no",
       );
       const leaks = { hosts: ["corp.test"], allow: [{ text: "open.corp.test", reason: "It is public." }] };
-      const { folder, findings } = await finished(prompts({ title: hostile, limitations: [hostile] }), {
-        "lab.yaml": settings(server.url, { small: { price: { input: 1000, output: 2000 } } }, { leaks }),
+      const field = { measure: "tool-error", from: "transcripts", better: "lower", min_effect: 0.05 };
+      const { folder, findings } = await finished(prompts({ title: hostile, limitations: [hostile], field }), {
+        "lab.yaml": settings(server.url, { small: { price: { input: 1000, output: 2000 } } }, { leaks, require: [] }),
         "cases.csv": numbered(10),
       });
       await json(folder, ["deviation", "add", "s", "--reason", hostile]);
+      await json(folder, ["handoff", "ship", "s", "--release", hostile]);
+      await json(folder, ["field"]);
+      await json(folder, ["ideas", "add", "Say less", "--prediction", "Fewer errors"]);
       const { withheld } = await json(folder, ["report", "--out", "site"]);
       expect(withheld).toEqual([{ in: "report/study-s.html", kinds: ["home-path", "host", "secret"] }]);
       expect(allText(join(folder, "site"))).not.toMatch(/ghp_|db\.corp|\/home\/ada/);
@@ -32,7 +36,11 @@ long("pages in Chromium", () => {
       const { page, seen, open } = await browse();
       const text = (selector) => page.locator(selector).first().textContent();
       await open(join(folder, "site/index.html"));
-      expect(await text("section:has(h2:text('Spending'))")).toContain("$0.40");
+      const section = (title) => text(`section:has(h2:text("${title}"))`);
+      expect(await section("Spending")).toContain("$0.40");
+      expect(await section("Hand-offs")).toContain(`shipped in ${hostile}`);
+      expect(await section("Field checks")).toContain("too-early: No look is due yet.");
+      expect(await text(".funnel")).toMatch(/ideas1\s+drafts0/);
       while (!(await page.evaluate(() => document.activeElement.href?.endsWith("study-s.html"))))
         await page.keyboard.press("Tab");
       expect(await page.evaluate(() => getComputedStyle(document.activeElement).outlineStyle)).toBe("solid");

@@ -18,6 +18,8 @@ export async function watch(lab: Lab, { json }: Common): Promise<Result> {
   // Ink draws nothing until its end where these are set, although there is a terminal.
   delete process.env.CI;
   delete process.env.CONTINUOUS_INTEGRATION;
+  // React is otherwise its development build, which is slower and keeps a timing of every frame.
+  process.env.NODE_ENV = "production";
   const { show } = await import("./terminal.tsx");
   await show(new Dashboard(roster));
   return { json: null, text: "" };
