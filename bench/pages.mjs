@@ -36,10 +36,10 @@ writeFileSync(join(cwd, "cases.csv"), `input\n${Array.from({ length: trials / 2 
 lab("register", "p.yaml");
 lab("run");
 
-const median = async (work) => {
+const median = async (work, runs = 5) => {
   const times = [];
-  for (let run = 0; run < 5; run++) times.push(await work());
-  return times.sort((a, b) => a - b)[2].toFixed(0);
+  for (let run = 0; run < runs; run++) times.push(await work());
+  return times.sort((a, b) => a - b)[Math.floor(runs / 2)].toFixed(0);
 };
 const timed = async (work) => {
   const start = performance.now();
@@ -69,17 +69,22 @@ const pages = {
   "a plain table of every trial": "table.html",
 };
 for (const [name, file] of Object.entries(pages)) {
-  const ms = await median(async () => {
-    const page = await browser.newPage();
-    // From the request until a frame has been drawn after the load, in a new tab each time.
-    const took = await timed(async () => {
-      await page.goto(pathToFileURL(join(cwd, file)).href, { timeout: 0 });
-      await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
-    });
-    await page.close();
-    return took;
-  });
+  const ms = await median(
+    async () => {
+      const page = await browser.newPage();
+      // From the request until a frame has been drawn after the load, in a new tab each time.
+      const took = await timed(async () => {
+        await page.goto(pathToFileURL(join(cwd, file)).href, { timeout: 0 });
+        await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
+      });
+      await page.close();
+      return took;
+    },
+    file === "table.html" ? 1 : 5,
+  );
   console.log(`| ${name} | ${(statSync(join(cwd, file)).size / 1000).toFixed(0)} | ${ms} |`);
 }
 await browser.close();
-console.log(`\nlab report writes it in ${writing} ms; lab findings takes ${printing} ms. All are medians of five.`);
+console.log(
+  `\nlab report writes it in ${writing} ms; lab findings takes ${printing} ms. The table was opened once, and the rest are medians of five.`,
+);

@@ -34,7 +34,7 @@ export async function studyPage(source: Source, id: string): Promise<{ page: Pag
   const figures = findings.stages.flatMap((stage) =>
     stage.comparisons.map((comparison) => ({
       comparison,
-      stage: stage.id,
+      stage: `${stage.id}${stage.tuned ? " (tuned on these cases)" : ""}`,
       discounted: discountOf(findings, stage, comparison),
     })),
   );

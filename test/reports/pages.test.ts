@@ -22,8 +22,13 @@ long("pages in Chromium", () => {
       const leaks = { hosts: ["corp.test"], allow: [{ text: "open.corp.test", reason: "It is public." }] };
       const field = { measure: "tool-error", from: "transcripts", better: "lower", min_effect: 0.05 };
       const { folder, findings } = await finished(prompts({ title: hostile, limitations: [hostile], field }), {
-        "lab.yaml": settings(server.url, { small: { price: { input: 1000, output: 2000 } } }, { leaks, require: [] }),
+        "lab.yaml": settings(
+          server.url,
+          { small: { price: { input: 1000, output: 2000 } } },
+          { leaks, require: [], transcripts: ["logs"] },
+        ),
         "cases.csv": numbered(10),
+        "logs/empty.jsonl": "",
       });
       await json(folder, ["deviation", "add", "s", "--reason", hostile]);
       await json(folder, ["handoff", "ship", "s", "--release", hostile]);
