@@ -5,7 +5,7 @@ import type { Archive } from "./archive.ts";
 import { type Proposal, wordsIn } from "./idea.ts";
 
 const known: readonly string[] = [...verdicts, "refuted", "killed", "void", "halted"];
-const mostRows = 10_000;
+const mostRows = 2000;
 const mostCharacters = 4000;
 
 /** Brings in past verdicts and disproved premises, all or none. A row that is there already is passed over. */

@@ -47,6 +47,13 @@ export function run(options: Options, typed: string): Result {
 
 function reopen(archive: Archive, idea: Idea): Result {
   if (idea.state !== "parked" && idea.state !== "turned-away") throw refusal(idea);
+  if (idea.source === "follow-up") {
+    throw new Refusal({
+      code: "needs-cases",
+      message: "The drafter can't draft a follow-up.",
+      hint: idea.reason ?? "",
+    });
+  }
   archive.record(idea, { type: "reopened" });
   return { json: ideaJson(idea), text: `Reopened ${idea.id}.` };
 }

@@ -3,9 +3,10 @@ import { dirname, join, relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { isMap, parseDocument, stringify } from "yaml";
 import type { Idea } from "../../archive/ideas/idea.ts";
-import { listOf } from "../../protocols/draft/draft.ts";
+import { type Draft, listOf } from "../../protocols/draft/draft.ts";
 import { changesBetween } from "../../protocols/freeze/changes.ts";
 import { armIn, armNamed, baseline, type Protocol } from "../../protocols/protocol.ts";
+import { messageOf } from "../../workspace/errors.ts";
 import { replaceFile } from "../../workspace/storage/store.ts";
 import type { Vetted } from "../drafts/vet.ts";
 import { split, valueIn } from "./parts.ts";
@@ -38,20 +39,29 @@ export async function writeDraft(template: Template, idea: Idea, { part, value, 
   const own = {
     id: idea.id,
     title: idea.title,
-    hypothesis: idea.prediction ?? idea.change,
+    hypothesis: [idea.change, idea.prediction].filter(Boolean).join(" Prediction: "),
     follows: idea.follows ?? draft.value.follows,
     arms: { [armName]: { [key]: name ? { [name]: written } : written, removal: removal || undefined } },
     contained: true,
     limitations: [...listOf(draft.value.limitations), "A model drafted the arm from an idea in the lab's archive."],
   };
+  const added = stringify(own, { defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "PLAIN", lineWidth: 0 });
+  await replaceFile(file, `${added}\n${textWithout(draft, Object.keys(own))}`);
+  return file;
+}
+
+function textWithout(draft: Draft, keys: readonly string[]): string {
   // The failsafe schema converts nothing, so `007` and `1.10` are written as they were typed.
   const document = parseDocument(draft.text, { schema: "failsafe" });
-  for (const replaced of Object.keys(own)) document.delete(replaced);
+  for (const key of keys) document.delete(key);
   if (isMap(document.contents)) document.contents.flow = false;
   Object.assign(document.directives, { docStart: null, docEnd: false });
-  const added = stringify(own, { defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "PLAIN", lineWidth: 0 });
-  await replaceFile(file, `${added}\n${document.toString({ lineWidth: 0, directives: false })}`);
-  return file;
+  try {
+    return document.toString({ lineWidth: 0, directives: false });
+  } catch (error) {
+    const hint = "Move the anchor to a key that a draft keeps, such as `baseline`.";
+    throw draft.error([], "bad-template", `No draft can be made of this template. ${messageOf(error)}.`, hint);
+  }
 }
 
 export function discardDraft(template: Template, idea: Idea): void {

@@ -1,7 +1,8 @@
+import { relative } from "node:path";
 import { Archive } from "../../archive/ideas/archive.ts";
 import type { Prompt } from "../../models/prompt.ts";
 import type { Unusable } from "../../studies/gates/events.ts";
-import { ApparatusError, InputError, LabError } from "../../workspace/errors.ts";
+import { ApparatusError, InputError } from "../../workspace/errors.ts";
 import type { Drafting } from "../../workspace/settings/drafting.ts";
 import type { Chore } from "../chores/chore.ts";
 import type { Section } from "../gates/briefing.ts";
@@ -29,30 +30,37 @@ export const withheld = "[withheld]";
 
 /** Does the work if the templates are sound. What is wrong with them is logged, and holds all work until it is mended. */
 export async function atDesk<T>(occasion: Occasion, work: (desk: Desk) => Promise<T>): Promise<T> {
-  const { lab, settings, signal, say } = occasion;
+  const { lab, settings, say } = occasion;
   const { drafting } = settings;
-  if (!drafting || !settings.roles.drafter) {
-    const message = `lab.yaml has no ${drafting ? "drafter" : "`drafting`"}.`;
-    const hint = "Add `roles: { drafter: ALIAS }` and `drafting: { template: FILE, may_change: { PART: TEXT } }`.";
-    throw new InputError({ code: "no-drafting", message, hint });
+  if (!drafting) {
+    const hint = "Add `drafting: { template: FILE, may_change: { PART: TEXT } }`.";
+    throw new InputError({ code: "no-drafting", message: "lab.yaml has no `drafting`.", hint });
   }
   const archive = new Archive(lab);
   const inputs = inputsOf(lab, settings);
   let desk: Desk | undefined;
   try {
+    if (!settings.roles.drafter) {
+      const hint = "Name one in lab.yaml: `roles: { drafter: ALIAS }`.";
+      throw new InputError({ code: "no-role", message: "No model has the role of drafter.", hint });
+    }
     const template = await openTemplate(archive, drafting, drafting.template, say);
     const other = drafting.removal_template;
     const removalTemplate = other ? await openTemplate(archive, drafting, other, say) : template;
-    const quotes = quotesHeldOut([template, removalTemplate].map(({ frozen }) => frozen.protocol));
+    const quotes = quotesHeldOut(
+      [template, removalTemplate].map(({ frozen }) => frozen.protocol),
+      JSON.stringify([template.parts, drafting.product]),
+    );
     const shown = (text: string): string => (quotes(text) ? withheld : text);
     desk = { ...occasion, archive, drafting, template, removalTemplate, shown };
     const done = await work(desk);
     if (archive.blocked) archive.append(() => [{ type: "unblocked" }]);
     return done;
   } catch (error) {
-    if (error instanceof LabError && !signal.aborted && (!desk || error.problem.code === "bad-template")) {
-      // The place is left out, since a lab stores no path of the machine.
-      const { at: _, ...problem } = error.problem;
+    // A fault of the apparatus may pass, and trying again costs nothing.
+    if (error instanceof InputError && (!desk || error.problem.code === "bad-template")) {
+      const { at } = error.problem;
+      const problem = { ...error.problem, at: at && { ...at, file: relative(lab, at.file) } };
       archive.append(() => [{ type: "blocked", problem, inputs }]);
     }
     throw error;

@@ -15,7 +15,7 @@ import { type Vetted, vet } from "../drafts/vet.ts";
 import { review } from "../gates/review.ts";
 import { discardDraft, trespasses, writeDraft } from "./compose.ts";
 import { ideaShown, modeShown, productShown } from "./context.ts";
-import { askDrafter, atDesk, type Desk, type Occasion, paid } from "./desk.ts";
+import { askDrafter, atDesk, type Desk, type Occasion, paid, withheld } from "./desk.ts";
 import { followStudy } from "./follow.ts";
 import { checkNovelty, inArchive, inProduct } from "./novelty.ts";
 import { edited, marksOf } from "./parts.ts";
@@ -77,6 +77,12 @@ async function takeStep(desk: Desk, idea: Idea, mode: Mode | undefined): Promise
 
 async function askForEdit(desk: Desk, idea: Idea, mode: Mode | undefined): Promise<Step> {
   const { template, shown } = desk;
+  if (shown(idea.change) === withheld) {
+    return {
+      type: "parked",
+      reason: "It quotes a held-out case, which the drafter may not see. Add it in other words.",
+    };
+  }
   const all = template.parts.map(({ part }) => part);
   const parts = idea.part && all.includes(idea.part) ? [idea.part] : all;
   const sentBack = idea.history.flatMap((step, at) => {

@@ -27,9 +27,9 @@ function* phrasesOf(cases: readonly Case[]): Generator<string> {
 
 /**
  * Tells whether a text quotes an input or a label that only held-out cases have. Those are a replication's cases, or
- * all of them in a protocol that has none.
+ * all of them in a protocol that has none. What is in `known` is no secret.
  */
-export function quotesHeldOut(protocols: readonly Protocol[]): (text: string) => boolean {
+export function quotesHeldOut(protocols: readonly Protocol[], known: string): (text: string) => boolean {
   const held: Case[][] = [];
   const others: Case[][] = [];
   for (const { stages } of protocols) {
@@ -43,11 +43,11 @@ export function quotesHeldOut(protocols: readonly Protocol[]): (text: string) =>
   const phrases = new Set(phrasesOf(held.flat()));
   const heldInputs = new Set(held.flat().map(({ input }) => input));
   for (const phrase of phrasesOf(others.flat().filter(({ input }) => !heldInputs.has(input)))) phrases.delete(phrase);
-  return (text) => {
+  const quotations = (text: string): string[] => {
     const words = wordsOf(text);
-    for (let length = 1; length <= quoted; length++) {
-      for (const run of runsOf(words, length)) if (phrases.has(run)) return true;
-    }
-    return false;
+    const runs = Array.from({ length: quoted }, (_, at) => [...runsOf(words, at + 1)]);
+    return runs.flat().filter((run) => phrases.has(run));
   };
+  for (const phrase of quotations(known)) phrases.delete(phrase);
+  return (text) => quotations(text).length > 0;
 }

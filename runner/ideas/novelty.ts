@@ -1,4 +1,4 @@
-import { type Edit, type Idea, isTaken, stepsOf, wordsIn } from "../../archive/ideas/idea.ts";
+import { type Edit, type Idea, isTaken, type Step, stepsOf, wordsIn } from "../../archive/ideas/idea.ts";
 import { objectOf } from "../../models/json.ts";
 import { named, wordsOf } from "../../studies/gates/words.ts";
 import { archiveShown, fixtureOf, ideaShown, productShown } from "./context.ts";
@@ -16,16 +16,13 @@ function sameAs({ id, verdict }: Idea): string {
   return `"${id}"${verdict ? `, whose verdict was ${verdict}` : ""}`;
 }
 
-/** A person who reopens an idea has read why it was turned away. */
-function isInsistedOn({ history }: Idea): boolean {
-  return history.some(({ type }) => type === "reopened");
-}
-
 /** Checks the drafter's own idea against those before it and the product, once. A model can only turn it away. */
 export async function checkNovelty(desk: Desk, idea: Idea): Promise<void> {
   const { archive } = desk;
-  if (idea.source !== "drafter" || idea.state !== "open" || isInsistedOn(idea)) return;
-  if (stepsOf(idea, "found-novel").length > 0) return;
+  const isUnchecked = (): boolean => idea.history.length === 1;
+  // `lab ideas grow` and a tick may check one idea at once, and the first answer stands.
+  const settle = (step: Step): void => archive.append(() => (isUnchecked() ? [{ ...step, idea: idea.id }] : []));
+  if (idea.source !== "drafter" || !isUnchecked()) return;
   const all = [...archive.ideas.values()];
   // Of two open twins, the first stays.
   const others = all.filter(
@@ -34,7 +31,7 @@ export async function checkNovelty(desk: Desk, idea: Idea): Promise<void> {
   const twin = others.find(
     ({ change, part = idea.part }) => part === idea.part && wordsIn(change) === wordsIn(idea.change),
   );
-  if (twin) return archive.record(idea, { type: "turned-away", reason: `It repeats ${sameAs(twin)}.` });
+  if (twin) return settle({ type: "turned-away", reason: `It repeats ${sameAs(twin)}.` });
 
   const answer = await askDrafter(
     desk,
@@ -53,9 +50,9 @@ export async function checkNovelty(desk: Desk, idea: Idea): Promise<void> {
       why: wordsOf(objectOf(json).reason),
     }),
   );
-  if ("unusable" in answer || !answer.same) return archive.record(idea, { type: "found-novel" });
+  if ("unusable" in answer || !answer.same) return settle({ type: "found-novel" });
   const what = answer.same === "product" ? "the product has it" : `it repeats ${sameAs(archive.get(answer.same))}`;
-  archive.record(idea, { type: "turned-away", reason: `The drafter says that ${what}: ${JSON.stringify(answer.why)}` });
+  settle({ type: "turned-away", reason: `The drafter says that ${what}: ${JSON.stringify(answer.why)}` });
 }
 
 /** Why this edit is nothing new to the baseline or to production, if it is not. */
@@ -70,7 +67,8 @@ export function inProduct(desk: Desk, part: Part, edit: Edit): string | undefine
 
 /** Why this edit, or the arm that it makes, is nothing new to the archive, if it is not. */
 export function inArchive({ archive }: Desk, idea: Idea, edit: Edit, marks: readonly string[]): string | undefined {
-  if (isInsistedOn(idea)) return undefined;
+  // A person who reopens an idea has read why it was turned away.
+  if (idea.history.some(({ type }) => type === "reopened")) return undefined;
   const twin = [...archive.ideas.values()].find((other) => {
     if (other.state === "open" || !isTaken(other)) return false;
     const its = stepsOf(other, "drafted").at(-1)?.edit;

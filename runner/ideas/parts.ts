@@ -102,7 +102,7 @@ export function edited(part: Part, edit: Edit): { value: string | null } | { ref
     value = before + put + (isLine ? after.replace(/^\r?\n/, "") : after);
   }
 
-  if (isProse(part.part) ? wordsIn(value) === wordsIn(now ?? "") : value === now) return refuse("It changes nothing.");
+  if (value !== "" && value.trim() === now?.trim()) return refuse("It changes nothing.");
   if (part.part === "prompt" && !labelsIn(value).includes("input")) return refuse("The prompt must keep {{input}}.");
   // Refused whether or not the cases have such a column, so that the answer tells nothing of them.
   const had = labelsIn(now ?? "");

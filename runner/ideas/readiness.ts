@@ -16,7 +16,7 @@ const recheckMilliseconds = 6 * 3_600_000;
 
 /** The archive, if the drafter has any reason to be paid now. */
 export function readyArchive({ lab, settings, now }: Moment): Archive | undefined {
-  if (!settings.drafting || !settings.roles.drafter) return undefined;
+  if (!settings.drafting) return undefined;
   if (new Ledger(lab, settings.budget.month, () => now).refusal()) return undefined;
   const archive = new Archive(lab);
   const { blocked, ideas } = archive;
