@@ -2,6 +2,7 @@ import { withheldNow } from "../../archive/handoffs/considered.ts";
 import { unfiled } from "../../archive/handoffs/filing.ts";
 import { handoffs } from "../../archive/handoffs/handoffs.ts";
 import { findLab } from "../../workspace/lab.ts";
+import { readSettings } from "../../workspace/settings/settings.ts";
 import type { Common } from "../command.ts";
 import { amendedNote, catchUp } from "../handoffs.ts";
 import { columns, problemText, type Result } from "../output.ts";
@@ -12,10 +13,11 @@ export async function run(options: Common): Promise<Result> {
   const [tasks, withheld] = [handoffs(lab), withheldNow(lab)];
   const rows = tasks.map(({ id, status, since, verdict, waived, title }) => {
     const waivers = waived.length > 0 ? ` (waived: ${waived.join(", ")})` : "";
-    return [id, status, since.slice(0, 10), `${verdict}${waivers}`, title];
+    return [id, status, since.slice(0, 10), `${status === "withdrawn" ? "was " : ""}${verdict}${waivers}`, title];
   });
+  const { tracker } = readSettings(lab);
   const warnings = tasks.flatMap((task) => {
-    const failure = unfiled(task)?.failures.at(-1);
+    const failure = tracker && unfiled(task)?.failures.at(-1);
     return [
       amendedNote(lab, task) ?? [],
       failure ? `The tracker did not take "${task.id}". ${failure.error}` : [],

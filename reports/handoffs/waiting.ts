@@ -4,6 +4,7 @@ import { handoffs } from "../../archive/handoffs/handoffs.ts";
 import { Outbox } from "../../archive/notices/outbox.ts";
 import { LabError } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
+import { readSettings } from "../../workspace/settings/settings.ts";
 import { counted } from "../numbers.ts";
 
 interface Waiting {
@@ -13,14 +14,13 @@ interface Waiting {
 
 /** The hand-offs and notices that only a person can move on. A broken webhook can't report itself. */
 export function waitingOutbound(lab: Lab): Waiting[] {
-  return [undelivered, stopped, tasks].flatMap((source) => {
-    try {
-      return source(lab);
-    } catch (error) {
-      if (!(error instanceof LabError)) throw error;
-      return [{ what: `A log is damaged: see \`lab verify\`. ${error.message}`, since: new Date().toISOString() }];
-    }
-  });
+  try {
+    const { notify, tracker } = readSettings(lab);
+    return [...(notify ? undelivered(lab) : []), ...stopped(lab), ...tasks(lab, tracker !== undefined)];
+  } catch (error) {
+    if (!(error instanceof LabError)) throw error;
+    return [{ what: `Hand-offs and notices can't be read. ${error.message}`, since: new Date().toISOString() }];
+  }
 }
 
 function undelivered(lab: Lab): Waiting[] {
@@ -37,10 +37,10 @@ function stopped(lab: Lab): Waiting[] {
   );
 }
 
-function tasks(lab: Lab): Waiting[] {
+function tasks(lab: Lab, hasTracker: boolean): Waiting[] {
   return handoffs(lab).flatMap((task) => {
     const { id, status, since } = task;
-    const failure = unfiled(task)?.failures.at(-1);
+    const failure = hasTracker && unfiled(task)?.failures.at(-1);
     if (failure) return [{ what: `The tracker did not take the hand-off "${id}". ${failure.error}`, since }];
     if (status !== "new" && status !== "question") return [];
     const state = status === "new" ? "is new" : "has an open question";

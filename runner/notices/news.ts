@@ -136,6 +136,7 @@ function handoffNews({ lab }: Moment): News[] {
       const text = `The hand-off "${id}" is withdrawn${shipped ? `, and it shipped in ${shipped.release}` : ""}.`;
       news.push({
         key: `withdrawn/${id}/${since}`,
+        happened: since,
         kind: "handoff-withdrawn",
         study,
         text,
@@ -168,10 +169,11 @@ function handoffNews({ lab }: Moment): News[] {
   });
   const stopped = withheldNow(lab)
     .filter(({ code }) => code === "leak" || code === "damaged")
-    .map(({ study, message, hint }): News => {
+    .map(({ study, message, hint, at }): News => {
       const text = `${study}: its hand-off is stopped.`;
       return {
         key: `stopped/${study}/${short(message)}`,
+        happened: at,
         kind: "handoff-stopped",
         study,
         text,

@@ -82,11 +82,11 @@ long("hand-offs", () => {
     expect(read(folder, "handoffs/s/task.md")).toMatch(/^> \*\*Waived: replication\.\*\* .*No more cases\.\n/);
     expect(read(folder, "studies/s/findings.md")).toContain("Waived for the hand-off: replication.");
 
-    const harder = swap({ stages: [{ cases: "cases.csv", alpha: 0.01 }] });
+    const harder = swap({ outcomes: { ok: { when: { output: { equals: "no" } } } } });
     write(folder, { "study.yaml": stringify(harder) });
-    await json(folder, ["amend", "s", "study.yaml", "--reason", "Alpha was mistyped."]);
+    await json(folder, ["amend", "s", "study.yaml", "--reason", "The outcome was the wrong way round."]);
     await json(folder, ["run"]);
-    expect(read(folder, "tracker.txt")).toMatch(/^withdrawn\|Withdrawn: Say yes\|T1\n.*from helps to inconclusive/m);
+    expect(read(folder, "tracker.txt")).toMatch(/^withdrawn\|Withdrawn: Say yes\|T1\n.*from helps to harms/m);
     expect(read(folder, "notices.txt")).toMatch(/^handoff-withdrawn\|/m);
     expect((await lab(folder, ["handoff", "ship", "s", "--release", "v1"])).stderr).toContain("was withdrawn");
     await json(folder, ["handoff", "open", "s", "--waive", "replication", "--reason", "Again."], 1);
