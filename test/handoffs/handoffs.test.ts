@@ -7,28 +7,28 @@ import { lab, long, scratch, start, write } from "../lab.ts";
 import { events, json, labWith, protocol, until } from "../study.ts";
 import { labOf, read, recording, replicated, swap } from "./labs.ts";
 
-test("a host name in a fixture stops the hand-off, until the allow-list covers it", async () => {
-  const hooks = { tracker: { command: recording("tracker.txt") }, notify: { command: recording("notices.txt") } };
-  const settings = { require: [], leaks: { hosts: ["corp.example.com"] }, ...hooks };
-  const folder = await labOf(swap(), settings, { "new.txt": "yes\nurl: https://db.corp.example.com/\n" });
-  await json(folder, ["run"]);
-
-  const stopped = await json(folder, ["handoff", "open", "s"], 1);
-  expect(stopped.handoffs).toEqual([]);
-  expect(stopped.leaks[0]).toMatchObject({ kind: "host", in: "handoffs/s/change.diff", text: "db.corp.example.com" });
-  expect(existsSync(join(folder, "handoffs/s"))).toBe(false);
-  expect(read(folder, "tracker.txt")).toBe("");
-  expect(read(folder, "notices.txt")).toMatch(/^verdict\|.*s: helps\.[\s\S]*^handoff-stopped\|/m);
-  for (const file of ["notices.txt", "archive/notices.jsonl", "handoffs/considered.jsonl"])
-    expect(read(folder, file)).not.toContain("corp.example");
-
-  const allow = [{ text: "db.corp.example.com", reason: "The tracker is ours." }];
-  write(folder, { "lab.yaml": stringify({ ...settings, leaks: { ...settings.leaks, allow } }) });
-  await json(folder, ["tick"]);
-  expect(read(folder, "tracker.txt")).toMatch(/^opened\|Say yes\|\n# Say yes[\s\S]*\+url: https:\/\/db\.corp/);
-});
-
 long("hand-offs", () => {
+  test("a host name in a fixture stops the hand-off, until the allow-list covers it", async () => {
+    const hooks = { tracker: { command: recording("tracker.txt") }, notify: { command: recording("notices.txt") } };
+    const settings = { require: [], leaks: { hosts: ["corp.example.com"] }, ...hooks };
+    const folder = await labOf(swap(), settings, { "new.txt": "yes\nurl: https://db.corp.example.com/\n" });
+    await json(folder, ["run"]);
+
+    const stopped = await json(folder, ["handoff", "open", "s"], 1);
+    expect(stopped.handoffs).toEqual([]);
+    expect(stopped.leaks[0]).toMatchObject({ kind: "host", in: "handoffs/s/change.diff", text: "db.corp.example.com" });
+    expect(existsSync(join(folder, "handoffs/s"))).toBe(false);
+    expect(read(folder, "tracker.txt")).toBe("");
+    expect(read(folder, "notices.txt")).toMatch(/^verdict\|.*s: helps\.[\s\S]*^handoff-stopped\|/m);
+    for (const file of ["notices.txt", "archive/notices.jsonl", "handoffs/considered.jsonl"])
+      expect(read(folder, file)).not.toContain("corp.example");
+
+    const allow = [{ text: "db.corp.example.com", reason: "The tracker is ours." }];
+    write(folder, { "lab.yaml": stringify({ ...settings, leaks: { ...settings.leaks, allow } }) });
+    await json(folder, ["tick"]);
+    expect(read(folder, "tracker.txt")).toMatch(/^opened\|Say yes\|\n# Say yes[\s\S]*\+url: https:\/\/db\.corp/);
+  });
+
   test("a replicated result becomes a task, whose diff applies, and which engineering moves", async () => {
     const title = "Say $(touch marker) `touch marker` <b>yes</b>";
     const tracker = { command: `test -e up && ${recording("tracker.txt")} && echo TICKET-7` };
