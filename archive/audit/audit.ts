@@ -15,7 +15,8 @@ const usualOutcomes = ["success", "resolved", "passed"];
 /** Reads production's data and judges every feature in it. It writes nothing. */
 export function audit(lab: Lab, settings: Settings, paths: readonly string[]): Audit & { notes: string[] } {
   const { outcome, better, min_lift: minLift, features } = settings.audit ?? {};
-  const from = settings.audit?.from ?? (settings.transcripts && !settings.telemetry ? "transcripts" : "telemetry");
+  const hasTables = paths.length > 0 || settings.telemetry?.files !== undefined;
+  const from = settings.audit?.from ?? (settings.transcripts && !hasTables ? "transcripts" : "telemetry");
   const refuse = (code: string, message: string, hint: string): never => {
     throw new InputError({ code, at: { file: join(lab, settingsFile) }, message, hint });
   };

@@ -1,7 +1,7 @@
 import { clopperPearson } from "../../stats/binomial.ts";
 import { type Lift, stratifiedLift } from "../../stats/lift.ts";
 import type { Feature } from "../field/catalogue.ts";
-import type { Conversation } from "../field/conversation.ts";
+import type { Conversation, Firing } from "../field/conversation.ts";
 
 /** With exact two-sided 95% bounds. */
 export interface Rate {
@@ -40,71 +40,91 @@ export interface Figures extends Rates {
   } | null;
 }
 
-function rateOf<T>(items: readonly T[], holds: (item: T) => unknown): Rate {
-  const [count, of] = [items.filter(holds).length, items.length];
-  return { count, of, rate: of === 0 ? null : count / of, ...clopperPearson(count, of, 0.025) };
+/** A conversation, with what every feature's figures need of it worked out once. */
+interface Unit {
+  conversation: Conversation;
+  mode?: string;
+  /** Shared by conversations that are alike in all that is known before any feature fires. */
+  kind: string;
+  /** Of the outcome, signed so that more is better. */
+  value?: number;
+  /** Of the feature in hand. */
+  firing?: Firing;
 }
 
-function ratesOf(name: string, conversations: readonly Conversation[]): Rates {
-  const answers = conversations.flatMap(({ fired }) => fired.get(name)?.followed ?? []);
-  return { fired: rateOf(conversations, ({ fired }) => fired.has(name)), followed: rateOf(answers, Boolean) };
+export function allFigures(
+  conversations: readonly Conversation[],
+  features: readonly Feature[],
+  outcome: Outcome | undefined,
+): Figures[] {
+  const units = conversations.map((conversation): Unit => {
+    const { labels, trouble, length, measures } = conversation;
+    const kind = JSON.stringify([labels.category?.toLowerCase(), labels.mode, trouble === "from-start", length]);
+    const value = outcome && measures.get(outcome.measure);
+    return { conversation, mode: labels.mode, kind, value: value && outcome?.better === "lower" ? -value : value };
+  });
+  const firedIn = new Map(features.map(({ name }) => [name, new Map<Unit, Firing>()]));
+  for (const unit of units) for (const [name, firing] of unit.conversation.fired) firedIn.get(name)?.set(unit, firing);
+  return features.map((feature) => {
+    // A feature that fired before the date given for it was there by then.
+    let start = feature.added?.first ?? 0;
+    for (const unit of units) unit.firing = undefined;
+    for (const [unit, firing] of firedIn.get(feature.name) ?? []) {
+      unit.firing = firing;
+      start = Math.min(start, unit.conversation.span?.first ?? start);
+    }
+    const since = start ? units.filter(({ conversation: { span } }) => !span || span.first >= start) : units;
+    return figuresOf(feature, since);
+  });
 }
 
-/** Conversations that are alike in all that is known before any feature fires. */
-export function kindOf({ labels, trouble, length }: Conversation): string {
-  return JSON.stringify([labels.category?.toLowerCase(), labels.mode, trouble === "from-start", length]);
-}
-
-function liftOf(name: string, since: readonly Conversation[], outcome: Outcome, kinds: Kinds): Lift | undefined {
-  const strata = new Map<string | undefined, { exposed: number[]; others: number[] }>();
-  for (const conversation of since) {
-    const value = conversation.measures.get(outcome.measure);
-    if (value === undefined) continue;
-    const stratum = strata.get(kinds.get(conversation)) ?? { exposed: [], others: [] };
-    strata.set(kinds.get(conversation), stratum);
-    (conversation.fired.has(name) ? stratum.exposed : stratum.others).push(
-      outcome.better === "higher" ? value : -value,
-    );
-  }
-  return stratifiedLift([...strata.values()]);
-}
-
-function keywordsOf({ name, added }: Feature, since: readonly Conversation[], fired: Rate): Figures["keywords"] {
-  // On the day that it was added, a conversation may have come first.
-  const after = since.filter(({ span, mentions }) => added && span && mentions && span.first > added.last);
-  const missed = after.filter((each) => each.mentions?.has(name) && !each.fired.has(name)).length;
-  if (fired.count > 0) return { status: fired.lower >= 0.8 ? "fires-on-everything" : "fires", missed };
-  return { status: missed > 0 ? "should-have-fired" : after.length > 0 ? "never-came-up" : "unknown", missed };
-}
-
-type Kinds = ReadonlyMap<Conversation, string>;
-
-export function figuresOf(feature: Feature, kinds: Kinds, outcome: Outcome | undefined): Figures {
-  const { name, added } = feature;
-  const all = [...kinds.keys()];
-  // A feature that fired before the date given for it was there by then.
-  const start = all.reduce(
-    (first, { fired, span }) => (span && fired.has(name) ? Math.min(first, span.first) : first),
-    added?.first ?? 0,
-  );
-  const since = all.filter(({ span }) => !span || span.first >= start);
-  const rates = ratesOf(name, since);
-  const inMode = (mode: string): Conversation[] => since.filter(({ labels }) => labels.mode === mode);
-  const known = since.filter(({ trouble }) => trouble !== undefined);
-  const firings = known.flatMap(({ fired }) => fired.get(name) ?? []);
-  const inTrouble = firings.length > 0 ? rateOf(firings, (firing) => firing.inTrouble) : null;
-  const others = known.filter(({ fired }) => !fired.has(name));
-  const usual = others.filter(({ trouble }) => trouble !== "never").length / others.length;
+function figuresOf(feature: Feature, since: readonly Unit[]): Figures {
+  const rates = ratesOf(since);
+  const known = since.filter(({ conversation }) => conversation.trouble !== undefined);
+  const firings = known.filter(({ firing }) => firing);
+  const inTrouble = firings.length > 0 ? rateOf(firings, ({ firing }) => firing?.inTrouble) : null;
+  const troubled = known.filter(({ firing, conversation }) => !firing && conversation.trouble !== "never");
+  const usual = troubled.length / (known.length - firings.length);
   return {
-    feature: name,
+    feature: feature.name,
     ...rates,
-    interactive: ratesOf(name, inMode("interactive")),
-    headless: ratesOf(name, inMode("headless")),
-    lift: outcome && liftOf(name, since, outcome, kinds),
+    interactive: ratesOf(since.filter(({ mode }) => mode === "interactive")),
+    headless: ratesOf(since.filter(({ mode }) => mode === "headless")),
+    lift: liftOf(since),
     in_trouble: inTrouble,
     confounded:
       inTrouble !== null &&
       (inTrouble.count > inTrouble.of / 2 || clopperPearson(inTrouble.count, inTrouble.of, 0.001).lower > usual),
     keywords: feature.keywords ? keywordsOf(feature, since, rates.fired) : null,
   };
+}
+
+function rateOf(units: readonly Unit[], holds: (unit: Unit) => unknown): Rate {
+  const [count, of] = [units.filter(holds).length, units.length];
+  return { count, of, rate: of === 0 ? null : count / of, ...clopperPearson(count, of, 0.025) };
+}
+
+function ratesOf(units: readonly Unit[]): Rates {
+  const recorded = units.filter(({ firing }) => firing?.followed !== undefined);
+  return { fired: rateOf(units, ({ firing }) => firing), followed: rateOf(recorded, ({ firing }) => firing?.followed) };
+}
+
+function liftOf(units: readonly Unit[]): Lift | undefined {
+  const strata = new Map<string, { exposed: number[]; others: number[] }>();
+  for (const { kind, value, firing } of units) {
+    if (value === undefined) continue;
+    if (!strata.has(kind)) strata.set(kind, { exposed: [], others: [] });
+    strata.get(kind)?.[firing ? "exposed" : "others"].push(value);
+  }
+  return stratifiedLift([...strata.values()]);
+}
+
+function keywordsOf({ name, added }: Feature, since: readonly Unit[], fired: Rate): Figures["keywords"] {
+  // On the day that it was added, a conversation may have come first.
+  const after = since.filter(
+    ({ conversation: { span, mentions } }) => added && span && mentions && span.first > added.last,
+  );
+  const missed = after.filter(({ conversation, firing }) => !firing && conversation.mentions?.has(name)).length;
+  if (fired.count > 0) return { status: fired.lower >= 0.8 ? "fires-on-everything" : "fires", missed };
+  return { status: missed > 0 ? "should-have-fired" : after.length > 0 ? "never-came-up" : "unknown", missed };
 }

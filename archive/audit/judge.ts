@@ -3,7 +3,7 @@ import { betaCdf } from "../../stats/distributions.ts";
 import { falseDiscovery, liftBelowP, liftBounds } from "../../stats/lift.ts";
 import type { Feature } from "../field/catalogue.ts";
 import type { Conversation } from "../field/conversation.ts";
-import { type Figures, figuresOf, kindOf, type Outcome } from "./figures.ts";
+import { allFigures, type Figures, type Outcome } from "./figures.ts";
 
 export const featureVerdicts = [
   "helpful",
@@ -64,8 +64,7 @@ export function judgeFeatures(
   features: readonly Feature[],
   outcome: (Outcome & { minLift?: number }) | undefined,
 ): Audit {
-  const kinds = new Map(conversations.map((each) => [each, kindOf(each)]));
-  const all = features.map((feature) => figuresOf(feature, kinds, outcome));
+  const all = allFigures(conversations, features, outcome);
   const values = conversations.flatMap(({ measures }) => measures.get(outcome?.measure ?? "") ?? []);
   const isRate = values.every((value) => value === 0 || value === 1);
   const worth = outcome?.minLift ?? (isRate ? 0.05 : undefined);

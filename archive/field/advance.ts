@@ -20,8 +20,15 @@ const after = ({ shipped }: Pick<Release, "shipped">, days: number): string =>
   new Date(Date.parse(shipped) + days * day).toISOString();
 
 /** Fixes the release's time, and the plan in the version of the protocol that was handed off. */
-export function startCheck(lab: Lab, log: FieldLog, { id: handoff, study, protocol, shipped }: Handoff): void {
+export function startCheck(lab: Lab, log: FieldLog, task: Handoff): void {
+  const { id: handoff, study, shipped, history } = task;
   if (!shipped || log.knows(handoff)) return;
+  // An amendment after shipping revises the task, and must not choose the check.
+  const earlier = history.slice(
+    0,
+    history.findIndex(({ type }) => type === "shipped"),
+  );
+  const protocol = earlier.flatMap((event) => ("protocol" in event ? event.protocol : [])).at(-1) ?? task.protocol;
   let registered = "";
   const { files } = new Study(lab, study, (event) => {
     if (event.protocol === protocol) registered ||= event.at;
@@ -87,6 +94,7 @@ export function advanceCheck(
     blocked = "reason" in look ? look : undefined;
     if ("reason" in look) continue;
     look.flags.push(...releaseFlags(lab, state.check, look));
+    look.notes = production.notes.map((note) => guard.mask(note));
     for (const projection of look.projections) {
       const problem = production.unread.get(projection.measure)?.problem;
       if (problem && "detail" in projection) projection.detail = guard.mask(`${problem.message} ${problem.hint}`);

@@ -20,6 +20,8 @@ export interface Flag {
     | "model-changed"
     | "grader-changed"
     | "unmeasured"
+    | "quiet-spell"
+    | "straddling"
     | "vanished"
     | "other-release"
     | "registered-late";
@@ -55,6 +57,8 @@ export interface Look {
   /** What the data don't record, so that no flag could be raised about it. */
   unchecked: string[];
   projections: Projection[];
+  /** How the data were read. */
+  notes: string[];
 }
 
 /** What shipping fixes. */

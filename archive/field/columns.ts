@@ -8,7 +8,7 @@ import { bare, cellOf } from "./cells.ts";
 /** The names that each column goes by, best first. A bare `id` is as often a row's. */
 export const usualNames = {
   conversation: "conversation_id conversation conv_id session_id session thread_id thread chat_id trace_id run_id",
-  time: "time timestamp @timestamp ts started_at start_time created_at event_time datetime started start date day",
+  time: "timestamp @timestamp ts started_at start_time created_at event_time datetime time started start date day",
   mode: "mode run_mode headless is_headless interactive is_interactive",
   category: "category task_category task_type work_type",
   source: "source user_id user customer_id customer tenant_id tenant team agent_id agent",

@@ -1,7 +1,7 @@
 import { rateDifference } from "../../stats/two-samples.ts";
 import type { Flag } from "./check.ts";
 import type { Label } from "./conversation.ts";
-import { type Period, summaryIn } from "./period.ts";
+import { day, type Period, rangeText, summaryIn } from "./period.ts";
 
 const percent = (share: number): string => `${Math.round(share * 100)}%`;
 
@@ -34,7 +34,7 @@ function shiftOf(label: Label, before: Period, after: Period, least: number): st
 }
 
 function volumeShift(before: Period, after: Period): string | undefined {
-  const [first, second] = [before, after].map((each) => (each.conversations * 86_400_000) / (each.to - each.from));
+  const [first, second] = [before, after].map((each) => (each.conversations * day) / (each.to - each.from));
   if (!first || !second || Math.max(first / second, second / first) < 1.5) return undefined;
   return `There were ${first.toFixed(1)} conversations a day before, and ${second.toFixed(1)} after.`;
 }
@@ -63,6 +63,13 @@ export function flagsOf(before: Period, after: Period, measure: string): Flag[] 
       "unmeasured",
       measured &&
         `${percent(measured.before)} of conversations had a value before, and ${percent(measured.after)} after.`,
+    ],
+    ["quiet-spell", before.silence && `Nothing is measured ${rangeText(before.silence)}.`],
+    ["quiet-spell", after.silence && `Nothing is measured ${rangeText(after.silence)}.`],
+    [
+      "straddling",
+      after.across > after.conversations / 10 &&
+        `${after.across} conversations run across the release, and are left out.`,
     ],
     ["vanished", hasVanished && "It is 0 in every conversation since the release. Check that it is still recorded."],
   ];

@@ -4,7 +4,7 @@ import { type Estimate, groupedMean, meanDifference, rateDifference } from "../.
 import type { FieldVerdict, Look, Obstacle, Projection, Side } from "./check.ts";
 import { labels } from "./conversation.ts";
 import { flagsOf } from "./flags.ts";
-import { type Period, type Summary, summaryIn } from "./period.ts";
+import { type Period, rangeText, type Summary, summaryIn } from "./period.ts";
 
 export interface Blocked {
   reason: Obstacle;
@@ -14,15 +14,16 @@ export interface Blocked {
 /** Conversations in a period, and days that they fall on, under which no look is spent. */
 const fewest = { conversations: 30, days: 3 };
 
-const dateOf = (time: number): string => new Date(time).toISOString().slice(0, 10);
 const meanOf = ({ sum, size }: Summary): number => sum / size;
 
 export function obstacleIn(period: Period, measure: string): Blocked | undefined {
   const { size, days } = summaryIn(period, measure);
-  const range = `from ${dateOf(period.from)} to ${dateOf(period.to)}`;
-  if (size === 0) return { reason: "no-data", detail: `No conversation ${range} has a value of "${measure}".` };
-  if (period.gap) {
-    const detail = `The data have a gap: nothing is measured from ${dateOf(period.gap.from)} to ${dateOf(period.gap.to)}.`;
+  const range = rangeText(period);
+  const across = period.across > 0 ? ` ${period.across} run across the release, and are left out.` : "";
+  if (size === 0)
+    return { reason: "no-data", detail: `No conversation ${range} has a value of "${measure}".${across}` };
+  if (period.silence && period.silence.weekdays > 2) {
+    const detail = `The data have a gap: nothing is measured ${rangeText(period.silence)}.`;
     return { reason: "gap", detail };
   }
   if (size >= fewest.conversations && days.length >= fewest.days) return undefined;
@@ -118,5 +119,6 @@ export function takeLook(plan: FieldPlan, number: number, before: Period, after:
     flags: flagsOf(before, after, measure),
     unchecked: labels.filter((label) => before.mixes[label].length + after.mixes[label].length === 0),
     projections: plan.projections.map((projected) => projectionOf(projected, before, after)),
+    notes: [],
   };
 }

@@ -19,8 +19,10 @@ export interface Period {
   measures: [string, Summary][];
   /** The commonest values of each label, with their counts. */
   mixes: Record<Label, [string, number][]>;
+  /** Conversations that began before the release and went on after it. */
+  across: number;
   /** The longest stretch in which the first measure has no value, if it is too long for chance. */
-  gap?: { from: number; to: number };
+  silence?: { from: number; to: number; weekdays: number };
 }
 
 /** A conversation that runs across the release belongs to neither side. */
@@ -74,7 +76,8 @@ export function periodOf(
     conversations: within.length,
     measures: measures.map((name) => [name, summary(name)]),
     mixes: Object.fromEntries(labels.map((label) => [label, mix(label)])) as Period["mixes"],
-    gap: gapIn(starts, from, to),
+    across: all.filter(({ span }) => span && span.first < release && span.last >= release).length,
+    silence: silenceIn(starts, from, to),
   };
 }
 
@@ -83,17 +86,22 @@ export function summaryIn(period: Period, measure: string): Summary {
   return found?.[1] ?? { sum: 0, size: 0, squares: 0, isRate: true, days: [] };
 }
 
-/** Nights, weekends and a holiday are no gap, and nor is a lull in traffic that is thin anyway. */
-function gapIn(starts: number[], from: number, to: number): Period["gap"] {
+export function rangeText({ from, to }: { from: number; to: number }): string {
+  const dateOf = (time: number): string => new Date(time).toISOString().slice(0, 10);
+  return `from ${dateOf(from)} to ${dateOf(to)}`;
+}
+
+/** Nights and weekends don't count, and nor does a lull in which under ten conversations were to be expected. */
+function silenceIn(starts: number[], from: number, to: number): Period["silence"] {
   const moments = [from, ...starts.sort((a, b) => a - b), to];
-  let longest = Math.max(2 * day, (10 * weekdayTime(from, to)) / starts.length);
-  let gap: Period["gap"];
+  let longest = Math.max(day, (10 * weekdayTime(from, to)) / Math.max(1, starts.length));
+  let silence: Period["silence"];
   for (const [index, end] of moments.entries()) {
     const start = moments[index - 1] ?? end;
-    const silence = end - start > longest ? weekdayTime(start, end) : 0;
-    if (silence > longest) [longest, gap] = [silence, { from: start, to: end }];
+    const length = end - start > longest ? weekdayTime(start, end) : 0;
+    if (length > longest) [longest, silence] = [length, { from: start, to: end, weekdays: length / day }];
   }
-  return gap;
+  return silence;
 }
 
 function weekdayTime(from: number, to: number): number {

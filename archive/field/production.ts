@@ -4,7 +4,7 @@ import type { FieldPlan } from "../../protocols/draft/field.ts";
 import { InputError } from "../../workspace/errors.ts";
 import { type Lab, settingsFile } from "../../workspace/lab.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
-import { namedFolders } from "../transcripts/files.ts";
+import { namedFolders, unreadable } from "../transcripts/files.ts";
 import type { Production, Wanted } from "./conversation.ts";
 import { readTelemetry } from "./telemetry.ts";
 import { readTranscripts } from "./transcripts.ts";
@@ -27,7 +27,11 @@ export function readProduction(
       hint: `Add \`${from === "telemetry" ? "telemetry: { files: FILE }" : "transcripts: [FOLDER]"}\`.`,
     });
   }
-  return from === "telemetry"
-    ? readTelemetry(paths, settings.telemetry ?? {}, wanted)
-    : readTranscripts(lab, paths, settings, wanted);
+  try {
+    return from === "telemetry"
+      ? readTelemetry(paths, settings.telemetry ?? {}, wanted)
+      : readTranscripts(lab, paths, settings, wanted);
+  } catch (error) {
+    throw new InputError(unreadable((error as NodeJS.ErrnoException).path ?? lab, error));
+  }
 }

@@ -1,3 +1,4 @@
+import { relative } from "node:path";
 import { dollarsOf } from "../../models/price.ts";
 import { InputError } from "../../workspace/errors.ts";
 import { suggest } from "../../workspace/input/validate.ts";
@@ -76,7 +77,7 @@ export function readTranscripts(lab: Lab, paths: readonly string[], settings: Se
   const conversations = [...readings.values()].filter(({ steps }) => steps > 0).map(finished);
   const undated = conversations.filter(({ span }) => !span).length;
   const notes = [
-    ...skipped.map(({ at, message }) => `${at?.file}: ${message}`),
+    ...skipped.map(({ at, message }) => `${relative(lab, at?.file ?? lab)}: ${message}`),
     ...(undated > 0 ? [`Conversations with no time, which no period holds: ${undated}.`] : []),
   ];
   return { conversations, unread, notes };

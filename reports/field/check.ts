@@ -62,6 +62,7 @@ export function checkLines(check: FieldCheck): string[] {
     ...look.flags.map(({ code, message }) => `Flag ${code}: ${message}`),
     ...look.projections.map(projectionText),
     ...(look.unchecked.length > 0 ? [`Not recorded, so not checked for a change: ${look.unchecked.join(", ")}.`] : []),
+    ...look.notes,
     `Look ${look.number} of ${plan.looks.length}, ${range}. Before and after is no experiment: anything else that changed then is in these figures too.`,
   ];
 }

@@ -35,7 +35,7 @@ export const telemetryKeys = {
   ),
   audit: fields(
     {
-      from: choice(["telemetry", "transcripts"], "Default: telemetry."),
+      from: choice(["telemetry", "transcripts"], "Default: telemetry, unless the lab has only transcripts."),
       outcome: text("The measure that features should improve. Without it, no lift is given."),
       better: choice(["higher", "lower"], "Which way the outcome should move."),
       min_lift: number("The least lift that is worth a feature. Default: 0.05, for a rate.", { exclusiveMinimum: 0 }),
