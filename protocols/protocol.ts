@@ -1,6 +1,6 @@
 import type { FrozenModel } from "../models/frozen.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
-import type { FieldCheck } from "./draft/field.ts";
+import type { FieldPlan } from "./draft/field.ts";
 import type { Better, Decimal, Rule, Scale } from "./rule.ts";
 
 // The frozen form: what is hashed, stored and run. It holds no source path, and its lists are in a fixed order, so
@@ -174,7 +174,7 @@ export interface Protocol {
   refinements?: number;
   /** The study that raised this question. */
   follows?: string;
-  field?: FieldCheck;
+  field?: FieldPlan;
   /** No command may run as a plain process. */
   contained?: true;
 }

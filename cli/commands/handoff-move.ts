@@ -1,4 +1,5 @@
 import { DateTime } from "luxon";
+import { FieldLog } from "../../archive/field/checks.ts";
 import type { Move } from "../../archive/handoffs/handoffs.ts";
 import { move } from "../../archive/handoffs/moves.ts";
 import { InputError } from "../../workspace/errors.ts";
@@ -23,6 +24,8 @@ async function moved(
   });
   await catchUp(lab);
   const handoff = move(lab, id, event);
+  if (event.type === "shipped")
+    (await import("../../archive/field/advance.ts")).startCheck(lab, new FieldLog(lab), handoff);
   const note = amendedNote(lab, handoff);
   if (note) tell(note);
   return { json: handoff, text: `"${id}": ${event.type}. Its status is ${handoff.status}.` };
