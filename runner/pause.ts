@@ -28,7 +28,7 @@ export function pauseFor(error: unknown, isStudySpent = false): Pause | undefine
   const hint =
     error.code === "budget-spent"
       ? budgetHint(isStudySpent)
-      : `Put it back; ${goOn}. If it won't come back, ${startAnew}.`;
+      : `Put it back; ${goOn}. If it won't come back, halt the study and register it under a new id.`;
   return { code: error.code, message: error.message, hint };
 }
 

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { ApparatusError, errno, LabError, type Problem } from "../workspace/errors.ts";
+import { errno, LabError, type Problem } from "../workspace/errors.ts";
 import { complaint, git, gitBytes } from "../workspace/git.ts";
 import { journalFile, type Lab } from "../workspace/lab.ts";
 import { readSettings } from "../workspace/settings/settings.ts";
@@ -32,7 +32,10 @@ interface Committed {
 }
 
 /** Each committed version of the lab's logs, by path within the lab. Undefined where the lab is not in git. */
-export async function committedLogs(lab: Lab): Promise<Map<string, Committed[]> | undefined> {
+export async function committedLogs(
+  lab: Lab,
+  say: (line: string) => void,
+): Promise<Map<string, Committed[]> | undefined> {
   const logs = new Map<string, Committed[]>();
   const paths = [journalFile, "studies/*/record.jsonl", ...logFolders.map((folder) => `${folder}/**/*.jsonl`)];
   const show = ["log", "--format=%h", "--raw", "--no-abbrev", "--no-renames", "--full-history", "--root", "-m"];
@@ -57,8 +60,8 @@ export async function committedLogs(lab: Lab): Promise<Map<string, Committed[]> 
     return logs;
   } catch (error) {
     if (errno(error) === "ENOENT" || complaint(error).startsWith("not a git repository")) return undefined;
-    const message = `The lab's history could not be read: ${complaint(error)}`;
-    throw new ApparatusError({ code: "git-failed", message, hint: "Mend the repository; `git status` says how." });
+    say(`The lab's history could not be read, so no record was compared with it: ${complaint(error)}`);
+    return undefined;
   }
 }
 

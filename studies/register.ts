@@ -50,7 +50,8 @@ export async function register(
     const { require } = readSettings(lab);
     const events: StudyEvent[] = [{ type: "registered", study: id, text: files.put(draft.text), operators, require }];
     if (before && !isDeepStrictEqual(before, operators)) {
-      const reason = `They were ${Object.keys(before).join(", ")}, and are ${Object.keys(operators ?? {}).join(", ") || "none"}.`;
+      const names = Object.keys({ ...before, ...operators }).filter((name) => before[name] !== operators?.[name]);
+      const reason = `lab.yaml added, removed or replaced the key of ${names.join(", ")}.`;
       events.push({ type: "deviation", what: "The operators' keys have changed since the last registration.", reason });
     }
     if (earlier) {

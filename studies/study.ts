@@ -5,9 +5,9 @@ import { type Lab, type layout, studyIds, studyPath } from "../workspace/lab.ts"
 import type { Digest } from "../workspace/storage/digest.ts";
 import { Log } from "../workspace/storage/log.ts";
 import { damaged, Store } from "../workspace/storage/store.ts";
-import { applyVersions } from "./amendments/fold.ts";
 import type { Recorded, StudyEvent } from "./events.ts";
-import { apply, emptyState, type State, versionOf } from "./state.ts";
+import { apply } from "./fold.ts";
+import { emptyState, type State, versionOf } from "./state.ts";
 
 export function requireStudy(lab: Lab, id: string): void {
   const ids = studyIds(lab);
@@ -36,8 +36,7 @@ export class Study {
     this.outputs = new Store(this.path("outputs"));
     this.record = new Log<StudyEvent>(this.path("record"), (event) => {
       see?.(event as Recorded, this);
-      applyVersions(this.state, event as Recorded, (hash) => this.readProtocol(hash));
-      apply(this.state, event as Recorded);
+      apply(this.state, event as Recorded, (hash) => this.readProtocol(hash));
     }).catchUp();
     const { registered } = this.state;
     if (!registered) throw damaged(this.record.file, "The record is missing or empty.");

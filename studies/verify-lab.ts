@@ -17,9 +17,10 @@ interface Anchored extends Verification {
 /** One study, or all that the lab has or once had. `problems` are those of the lab's other logs. */
 export async function verifyLab(
   lab: Lab,
-  only?: string,
+  only: string | undefined,
+  say: (line: string) => void,
 ): Promise<{ ok: boolean; studies: Anchored[]; problems: Problem[] }> {
-  const history = await committedLogs(lab);
+  const history = await committedLogs(lab, say);
   const tracked = [...(history ?? [])].flatMap(([path, versions]) => (versions[0]?.isAncestor ? [path] : []));
   const logs = tracked.filter((path) => !path.startsWith("studies/"));
   const present = studyIds(lab);

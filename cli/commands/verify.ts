@@ -2,10 +2,10 @@ import { counted } from "../../reports/numbers.ts";
 import { verifyLab } from "../../studies/verify-lab.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
-import { problemText, type Result } from "../output.ts";
+import { problemText, type Result, tell } from "../output.ts";
 
 export async function run(options: Common, id?: string): Promise<Result> {
-  const found = await verifyLab(findLab(options.lab), id);
+  const found = await verifyLab(findLab(options.lab), id, tell);
   const lines = found.studies.flatMap(({ study, events, problems, notes, committed }) => [
     problems.length > 0
       ? `${study}: ${counted(problems.length, "problem")}.`

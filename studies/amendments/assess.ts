@@ -22,7 +22,6 @@ export function assess(state: State, next: Protocol): Assessment {
 
 /** Outputs are plain files, so whatever has run may have been seen. */
 function kindOf(state: State, latest: Version, next: Protocol, substantive: boolean): Amendment["kind"] {
-  // A stage whose trials were in flight when its runner died has recorded none, and has left nothing to read.
   const isSeen = [...state.versions.values()].some(({ protocol, stages }) =>
     protocol.stages.some(({ id, role }) => {
       const isPilot = role === "pilot" && (stageIn(next, id)?.role ?? role) === role;
@@ -31,16 +30,19 @@ function kindOf(state: State, latest: Version, next: Protocol, substantive: bool
   );
   if (!isSeen) return "planned";
   const { protocol } = latest;
-  if (!substantive) return state.end || protocol.hypothesis !== next.hypothesis ? "post-hoc" : "planned";
+  const isReworded =
+    protocol.hypothesis !== next.hypothesis || protocol.limitations.some((each) => !next.limitations.includes(each));
+  if (!substantive) return state.end || isReworded ? "post-hoc" : "planned";
   if (!same(apartFromSubjects(protocol), apartFromSubjects(next))) return "post-hoc";
   const changed = next.arms.filter(({ name, subject }) => !same(subject, armNamed(protocol, name).subject));
   const names = changed.map(({ name }) => name);
   if (names.length === 0) return "post-hoc";
-  if (!state.end) return mendsOnly(latest, names) ? "planned" : "post-hoc";
-  // A weaker baseline would flatter the arm, unless no rule compares the two.
+  // A weaker baseline would flatter a refined arm, unless no rule compares the two.
   const compares = next.stages.some(({ decide }) => decide.some(({ rule }) => rule.rule !== "threshold"));
-  const isLeft = "refinements_left" in state.end && state.end.refinements_left;
-  return isLeft && !(compares && names.includes(baseline)) ? "refinement" : "post-hoc";
+  const isRefining = state.end !== undefined || state.amendments.some(({ kind }) => kind === "refinement");
+  if (isRefining && compares && names.includes(baseline)) return "post-hoc";
+  if (!state.end) return mendsOnly(latest, names) ? "planned" : "post-hoc";
+  return "refinements_left" in state.end && state.end.refinements_left ? "refinement" : "post-hoc";
 }
 
 /** The design without what the arms run. What a stage's `with` sets is part of its question, and stays. */

@@ -22,11 +22,10 @@ export function applyVersions(state: State, event: Recorded, read: (hash: Digest
       break;
     case "amended": {
       const protocol = read(event.to);
-      versionOf(state, state.current).stuckOn = state.paused?.code;
       // Versions of one design share their trials and decisions, so going back and forth draws nothing anew.
       const twin = [...state.versions.values()].find((each) => same(designOf(each.protocol), designOf(protocol)));
       state.versions.set(event.to, { hash: event.to, protocol, stages: twin?.stages ?? new Map() });
-      Object.assign(state, { latest: event.to, end: undefined, paused: undefined });
+      Object.assign(state, { latest: event.to, end: undefined });
       if (event.substantive) state.pauses.delete("cannot-run");
       open(state, event.to);
       break;

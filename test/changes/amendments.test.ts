@@ -2,6 +2,8 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { lab, long, write } from "../lab.ts";
+import { modelServer } from "../model-server.ts";
+import { prompts, settings } from "../models/studies.ts";
 import { events, json, numbered, protocol, registered } from "../study.ts";
 import { amend, forge, gate, gated, interrupt, rerun, runs } from "./changes.ts";
 
@@ -120,6 +122,17 @@ long("amendments", () => {
     await json(piloted, ["run", "s"]);
     expect((await amend(piloted, protocol(gains(8), { stages: stages("test") }), ["--dry-run"])).kind).toBe("post-hoc");
     expect(events(piloted, "amended")).toEqual([]);
+  });
+
+  test("a raised budget lets a paused study finish, and outdates nothing", async () => {
+    const { url, requests } = await modelServer(({ prompt }) => (/new/.test(prompt) ? "yes" : "no"));
+    const priced = { "lab.yaml": settings(url, { small: { price: { input: 0, output: 2000 } } }) };
+    const folder = await registered(prompts({ budget: { study: 0.05 } }), priced);
+    const [{ pause }] = (await json(folder, ["run", "s"], 1)).studies;
+    expect(pause.hint).toMatch(/budget\.study.*lab amend/);
+    expect(await amend(folder, prompts({ budget: { study: 1 } }))).toMatchObject({ kind: "planned" });
+    expect((await json(folder, ["run", "s"])).studies).toMatchObject([{ verdict: "helps" }]);
+    expect(requests).toHaveLength(16);
   });
 
   test("a version whose grader never worked is given up, and nothing passes in its place", async () => {

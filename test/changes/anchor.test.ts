@@ -13,7 +13,7 @@ long("the git anchor", () => {
   test("the lab commits only its own files, and a record that was cut, rebuilt or deleted is found", async () => {
     const top = scratch({ "work.txt": "mine", "my lab/lab.yaml": "commit: true" });
     const folder = join(top, "my lab");
-    write(folder, { "study.yaml": stringify(protocol("echo no")), "cases.csv": numbered(2) });
+    write(folder, { "study.yaml": stringify(protocol("echo no")), "cases.csv": numbered(5) });
     const git = (...args) =>
       execFileSync("git", ["-C", top, ...args], { env: { PATH: process.env.PATH, ...env }, encoding: "utf8" });
     git("init", "--quiet");

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
+import { readFindings } from "../../dist/index.js";
 import { start, write } from "../lab.ts";
 import { events, json, until } from "../study.ts";
 
@@ -13,7 +14,7 @@ export function amend(folder, draft, more = [], status = 0) {
 
 export async function rerun(folder) {
   await json(folder, ["run", "s"]);
-  return json(folder, ["findings", "s"]);
+  return readFindings(folder, "s");
 }
 
 export const runs = (folder) => events(folder, "trial-ran").length;

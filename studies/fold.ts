@@ -1,0 +1,136 @@
+import type { Protocol } from "../protocols/protocol.ts";
+import { blames } from "../trials/fault.ts";
+import type { Digest } from "../workspace/storage/digest.ts";
+import { applyVersions } from "./amendments/fold.ts";
+import type { Recorded } from "./events.ts";
+import { applyGate, isGateEvent } from "./gates/state.ts";
+import { applyToStage, discardUnconfirmed, stageOf } from "./stage-fold.ts";
+import { type Deviation, openStage, type State, versionOf } from "./state.ts";
+
+/** One step of the fold from a record to its state. `read` gives a frozen protocol. */
+export function apply(state: State, event: Recorded, read: (hash: Digest) => Protocol): void {
+  if (event.type === "amended") {
+    versionOf(state, state.current).stuckOn = state.paused?.code;
+    endPause(state);
+  }
+  applyVersions(state, event, read);
+  const { at, by } = event;
+  const approval = "approval" in event ? event.approval : undefined;
+  if (approval) state.nonces.add(approval.statement.nonce);
+  const deviate = (kind: Deviation["kind"], what: string, reason: string): void => {
+    state.deviations.push({ at, by, approved_by: approval?.operator, kind, what, reason });
+  };
+  state.lastAt = at;
+  const within = event.type === "resumed" ? openStage(state) : "stage" in event ? event.stage : undefined;
+  if (["stage-decided", "paused", "interrupted", "yielded", "halted", "version-abandoned"].includes(event.type))
+    state.running = undefined;
+  else if (within !== undefined) state.running = { stage: within, at };
+  if (isGateEvent(event)) {
+    if (event.type === "review-overruled") deviate("overrule", "The reviewer was overruled.", event.reason);
+    applyGate(state.gates, { ...event, protocol: state.latest });
+    return;
+  }
+  switch (event.type) {
+    case "registered": {
+      const { study, protocol: hash, text, operators } = event;
+      state.registered = { study, at, by, hash, text, event: event.hash, operators };
+      break;
+    }
+    case "amended": {
+      const { from, to, text, reason, kind, substantive, changes, outdated } = event;
+      state.amendments.push({ at, by, from, to, text, reason, kind, substantive, changes, outdated });
+      const how = { planned: "amended", refinement: "refined", "post-hoc": "amended post hoc" }[kind];
+      deviate("amendment", `The protocol was ${how}, from ${from} to ${to}.`, reason);
+      break;
+    }
+    case "version-abandoned":
+      deviate("lab", `The earlier protocol ${event.protocol} could not be finished.`, event.reason);
+      break;
+    case "interrupted": {
+      const when = event.last_seen ? `killed between ${event.last_seen} and ${at}` : `stopped at ${at}`;
+      const why = event.last_seen ? "It left no word: a kill, a crash or a power cut." : "It was sent a signal.";
+      deviate("interruption", `The runner was ${when}, in the middle of stage "${event.during}".`, why);
+      break;
+    }
+    case "version-opened":
+    case "stage-kept":
+    case "yielded":
+      break;
+    case "waived":
+      deviate("waiver", event.what, event.reason);
+      break;
+    case "refused":
+      deviate("refusal", `A request to ${event.action} was refused.`, event.reason);
+      break;
+    case "stage-started": {
+      const { stage, sandbox, unenforced, platform, regime, parity } = event;
+      state.stages.set(stage, {
+        conditions: { stage, sandbox, unenforced, platform, regime, parity },
+        startedAt: at,
+        trials: new Map(),
+        runs: 0,
+        held: { at, through: 0, regime },
+        answered: new Map(),
+        agreements: [],
+        faults: new Map(),
+        streaks: new Map(),
+        openings: new Map(),
+      });
+      break;
+    }
+    case "regime-broken": {
+      const stage = stageOf(state, event.stage);
+      const discarded = event.discards ? discardUnconfirmed(stage) : 0;
+      const what = event.discards
+        ? `The regime moved between ${stage.held.at} and ${at}; the trials (${discarded}) from then were voided, to be run again.`
+        : "The regime moved during a trial, which was voided, to be run again.";
+      deviate("regime", what, event.what);
+      break;
+    }
+    case "spent":
+      state.spent.calls++;
+      state.spent.tokens += event.tokens;
+      // Rounded to a billionth, so that sums of decimal prices stay decimal.
+      state.spent.dollars = Math.round((state.spent.dollars + (event.dollars ?? 0)) * 1e9) / 1e9;
+      if (event.dollars === null) state.spent.unpriced++;
+      break;
+    case "paused":
+      state.paused = { at, code: event.code, message: event.message, hint: event.hint };
+      state.pauses.add(event.code);
+      break;
+    case "resumed":
+      endPause(state);
+      break;
+    case "tries-counted":
+      state.tries = event.tries;
+      break;
+    case "concluded": {
+      const { verdict, arms, refinements_left } = event;
+      state.conclusions.push({ verdict, arms });
+      state.end = { at, verdict, arms, refinements_left };
+      break;
+    }
+    case "halted":
+      state.end = { at, ...(event.stands ?? { verdict: "halted", reason: event.reason }) };
+      state.halted = true;
+      deviate("halt", "The study was halted.", event.reason);
+      break;
+    case "deviation":
+      deviate(event.what ? "lab" : "note", event.what ?? "A deviation was noted.", event.reason);
+      break;
+    case "torn-tail":
+      deviate("torn-tail", `A torn last line of ${event.bytes} bytes was set aside.`, "A writer stopped in mid-line.");
+      break;
+    default:
+      applyToStage(stageOf(state, event.stage), event);
+  }
+}
+
+/** The faults that led to a pause were the apparatus's, and don't count against a trial. */
+function endPause(state: State): void {
+  for (const stage of Object.hasOwn(blames, state.paused?.code ?? "") ? state.stages.values() : []) {
+    stage.streaks.clear();
+    for (const trial of stage.trials.values()) Object.assign(trial, { strikes: 0, cleared: false });
+  }
+  state.paused = undefined;
+}
