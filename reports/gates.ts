@@ -28,7 +28,8 @@ interface Said {
 }
 
 export interface GateFindings {
-  review: Said & { status: ReviewStatus; objections: Objection[] };
+  /** `earlier`: the objections that blocked other versions of the protocol. */
+  review: Said & { status: ReviewStatus; objections: Objection[]; earlier: Objection[] };
   /** The names of the models that have had the role. Empty if no critic is set up. */
   critics: string[];
   /** One for each arm that passed its stages. */
@@ -48,10 +49,14 @@ export function gatesOf(facts: Facts): GateFindings {
     };
   };
   const review = reviewOf(facts);
+  const earlier = facts.state.gates.reviews
+    .filter((each) => each !== review && "calls" in each)
+    .flatMap(({ objections }) => objections.filter(({ blocks }) => blocks));
   return {
     review: {
       status: reviewStatus(facts),
       objections: review?.objections ?? [],
+      earlier: review && "from" in review ? [] : earlier,
       ...said({ role: "reviewer" }, review),
     },
     critics: facts.state.gates.models.critic.map(({ name }) => name),
@@ -104,7 +109,11 @@ export function gateBlocks({ review, critics, critiques }: GateFindings): string
   const blocks = [
     "## Review and critique",
     plain([reviewed, ...noted, ...notesOn(review)].join(" ")),
-    bullets([...blocking.map(objectionText), ...failuresOf(review)]),
+    bullets([
+      ...blocking.map(objectionText),
+      ...review.earlier.map((each) => `It blocked an earlier version. ${objectionText(each)}`),
+      ...failuresOf(review),
+    ]),
   ];
   if (critiques.length === 0) {
     blocks.push(

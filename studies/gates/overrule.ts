@@ -11,9 +11,9 @@ export function overrule(study: Study, typed: string, approval?: string): void {
     const { end, paused } = study.state;
     const status = reviewStatus(study);
     const isStuck = status === "blocked" || (status === "awaited" && isExhausted(study, { role: "reviewer" }));
-    if (!end && isStuck) {
-      return [{ type: "review-overruled", reason, ...authority }, ...(paused ? [{ type: "resumed" as const }] : [])];
-    }
+    // The pause is over, and no runner is at work.
+    const unpaused = paused ? ([{ type: "resumed" }, { type: "yielded" }] as const) : [];
+    if (!end && isStuck) return [{ type: "review-overruled", reason, ...authority }, ...unpaused];
     const isUnread = status === "awaited" && !end;
     throw new Refusal({
       code: "not-blocked",

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -72,12 +73,33 @@ long("the reviewer", () => {
     expect(asked("reviewer").join()).not.toContain(secret);
   });
 
-  test("nonsense is asked for three times and no more, and passes nothing", async () => {
-    const { folder, asked } = await gatedLab(roles, { reviewer: "Looks good to me!" });
+  test("a mended protocol is reviewed again, and its findings keep the block", async () => {
+    const answers = [objecting(block), objecting()];
+    const { folder, redraft } = await gatedLab(roles, { reviewer: () => answers.shift() });
+    await json(folder, ["register", "study.yaml"]);
+    await pauseOf(folder, "s", 1);
+    redraft({ baseline: { model: "small", prompt: "old {{input}} Say yes or no." } });
+    await json(folder, ["amend", "s", "study.yaml", "--reason", "Both are told the format."]);
+    expect((await json(folder, ["run", "s"])).studies[0].verdict).toBe("helps");
+    expect(readFileSync(join(folder, "studies/s/findings.md"), "utf8")).toMatch(
+      /did not block the protocol.\n\n- It blocked an earlier version. Favours "new"/,
+    );
+  });
+
+  test("nonsense is asked for three times and passes nothing, and only an operator can overrule it", async () => {
+    const { folder, asked, setRoles } = await gatedLab(roles, { reviewer: "Looks good to me!" });
+    execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", join(folder, "key")]);
+    setRoles(roles, { operators: { ada: readFileSync(join(folder, "key.pub"), "utf8").trim() } });
     await json(folder, ["register", "study.yaml"]);
     expect(await pauseOf(folder, "s", 3)).toMatchObject({ code: "reviewer-unusable" });
     await lab(folder, ["tick"]);
     expect([asked("reviewer").length, events(folder, "stage-started")]).toEqual([3, []]);
+
+    const overrule = ["overrule", "s", "--reason", "Ada said yes."];
+    expect((await json(folder, overrule, 1)).error.code).toBe("not-approved");
+    const token = (await lab(folder, ["approve", "s", "overrule", "--key", "key"])).stdout.trim();
+    const { deviation } = await json(folder, [...overrule, "--approval", token]);
+    expect(deviation).toMatchObject({ kind: "overrule", approved_by: "ada" });
   });
 });
 
