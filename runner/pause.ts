@@ -14,14 +14,14 @@ export class Paused extends Error {
 }
 
 export const goOn = "then `lab run` or the next tick goes on";
-export const startAnew = "mend the draft and use `lab amend`";
+export const amendIt = "mend the draft and use `lab amend`";
 
 /** The pause that an error calls for, or undefined if it is no expected one. */
 export function pauseFor(error: unknown, isStudySpent = false): Pause | undefined {
   if (error instanceof Paused) return error.pause;
   if (error instanceof ApparatusError) return { hint: `Mend that; ${goOn}.`, ...error.problem };
   if (error instanceof Fault) {
-    const hint = `No trial was scored on it. Mend the cause; ${goOn}. If it lies in the frozen protocol, ${startAnew}.`;
+    const hint = `No trial was scored on it. Mend the cause; ${goOn}. If it lies in the frozen protocol, ${amendIt}.`;
     return { code: error.code, message: error.message, hint };
   }
   if (!(error instanceof Interruption)) return undefined;

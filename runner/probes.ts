@@ -18,14 +18,14 @@ import { unenforced } from "../trials/sandboxes/host.ts";
 import { Site } from "../trials/site.ts";
 import { withGateway } from "../trials/subject.ts";
 import { maskText } from "../workspace/secrets.ts";
-import { goOn, Paused, startAnew } from "./pause.ts";
+import { amendIt, goOn, Paused } from "./pause.ts";
 
 /** The conditions that this apparatus gives a stage, if they are what the protocol asks for. */
 export async function readConditions(apparatus: Apparatus, protocol: Protocol, stage: Stage): Promise<Conditions> {
   const parity = await readParity(apparatus, protocol, stage);
   if (parity && !parity.ok) {
     const { parityLines } = await import("../reports/parity.ts");
-    const hint = `If this machine is at fault, mend it; ${goOn}. The allow-list is frozen: to change it, ${startAnew}.`;
+    const hint = `If this machine is at fault, mend it; ${goOn}. The allow-list is frozen: to change it, ${amendIt}.`;
     throw new Paused({ code: "parity-failed", message: parityLines(parity).join("\n"), hint });
   }
   const regime = await readRegime(apparatus, protocol, stage);

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 import type { Lab } from "../../workspace/lab.ts";
-import { Log, type Logged, tail } from "../../workspace/storage/log.ts";
+import { backwards, Log, type Logged } from "../../workspace/storage/log.ts";
 import { idOf, type Session } from "../transcripts/entry.ts";
 import { knownConversation, newConversation } from "./conversations.ts";
 import type { Sign } from "./detect.ts";
@@ -126,7 +126,7 @@ export class Failures {
 
 /** Reads only the log's tail, unless a writer died. */
 export function countFailures(lab: Lab): number {
-  const last = tail<FailureEvent>(failuresFile(lab)).at(-1);
+  const [last] = backwards<FailureEvent>(failuresFile(lab));
   return last?.type === "tally" ? last.failures : new Failures(lab).all.size;
 }
 

@@ -3,7 +3,7 @@ import { judgesOf } from "../../protocols/measures.ts";
 import type { Protocol, Stage } from "../../protocols/protocol.ts";
 import { compareFraction } from "../../stats/exact.ts";
 import type { Course } from "../../studies/schedule.ts";
-import { Paused, startAnew } from "../pause.ts";
+import { amendIt, Paused } from "../pause.ts";
 import type { Shift } from "../shift.ts";
 import type { Calibration } from "./measure-judge.ts";
 
@@ -27,7 +27,7 @@ export async function checkJudges(shift: Shift, course: Course): Promise<void> {
     }
     if (compareFraction(agreed, examples.length, agreement) >= 0) continue;
     const message = `The judge of "${outcome}" agreed with ${agreed} of ${examples.length} examples, and the registered level is ${agreement}.`;
-    throw new Paused({ code: "judge-disagrees", message, hint: `Improve the rubric or the model: ${startAnew}.` });
+    throw new Paused({ code: "judge-disagrees", message, hint: `Improve the rubric or the model: ${amendIt}.` });
   }
 }
 

@@ -44,7 +44,7 @@ test("killed, torn, edited at its sources and moved, a study ends as an unbroken
   expect(findings.hash).toBe(unbroken.findings.hash);
   expect(findings.stages[0].comparisons).toEqual(unbroken.comparisons);
   expect(unbroken.comparisons[0].gained).toBeGreaterThan(0);
-  expect(findings.deviations).toMatchObject([{ kind: "torn-tail" }]);
+  expect(findings.deviations.map(({ kind }) => kind)).toEqual(["interruption", "torn-tail", "interruption"]);
   expect(events(folder, "trial-graded")).toHaveLength(60);
   await json(folder, ["verify"]);
 });
@@ -94,7 +94,7 @@ test("the daemon ticks at once, and on SIGTERM scores no trial that it cut short
   await started();
   first.child.kill("SIGTERM");
   expect((await first.done).status).toBe(0);
-  expect(events(folder).map(({ type }) => type)).toEqual(["registered", "stage-started"]);
+  expect(events(folder).map(({ type }) => type)).toEqual(["registered", "stage-started", "interrupted"]);
 
   open();
   const second = start(folder, ["daemon", "--json"]);

@@ -146,32 +146,24 @@ export class Log<E extends { type: string }> {
   }
 }
 
-/** The last few events, without reading the rest. Empty if any of them is damaged. */
-export function tail<E>(file: string): Logged<E>[] {
-  const bytes = withFile(file, (descriptor) => {
-    const { size } = fstatSync(descriptor);
-    return readAt(descriptor, Math.max(0, size - 16_384), Math.min(size, 16_384));
-  });
-  const lines = (bytes?.toString() ?? "").split("\n").slice(1, -1);
-  const events = lines.flatMap((line) => parse<E>(Buffer.from(line)) ?? []);
-  for (const event of events) checkFormat(file, event);
-  return events.length === lines.length ? events : [];
-}
-
-/** The events from the last to the first, reading no further than is asked. It stops at a damaged or torn line. */
+/** The events from the last to the first, reading no further than is asked. It stops at a damaged line. */
 export function* backwards<E>(file: string): Generator<Logged<E>> {
   let end = withFile(file, (descriptor) => fstatSync(descriptor).size) ?? 0;
   for (let span = 16_384; end > 0; span *= 4) {
     const start = Math.max(0, end - span);
     const bytes = withFile(file, (descriptor) => readAt(descriptor, start, end - start));
-    if (bytes?.at(-1) !== newline) return;
+    if (!bytes?.length) return;
     for (let stop = bytes.length; stop > 0; ) {
+      const isEnded = bytes[stop - 1] === newline;
       const from = bytes.subarray(0, stop - 1).lastIndexOf(newline) + 1;
       if (from === 0 && start > 0) break;
-      const event = parse<E>(bytes.subarray(from, stop - 1));
-      if (!event) return;
-      checkFormat(file, event);
-      yield event;
+      const event = parse<E>(bytes.subarray(from, isEnded ? stop - 1 : stop));
+      // A last line that is torn never was an event.
+      if (!event && isEnded) return;
+      if (event) {
+        checkFormat(file, event);
+        yield event;
+      }
       stop = from;
       end = start + from;
     }
