@@ -4,7 +4,7 @@ import type { Control } from "../../studies/troubles.ts";
 import { Fault } from "../../trials/fault.ts";
 import type { Shift } from "../shift.ts";
 import { checkRegime } from "./check-regime.ts";
-import { type Order, orderFor, regimeName } from "./order.ts";
+import { controlOrder } from "./order.ts";
 import { trialId } from "./run-job.ts";
 
 /**
@@ -18,11 +18,7 @@ export async function runControl(
 ): Promise<void> {
   if (!(await checkRegime(shift, course))) return;
   if (!slot) throw new Fault(fault.code, fault.message);
-  const stored = judging ? trialAt(course, slot, arm)?.run : undefined;
-  const next = orderFor(course, { slots: [slot], arm }, regimeName(course));
-  const trials = next.trials.map((trial) => ({ ...trial, attempt: 1, stored }));
-  const order: Order = { ...next, trials, without: stored ? "subject" : "judge" };
-  const passed = await (await shift.crew()).control(course, order);
+  const passed = await (await shift.crew()).control(course, controlOrder(course, slot, arm, judging));
   const isOwn = (suspect: Slot): boolean => passed.includes(trialAt(course, suspect, arm)?.fault?.worker);
   const ids = (slots: Slot[]): TrialId[] => slots.map((suspect) => trialId(course, suspect, arm));
   const excused = ids(suspects.filter((suspect) => !isOwn(suspect)));

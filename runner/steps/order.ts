@@ -1,7 +1,7 @@
 import type { Case } from "../../protocols/protocol.ts";
 import type { RunSummary } from "../../studies/events.ts";
 import type { Job } from "../../studies/plan.ts";
-import { type Course, seedOf, trialAt } from "../../studies/schedule.ts";
+import { type Course, type Slot, seedOf, trialAt } from "../../studies/schedule.ts";
 import { fingerprint } from "../../trials/regime/witness.ts";
 
 /** A job, with all that running it must know of the record. It is plain data. */
@@ -47,4 +47,11 @@ export function orderFor(
     stored: hasRun && !before[at]?.settled ? before[at]?.run : undefined,
   }));
   return { stage: course.stage.id, arm, regime, trials, without: hasRun ? "subject" : undefined };
+}
+
+/** A trial that worked before, once more: its subject and graders, or only its judge. */
+export function controlOrder(course: Course, slot: Slot, arm: string, isJudging = false): Order {
+  const stored = isJudging ? trialAt(course, slot, arm)?.run : undefined;
+  const trials = [{ ...slot, seed: seedOf(course, slot), attempt: 1, stored }];
+  return { stage: course.stage.id, arm, regime: regimeName(course), trials, without: stored ? "subject" : "judge" };
 }

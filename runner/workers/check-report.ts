@@ -8,7 +8,7 @@ import { choice, fields, list, map, type Schema } from "../../workspace/input/sc
 import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
 import type { Order } from "../steps/order.ts";
 import type { TrialEvent } from "../steps/sink.ts";
-import { decoded, type Errand, type Report } from "./requests.ts";
+import { decoded, type Errand, type Report, type Survey } from "./requests.ts";
 
 const word: Schema = { type: ["string"] };
 const amount: Schema = { type: ["number"], minimum: 0 };
@@ -46,18 +46,27 @@ const events = [
   event("trial-faulted", { fault: choice(Object.keys(blames), ""), blames: word, message: word }, { judging: yes }),
 ];
 
+const sandbox: Schema = { enum: ["bubblewrap", "docker", "process", null] };
+const regime = map(shape({ value: word }, { witness: word, broken: word }));
+const problem = shape({ code: word, message: word });
+const conditions = shape(
+  { stage: word, sandbox, unenforced: list(word), platform: word, regime },
+  { parity: { type: ["object"] } },
+);
+
 const ajv = new Ajv({ strict: false, meta: false, validateSchema: false });
+export const isSurvey = ajv.compile<Survey>({ anyOf: [shape({ conditions }), shape({ problem })] });
 const isReport = ajv.compile<Report>(
   shape(
     {
       protocol: word,
       events: list({ anyOf: events }),
       contents: list(word),
-      sandbox: { type: ["string", "null"] },
-      regime: map(shape({ value: word }, { witness: word, broken: word })),
+      sandbox,
+      regime,
       moved: list(word),
     },
-    { measured: shape({ agreed: amount, judged: calls }), problem: shape({ code: word, message: word }) },
+    { measured: shape({ agreed: amount, judged: calls }), problem },
   ),
 );
 

@@ -93,7 +93,7 @@ export class Line {
       if (peer && leaves) this.#drop(peer, "has left");
       if (!peer || leaves) return;
       const isNew = !peer.about;
-      peer.about = { host: String(about.host), version: String(about.version), jobs: Number(about.jobs) };
+      peer.about = { host: String(about.host), version: String(about.version), jobs: Math.max(1, about.jobs | 0) };
       peer.hear(open[this.id]);
       if (!isNew) return;
       void this.#announce();

@@ -21,10 +21,7 @@ export interface Assignment {
   budget: Settings["budget"];
 }
 
-export type Errand = { answered: Record<string, string> } & (
-  | { kind: "block"; orders: Order[]; contents: string[] }
-  | { kind: "judge"; outcome: string }
-);
+export type Errand = { kind: "block"; orders: Order[]; contents: string[] } | { kind: "judge"; outcome: string };
 
 export type ToWorker =
   /** Gets ready, and replies with a `Survey`. */

@@ -3,11 +3,14 @@ import type { Stage } from "../../protocols/protocol.ts";
 import type { Conditions } from "../../studies/events.ts";
 import { moves } from "../../trials/regime/regime.ts";
 import { messageOf, type Problem } from "../../workspace/errors.ts";
+import type { Settings } from "../../workspace/settings/settings.ts";
 import type { WorkerSettings } from "../../workspace/settings/workers.ts";
 import { goOn, Paused } from "../pause.ts";
 import type { Shift } from "../shift.ts";
+import { isSurvey } from "./check-report.ts";
+import { deskFor } from "./desk.ts";
 import { beatsASecond, Line, version } from "./line.ts";
-import type { Answer, Peer } from "./peer.ts";
+import type { Peer } from "./peer.ts";
 import type { Assignment, Survey, ToWorker } from "./requests.ts";
 
 /** In seconds: how long a study waits for its first worker, and for another once all that it had have gone. */
@@ -21,9 +24,16 @@ export interface Hand {
   name: string;
   jobs: number;
   busy: number;
+  /** Of the `busy` blocks, those that have ended with a crash and wait for a control. */
+  held: number;
+  /** The arms that have completed a trial on it. */
+  completes: Set<string>;
   /** What it gave the stage when it was last surveyed. Without them it gets no trial. */
   conditions?: Conditions;
-  refusal?: Problem & { until: number };
+  /** `isBrief`: it is only to be surveyed again. */
+  refusal?: Problem & { until: number; isBrief: boolean };
+  /** The `conditions` that were found to be the stage's. */
+  matched?: Conditions;
   isSurveyed?: boolean;
   /** Errands in a row that came to nothing. */
   setbacks: number;
@@ -33,16 +43,25 @@ export interface Hand {
 export class Roster {
   readonly line: Line;
   readonly #shift: Shift;
-  readonly #assignment: (stage: Stage) => Assignment;
+  readonly #settings: Settings;
   readonly #hands = new Map<Peer, Hand>();
   readonly #news = new EventEmitter().setMaxListeners(0);
   #stage: Stage | undefined;
   #hadOne = false;
 
-  constructor(shift: Shift, settings: WorkerSettings, assignment: (stage: Stage) => Assignment, answer: Answer) {
+  constructor(shift: Shift, settings: Settings, workers: WorkerSettings) {
     this.#shift = shift;
-    this.#assignment = assignment;
-    this.line = new Line(settings, { side: "runners", jobs: 0, answer, changed: () => this.#news.emit("news") });
+    this.#settings = settings;
+    const answer = deskFor(shift, settings);
+    this.line = new Line(workers, { side: "runners", jobs: 0, answer, changed: () => this.wake() });
+  }
+
+  assignment(stage: Stage): Assignment {
+    const { id, hash, state } = this.#shift.study;
+    const { models, budget } = this.#settings;
+    const prices = Object.entries(models).map(([alias, { name, price }]) => [alias, { name, price }]);
+    const account = `${state.registered?.hash} ${state.registered?.at}`;
+    return { study: id, account, protocol: hash, stage: stage.id, models: Object.fromEntries(prices), budget };
   }
 
   /** Waits until `pick` finds something among the workers that may run the stage. Pauses if there is none for long. */
@@ -51,7 +70,7 @@ export class Roster {
       signal.throwIfAborted();
       const hands = this.#review(stage);
       const fit = hands.filter(({ conditions }) => conditions);
-      const isAll = hands.every(({ conditions, refusal }) => conditions || refusal);
+      const isAll = hands.every(({ conditions, refusal }) => conditions || refusal?.isBrief === false);
       const found = fit.length > 0 ? pick(fit, isAll) : undefined;
       if (found !== undefined) return found;
       if (fit.length > 0 || !isAll) since = this.line.beats;
@@ -61,9 +80,14 @@ export class Roster {
     }
   }
 
+  /** Has all that wait in `find` look again. */
+  wake(): void {
+    this.#news.emit("news");
+  }
+
   release(hand: Hand): void {
     hand.busy--;
-    this.#news.emit("news");
+    this.wake();
   }
 
   /** Tells the user and the worker why. */
@@ -72,7 +96,7 @@ export class Roster {
     if (hand.refusal?.message !== message) options.say(`Worker ${hand.name} is turned away. ${message}`);
     hand.conditions = undefined;
     const until = Math.max(hand.refusal?.until ?? 0, this.line.beats + seconds * beatsASecond);
-    hand.refusal = { code, message, until };
+    hand.refusal = { code, message, until, isBrief: until <= this.line.beats };
     hand.peer.ask({ kind: "turned-away", study: study.id, why: message } satisfies ToWorker).catch(() => undefined);
   }
 
@@ -86,9 +110,18 @@ export class Roster {
     for (const peer of this.line.peers.values()) {
       if (!peer.about) continue;
       const { host, jobs } = peer.about;
-      const hand = this.#hands.get(peer) ?? { peer, name: `${peer.id} on ${host}`, jobs, busy: 0, setbacks: 0 };
+      const hand = this.#hands.get(peer) ?? {
+        peer,
+        name: `${peer.id} on ${host}`,
+        jobs,
+        busy: 0,
+        held: 0,
+        setbacks: 0,
+        completes: new Set(),
+      };
       this.#hands.set(peer, hand);
-      if (hand.conditions && pinned) {
+      if (hand.conditions && pinned && hand.matched !== hand.conditions) {
+        hand.matched = hand.conditions;
         const message = differenceFrom(pinned, hand.conditions);
         if (message) this.turnAway(hand, { code: "regime-broken", message }, absence.differs);
         else hand.refusal = undefined;
@@ -104,17 +137,19 @@ export class Roster {
     const { peer } = hand;
     const problem = (message: string): Survey => ({ problem: { code: "no-workers", message } });
     hand.isSurveyed = true;
+    const request: ToWorker = { kind: "survey", assignment: this.assignment(stage) };
     const survey =
       peer.about?.version === version
-        ? ((await peer
-            .ask({ kind: "survey", assignment: this.#assignment(stage) } satisfies ToWorker)
-            .catch((error: unknown) => problem(`It ${messageOf(error)}.`))) as Survey)
+        ? await peer.ask(request).then(
+            (reply) => (isSurvey(reply) ? reply : problem("Its conditions are malformed.")),
+            (error: unknown) => problem(`It ${messageOf(error)}.`),
+          )
         : problem(`It has version ${peer.about?.version} of lab, and the runner has ${version}.`);
     hand.isSurveyed = false;
     if (peer.gone.aborted || stage !== this.#stage) return;
     if ("problem" in survey) this.turnAway(hand, survey.problem, absence.differs);
     else if (this.line.beats >= (hand.refusal?.until ?? 0)) hand.conditions = survey.conditions;
-    this.#news.emit("news");
+    this.wake();
   }
 
   #pause(hands: readonly Hand[]): Paused {
@@ -124,7 +159,7 @@ export class Roster {
       const hint = `${kept} Start the server, or mend \`workers\` in lab.yaml; ${goOn}.`;
       return new Paused({
         code: "server-down",
-        message: `The workers' server ${address} can't be used: ${trouble}.`,
+        message: `The workers' server ${address} can't be used: ${trouble ?? "it does not answer"}.`,
         hint,
       });
     }
@@ -135,9 +170,10 @@ export class Roster {
     }
     const code = first.refusal?.code;
     const lines = hands.map(({ name, refusal }) => `Worker ${name}: ${refusal?.message}`);
+    const noted = code === "no-workers" && trouble ? [`The server's last error: ${trouble}.`] : [];
     return new Paused({
       code: (hands.every(({ refusal }) => refusal?.code === code) && code) || "no-workers",
-      message: ["Every worker was turned away.", ...lines.slice(0, 10)].join("\n"),
+      message: ["Every worker was turned away.", ...lines.slice(0, 10), ...noted].join("\n"),
       hint: `${kept} Mend that on a worker, or start another; ${goOn}.`,
     });
   }

@@ -1,6 +1,7 @@
-import { isIP } from "node:net";
+import { connect, isIP, type Socket } from "node:net";
+import { connect as connectSecurely } from "node:tls";
 import { Queue, Worker } from "bullmq";
-import { Redis, type RedisOptions } from "ioredis";
+import { AbstractConnector, Redis, type RedisOptions } from "ioredis";
 import { ApparatusError, messageOf } from "../../workspace/errors.ts";
 import type { WorkerSettings } from "../../workspace/settings/workers.ts";
 
@@ -20,7 +21,7 @@ export class Server {
   /** For messages. It holds no password. */
   readonly address: string;
   /** The latest error of a connection or a queue. */
-  trouble = "it does not answer";
+  trouble: string | undefined;
   readonly #listener: Listener;
   readonly #password: string | undefined;
   readonly #database: number;
@@ -122,12 +123,33 @@ function optionsFor(url: URL, variable: string | undefined): RedisOptions {
     db: Number(url.pathname.slice(1)),
     username: decodeURIComponent(url.username) || undefined,
     password,
-    tls: /^(rediss|valkeys):$/.test(url.protocol) ? { servername: isIP(host) ? undefined : host } : undefined,
+    tls: /^(rediss|valkeys):$/.test(url.protocol) ? {} : undefined,
+    Connector,
     protocol: 2,
     maxRetriesPerRequest: null,
     retryStrategy: () => retryMilliseconds,
     connectTimeout: 3000,
-    disconnectTimeout: 100,
     keepAlive: 5000,
   };
+}
+
+/** ioredis listens for one error of a socket. A TLS socket can report several, and the next would end the process. */
+class Connector extends AbstractConnector {
+  readonly #options: RedisOptions;
+
+  constructor(options: unknown) {
+    super(100);
+    this.#options = options as RedisOptions;
+  }
+
+  async connect(): Promise<Socket> {
+    const { host = "", port = 0, tls } = this.#options;
+    this.connecting = true;
+    this.stream = tls
+      ? connectSecurely({ host, port, servername: isIP(host) ? undefined : host })
+      : connect({ host, port });
+    return this.stream.on("error", (error) => {
+      this.firstError ??= error;
+    });
+  }
 }

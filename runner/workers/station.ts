@@ -52,8 +52,10 @@ export class Station {
   async survey(): Promise<Survey> {
     try {
       await this.#tab.settle(this.#closing.signal);
-      const { protocol, stage, equipment } = await this.#prepared();
+      const { protocol, stage, equipment, watch } = await this.#prepared();
       await this.#gather(protocol);
+      // Or the next errand would start from the reading that had this worker turned away.
+      await watch.anew();
       return { conditions: await readConditions(equipment, protocol, stage) };
     } catch (error) {
       return { problem: this.#problemOf(error) };
@@ -176,7 +178,8 @@ function sinkInto(report: Report, errand: Errand): Sink {
   const sent = new Set<Digest>();
   return {
     add: (event) => report.events.push(event),
-    answered: new Map(Object.entries(errand.answered)),
+    // The runner compares them with the stage's.
+    answered: new Map(),
     outputs: {
       put(content) {
         const digest = digestOf(content);

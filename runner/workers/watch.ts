@@ -16,7 +16,7 @@ export class Watch {
 
   /** Does the work, and tells `alarm` of every move from just before its start to just after its end. */
   async over(work: () => Promise<void>, alarm: (moved: string[]) => void): Promise<Regime> {
-    const before = this.#last && this.#age() < staleMilliseconds ? this.#last.regime : await this.#anew();
+    const before = this.#last && this.#age() < staleMilliseconds ? this.#last.regime : await this.anew();
     const broken = movesOf(before, before);
     if (broken.length > 0) {
       alarm(broken);
@@ -25,11 +25,11 @@ export class Watch {
     this.#alarms.add(alarm);
     const guard = setInterval(() => {
       // As in a runner, checking takes at most a tenth of the time. One that fails will fail at the end, too.
-      if (this.#age() >= Math.max(staleMilliseconds, 10 * (this.#last?.took ?? 0))) this.#anew().catch(() => undefined);
+      if (this.#age() >= Math.max(staleMilliseconds, 10 * (this.#last?.took ?? 0))) this.anew().catch(() => undefined);
     }, staleMilliseconds / 3);
     try {
       await work();
-      return await this.#anew();
+      return await this.anew();
     } finally {
       clearInterval(guard);
       this.#alarms.delete(alarm);
@@ -41,7 +41,7 @@ export class Watch {
   }
 
   /** A reading that begins after this call. */
-  #anew(): Promise<Regime> {
+  anew(): Promise<Regime> {
     this.#next ??= this.#reading.then(async () => {
       this.#next = undefined;
       const start = performance.now();

@@ -82,7 +82,7 @@ export async function serve(lab: Lab, { jobs, signal, say }: RunOptions): Promis
     take(runner, body, wanted).finally(() => (signal.aborted && !wanted.aborted ? once(wanted, "abort") : undefined));
   const changed = (): void => {
     for (const runner of stations.keys()) if (runner.gone.aborted) void leave(runner);
-    const { address, trouble } = line.server;
+    const { address, trouble = "it does not answer" } = line.server;
     if (line.isUp) sayIfNew("server", `Worker ${line.id} is waiting for trials at ${address}, ${jobs} at a time.`);
     else if (line.beats > 3 * beatsASecond) sayIfNew("server", `Still trying to reach ${address}: ${trouble}.`);
   };
