@@ -1,0 +1,73 @@
+import { expect, test } from "vitest";
+import { events, json, numbered, protocol, registered, until } from "../study.ts";
+import {
+  comparisons,
+  held,
+  here,
+  locally,
+  network,
+  runner,
+  server,
+  setWorkers,
+  splitPairs,
+  withServer,
+  worker,
+} from "./fleet.ts";
+
+withServer("with workers in network namespaces of their own", () => {
+  test("workers, the runner and the server are killed and a worker is cut off, and the comparisons are a local run's", async () => {
+    const script = `${held}; [ "$(wc -c < large)" = 2500000 ] || exit 9; [ $(( (LAB_SEED + n) % 5 )) -lt "$(cat $V)" ] && echo yes || echo no`;
+    const files = { "cases.csv": numbered(30), "here/version": "1", old: "1", new: "4", large: "x".repeat(2_500_000) };
+    const folder = await registered(protocol(script, { baseline: { ...here, files: ["old", "new", "large"] } }), files);
+    const local = await locally(folder);
+    const { hub, machine } = network();
+    const redis = await server(hub);
+    setWorkers(folder, redis.url);
+    const join = async () => {
+      const own = machine();
+      return Object.assign(await worker(redis.url, { ...own, files: { "here/hold": "" } }), own);
+    };
+    const [a, b, c] = await Promise.all([join(), join(), join()]);
+    const runs = (by) => events(folder, "trial-ran").filter(({ worker }) => !by || worker === by.id);
+
+    let run = runner(folder, hub);
+    for (const each of [a, b, c]) await until(each.isHeld);
+    await a.stop();
+    await run.says(new RegExp(`Worker ${a.id} .* has gone silent`));
+
+    // The others are held, so their trials are in flight through the server's death, and end while it is down.
+    await redis.process.stop();
+    b.free();
+    await b.says("Still trying to reach");
+    b.hold();
+    await redis.start();
+    await until(() => runs(b).length >= 4);
+
+    await until(b.isHeld);
+    await run.stop();
+    run = runner(folder, hub);
+    await c.says(/Asked for stage[\s\S]*Asked for stage/);
+    b.free();
+    await until(() => runs().length === 56);
+
+    // It finishes the last two blocks while it is cut off, and delivers them when another worker has them.
+    b.hold();
+    c.link("down");
+    c.free();
+    await run.says(new RegExp(`Worker ${c.id} .* has gone silent`));
+    await until(b.isHeld);
+    c.hold();
+    c.link("up");
+    await c.says(/Still trying to reach(?![\s\S]*Still trying)[\s\S]*is waiting for trials/);
+    c.free();
+    await b.stop();
+
+    expect((await run.ended()).verdict).toBe("helps");
+    expect(comparisons(folder)).toEqual(local);
+    expect(runs().map(({ attempt }) => attempt)).toEqual(Array(60).fill(1));
+    expect(runs(c)).toHaveLength(4);
+    expect(splitPairs(folder)).toEqual([]);
+    expect(events(folder, "trial-faulted")).toEqual([]);
+    await json(folder, ["verify"]);
+  });
+});
