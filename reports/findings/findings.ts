@@ -4,6 +4,7 @@ import type { Facts } from "../../studies/schedule.ts";
 import { under } from "../../studies/standing.ts";
 import type { Deviation, State } from "../../studies/state.ts";
 import type { Try } from "../../studies/tries.ts";
+import { holds } from "../../studies/verdicts/combine.ts";
 import type { Ending } from "../../studies/verdicts/comparison.ts";
 import { type GateFindings, gateLimitations, gatesOf, gateWarnings } from "../gates.ts";
 import { wasReplicated } from "./answer.ts";
@@ -67,6 +68,8 @@ export function findingsOf(study: Facts): Findings {
   const limitations = stated.flatMap((each) => each.limitations);
   const gates = gatesOf(facts);
   const verdicts = end && "arms" in end ? end.arms : [];
+  const isWeakened = (name: string): boolean =>
+    versions.length > 0 && verdicts.some(({ arm, verdict }) => arm === name && !holds(verdict));
   return {
     study: protocol.id,
     hash,
@@ -90,7 +93,8 @@ export function findingsOf(study: Facts): Findings {
       against,
       changes,
       verdict: verdicts.find(({ arm }) => arm === name)?.verdict ?? null,
-      replicated: wasReplicated(stages, name),
+      // A pass that does not stand has not been replicated.
+      replicated: wasReplicated(stages, name) && (isWeakened(name) ? null : true),
       image: image && { name: image.name, pinned: image.pinned },
     })),
     stages,

@@ -34,7 +34,7 @@ export function findingsText(findings: Findings): string {
             arm.verdict ?? (isDropped(arm.arm) ? "screened out" : "none"),
           ]),
       ),
-    ...stages.flatMap((stage) => stageBlocks(stage, answer)),
+    ...stages.flatMap((stage) => stageBlocks(stage, answer, findings.versions.length)),
     findings.stages_not_run.length > 0 && `Stages not run: ${plain(findings.stages_not_run.join(", "))}.`,
     ...gateBlocks(findings.gates),
     findings.tries.length > 0 && "## Earlier tries",
@@ -54,12 +54,12 @@ export function whoText({ by, approved_by }: Findings["deviations"][number]): st
   return approved_by ? `${by}, approved by ${approved_by}` : by;
 }
 
-function stageBlocks(stage: StageFindings, answer: string): Block[] {
+function stageBlocks(stage: StageFindings, answer: string, version: number): Block[] {
   const { id, role, verdict, decided, arms, passed } = stage;
   const others = arms.flatMap(({ arm, others }) => others.map((other) => ({ arm, ...other })));
   const result = role === "pilot" && verdict !== "void" ? "done" : (verdict ?? `kept ${listText(passed)}`);
   return [
-    `## ${plain(`Stage ${id}${id === role ? "" : ` (${role})`}: ${decided ? result : "not decided"}`)}`,
+    `## ${plain(`Stage ${id}${id === role ? "" : ` (${role})`}${version > 0 ? `, under version ${version}` : ""}: ${decided ? result : "not decided"}`)}`,
     role === "pilot" && "A pilot stops nothing and proves nothing.",
     verdict === "void" && "The stage is void, so these figures are not evidence.",
     ...screenBlocks(stage),

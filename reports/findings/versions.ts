@@ -77,7 +77,9 @@ export function standingAnswer(facts: Facts, stages: StageFindings[], versions: 
       return `Under version ${version}${version === 1 ? ", as registered" : ""}: ${verdict}. ${told}`;
     });
   const arms = end.arms.flatMap(({ arm, verdict }) => (verdict ? [`${verdict} for "${arm}"`] : []));
-  return [lead, ...each, ...(arms.length > 1 ? [`What stands: ${listText(arms)}.`] : []), ...killRule(end)].join("\n");
+  const back = end.refinements_left ? ["To use the refinement, first amend back to the version that missed."] : [];
+  const stands = arms.length > 1 ? [`What stands: ${listText(arms)}.`] : [];
+  return [lead, ...each, ...stands, ...killRule(end), ...back, ...tuning(end, stages)].join("\n");
 }
 
 function killRule({ verdict, refinements_left: left }: Conclusion): string[] {
@@ -117,7 +119,6 @@ export function versionBlocks(versions: readonly VersionFindings[]): string[] {
   if (versions.length === 0) return [];
   return [
     "## Versions",
-    `The stages above are those of version ${versions.length}.`,
     table(
       ["version", "protocol", "kind", "its own verdict"],
       versions.map(({ version, hash, amendment, verdict }) => [
