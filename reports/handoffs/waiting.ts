@@ -17,7 +17,12 @@ interface Waiting {
 export function waitingOutbound(lab: Lab): Waiting[] {
   try {
     const { notify, tracker } = readSettings(lab);
-    return [...(notify ? undelivered(lab) : []), ...stopped(lab), ...tasks(lab, tracker !== undefined)];
+    return [
+      ...(notify ? undelivered(lab) : []),
+      ...stopped(lab),
+      ...tasks(lab, tracker !== undefined),
+      ...blockedChecks(lab),
+    ];
   } catch (error) {
     if (!(error instanceof LabError)) throw error;
     return [{ what: `Hand-offs and notices can't be read. ${error.message}`, since: new Date().toISOString() }];
