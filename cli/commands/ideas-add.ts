@@ -1,6 +1,6 @@
 import { readModes } from "../../archive/failures/modes.ts";
 import { Archive } from "../../archive/ideas/archive.ts";
-import { type Idea, isTaken, wordsIn } from "../../archive/ideas/idea.ts";
+import { type Idea, isPast, isTaken, wordsIn } from "../../archive/ideas/idea.ts";
 import { ideaJson } from "../../reports/ideas.ts";
 import { InputError, Refusal } from "../../workspace/errors.ts";
 import { suggest } from "../../workspace/input/validate.ts";
@@ -46,7 +46,7 @@ export function run(options: Options, typed: string): Result {
 }
 
 function reopen(archive: Archive, idea: Idea): Result {
-  if (idea.state !== "parked" && idea.state !== "turned-away") throw refusal(idea);
+  if (isPast(idea) || !["parked", "turned-away"].includes(idea.state)) throw refusal(idea);
   if (idea.source === "follow-up") {
     throw new Refusal({
       code: "needs-cases",

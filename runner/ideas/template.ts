@@ -23,6 +23,7 @@ export interface Template extends Vetted {
 const mostCharacters = 60_000;
 /** A study that can see no smaller gain than this would call nearly every idea inconclusive. */
 const leastUseful = 0.5;
+const prose = /\.(md|mdc|txt|rst)$/i;
 /** Variables that choose what code runs, or where it connects to. */
 const powerful =
   /^(LD_|DYLD_|NODE_(OPTIONS|PATH|EXTRA)|PYTHON|PERL|RUBY|BASH|GIT_|XDG_|SSL_|NPM_CONFIG_|LAB_)|^(PATH|HOME|TMPDIR|ENV|IFS|SHELL(OPTS)?|PS4|CLASSPATH)$|JAVA.*_OPTIONS$|_(PROXY|URL|BASE|HOST|ENDPOINT|DIR)$/i;
@@ -97,9 +98,13 @@ function partOf(vetted: Vetted, drafting: Drafting, part: string, given: string 
   }
   if (now === undefined) return refuse("it is a folder, a link or not UTF-8 text");
   if ((now?.length ?? 0) > mostCharacters) refuse(`it is over ${mostCharacters} characters long`);
-  if (subject.network && !values && !drafting.hold) {
-    const hint = `Set \`drafting.hold: true\`, so that a person reads each draft. ${listThem}`;
-    refuse("the network is open, and a transcript could steer what the drafter writes", hint);
+  if (!values && !drafting.hold) {
+    const hint = "Set `drafting.hold: true`, so that a person reads each draft.";
+    if (subject.network) refuse("the network is open, and a transcript could steer what the drafter writes", hint);
+    // No command names conftest.py or package.json, and a test suite still runs them.
+    if (key === "files" && !prose.test(name) && allMeasures(frozen.protocol).flatMap(gradersOf).length > 0) {
+      refuse("it may be code, and a grader runs in the same folder", hint);
+    }
   }
   return { part, ...(values ? { values } : { about: String(given) }), now };
 }

@@ -74,6 +74,7 @@ long("drafting", () => {
     const faults = [
       [template.replace("cases.csv", "few.csv").replace(/ {2}- role.*\n.*\n/, ""), part, "too small"],
       [template.replace("{{expected}}", "{{wanted}}"), part, "unknown-column"],
+      [template.replace(/when: .*/, "when: { run: make -s check }"), "files.Makefile", "it may be code"],
       [template, "env.LD_PRELOAD", "what code runs"],
       [template, "files.../cases.csv", "not a plain path"],
       [withLib, "files.lib/link.sh", "a link"],
@@ -100,6 +101,19 @@ long("drafting", () => {
     expect(await attend(draft, lab)).toBe(`Registered ${id}.`);
     expect(model.asked("draft")).toHaveLength(1);
     expect(ideaFunnel(lab).blocked).toBeNull();
+  });
+
+  contained("cases that leave no room spoil one idea, and not the next", async () => {
+    const model = await drafter({ draft: ({ idea }) => edit("add", idea.change) });
+    const easy = numbered(20, (n) => ({ expected: n, tool: "x" }));
+    const files = { "protocols/cases.csv": easy };
+    const lab = overnight(model.url, (settings) => Object.assign(settings, { roles: { drafter: "local" } }), files);
+    const [first] = ["a => b", "c => d"].map((rule) => propose(lab, rule));
+    await attend(draft, lab);
+    await json(lab, ["run", first]);
+    expect(await attend(followUp, lab)).toBe(`${first}: inconclusive.`);
+    expect(await attend(draft, lab)).toMatch(/^ceiling: /);
+    expect([ideaFunnel(lab).open, model.requests.length]).toEqual([1, 1]);
   });
 
   contained("a draft is repaired twice at most, and no objection tells the drafter a held-out case", async () => {
