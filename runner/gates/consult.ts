@@ -43,7 +43,11 @@ export async function consult<T>(
   const { sections, system: instructions, ...rest } = question;
   const { secrets } = secretsFor(asking.protocol);
   const guard = new Guard(settings, secrets);
-  const again = earlier.length > 0 ? `\n\nYour last answer could not be used. ${earlier.at(-1)?.split(":")[0]}` : "";
+  // Each try is worded differently, since at temperature 0 the same words get the same answer.
+  const flaw = earlier.at(-1)?.split(":")[0];
+  const again = flaw
+    ? `\n\nBe brief. This is try ${earlier.length + 1}, and your last answer was of no use. ${flaw}`
+    : "";
   let refusal: unknown;
   let refused = Number.POSITIVE_INFINITY;
   for (const room of rooms) {
