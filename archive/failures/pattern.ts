@@ -57,7 +57,7 @@ const mostWords = 14;
 
 /** A line without what varies from one time to the next: paths, names, numbers and ids. */
 export function patternOf(line: string): string {
-  const general = variable.reduce((text, [found, put]) => text.replace(found, put), line.trim().slice(0, 300));
+  const general = variable.reduce((text, [found, put]) => text.replace(found, put), line.trim().normalize());
   const [sentence = ""] = general.split(/(?<=\S{2})\. /, 1);
   return sentence
     .trim()

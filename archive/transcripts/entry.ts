@@ -83,8 +83,10 @@ export function isStart(mark: string): boolean {
   return mark.startsWith("start:");
 }
 
-/** In milliseconds. Logs write a date, or seconds or milliseconds since 1970. */
-export function timeOf({ time }: Origin): number | undefined {
-  const read = typeof time === "number" ? time * (time < 1e11 ? 1000 : 1) : Date.parse(time ?? "");
+/** In milliseconds. Logs write a date, or seconds or milliseconds since 1970. 01/02/2030 could be either month. */
+export function timeOf({ time = "" }: Origin): number | undefined {
+  if (/^\d{1,2}[/.-]/.test(String(time))) return undefined;
+  const count = Number(time);
+  const read = count > 0 ? count * (count < 1e11 ? 1000 : 1) : Date.parse(String(time));
   return read > 0 && read < 8e15 ? read : undefined;
 }

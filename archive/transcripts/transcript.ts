@@ -3,7 +3,7 @@ import { isObject, objectOf, parseJson, stringOf } from "../../models/json.ts";
 import type { Problem } from "../../workspace/errors.ts";
 import { chatContents, chatIdOf, chatOrigin, isChat } from "./chat.ts";
 import { claudeCodeContents, claudeCodeOrigin, isClaudeCode, sessionIdOf } from "./claude-code.ts";
-import { type Content, type Entry, type EntryOf, entryOf, markOf, type Origin, type Session } from "./entry.ts";
+import { type Content, type Entry, type EntryOf, entryOf, markOf, type Origin, type Session, timeOf } from "./entry.ts";
 import { unreadable } from "./files.ts";
 import { type Line, linesOf, mostLineMegabytes } from "./lines.ts";
 import { tokensOf } from "./message.ts";
@@ -32,6 +32,8 @@ export class Transcript {
   #isMixed = false;
   #unread: { lines: number; first: number; text: string | undefined } | undefined;
   #hasRecords = false;
+  /** The first line with a time, which shows how the file writes them. */
+  #timed: Origin | undefined;
   #failure: Problem | undefined;
 
   constructor(file: string, from?: Bookmark) {
@@ -50,12 +52,14 @@ export class Transcript {
       const record = text && parseJson(text.charCodeAt(0) === 0xfeff ? text.slice(1) : text);
       if (!isObject(record)) {
         // A last line with no end is still being written.
-        if (text?.trim() !== "" && (end !== undefined || !text?.startsWith("{"))) this.#passOver(text);
+        if (text?.trim() !== "" && (end !== undefined || !text?.startsWith("{") || text.includes("\r{")))
+          this.#passOver(text);
         continue;
       }
       const read = this.#read(record);
       if (!read) continue;
       const [origin, contents] = read;
+      if (origin.time) this.#timed ??= origin;
       let isTurn = false;
       for (const content of contents) {
         isTurn = content.type === "user";
@@ -88,8 +92,17 @@ export class Transcript {
             ? "is not in the encoding UTF-8"
             : "is not a JSON object";
       const message = `This line ${cause}, and was passed over${lines > 1 ? `, as were ${lines - 1} more` : ""}.`;
-      const hint = "A transcript is UTF-8 text with one JSON object a line.";
+      const hint = "A transcript is UTF-8 text with one JSON object a line, and LF or CRLF line ends.";
       return { code: "bad-line", at: { file, line: first }, message, hint };
+    }
+    if (this.#timed && timeOf(this.#timed) === undefined) {
+      const message = "This line's time is in no form that is known, so the file's own time is used.";
+      return {
+        code: "bad-time",
+        at: { file, line: this.#timed.line },
+        message,
+        hint: "Write it as 2030-01-31T09:00:00Z.",
+      };
     }
     if (this.#session || !this.#hasRecords) return undefined;
     const hint = "Each line must be a record of Claude Code's, or a message with `role` and `content`.";

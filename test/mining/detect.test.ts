@@ -145,12 +145,16 @@ test("says which line it could not read, and reads the rest", () => {
     "a.jsonl": `\ufeff${good.replace("\n", "\r\n\r\nnot JSON\r\n")}{"half`,
     "b.jsonl": Buffer.from(`\ufeff${good}`, "utf16le"),
     "c.jsonl": '{"case":1}\n',
+    "d.jsonl": good.replaceAll("\n", "\r"),
+    "e.jsonl": jsonl([{ role: "user", content: "Go", timestamp: "01/02/2030" }]),
   });
   expect(read(folder, skipped).flatMap(({ signs }) => signs)).toHaveLength(1);
   expect(skipped.sort((a, b) => a.at.file.localeCompare(b.at.file))).toMatchObject([
     { at: { line: 3 }, message: "This line is not a JSON object, and was passed over." },
     { message: expect.stringContaining("UTF-8") },
     { code: "not-a-transcript" },
+    { code: "bad-line" },
+    { code: "bad-time" },
   ]);
 });
 
