@@ -33,6 +33,10 @@ export function audit(lab: Lab, settings: Settings, paths: readonly string[]): A
     const hint = `Check that these are the right ${from}${from === "transcripts" ? ", and each feature's `marker` in `audit.features`" : ""}.`;
     refuse("nothing-fired", `No feature fired in any of ${conversations.length} conversations.`, hint);
   }
+  // A column that never says yes may be dead, and would clear every feature of confounding.
+  if (!conversations.some(({ trouble = "never" }) => trouble !== "never")) {
+    for (const conversation of conversations) conversation.trouble = undefined;
+  }
 
   const aim = measure === undefined ? undefined : { measure, better: better ?? "higher", minLift };
   const found = judgeFeatures(conversations, catalogue.all, aim);

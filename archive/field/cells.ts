@@ -22,7 +22,7 @@ export function spellings(names: readonly string[]): string[] {
 /** A cell's text, or undefined if it says nothing. `usage.cost` reaches into a cell that holds JSON. */
 export function cellOf(row: Row, column: string | undefined): string | undefined {
   if (column === undefined) return undefined;
-  const text = (row.cells.has(column) ? row.cells.get(column) : nested(row, column))?.trim() ?? "";
+  const text = (row.cells.has(column) ? row.cells.get(column) : nested(row, column))?.trim().normalize() ?? "";
   return text.length <= 4 && scoreIn(text, undefined) === "blank" ? undefined : text;
 }
 
@@ -52,7 +52,8 @@ export function yesIn(row: Row, column: string | undefined): boolean | undefined
   const text = cellOf(row, column);
   if (text === undefined) return undefined;
   const value = valueIn(text);
-  if (value === 0 || value === 1) return value === 1;
+  // A count of firings, or of errors so far, says as much.
+  if (value !== undefined && Number.isInteger(value) && value >= 0) return value > 0;
   const message = `${quoted(column ?? "")} is ${quoted(text)}, which is neither yes nor no.`;
   throw new InputError({ code: "bad-value", at: row.at, message, hint: "Write 1/0, true/false or yes/no." });
 }

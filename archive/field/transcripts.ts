@@ -28,8 +28,6 @@ interface Reading {
 
 export function readTranscripts(lab: Lab, paths: readonly string[], settings: Settings, wanted: Wanted): Production {
   const { files, skipped } = transcriptFiles(lab, paths);
-  const missing = skipped.find(({ code }) => code === "unreadable-file");
-  if (missing) throw new InputError(missing);
   const readings = new Map<string, Reading>();
   const unpriced = new Set<string>();
   const readTime = timeReader(settings.telemetry ?? {}, wanted.catalogue === undefined);
@@ -41,7 +39,7 @@ export function readTranscripts(lab: Lab, paths: readonly string[], settings: Se
     return instant === undefined ? undefined : { first: instant, last: instant };
   };
 
-  for (const { conversation: id, file, entry, signs } of readConversations(files)) {
+  for (const { conversation: id, file, entry, signs } of readConversations(files, skipped)) {
     const reading = readings.get(id) ?? newReading();
     readings.set(id, reading);
     const { conversation } = reading;
@@ -63,6 +61,10 @@ export function readTranscripts(lab: Lab, paths: readonly string[], settings: Se
     reading.output += output;
     reading.responses++;
   }
+
+  // A final verdict must not rest on the files that happened to be readable.
+  const missing = skipped.find(({ code }) => code === "unreadable-file");
+  if (missing) throw new InputError(missing);
 
   const unread = new Map<string, InputError>();
   for (const name of wanted.measures.filter((each) => !measures.includes(each))) {

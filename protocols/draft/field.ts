@@ -67,6 +67,3 @@ export function freezeField(draft: Draft): FieldPlan | undefined {
       .sort((a, b) => (a.measure < b.measure ? -1 : 1)),
   };
 }
-
-/** The name under which `Protocol` holds it. */
-export type FieldCheck = FieldPlan;

@@ -47,6 +47,7 @@ test("a feature is harmful only where trouble was recorded, and came after it", 
   const rows = daily(0, 10, (_, place) => ({ feature: place < 8 ? "f" : "", success: place > 6 && place < 18 }));
   const withTrouble = (troubled) => csv(rows.map((row, index) => ({ ...row, trouble: troubled(index % 20) })));
   expect(audited({ "t.csv": csv(rows) }).f.verdict).toBe("suspect");
+  expect(audited({ "t.csv": withTrouble(() => false) }).f.verdict).toBe("suspect");
   expect(audited({ "t.csv": withTrouble((place) => place % 8 === 0) }).f.verdict).toBe("harmful");
   expect(audited({ "t.csv": withTrouble((place) => place < 6) }).f.verdict).toBe("confounded");
 });

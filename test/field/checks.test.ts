@@ -79,6 +79,7 @@ long("a shipped result", () => {
     expect(told(folder).match(/No conversation from/g)).toHaveLength(1);
     await run(50, ["tick"]);
     expect(told(folder)).toContain("The tick has stopped trying");
+    expect(JSON.stringify((await run(50, ["status"])).waiting)).toContain("is held up");
 
     rmSync(join(folder, "logs"), { recursive: true });
     logs(0, 7, 12, 900);
