@@ -1,4 +1,4 @@
-import { Ajv, type ErrorObject } from "ajv";
+import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
 import { closest, distance } from "fastest-levenshtein";
 import { InputError, type Problem } from "../errors.ts";
 import type { Schema } from "./schema.ts";
@@ -15,16 +15,7 @@ export function validate<T>(yaml: Yaml, schema: Schema<T>): T {
     const message = `${nameOf(path)} can't be ${typed}.`;
     throw new InputError({ code: "bad-value", at: yaml.locate(path), message, hint: "Give an ordinary number." });
   });
-  const ajv = new Ajv({
-    allErrors: true,
-    verbose: true,
-    strict: false,
-    meta: false,
-    validateSchema: false,
-    ownProperties: true,
-    code: { optimize: false },
-  });
-  const check = ajv.compile(narrowed(schema, [value]));
+  const check = compiled(narrowed(schema, [value]));
   if (!check(value)) {
     const errors = check.errors ?? [];
     // A misspelt key also leaves a required one missing; the spelling is the cause.
@@ -34,6 +25,26 @@ export function validate<T>(yaml: Yaml, schema: Schema<T>): T {
   return withScalars(value, schema, [], (scalar, own, path) =>
     own?.keepText ? (yaml.typed(path) ?? String(scalar)) : scalar,
   ) as T;
+}
+
+/** A runner reads its settings again before many a step, and compiling is most of that. */
+const checks = new Map<string, ValidateFunction>();
+
+function compiled(schema: Schema): ValidateFunction {
+  const key = JSON.stringify(schema);
+  const check =
+    checks.get(key) ??
+    new Ajv({
+      allErrors: true,
+      verbose: true,
+      strict: false,
+      meta: false,
+      validateSchema: false,
+      ownProperties: true,
+      code: { optimize: false },
+    }).compile(schema);
+  checks.set(key, check);
+  return check;
 }
 
 function isMap(value: unknown): value is Record<string, unknown> {

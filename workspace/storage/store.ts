@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readFileSync } from "node:fs";
+import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync } from "node:fs";
 import { open, rename, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { errno, Refusal } from "../errors.ts";
+import { isWithin, labAround } from "../lab.ts";
 import { type Digest, digestOf, hexOf } from "./digest.ts";
 
 /** Replaces a file in one step, so that a reader or a crash sees the old content or the new. */
@@ -33,6 +34,20 @@ export async function syncFolder(folder: string): Promise<void> {
   await handle.sync().finally(() => handle.close());
 }
 
+/** Makes a new name durable, and those of the folders on the way to it from its lab, which may be as new. */
+export function syncName(path: string): void {
+  const top = labAround(dirname(path)) ?? dirname(path);
+  for (let folder = dirname(path); ; folder = dirname(folder)) {
+    const descriptor = openSync(folder, "r");
+    try {
+      fsyncSync(descriptor);
+    } finally {
+      closeSync(descriptor);
+    }
+    if (folder === top || !isWithin(folder, top)) return;
+  }
+}
+
 /** A folder of files, each named by the hash of its content. */
 export class Store {
   readonly folder: string;
@@ -52,7 +67,10 @@ export class Store {
   put(content: string | Uint8Array): Digest {
     const digest = digestOf(content);
     if (this.#known.has(digest)) return digest;
-    if (this.#known.size === 0) mkdirSync(this.folder, { recursive: true });
+    if (this.#known.size === 0) {
+      mkdirSync(this.folder, { recursive: true });
+      syncName(this.folder);
+    }
     this.#known.add(digest);
     this.#writes.push(
       writeNew(this.path(digest), content).catch((error: unknown) => {
