@@ -12,7 +12,7 @@ import { userInfo } from "node:os";
 import { errno, InputError } from "../errors.ts";
 import { type Digest, digestOf } from "./digest.ts";
 import { lock } from "./lock.ts";
-import { damaged } from "./store.ts";
+import { damaged, syncName } from "./store.ts";
 
 const format = 1;
 const newline = 0x0a;
@@ -84,7 +84,9 @@ export class Log<E extends { type: string }> {
         events.unshift({ type: "torn-tail", bytes: this.#torn.length, text: this.#torn.toString("utf8", 0, 2000) });
         ftruncateSync(descriptor, this.#offset);
       }
-      if (events.length === 0) return;
+      // A writer that was killed may have left events unsynced, and the caller is about to build on them.
+      if (events.length === 0) return void fdatasyncSync(descriptor);
+      if (this.#offset === 0) syncName(this.file);
       const stamp = { format, at: new Date().toISOString(), by: operator(), ...shared };
       let prev = this.#head;
       let text = this.#unended ? "\n" : "";
@@ -93,8 +95,14 @@ export class Log<E extends { type: string }> {
         prev = digestOf(body);
         text += `${body.slice(0, -1)},"hash":"${prev}"}\n`;
       }
-      writeFileSync(descriptor, text);
-      fdatasyncSync(descriptor);
+      try {
+        writeFileSync(descriptor, text);
+        fdatasyncSync(descriptor);
+      } catch (error) {
+        // All or nothing, or a caller that tries again after a full disk would record some events twice.
+        ftruncateSync(descriptor, this.#offset);
+        throw error;
+      }
       this.#readOn(descriptor);
     } finally {
       closeSync(descriptor);
@@ -129,12 +137,12 @@ export class Log<E extends { type: string }> {
 
   #accept(line: Buffer, lineEnd: 0 | 1): void {
     const event = parse<E>(line);
+    checkFormat(this.file, event ?? { format: formatClaimed(line) });
     if (!event) throw this.#edited(this.#lines + 1);
     if (event.prev !== this.#head) {
       const message = `Line ${this.#lines + 1} does not follow the one before it: events were removed, moved or rewritten.`;
       throw damaged(this.file, message, this.#lines + 1);
     }
-    checkFormat(this.file, event);
     this.#offset += line.length + lineEnd;
     this.#lines++;
     this.#head = event.hash;
@@ -173,10 +181,25 @@ export function* backwards<E>(file: string): Generator<Logged<E>> {
 function parse<E>(line: Buffer): Logged<E> | undefined {
   const hash = digestOf(Buffer.concat([line.subarray(0, -sealLength), Buffer.from("}")]));
   const text = line.toString();
-  return text.endsWith(`,"hash":"${hash}"}`) ? JSON.parse(text) : undefined;
+  return text.endsWith(`,"hash":"${hash}"}`) ? jsonIn(text) : undefined;
 }
 
-function checkFormat(file: string, event: Stamp): void {
+function jsonIn<T>(text: string): T | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Of a line that fails its hash: a later format may seal its lines otherwise. A line of this one may be edited. */
+function formatClaimed(line: Buffer): number {
+  const event = jsonIn<Partial<Stamp>>(line.toString());
+  if (typeof event?.format !== "number") return format;
+  return parse(Buffer.from(JSON.stringify({ ...event, format }))) ? format : event.format;
+}
+
+function checkFormat(file: string, event: Pick<Stamp, "format">): void {
   if (event.format <= format) return;
   const message = `This log has format ${event.format}, and this version of lab reads up to ${format}.`;
   throw new InputError({ code: "newer-format", at: { file }, message, hint: "Update lab." });
