@@ -24,6 +24,7 @@ export async function siteOf(source: Source, press: Press, now: Date): Promise<M
         standing: findings.verdict ?? (paused ? "paused" : stages.size > 0 ? "under-way" : "registered"),
         answer: findings.answer.split("\n")[0] ?? "",
         doubts: [
+          ...(findings.refinements_left ? ["not final"] : []),
           ...(findings.warnings.length > 0 ? [counted(findings.warnings.length, "warning")] : []),
           ...(findings.deviations.length > 0 ? [counted(findings.deviations.length, "deviation")] : []),
           ...(source.checks(id).value?.some(({ verdict }) => verdict === "did-not-hold")

@@ -12,6 +12,7 @@ import { effects } from "./effects.ts";
 import { html } from "./html.ts";
 import type { Page } from "./page.ts";
 import { pairsSection } from "./pairs.ts";
+import { note } from "./parts.ts";
 import { proseOf } from "./prose.ts";
 import { type Source, sectionOf } from "./source.ts";
 import { fieldBody, handoffsBody } from "./summaries.ts";
@@ -38,12 +39,15 @@ export async function studyPage(source: Source, id: string): Promise<{ page: Pag
       discounted: discountOf(findings, stage, comparison),
     })),
   );
+  const amended =
+    findings.versions.length > 0 &&
+    note("The protocol was amended. These figures and thresholds are those of the version in force.");
   const page = {
     title,
     kicker: `Study ${id}`,
     opening: html`${news.map((line) => line && html`<blockquote><p>${line}</p></blockquote>`)}<div class="answer ${toneOf(findings.verdict ?? "")}">${opening}</div>`,
     sections: [
-      ...(figures.length > 0 ? [{ title: "Effects", body: effects(figures) }] : []),
+      ...(figures.length > 0 ? [{ title: "Effects", body: [amended, effects(figures)] }] : []),
       ...sectionOf("Hand-offs", source.handoffs(id), handoffsBody),
       ...sectionOf("Field checks", checks, fieldBody),
       ...sections,

@@ -34,7 +34,7 @@ time { white-space: nowrap; }
 a { color: var(--link); text-underline-offset: .15em; }
 :focus-visible { outline: 2px solid var(--link); outline-offset: 2px; }
 pre, code { font: .8125rem/1.5 ui-monospace, "SF Mono", Consolas, "DejaVu Sans Mono", monospace; }
-pre { margin: .35rem 0; padding: .6rem .75rem; border-radius: 6px; background: var(--well); white-space: pre-wrap; overflow: hidden; tab-size: 4; }
+pre { margin: .35rem 0; padding: .6rem .75rem; border-radius: 6px; background: var(--well); white-space: pre-wrap; max-height: 30rem; overflow: auto; tab-size: 4; }
 blockquote { margin: .75rem 0; padding: .05rem 1rem; border-left: 3px solid var(--open); border-radius: 0 6px 6px 0; background: var(--open-wash); }
 
 .badge { padding: .1rem .6rem; border-radius: 1rem; background: var(--wash); color: var(--tone); font-size: .8125rem; font-weight: 600; white-space: nowrap; }
@@ -117,5 +117,5 @@ summary .note, h3 .note, figcaption .note { margin-left: .4rem; }
   .sides { grid-auto-flow: row; }
   .scroll td { white-space: nowrap; }
 }
-@media print { nav { display: none; } }
+@media print { nav { display: none; } pre { max-height: none; } }
 `;

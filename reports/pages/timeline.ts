@@ -1,5 +1,6 @@
 import type { Recorded } from "../../studies/events.ts";
 import type { Deviation } from "../../studies/state.ts";
+import { whoText } from "../findings/text.ts";
 import { type Tone, toneOf } from "../tone.ts";
 import { type Content, html } from "./html.ts";
 import { badge, bounded, type Section, time } from "./parts.ts";
@@ -38,8 +39,13 @@ export function momentOf(event: Recorded): Moment | undefined {
 }
 
 export function timeline(moments: readonly Moment[], deviations: readonly Deviation[]): Section {
-  const deviated = deviations.map(({ at, by, what, reason }): Moment => {
-    return { at, tone: "open", what: html`${badge("deviation", "open")} ${by}: ${what} Why: ${reason}` };
+  const deviated = deviations.map((deviation): Moment => {
+    const { at, what, reason } = deviation;
+    return {
+      at,
+      tone: "open",
+      what: html`${badge("deviation", "open")} ${whoText(deviation)}: ${what} Why: ${reason}`,
+    };
   });
   const all = [...moments, ...deviated].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
   const item = ({ at, tone, what }: Moment): Content => html`<li class="${tone}">${time(at)}<div>${what}</div></li>\n`;

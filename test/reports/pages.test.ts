@@ -44,7 +44,7 @@ long("pages in Chromium", () => {
       const section = (title) => text(`section:has(h2:text("${title}"))`);
       expect(await section("Spending")).toContain("$0.40");
       expect(await section("Hand-offs")).toContain(`shipped in ${hostile}`);
-      expect(await section("Field checks")).toContain("too-early: No look is due yet.");
+      expect(await section("Field checks")).toContain("too-early: No conversation");
       expect(await text(".funnel")).toMatch(/ideas1\s+drafts0/);
       while (!(await page.evaluate(() => document.activeElement.href?.endsWith("study-s.html"))))
         await page.keyboard.press("Tab");

@@ -92,9 +92,10 @@ export async function show(dashboard: Dashboard): Promise<void> {
     for (let took = 0; !stop.signal.aborted; ) {
       // A large study that is running is read less often, so that watching takes a twentieth of a core at most.
       await sleep(Math.max(pollMilliseconds, 20 * took), undefined, { signal: stop.signal }).catch(() => {});
-      const start = performance.now();
+      const start = process.cpuUsage();
       if (!stop.signal.aborted && (await dashboard.refresh())) guarded(draw);
-      took = performance.now() - start;
+      const { user, system } = process.cpuUsage(start);
+      took = (user + system) / 1000;
     }
   } finally {
     screen?.unmount();
