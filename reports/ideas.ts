@@ -1,4 +1,4 @@
-import type { Idea, Step } from "../archive/ideas/idea.ts";
+import type { Edit, Idea, Step } from "../archive/ideas/idea.ts";
 
 /** An idea as scripts get it. */
 export function ideaJson({ key: _key, history: _history, ...idea }: Idea): object {
@@ -32,6 +32,14 @@ export function ideaText(idea: Idea): string {
   ].join("\n");
 }
 
+/** What an edit does, in code's words. A passage of over `most` characters is cut. */
+export function editText({ action, part, old, new: put }: Edit, most = Number.POSITIVE_INFINITY): string {
+  const quoted = (text: string): string => JSON.stringify(text.length > most ? `${text.slice(0, most)}…` : text);
+  if (action === "remove") return `remove ${old ? `${quoted(old)} from` : "all of"} ${part}`;
+  if (action === "add") return `add ${quoted(put)} to ${part}`;
+  return old ? `replace ${quoted(old)} with ${quoted(put)} in ${part}` : `set ${part} to ${quoted(put)}`;
+}
+
 function stepText(step: Step): string {
   switch (step.type) {
     case "added":
@@ -42,13 +50,8 @@ function stepText(step: Step): string {
       return "Passed the novelty check.";
     case "turned-away":
       return `Turned away. ${step.reason}`;
-    case "drafted": {
-      const { action, part, ...texts } = step.edit;
-      const quoted = [texts.old, action === "remove" ? "" : texts.new]
-        .filter(Boolean)
-        .map((text) => JSON.stringify(text));
-      return `Drafted, in ${part}: ${action} ${quoted.join(" with ") || "all of it"}`;
-    }
+    case "drafted":
+      return `Drafted: ${editText(step.edit)}.`;
     case "sent-back":
       return `Sent back. ${step.reason}`;
     case "passed":

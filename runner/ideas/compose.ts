@@ -2,10 +2,11 @@ import { chmodSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { isMap, parseDocument, stringify } from "yaml";
-import type { Idea } from "../../archive/ideas/idea.ts";
+import type { Edit, Idea } from "../../archive/ideas/idea.ts";
 import { type Draft, listOf } from "../../protocols/draft/draft.ts";
 import { changesBetween } from "../../protocols/freeze/changes.ts";
 import { armIn, armNamed, baseline, type Protocol } from "../../protocols/protocol.ts";
+import { editText } from "../../reports/ideas.ts";
 import { messageOf } from "../../workspace/errors.ts";
 import { replaceFile } from "../../workspace/storage/store.ts";
 import type { Vetted } from "../drafts/vet.ts";
@@ -13,7 +14,7 @@ import { split, valueIn } from "./parts.ts";
 import { armName, readerOf, type Template } from "./template.ts";
 
 export interface Change {
-  part: string;
+  edit: Edit;
   value: string | null;
   removal: boolean;
 }
@@ -24,10 +25,10 @@ function placesOf({ lab, draft }: Template, { id }: Idea): { file: string; swapp
 }
 
 /** Writes the template with one arm, and gives the file. A model's words are only ever quoted values in it. */
-export async function writeDraft(template: Template, idea: Idea, { part, value, removal }: Change): Promise<string> {
+export async function writeDraft(template: Template, idea: Idea, { edit, value, removal }: Change): Promise<string> {
   const { draft, frozen } = template;
   const { file, swapped } = placesOf(template, idea);
-  const [key, name] = split(part);
+  const [key, name] = split(edit.part);
   let written = value;
   if (key === "files" && value !== null) {
     const old = armNamed(frozen.protocol, baseline).subject.files.find(({ path }) => path === name);
@@ -43,7 +44,10 @@ export async function writeDraft(template: Template, idea: Idea, { part, value, 
     follows: idea.follows ?? draft.value.follows,
     arms: { [armName]: { [key]: name ? { [name]: written } : written, removal: removal || undefined } },
     contained: true,
-    limitations: [...listOf(draft.value.limitations), "A model drafted the arm from an idea in the lab's archive."],
+    limitations: [
+      ...listOf(draft.value.limitations),
+      `A model drafted the arm, and may have strayed from the idea. What was tested is this edit: ${editText(edit, 200)}.`,
+    ],
   };
   const added = stringify(own, { defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "PLAIN", lineWidth: 0 });
   await replaceFile(file, `${added}\n${textWithout(draft, Object.keys(own))}`);
@@ -80,7 +84,7 @@ function fixed(protocol: Protocol): Record<string, unknown> {
 }
 
 /** What differs between the two frozen forms, beyond the one change that was meant. */
-export function trespasses(template: Template, drafted: Vetted, { part, value }: Change): string[] {
+export function trespasses(template: Template, drafted: Vetted, { edit: { part }, value }: Change): string[] {
   const { protocol } = drafted.frozen;
   const [was, is] = [fixed(template.frozen.protocol), fixed(protocol)];
   const found = Object.keys({ ...was, ...is }).filter((key) => !isDeepStrictEqual(was[key], is[key]));

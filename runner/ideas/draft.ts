@@ -138,7 +138,7 @@ async function submit(desk: Desk, template: Template, idea: Idea, edit: Edit): P
   if ("refusal" in result) return sendBack(result.refusal);
   if (idea.removal && edit.action !== "remove" && !part.values) return sendBack('A removal needs the action "remove".');
 
-  const change = { part: edit.part, value: result.value, removal: idea.removal || edit.action === "remove" };
+  const change = { edit, value: result.value, removal: idea.removal || edit.action === "remove" };
   const vetted = await vet(lab, await writeDraft(template, idea, change), say).catch((error: unknown) => {
     if (error instanceof InputError) return error;
     throw error;

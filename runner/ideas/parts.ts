@@ -84,6 +84,11 @@ export function edited(part: Part, edit: Edit): { value: string | null } | { ref
     return refuse(`This part can only be replaced by one of ${JSON.stringify(values)}.`);
   }
 
+  // An edit must do what it says, since the findings quote it.
+  if (!isProse(part.part) && now !== null && (edit.action === "add" || ![now, ""].includes(edit.old))) {
+    return refuse('A variable is replaced or removed whole: use one of those actions, with "" as "old".');
+  }
+
   const put = edit.action === "remove" ? "" : edit.new;
   let value: string;
   if (!isProse(part.part) || now === null) value = put;

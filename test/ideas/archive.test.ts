@@ -70,6 +70,7 @@ test.each([
   ["prompt", "replace", "o", "x", "exactly once"],
   ["prompt", "add", "", "\u001b[2J", "control character"],
   ["env.MODE", "replace", "", "{{ Expected }}", "no {{placeholder}}"],
+  ["env.MODE", "remove", "or drop", "", "removed whole"],
   ["model", "replace", "", "huge", "one of"],
 ])("an edit of %s that would %s %j with %j is sent back", (part, action, old, put, why) => {
   const own = { part, now: "Sort or drop {{input}}", values: part === "model" ? ["small"] : undefined };

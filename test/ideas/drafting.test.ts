@@ -49,12 +49,13 @@ long("drafting", () => {
     const lab = overnight(model.url, allow({ "env.NOTE": "A note." }), files);
     const id = propose(lab, "../../a: b\nbudget: { study: 9 }");
     expect(await attend(draft, lab)).toBe(`Registered ${id}.`);
-    const { arms, budget } = new Study(lab, id).protocol;
+    const { arms, budget, limitations } = new Study(lab, id).protocol;
     expect(arms.map(({ subject }) => [subject.env, subject.network])).toEqual([
       [{ V: "007", W: "1.10", NOTE: "no" }, false],
       [{ V: "007", W: "1.10", NOTE: words }, false],
     ]);
     expect(budget).toBeUndefined();
+    expect(limitations.at(-1)).toContain(`set env.NOTE to ${JSON.stringify(words)}`);
 
     const run = await json(lab, ["run", id], 3, withoutBubblewrap());
     expect(run.studies[0].pause.code).toBe("sandbox-failed");

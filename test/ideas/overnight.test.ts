@@ -71,6 +71,7 @@ long("a night of ticks", () => {
       const findings = await json(folder, ["findings", removal.id]);
       expect(findings.arms[1]).toMatchObject({ changes: ["files.rewrites.txt"], replicated: true });
       expect(findings.stages[0].comparisons[0]).toMatchObject({ pairs: 24, gained: 8, lost: 0 });
+      expect(findings.limitations.join()).toContain('remove "npm => yarn" from files.rewrites.txt');
       expect(findings.stages[0].conditions.sandbox).toBe("bubblewrap");
       const followUps = ideas.filter(({ follows }) => follows === helps.id);
       expect(followUps.map(({ title, state }) => [title, state])).toEqual([
