@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { Course } from "../../studies/schedule.ts";
 import { messageOf, type Problem } from "../../workspace/errors.ts";
 import type { Shift } from "../shift.ts";
@@ -23,6 +24,7 @@ export class Errands {
     this.roster = roster;
     this.course = course;
     this.signal = signal;
+    setMaxListeners(0, signal);
   }
 
   /** Takes a place on the `home` worker if that may still run the stage, or else on the least busy. */

@@ -43,10 +43,12 @@ withServer("with workers in network namespaces of their own", () => {
     await redis.start();
     await until(() => runs(b).length >= 4);
 
-    await until(b.isHeld);
+    // A worker stops a dead runner's trials, or it would have no room for the next one's.
+    const old = new Set();
+    await until(() => c.waiting().reduce((seen, pid) => seen.add(pid), old).size === 2);
     await run.stop();
     run = runner(folder, hub);
-    await c.says(/Asked for stage[\s\S]*Asked for stage/);
+    await until(() => c.waiting().filter((pid) => !old.has(pid)).length === 2);
     b.free();
     await until(() => runs().length === 56);
 

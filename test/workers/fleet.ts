@@ -112,14 +112,17 @@ export async function worker(workers, { files = {}, yaml = "", jobs = 2, env = {
     id: /Worker (\w+)/.exec(it.said)[1],
     hold: () => write(folder, { "here/hold": "" }),
     free: () => rmSync(join(folder, "here/hold")),
-    isHeld: () => commandsUnder(it.child.pid).some((command) => command.startsWith("sleep\u00000.2")),
+    waiting: () => waitingUnder(it.child.pid),
+    isHeld: () => waitingUnder(it.child.pid).length > 0,
   });
 }
 
-function commandsUnder(pid) {
+/** The processes of subjects that wait for `here/hold` to go. */
+function waitingUnder(pid, parent = undefined) {
   try {
+    if (readFileSync(`/proc/${pid}/cmdline`, "utf8").startsWith("sleep\u00000.2")) return [parent];
     const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean);
-    return [readFileSync(`/proc/${pid}/cmdline`, "utf8"), ...children.flatMap(commandsUnder)];
+    return children.flatMap((child) => waitingUnder(child, pid));
   } catch {
     return [];
   }
