@@ -2,6 +2,7 @@ import { extname } from "node:path";
 import { visit } from "jsonc-parser";
 import { isLosslessNumber, isNumber, LosslessNumber, parse, stringify } from "lossless-json";
 import { InputError, messageOf, type Place } from "../errors.ts";
+import { checkJsonSize, tooLarge } from "./limits.ts";
 import { columnKey, readTable } from "./table.ts";
 import { lineAt, readText } from "./text.ts";
 import { type KeyPath, parseYaml, type Yaml } from "./yaml.ts";
@@ -12,29 +13,42 @@ export interface Row {
   at: Place;
 }
 
+const mostCells = 20_000_000;
+
+type Take = (row: Row) => void;
+
 /** Reads a table, or a list of objects in JSON Lines, JSON or YAML. A table's header has one of the `wanted` columns. */
-export function readRows(file: string, wanted: readonly string[]): Row[] {
+export function readRows(file: string, wanted: readonly string[], mostRows = 2_000_000): Row[] {
+  const rows: Row[] = [];
+  let cells = 0;
+  const take: Take = (row) => {
+    cells += row.cells.size;
+    if (rows.push(row) > mostRows) throw tooLarge(row.at, `${mostRows.toLocaleString("en-US")} rows`);
+    if (cells > mostCells) throw tooLarge(row.at, "20 million cells");
+  };
   const kind = extname(file).toLowerCase();
-  if (kind === ".yaml" || kind === ".yml") return yamlRows(file, readText(file, 16));
-  if (kind === ".json") return jsonRows(file, readText(file, 128));
-  if (kind === ".jsonl" || kind === ".ndjson") return jsonLinesRows(file, readText(file, 128));
-  if (![".csv", ".tsv", ".tab", ".txt"].includes(kind)) {
+  if (kind === ".yaml" || kind === ".yml") yamlRows(file, readText(file, 16), take);
+  else if (kind === ".json") jsonRows(file, readText(file, 128), take);
+  else if (kind === ".jsonl" || kind === ".ndjson") jsonLinesRows(file, readText(file, 128), take);
+  else if ([".csv", ".tsv", ".tab", ".txt"].includes(kind)) tableRows(file, readText(file, 128), wanted, take);
+  else {
     const hint = "Name a file that is saved as .csv, .tsv, .jsonl, .json or .yaml.";
     const message = `lab can't read rows from ${kind ? `a "${kind}" file` : "a folder, or a file with no extension"}.`;
     throw new InputError({ code: "unknown-format", at: { file }, message, hint });
   }
-  const rows: Row[] = [];
-  readTable(file, readText(file, 128), {
+  return rows;
+}
+
+function tableRows(file: string, text: string, wanted: readonly string[], take: Take): void {
+  readTable(file, text, {
     isHeader: (columns) => wanted.some((column) => columns.includes(column)),
     wanted: `the column "${wanted[0]}"`,
     start(columns) {
       const keys = columns.map(columnKey);
-      return (cells, line) => {
-        rows.push({ cells: new Map(keys.map((key, index) => [key, cells[index] ?? ""])), at: { file, line } });
-      };
+      return (cells, line) =>
+        take({ cells: new Map(keys.map((key, index) => [key, cells[index] ?? ""])), at: { file, line } });
     },
   });
-  return rows;
 }
 
 function rowOf(item: unknown, at: Place): Row {
@@ -64,17 +78,15 @@ function rowOf(item: unknown, at: Place): Row {
 }
 
 function parseJson(file: string, text: string, firstLine: number): unknown {
+  checkJsonSize({ file, line: firstLine }, text, 10);
   try {
-    const value = parse(text);
-    // Writing goes deeper into the stack than reading, so try it here.
-    stringify(value);
-    return value;
+    return parse(text);
   } catch (error) {
     const [, cause = messageOf(error), position = 0] = /^(.*) at position (\d+)$/s.exec(messageOf(error)) ?? [];
     throw new InputError({
       code: "bad-json",
       at: { file, line: firstLine + lineAt(text, Number(position)) - 1 },
-      message: `This is not valid JSON: ${error instanceof RangeError ? "it is nested too deeply" : cause}.`,
+      message: `This is not valid JSON: ${cause}.`,
       hint: "A .json file holds one list of objects; a .jsonl file holds one whole object on each line.",
     });
   }
@@ -90,7 +102,7 @@ function listIn(file: string, value: unknown): { items: unknown[]; path: string[
   throw new InputError({ code: "not-a-list", at: { file }, message: "This file does not hold one list.", hint });
 }
 
-function jsonRows(file: string, text: string): Row[] {
+function jsonRows(file: string, text: string, take: Take): void {
   const { items, path } = listIn(file, parseJson(file, text, 1));
   const lines: number[] = [];
   visit(text, {
@@ -100,21 +112,22 @@ function jsonRows(file: string, text: string): Row[] {
       lines[Number(here.at(-1))] = line + 1;
     },
   });
-  return items.map((item, index) => rowOf(item, { file, line: lines[index] }));
+  for (const [index, item] of items.entries()) take(rowOf(item, { file, line: lines[index] }));
 }
 
-function jsonLinesRows(file: string, text: string): Row[] {
-  return text
-    .split(/\r\n?|\n/)
-    .flatMap((line, index) =>
-      line.trim() ? [rowOf(parseJson(file, line, index + 1), { file, line: index + 1 })] : [],
-    );
+function jsonLinesRows(file: string, text: string, take: Take): void {
+  let line = 0;
+  for (const [, source = ""] of text.matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) {
+    line++;
+    if (source.trim()) take(rowOf(parseJson(file, source, line), { file, line }));
+  }
 }
 
-function yamlRows(file: string, text: string): Row[] {
+function yamlRows(file: string, text: string, take: Take): void {
   const yaml = parseYaml(file, text);
   const { items, path } = listIn(file, yaml.value);
-  return items.map((item, index) => rowOf(asTyped(yaml, item, [...path, index], 0), yaml.locate([...path, index])));
+  for (const [index, item] of items.entries())
+    take(rowOf(asTyped(yaml, item, [...path, index], 0), yaml.locate([...path, index])));
 }
 
 /** Keeps each number as it was typed. `007` is no number in JSON, so it becomes text. An empty cell is empty text. */

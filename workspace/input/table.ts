@@ -1,5 +1,6 @@
 import Papa from "papaparse";
 import { InputError } from "../errors.ts";
+import { hasOver, tooLarge } from "./limits.ts";
 
 export interface TableReader {
   /** Whether these column names, in lower case, are the header. A title may stand above it. */
@@ -13,6 +14,8 @@ export interface TableReader {
 }
 
 const linesAboveHeader = 20;
+const separators = [",", "\t", ";", "|"];
+const mostSeparators = 1_000_000;
 
 export function columnKey(name: string): string {
   return name.trim().toLowerCase();
@@ -23,6 +26,7 @@ export function readTable(file: string, saved: string, reader: TableReader): voi
   // The first line end is the file's own; another kind may be a cell's.
   const [lineEnd = "\n"] = /\r{0,2}\n|\r/.exec(saved) ?? [];
   const text = saved.replace(lineEnd === "\r" ? /\r\n?/g : /\r{1,2}\n/g, "\n");
+  checkWidth(file, text);
   const header = findHeader(file, text, reader);
   const { columns } = header;
   const named = [...columns.keys()].filter((index) => columns[index] !== "");
@@ -65,6 +69,17 @@ export function readTable(file: string, saved: string, reader: TableReader): voi
   });
 }
 
+/** The parser holds a whole row before anything can refuse it. */
+function checkWidth(file: string, text: string): void {
+  for (let start = 0, line = 1; start < text.length; line++) {
+    const end = text.indexOf("\n", start) + 1 || text.length;
+    const isLong = end - start > mostSeparators;
+    if (isLong && separators.some((separator) => hasOver(mostSeparators, separator, text.slice(start, end))))
+      throw tooLarge({ file, line }, "a million separators on one line");
+    start = end;
+  }
+}
+
 /** What may stand under no name: nothing, or the row numbers that pandas and R write first. */
 function isFiller(cell: string, index: number): boolean {
   return cell.trim() === "" || (index === 0 && /^\d+$/.test(cell));
@@ -85,7 +100,7 @@ function findHeader(file: string, text: string, reader: TableReader): Header {
   let widest: string[] = [];
   for (const [index, source] of lines.entries()) {
     end += source.length + 1;
-    const { data, meta, errors } = Papa.parse<string[]>(source, { delimitersToGuess: [",", "\t", ";", "|"] });
+    const { data, meta, errors } = Papa.parse<string[]>(source, { delimitersToGuess: separators });
     const columns = (data[0] ?? []).map((cell) => cell.trim());
     const filled = columns.filter(Boolean);
     // A line as wide as this one came before it, so this is a row that merely looks like a header.

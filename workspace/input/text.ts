@@ -1,7 +1,8 @@
 import { isUtf8 } from "node:buffer";
-import { readFileSync, statSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { errno, InputError } from "../errors.ts";
+import { tooLarge } from "./limits.ts";
 
 const unreadable: Record<string, string> = {
   ENOENT: "does not exist",
@@ -36,9 +37,26 @@ function readBytes(file: string, megabytes: number): Buffer {
       const message = `This file has ${Math.ceil(stat.size / 2 ** 20)} MB, and the limit is ${megabytes} MB.`;
       throw new InputError({ code: "too-large", at, message, hint: "Check that it is the right file, or split it." });
     }
-    return readFileSync(file);
+    return stat.isFile() ? readFileSync(file) : readPipe(file, megabytes);
   } catch (error) {
     throw cannotRead(file, error);
+  }
+}
+
+/** A pipe has no size to ask for, and may have no end. */
+function readPipe(file: string, megabytes: number): Buffer {
+  const descriptor = openSync(file, "r");
+  try {
+    // Memory that is never written to costs nothing.
+    const bytes = Buffer.allocUnsafeSlow(megabytes * 2 ** 20 + 1);
+    for (let size = 0; size < bytes.length; ) {
+      const count = readSync(descriptor, bytes, size, bytes.length - size, null);
+      if (count === 0) return bytes.subarray(0, size);
+      size += count;
+    }
+    throw tooLarge({ file }, `${megabytes} MB`);
+  } finally {
+    closeSync(descriptor);
   }
 }
 
@@ -61,5 +79,7 @@ function isWellFormed(bytes: Buffer): boolean {
 }
 
 export function lineAt(text: string, offset: number): number {
-  return text.slice(0, offset).split("\n").length;
+  let line = 1;
+  for (let at = text.indexOf("\n"); at >= 0 && at < offset; at = text.indexOf("\n", at + 1)) line++;
+  return line;
 }

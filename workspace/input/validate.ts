@@ -165,8 +165,8 @@ function explain(error: ErrorObject, yaml: Yaml, root: Schema): Problem {
     }
     case "enum":
       return wrong(
-        `${name} can't be ${JSON.stringify(error.data)}.`,
-        suggest(String(error.data), schema.enum as string[]),
+        `${name} can't be ${JSON.stringify(error.data).slice(0, 60)}.`,
+        suggest(typeof error.data === "string" ? error.data : JSON.stringify(error.data), schema.enum as string[]),
       );
     case "type": {
       const isText = schema.type?.includes("string");
