@@ -3,6 +3,7 @@ import { findingsText } from "../reports/findings/text.ts";
 import { commitStudy } from "../studies/anchor.ts";
 import { note } from "../studies/journal.ts";
 import type { Study } from "../studies/study.ts";
+import { digestOf } from "../workspace/storage/digest.ts";
 import { replaceFile } from "../workspace/storage/store.ts";
 
 /**
@@ -12,9 +13,10 @@ import { replaceFile } from "../workspace/storage/store.ts";
 export async function publish(study: Study, say: (line: string) => void = () => {}): Promise<Findings | undefined> {
   const { lab, id, state } = study;
   if (!state.end) return undefined;
-  note(lab, { type: "study-ended", study: id, head: study.record.head, verdict: state.end.verdict });
   const findings = findingsOf(study);
-  await replaceFile(study.path("findings"), findingsText(findings));
+  const [text, { verdict }] = [findingsText(findings), state.end];
+  note(lab, { type: "study-ended", study: id, head: study.record.head, verdict, findings: digestOf(text) });
+  await replaceFile(study.path("findings"), text);
   const warning = await commitStudy(lab, id, `Record the study ${id}: ${state.end.verdict}`);
   if (warning) say(warning);
   return findings;

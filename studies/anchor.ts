@@ -22,7 +22,7 @@ export async function commitStudy(lab: Lab, id: string, subject: string): Promis
 }
 
 /** Every `.jsonl` file in these folders of a lab is a chained log. */
-export const logFolders = ["spending", "archive", "handoffs"];
+export const logFolders = ["spending", "ticks", "archive", "handoffs"];
 
 interface Committed {
   commit: string;

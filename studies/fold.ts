@@ -4,7 +4,7 @@ import type { Digest } from "../workspace/storage/digest.ts";
 import { applyVersions } from "./amendments/fold.ts";
 import type { Recorded } from "./events.ts";
 import { applyGate, isGateEvent } from "./gates/state.ts";
-import { applyToStage, discardUnconfirmed, stageOf } from "./stage-fold.ts";
+import { applyToStage, discardUnconfirmed, stageOf, unknownEvent } from "./stage-fold.ts";
 import { type Deviation, openStage, type State, versionOf } from "./state.ts";
 
 /** One step of the fold from a record to its state. `read` gives a frozen protocol. */
@@ -122,6 +122,7 @@ export function apply(state: State, event: Recorded, read: (hash: Digest) => Pro
       deviate("torn-tail", `A torn last line of ${event.bytes} bytes was set aside.`, "A writer stopped in mid-line.");
       break;
     default:
+      if (event.stage === undefined) throw unknownEvent(event);
       applyToStage(stageOf(state, event.stage), event);
   }
 }

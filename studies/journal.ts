@@ -10,6 +10,8 @@ export interface Anchor {
   study: string;
   head: Digest | null;
   verdict?: string;
+  /** Of the findings.md that was written for this end. */
+  findings?: Digest;
   operators?: Operators;
 }
 

@@ -1,3 +1,4 @@
+import { InputError } from "../workspace/errors.ts";
 import type { Recorded, TrialId } from "./events.ts";
 import { mostStrikes, type StageState, type State, type TrialState, trialKey } from "./state.ts";
 
@@ -83,8 +84,14 @@ export function applyToStage(stage: StageState, event: StageEvent): void {
       break;
     }
     default:
-      event satisfies never;
+      throw unknownEvent(event satisfies never);
   }
+}
+
+/** Passing over an event could give a wrong verdict. */
+export function unknownEvent({ type }: { type: string }): InputError {
+  const message = `A study's record has an event "${type}", which this version of lab does not know.`;
+  return new InputError({ code: "newer-format", message, hint: "Update lab." });
 }
 
 export function stageOf(state: State, id: string): StageState {

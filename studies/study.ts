@@ -35,6 +35,8 @@ export class Study {
     this.files = new Store(this.path("files"));
     this.outputs = new Store(this.path("outputs"));
     this.record = new Log<StudyEvent>(this.path("record"), (event) => {
+      if (!this.state.registered && event.type !== "registered")
+        throw damaged(this.path("record"), "This log is not a study's record.", 1);
       see?.(event as Recorded, this);
       apply(this.state, event as Recorded, (hash) => this.readProtocol(hash));
     }).catchUp();

@@ -8,6 +8,7 @@ import { checkCommitted, committedLogs, logFolders } from "./anchor.ts";
 import { problemOf } from "./integrity.ts";
 import { anchors } from "./journal.ts";
 import { type Verification, verify } from "./verify.ts";
+import { type Found, tornNotes } from "./verify-files.ts";
 
 interface Anchored extends Verification {
   /** How much of its record is in a commit. Null where the lab is not in git. */
@@ -19,7 +20,7 @@ export async function verifyLab(
   lab: Lab,
   only: string | undefined,
   say: (line: string) => void,
-): Promise<{ ok: boolean; studies: Anchored[]; problems: Problem[] }> {
+): Promise<{ ok: boolean; studies: Anchored[] } & Found> {
   const history = await committedLogs(lab, say);
   const tracked = [...(history ?? [])].flatMap(([path, versions]) => (versions[0]?.isAncestor ? [path] : []));
   const logs = tracked.filter((path) => !path.startsWith("studies/"));
@@ -42,11 +43,12 @@ export async function verifyLab(
   }
 
   const problems: Problem[] = [];
+  const notes: Problem[] = [];
   for (const path of new Set(only === undefined ? [journalFile, ...logsIn(lab), ...logs] : [journalFile])) {
-    const broken = problemOf(() => new Log(join(lab, path), () => {}).catchUp());
+    const broken = problemOf(() => notes.push(...tornNotes(new Log(join(lab, path), () => {}).catchUp())));
     problems.push(...(broken[0] ? broken : (await checkCommitted(lab, path, history?.get(path) ?? [])).problems));
   }
-  return { ok: problems.length === 0 && studies.every(({ ok }) => ok), studies, problems };
+  return { ok: problems.length === 0 && studies.every(({ ok }) => ok), studies, problems, notes };
 }
 
 function logsIn(lab: Lab): string[] {

@@ -2,8 +2,8 @@ import { gradersOf, judgesOf, measuresDue } from "../protocols/measures.ts";
 import { armNamed } from "../protocols/protocol.ts";
 import { type Evidence, grade } from "../trials/graders/grade.ts";
 import type { Problem } from "../workspace/errors.ts";
-import type { Lab } from "../workspace/lab.ts";
-import type { Digest } from "../workspace/storage/digest.ts";
+import { type Lab, layout, studyFolder } from "../workspace/lab.ts";
+import { type Digest, hexOf } from "../workspace/storage/digest.ts";
 import { damaged } from "../workspace/storage/store.ts";
 import { assess } from "./amendments/assess.ts";
 import { faultyApprovals, needsAuthority } from "./approvals.ts";
@@ -11,20 +11,18 @@ import { decide } from "./decide.ts";
 import type { Recorded } from "./events.ts";
 import { isGateEvent } from "./gates/state.ts";
 import { checkGates, gateFiles } from "./gates/verify.ts";
-import { inspect, problemOf } from "./integrity.ts";
+import { frozenFiles, inspect, problemOf } from "./integrity.ts";
 import { Plan } from "./plan.ts";
 import { coursesOf, type Facts, isSettled, trialAt } from "./schedule.ts";
 import { standing, standsAtHalt, under } from "./standing.ts";
 import { storedRun } from "./stored-run.ts";
 import type { Study } from "./study.ts";
+import { checkFindings, type Found, straysIn, tornNotes } from "./verify-files.ts";
 
-export interface Verification {
+export interface Verification extends Found {
   study: string;
   ok: boolean;
   events: number;
-  problems: Problem[];
-  /** Worth knowing, and no sign of an edit. */
-  notes: Problem[];
 }
 
 /** Recomputes from the bytes: the chain, every stored file, every grade that needs no grader, and every verdict. */
@@ -56,12 +54,21 @@ export async function verify(lab: Lab, id: string): Promise<Verification> {
       ...faultyApprovals(study, actions),
     ];
     problems.push(...edited, ...messages.map((message) => damaged(record.file, message).problem));
-    if (record.tornLine) {
-      const message = "The last line is torn: its writer stopped in mid-line. The next write sets it aside.";
-      notes.push({ code: "torn-tail", at: { file: record.file, line: record.tornLine }, message });
-    }
+    const findings = checkFindings(study);
+    problems.push(...findings.problems);
+    notes.push(...tornNotes(record), ...findings.notes, ...straysOf(study, stored.keys()));
   }
   return { study: id, ok: problems.length === 0, events, problems, notes };
+}
+
+function straysOf(study: Study, stored: Iterable<Digest>): Problem[] {
+  const frozen = new Set([...frozenFiles(study).keys(), ...study.state.versions.keys()].map(hexOf));
+  const outputs = new Set([...stored].map(hexOf));
+  return [
+    ...straysIn(studyFolder(study.lab, study.id), (name) => Object.values<string>(layout).includes(name)),
+    ...straysIn(study.files.folder, (name) => frozen.has(name)),
+    ...straysIn(study.outputs.folder, (name) => outputs.has(name)),
+  ];
 }
 
 function filesNamed(event: Recorded): [Digest | undefined, string][] {

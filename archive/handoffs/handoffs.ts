@@ -21,6 +21,8 @@ export interface Basis {
   waived: Requirement[];
   /** Of `task.md`. */
   task: Digest;
+  /** Of the files beside it, by name. An empty one is not written. */
+  files?: Record<string, Digest>;
 }
 
 /** What engineering does. */
@@ -82,8 +84,8 @@ function fold(id: string, history: Logged<HandoffEvent>[]): Handoff | undefined 
   return handoff;
 }
 
-function basisOf({ study, arm, title, verdict, protocol, head, change, required, waived, task }: Basis): Basis {
-  return { study, arm, title, verdict, protocol, head, change, required, waived, task };
+function basisOf({ study, arm, title, verdict, protocol, head, change, required, waived, task, files }: Basis): Basis {
+  return { study, arm, title, verdict, protocol, head, change, required, waived, task, files };
 }
 
 /** Undefined where none was opened. */
@@ -137,7 +139,7 @@ export function taskOf(lab: Lab, { id, task }: Handoff): string {
   throw new Refusal({ code: "edited", at, message: `The task of "${id}" is missing, or was edited.`, hint });
 }
 
-export function intactTask(lab: Lab, id: string, digest: Digest): string | undefined {
+function intactTask(lab: Lab, id: string, digest: Digest): string | undefined {
   const file = handoffPath(lab, id, "task.md");
   const text = existsSync(file) ? readFileSync(file, "utf8") : undefined;
   return text !== undefined && digestOf(text) === digest ? text : undefined;

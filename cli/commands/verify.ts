@@ -1,3 +1,4 @@
+import { verifyHandoffs } from "../../archive/handoffs/verify.ts";
 import { counted } from "../../reports/numbers.ts";
 import { verifyLab } from "../../studies/verify-lab.ts";
 import { findLab } from "../../workspace/lab.ts";
@@ -5,14 +6,22 @@ import type { Common } from "../command.ts";
 import { problemText, type Result, tell } from "../output.ts";
 
 export async function run(options: Common, id?: string): Promise<Result> {
-  const found = await verifyLab(findLab(options.lab), id, tell);
+  const lab = findLab(options.lab);
+  const found = await verifyLab(lab, id, tell);
+  if (id === undefined) {
+    const { problems, notes } = verifyHandoffs(lab);
+    found.problems.push(...problems);
+    found.notes.push(...notes);
+    found.ok &&= problems.length === 0;
+  }
   const lines = found.studies.flatMap(({ study, events, problems, notes, committed }) => [
     problems.length > 0
       ? `${study}: ${counted(problems.length, "problem")}.`
       : `${study}: verified. Its ${counted(events, "event")}, stored files and verdicts all agree.${anchorText(committed)}`,
     ...[...problems, ...notes].map(problemText),
   ]);
-  const text = [...lines, ...found.problems.map(problemText)].join("\n") || "No study is registered.";
+  const text =
+    [...lines, ...[...found.problems, ...found.notes].map(problemText)].join("\n") || "No study is registered.";
   return { json: found, text, status: found.ok ? 0 : 1 };
 }
 

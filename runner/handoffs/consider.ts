@@ -1,14 +1,8 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { isPass, noteConsidered, settingsDigest, type Withheld } from "../../archive/handoffs/considered.ts";
-import {
-  findHandoff,
-  type Handoff,
-  handoffPath,
-  handoffs,
-  intactTask,
-  record,
-} from "../../archive/handoffs/handoffs.ts";
+import { findHandoff, type Handoff, handoffPath, handoffs, record } from "../../archive/handoffs/handoffs.ts";
+import { editedFiles } from "../../archive/handoffs/verify.ts";
 import { armNamed, baseline, candidates } from "../../protocols/protocol.ts";
 import { secretsFor } from "../../protocols/secrets.ts";
 import { type Findings, findingsOf } from "../../reports/findings/findings.ts";
@@ -131,7 +125,8 @@ async function write(lab: Lab, guard: Guard, task: Task, type: "opened" | "revis
     else rmSync(handoffPath(lab, id, name), { force: true });
   }
   await syncFolder(folder);
-  record(lab, id, () => [{ type, ...basis, task: digestOf(text) }]);
+  const beside = files.filter(([name]) => name !== "task.md").map(([name, content]) => [name, digestOf(content)]);
+  record(lab, id, () => [{ type, ...basis, task: digestOf(text), files: Object.fromEntries(beside) }]);
   return [];
 }
 
@@ -178,7 +173,7 @@ export async function consider(candidate: Candidate, settings: Settings, reopens
   };
 
   for (const held of own().filter(({ status }) => status !== "withdrawn")) {
-    if (held.head === study.record.head && intactTask(lab, held.id, held.task)) continue;
+    if (held.head === study.record.head && editedFiles(lab, held).length === 0) continue;
     const task = review(candidate, held);
     if (typeof task !== "string") await put({ ...task, withdrawal: lastWithdrawal(held) }, "revised");
     else {
