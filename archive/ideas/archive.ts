@@ -24,6 +24,8 @@ export class Archive {
   readonly asked = new Map<string, number>();
   /** Whether each answer to a call for ideas could be read. */
   readonly grown = new Map<string, boolean[]>();
+  /** The modes that the last round of growing did not get to. */
+  growing: readonly string[] = [];
   /** The verdict with which each study was last followed up. */
   readonly followed = new Map<string, string | null>();
   /** Why nothing can be drafted. */
@@ -83,7 +85,11 @@ export class Archive {
       case "withdrawn":
         this.asked.set(event.topic, (this.asked.get(event.topic) ?? 0) + (event.type === "asked" ? 1 : -1));
         break;
+      case "growing":
+        this.growing = event.modes;
+        break;
       case "grown":
+        this.growing = this.growing.filter((mode) => mode !== event.mode);
         this.grown.set(event.topic, [...(this.grown.get(event.topic) ?? []), event.usable]);
         break;
       case "followed":

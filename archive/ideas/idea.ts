@@ -64,7 +64,8 @@ export type ArchiveEvent =
   | { type: "asked"; topic: string }
   /** The call reached no model, so it does not count. */
   | { type: "withdrawn"; topic: string }
-  | { type: "grown"; topic: string; usable: boolean }
+  | { type: "growing"; modes: string[] }
+  | { type: "grown"; topic: string; mode?: string; usable: boolean }
   | { type: "followed"; study: string; verdict: string | null }
   /** `inputs` is a digest of the settings and the files that the problem was found in. */
   | { type: "blocked"; problem: Problem; inputs: string }

@@ -17,6 +17,7 @@ import { discardDraft, trespasses, writeDraft } from "./compose.ts";
 import { ideaShown, modeShown, productShown } from "./context.ts";
 import { askDrafter, atDesk, type Desk, type Occasion, paid, withheld } from "./desk.ts";
 import { followStudy } from "./follow.ts";
+import { growIdeas } from "./grow.ts";
 import { checkNovelty, inArchive, inProduct } from "./novelty.ts";
 import { edited, marksOf } from "./parts.ts";
 import { armName, overBudget, probeFailures, readerOf, type Template } from "./template.ts";
@@ -41,6 +42,9 @@ export function draftTop(occasion: Occasion): Promise<string> {
   return atDesk(occasion, async (desk) => {
     const { lab, settings, now, archive, signal } = desk;
     const modes = readModes(lab, settings, now);
+    // A round that was cut short is finished first, or a kill would decide which idea is on top.
+    const left = modes.filter(({ id }) => archive.growing.includes(id));
+    await growIdeas(desk, left);
     const order = ranked(archive.ideas.values(), modes);
     // One that is half drafted has been paid for.
     const { idea } = order.find((each) => stepsOf(each.idea, "drafted").length > 0) ?? order[0] ?? {};

@@ -49,7 +49,9 @@ export async function growIdeas(desk: Desk, modes: readonly Mode[]): Promise<{ i
   const { archive } = desk;
   const before = archive.ideas.size;
   const notes: string[] = [];
-  for (const mode of modes.slice(0, modesAtOnce)) {
+  const round = modes.slice(0, modesAtOnce);
+  if (round.length > 0) archive.append(() => [{ type: "growing", modes: round.map(({ id }) => id) }]);
+  for (const mode of round) {
     const note = await growFor(desk, mode);
     if (note) notes.push(`No idea for ${mode.id}. ${note}`);
   }
@@ -63,7 +65,7 @@ async function growFor(desk: Desk, mode: Mode): Promise<string | undefined> {
   const topic = topicOf(mode);
   const failure = modeShown(desk, mode);
   if (!failure) {
-    archive.append(() => [{ type: "grown", topic, usable: true }]);
+    archive.append(() => [{ type: "grown", topic, mode: mode.id, usable: true }]);
     return "All its failures are held out.";
   }
   const answers = archive.grown.get(topic) ?? [];
@@ -97,7 +99,7 @@ async function growFor(desk: Desk, mode: Mode): Promise<string | undefined> {
   const proposals = "unusable" in answer ? [] : answer;
   archive.append(() => [
     ...proposals.flatMap((proposal, at) => archive.adding({ ...proposal, key: `${round}:${at}` })),
-    { type: "grown", topic, usable: !("unusable" in answer) },
+    { type: "grown", topic, mode: mode.id, usable: !("unusable" in answer) },
   ]);
   if ("unusable" in answer) return `The drafter's answer was of no use. ${answer.unusable}`;
   return proposals.length > 0 ? undefined : "The drafter had none.";

@@ -38,7 +38,7 @@ let trials = 10 * left;
 fs.writeFileSync = (file, text, ...rest) => {
   writeFileSync(file, text, ...rest);
   if (typeof file !== "number") return;
-  if (/"(idea|topic)":"|"followed"/.test(text) && --left === 0) process.kill(process.pid, "SIGKILL");
+  if (/"(idea|topic)":"|"followed"|"growing"/.test(text) && --left === 0) process.kill(process.pid, "SIGKILL");
   if (left === 1 && /"trial-graded"/.test(text) && --trials === 0) process.kill(process.pid, "SIGKILL");
   if (left === 1 && /"study-registered"/.test(text)) process.kill(process.pid, "SIGKILL");
 };
