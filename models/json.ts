@@ -1,3 +1,4 @@
+import { isTooDeep } from "../workspace/input/limits.ts";
 import type { Json } from "./call.ts";
 
 // Bodies come from subjects and from servers that are only roughly compatible, so no shape is taken on trust.
@@ -22,10 +23,10 @@ export function countOf(value: unknown): number | undefined {
   return typeof value === "number" && Number.isSafeInteger(value) && value >= 0 ? value : undefined;
 }
 
-/** Undefined if the text is not JSON. */
+/** Undefined if the text is not JSON, or is nested too deeply to be written again. */
 export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return isTooDeep(text) ? undefined : JSON.parse(text);
   } catch {
     return undefined;
   }

@@ -10,8 +10,8 @@ const mostCharacters = 4000;
 
 /** Brings in past verdicts and disproved premises, all or none. A row that is there already is passed over. */
 export function importResults(archive: Archive, file: string): { added: number; already: number } {
-  const rows = readRows(file, ["change", "premise"]);
-  if (rows.length === 0 || rows.length > mostRows) {
+  const rows = readRows(file, ["change", "premise"], mostRows);
+  if (rows.length === 0) {
     const message = `This file has ${rows.length} rows, and lab imports from 1 to ${mostRows}.`;
     throw new InputError({ code: "bad-row", at: { file }, message, hint: "Check that it is the right file." });
   }

@@ -1,5 +1,6 @@
 import JSON5 from "json5";
 import { InputError, messageOf } from "../../workspace/errors.ts";
+import { checkJsonSize } from "../../workspace/input/limits.ts";
 
 export type Fields = Record<string, unknown>;
 
@@ -30,8 +31,14 @@ export function textAt(value: unknown, ...path: string[]): string {
   return typeof found === "object" ? JSON.stringify(found) : String(found);
 }
 
+/** NaN where there is no number. */
+export function numberAt(value: unknown, ...path: string[]): number {
+  return Number(textAt(value, ...path) || Number.NaN);
+}
+
 /** Python's tools write a bare `NaN`, which only the slower JSON5 admits. */
 export function parseJson(file: string, text: string, firstLine = 1): unknown {
+  checkJsonSize({ file, line: firstLine }, text, 50);
   try {
     return JSON.parse(text);
   } catch {

@@ -37,7 +37,7 @@ function readChoice(choice: Json, answer: Answer): void {
   answer.thought += stringOf(message.reasoning_content ?? message.reasoning).length;
   const calls = isObject(message.function_call) ? [{ function: message.function_call }] : message.tool_calls;
   for (const [place, call] of objectsOf(calls).entries()) {
-    const key = `${choice.index} ${call.index ?? call.id ?? place}`;
+    const key = JSON.stringify([choice.index, call.index ?? call.id ?? place]);
     const part = objectOf(call.function ?? call.custom);
     const tool = answer.tools.get(key) ?? { name: "", input: "" };
     const input = isObject(part.arguments) ? JSON.stringify(part.arguments) : stringOf(part.arguments ?? part.input);

@@ -5,6 +5,7 @@ import { stringify as stringifyJson } from "lossless-json";
 import { parse as parseToml, stringify as stringifyToml, TomlError } from "smol-toml";
 import { Document, isScalar, parseAllDocuments, parseDocument, type Scalar, visit } from "yaml";
 import { InputError } from "../../workspace/errors.ts";
+import { checkJsonSize } from "../../workspace/input/limits.ts";
 import { lineAt } from "../../workspace/input/text.ts";
 import { parseYaml } from "../../workspace/input/yaml.ts";
 import { isTree } from "../facts.ts";
@@ -38,6 +39,7 @@ function jsonValue(node: Node, text: string, asText = false): unknown {
 /** With comments and trailing commas, as editors' settings have them. */
 const json: Format = {
   read(file, text) {
+    checkJsonSize({ file }, text, 5);
     const errors: ParseError[] = [];
     const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
     const [first] = errors;

@@ -14,8 +14,8 @@ const mostCases = 200_000;
 const mostCells = 10_000_000;
 
 export function readCases(file: string): CaseFile {
-  const rows = readRows(file, ["input", "workspace"]);
-  if (rows.length === 0 || rows.length > mostCases) {
+  const rows = readRows(file, ["input", "workspace"], mostCases);
+  if (rows.length === 0) {
     const message = `This file has ${rows.length} cases; a stage takes 1 to ${mostCases}.`;
     throw new InputError({ code: "case-count", at: { file }, message, hint: "Give each case a row of its own." });
   }

@@ -72,7 +72,7 @@ test.each([
   [{ baseline: "secrets: [constructor]" }, /can't be named constructor/],
   [{ baseline: 'env: { V: "\\ud800" }' }, /half of a Unicode/],
   [{ baseline: 'files: ["a\\0"]' }, /NUL/],
-  [{ baseline: `env: ${"[".repeat(20_000)}${"]".repeat(20_000)}` }, /not valid YAML/],
+  [{ baseline: `env: ${"[".repeat(20_000)}${"]".repeat(20_000)}` }, /nested too deeply/],
   [{ arms: 'a: { run: " " }' }, /is empty/],
   [{ when: 'matches: "\\byes"' }, /backspace/],
   [{ when: "matches: '\\Ayes'" }, /its own letters/],

@@ -2,6 +2,7 @@ import { createContext, Script } from "node:vm";
 import { isLosslessNumber, parse, stringify } from "lossless-json";
 import { fill } from "../../protocols/labels.ts";
 import type { Case, Match } from "../../protocols/protocol.ts";
+import { isTooDeep } from "../../workspace/input/limits.ts";
 import { Fault } from "../fault.ts";
 
 const numberPattern = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
@@ -16,7 +17,7 @@ export function numberIn(text: string | undefined): number | null {
 function fieldOf(text: string, path: string): unknown {
   let value: unknown;
   try {
-    value = parse(text);
+    value = isTooDeep(text) ? undefined : parse(text);
   } catch {
     return undefined;
   }

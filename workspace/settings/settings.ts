@@ -64,7 +64,7 @@ function refuseKeys(yaml: Yaml, value: unknown, path: KeyPath): void {
   for (const [name, entry] of Object.entries(value)) {
     const isKey =
       name === "key_env"
-        ? entry !== null && !/^[A-Z_][A-Z0-9_]*$/.test(String(entry))
+        ? entry !== null && !/^"[A-Z_][A-Z0-9_]*"$/.test(JSON.stringify(entry))
         : typeof entry === "string" && keyName.test(name);
     if (isKey) throw keyInFile(yaml.locate([...path, name]));
     refuseKeys(yaml, entry, [...path, name]);

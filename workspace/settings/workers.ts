@@ -24,7 +24,7 @@ export function checkWorkers(yaml: Yaml): void {
   const leak =
     ((parsed?.password || parsed?.search) && path) ||
     (password !== undefined && ["workers", "password"]) ||
-    (variable !== undefined && !/^[A-Z_][A-Z0-9_]*$/.test(String(variable)) && ["workers", "password_env"]);
+    (variable !== undefined && !/^"[A-Z_][A-Z0-9_]*"$/.test(JSON.stringify(variable)) && ["workers", "password_env"]);
   if (leak) {
     throw new InputError({
       code: "key-in-file",

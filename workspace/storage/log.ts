@@ -48,6 +48,7 @@ export class Log<E extends { type: string }> {
   #torn: Buffer = Buffer.alloc(0);
   /** The last event is whole, but its line end was never written. */
   #unended = false;
+  #isNameSynced = false;
 
   /** `take` gets every event once, in order, whoever wrote it. */
   constructor(file: string, take: (event: Logged<E>) => void) {
@@ -86,7 +87,9 @@ export class Log<E extends { type: string }> {
       }
       // A writer that was killed may have left events unsynced, and the caller is about to build on them.
       if (events.length === 0) return void fdatasyncSync(descriptor);
-      if (this.#offset === 0) syncName(this.file);
+      // Its name may be new, or left unsynced by a writer that was killed.
+      if (!this.#isNameSynced) syncName(this.file);
+      this.#isNameSynced = true;
       const stamp = { format, at: new Date().toISOString(), by: operator(), ...shared };
       let prev = this.#head;
       let text = this.#unended ? "\n" : "";

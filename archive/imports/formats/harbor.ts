@@ -1,5 +1,5 @@
 import { InputError } from "../../../workspace/errors.ts";
-import { field, fieldsAt, textAt } from "../json.ts";
+import { field, fieldsAt, numberAt, textAt } from "../json.ts";
 import type { Entry, Log } from "../log.ts";
 import { counted, listed } from "../run.ts";
 
@@ -23,7 +23,7 @@ export function harborLog(folder: string, job: unknown, trials: ReadonlyMap<stri
   const ordered = [...trials].sort(([, a], [, b]) => Number(started(a) > started(b)) - Number(started(a) < started(b)));
   const agents = [...new Set(ordered.map(([, trial]) => agentOf(trial)))].sort();
   const [only] = trials.values();
-  const missing = Number(field(job, "n_total_trials") ?? 0) - trials.size;
+  const missing = (numberAt(job, "n_total_trials") || 0) - trials.size;
   const notes = missing > 0 ? [`${folder} is unfinished, with ${counted(missing, "planned trial")} not in it.`] : [];
   const versions = [...new Set(ordered.map(([, trial]) => textAt(trial, "agent_info", "version")))];
   if (agents.length === 1 && versions.length > 1)

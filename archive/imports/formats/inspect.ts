@@ -1,5 +1,5 @@
 import { InputError } from "../../../workspace/errors.ts";
-import { type Fields, field, fieldsAt, isFields, listAt, textAt } from "../json.ts";
+import { type Fields, field, fieldsAt, isFields, listAt, numberAt, textAt } from "../json.ts";
 import type { Entry, Log } from "../log.ts";
 import { counted } from "../run.ts";
 
@@ -112,10 +112,10 @@ function troubleOf(sample: unknown): Entry["trouble"] {
 /** The trials that end first are no fair sample of a run, so those that it never reached must be accounted for. */
 function neverRun(header: unknown, entries: readonly Entry[]): Entry[] {
   const seen = new Set(entries.map(({ id, repeat }) => `${repeat} ${id}`));
-  const epochs = Math.min(Number(field(header, "eval", "config", "epochs")) || 1, 10_000);
+  const epochs = Math.min(numberAt(header, "eval", "config", "epochs") || 1, 10_000);
   const trouble = { mark: "fault", reason: "the run did not finish" } as const;
   return listAt(header, "eval", "dataset", "sample_ids")
-    .map(String)
+    .map((id) => textAt(id))
     .flatMap((id) => Array.from({ length: epochs }, (_, at) => ({ id, repeat: String(at + 1) })))
     .filter(({ id, repeat }) => !seen.has(`${repeat} ${id}`))
     .map(({ id, repeat }) => ({ id, repeat, fields: { id }, scores: {}, trouble }));

@@ -59,7 +59,7 @@ function labelsOf(row: unknown): Record<string, unknown> {
 
 /** Older versions don't list the metrics, which are then the numbers beside `doc_id`. */
 function metricsOf(row: unknown): string[] {
-  if (field(row, "metrics") !== undefined) return listAt(row, "metrics").map(String);
+  if (field(row, "metrics") !== undefined) return listAt(row, "metrics").map((name) => textAt(name));
   const isScore = (key: string): boolean => ["number", "boolean"].includes(typeof field(row, key));
   return Object.keys(fieldsAt(row)).filter((key) => key !== "doc_id" && key !== "target" && isScore(key));
 }

@@ -1,5 +1,5 @@
 import canonicalize from "canonicalize";
-import { type Fields, field, fieldsAt, listAt, textAt } from "../json.ts";
+import { type Fields, field, fieldsAt, listAt, numberAt, textAt } from "../json.ts";
 import type { Entry, Log } from "../log.ts";
 import { brief } from "../run.ts";
 
@@ -14,10 +14,9 @@ export function isPromptfoo(value: unknown): boolean {
 }
 
 export function promptfooLog(value: unknown): Log {
-  const position = (row: unknown, key: string): number => Number(field(row, key));
   // Rows are written as they end, which may depend on how they end.
   const rows = listAt(value, "results", "results").toSorted(
-    (a, b) => position(a, "promptIdx") - position(b, "promptIdx") || position(a, "testIdx") - position(b, "testIdx"),
+    (a, b) => numberAt(a, "promptIdx") - numberAt(b, "promptIdx") || numberAt(a, "testIdx") - numberAt(b, "testIdx"),
   );
   const columns = new Map(rows.map((row) => [columnOf(row), row]));
   const names = armNames(columns);
@@ -82,7 +81,7 @@ function entryOf(row: unknown): Entry {
     fields: { ...fieldsAt(row, "testCase", "metadata"), description, ...vars },
     scores: { ...fieldsAt(row, "namedScores"), success: field(row, "success"), score: field(row, "score") },
     trouble:
-      Number(failure) === errored
+      numberAt(failure) === errored
         ? { mark: "error", reason }
         : graderFailed && field(row, "success") !== true
           ? { mark: "fault", reason }

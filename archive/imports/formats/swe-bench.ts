@@ -1,5 +1,5 @@
 import { InputError } from "../../../workspace/errors.ts";
-import { field, isFields, listAt } from "../json.ts";
+import { field, isFields, listAt, textAt } from "../json.ts";
 import type { Entry, Log } from "../log.ts";
 import { type Layout, quoted } from "../run.ts";
 
@@ -15,7 +15,7 @@ function entry(id: string, resolved: unknown, trouble?: Entry["trouble"]): Entry
 }
 
 function ids(value: unknown, ...keys: string[]): Set<string> {
-  return new Set(keys.flatMap((key) => listAt(value, key)).map(String));
+  return new Set(keys.flatMap((key) => listAt(value, key)).map((id) => textAt(id)));
 }
 
 function report(file: string, value: unknown): Entry[] | undefined {
