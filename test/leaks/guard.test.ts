@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { cut } from "../../workspace/leaks/cut.ts";
 import { Guard, leakRefusal } from "../../workspace/leaks/guard.ts";
 
 const hosts = ["corp.example.com", "vault01"];
@@ -67,4 +68,25 @@ test("what was redacted holds no leak, and what was masked no secret", () => {
     }),
     { seed: 9, numRuns: 200 },
   );
+});
+
+test("wherever a text is cut, the guard finds all of a leak or none of it is left", () => {
+  const guard = new Guard({ models: {}, leaks: { hosts: ["qq.example.com"] } });
+  const key = `-----BEGIN PRIVATE ${"KEY"}-----\nqqqq\nqqqq\n-----END PRIVATE KEY-----`;
+  const text = `a ghp${"_"}${"qq1B".repeat(9)} b db.qq.example.com, password: qq12qq34qq 😀 /home/qqq/x ${key} z`;
+  for (let at = 0; at <= text.length; at++) {
+    for (const kept of [cut(text, at), cut(text, 0, at)]) {
+      expect(guard.redact(kept, "notice")).not.toContain("q");
+      expect(kept.isWellFormed()).toBe(true);
+    }
+  }
+  expect(cut("one two three four", 5, 6)).toBe("one … four");
+});
+
+test("a refusal puts a secret before any number of home paths, and offers an entry for those alone", () => {
+  const guard = new Guard({ models: {} });
+  const text = `${"/home/ada/x\n".repeat(50)}ghp${"_"}${"a1B2".repeat(9)}`;
+  const { message, hint } = leakRefusal("No", guard.leaks(text, "archive/failures.jsonl")).problem;
+  expect(message).toMatch(/:\n.*:51: a (secret|key).*\n.*:1: a home path, \/home\/ada \(and 49 more there\)$/);
+  expect(hint.match(/- \{.*/g)).toEqual(['- { kind: home-path, in: "archive", reason: }']);
 });

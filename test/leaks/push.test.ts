@@ -42,8 +42,8 @@ long("the pre-push hook", () => {
     const { status, stdout, stderr } = git("push", "origin", "main:fresh");
     expect(status).toBe(1);
     expect(stdout.match(/^ {2}.*:\d+: .*/gm).map((line) => line.replace(/commit \w+ adds /, "").trim())).toEqual([
-      "commit message:1: a private address, 192.168.1.4",
       expect.stringMatching(/^key\.txt:2: a (secret|key)/),
+      "commit message:1: a private address, 192.168.1.4",
       "../other.txt:2: a home path, /Users/ada",
     ]);
     expect(stdout + stderr).not.toContain(token);

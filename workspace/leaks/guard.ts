@@ -132,11 +132,32 @@ function views(text: string): string[] {
   return blanked === text ? [text] : [text, blanked];
 }
 
+/** A line for each kind in each file, and secrets first, so that a thousand home paths can't hide one key. */
 export function leakLines(leaks: readonly Leak[], most = 20): string[] {
-  const lines = leaks
-    .slice(0, most)
-    .map(({ in: where, line, what, text }) => `${where}:${line}: ${what}${text ? `, ${text}` : ""}`);
-  return leaks.length > most ? [...lines, `and ${leaks.length - most} more`] : lines;
+  const groups = new Map<string, { first: Leak; more: number }>();
+  for (const leak of leaks.toSorted((a, b) => Number(b.kind === "secret") - Number(a.kind === "secret"))) {
+    const key = `${leak.kind} ${leak.in}`;
+    const { first = leak, more = -1 } = groups.get(key) ?? {};
+    groups.set(key, { first, more: more + 1 });
+  }
+  const lines = [...groups.values()].map(
+    ({ first: { in: where, line, what, text }, more }) =>
+      `${where}:${line}: ${what}${text ? `, ${text}` : ""}${more > 0 ? ` (and ${more} more there)` : ""}`,
+  );
+  return lines.length > most ? [...lines.slice(0, most), `and ${lines.length - most} more`] : lines;
+}
+
+/** No deeper than a study's or a task's own, and never above the lab. */
+function folderOf(where: string): string {
+  return where.startsWith("..") ? where : (/^[^/]+(?:\/[^/]+)?(?=\/)/.exec(where)?.[0] ?? where);
+}
+
+/** Entries that would cover the leaks, by their folders. None is offered for a secret. */
+function allowancesFor(leaks: readonly Leak[]): string[] {
+  const entries = leaks
+    .filter(({ kind }) => kind !== "secret")
+    .map(({ kind, in: where }) => `  - { kind: ${kind}, in: ${JSON.stringify(folderOf(where))}, reason: }`);
+  return [...new Set(entries)].slice(0, 10);
 }
 
 /** `stopped` says what did not happen, such as "The report was not written". */
@@ -144,6 +165,9 @@ export function leakRefusal(stopped: string, leaks: readonly Leak[]): Refusal {
   return new Refusal({
     code: "leak",
     message: [`${stopped}, because of what it would give away:`, ...leakLines(leaks)].join("\n  "),
-    hint: "If that may be seen, list it in lab.yaml under `leaks.allow`, with its `text` (or its `kind` and the path that it is `in`) and a `reason`.",
+    hint: [
+      "If that may be seen, list it in lab.yaml under `leaks.allow`, with its `text` (or its `kind` and the path that it is `in`) and a `reason`.",
+      ...allowancesFor(leaks),
+    ].join("\n  "),
   });
 }
