@@ -36,7 +36,8 @@ export type HandoffEvent =
   /** `revised`: the record moved on, and the result stands. */
   | ({ type: "opened" | "revised" } & Basis)
   | Move
-  | { type: "withdrawn"; reason: string }
+  /** The digests are of the files once they say so. */
+  | ({ type: "withdrawn"; reason: string } & Pick<Basis, "task" | "files">)
   /** The tracker has the event whose hash is `of`. `ticket` is the last line that its command printed. */
   | { type: "filed"; of: Digest; ticket: string }
   | { type: "filing-failed"; of: Digest; error: string };
@@ -73,6 +74,7 @@ function fold(id: string, history: Logged<HandoffEvent>[]): Handoff | undefined 
     }
     if (!handoff) continue;
     if (event.type === "revised") Object.assign(handoff, basisOf(event));
+    if (event.type === "withdrawn") Object.assign(handoff, { task: event.task, files: event.files });
     if (event.type === "filed" && settled !== "withdrawn") handoff.ticket = event.ticket;
     if (event.type === "shipped") handoff.shipped = { release: event.release, on: event.on, at };
     if (event.type === "asked" || event.type === "answered") isAsked = event.type === "asked";

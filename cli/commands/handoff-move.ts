@@ -1,9 +1,11 @@
 import { DateTime } from "luxon";
 import { FieldLog } from "../../archive/field/checks.ts";
-import type { Move } from "../../archive/handoffs/handoffs.ts";
+import type { Handoff, Move } from "../../archive/handoffs/handoffs.ts";
 import { move } from "../../archive/handoffs/moves.ts";
+import { fieldPlanText } from "../../reports/field/plan.ts";
+import { timeText } from "../../reports/shortened.ts";
 import { InputError } from "../../workspace/errors.ts";
-import { findLab } from "../../workspace/lab.ts";
+import { findLab, type Lab } from "../../workspace/lab.ts";
 import { Guard } from "../../workspace/leaks/guard.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
 import type { Common } from "../command.ts";
@@ -24,11 +26,19 @@ async function moved(
   });
   await catchUp(lab);
   const handoff = move(lab, id, event);
-  if (event.type === "shipped")
-    (await import("../../archive/field/advance.ts")).startCheck(lab, new FieldLog(lab), handoff);
+  const sequel = event.type === "shipped" ? await started(lab, handoff) : `Its status is ${handoff.status}.`;
   const note = amendedNote(lab, handoff);
   if (note) tell(note);
-  return { json: handoff, text: `"${id}": ${event.type}. Its status is ${handoff.status}.` };
+  return { json: handoff, text: `"${id}": ${event.type}. ${sequel}` };
+}
+
+/** Starts the field check, and says what is to come. */
+async function started(lab: Lab, handoff: Handoff): Promise<string> {
+  const log = new FieldLog(lab);
+  (await import("../../archive/field/advance.ts")).startCheck(lab, log, handoff);
+  const { shipped, next } = log.states.get(handoff.id)?.check ?? {};
+  if (!shipped || !next) return fieldPlanText(undefined);
+  return `Its field check counts from ${timeText(shipped)}, and first looks on ${timeText(next)}. Run \`lab field\` now to see that it can read production's data.`;
 }
 
 export function groom(options: Common & { note?: string }, id: string): Promise<Result> {

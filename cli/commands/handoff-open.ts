@@ -1,5 +1,6 @@
 import { handoffs } from "../../archive/handoffs/handoffs.ts";
 import { lacksOf, waiverText } from "../../reports/handoffs/needs.ts";
+import { listText } from "../../reports/sentence.ts";
 import { type Candidate, candidateOf, consider, passedArms } from "../../runner/handoffs/consider.ts";
 import { file } from "../../runner/handoffs/tracker.ts";
 import { alone } from "../../runner/hook.ts";
@@ -62,6 +63,16 @@ async function waiveAnew({ study, findings, required, waived }: Candidate, optio
     throw new InputError({ code: "usage", message: `There is no need to waive ${name}: "${study.id}" ${why}.` });
   }
   if (names.length === 0) return false;
+  const [left = []] = passedArms(findings)
+    .map((arm) =>
+      required.filter((name) => lacksOf(study, findings, arm)[name] && ![...names, ...waived].includes(name)),
+    )
+    .sort((a, b) => a.length - b.length);
+  if (left.length > 0) {
+    // It would spend the approval and leave a deviation, and open no task.
+    const message = `Nothing was waived, since "${study.id}" would still lack ${listText(left)}.`;
+    throw new Refusal({ code: "unmet", message, hint: `It takes --waive ${[...names, ...left].join(",")}.` });
+  }
   waive(study, waiverText(names), options.reason ?? "", options.approval);
   await publish(study);
   return true;

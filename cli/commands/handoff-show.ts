@@ -26,7 +26,7 @@ export async function run(options: Common, id: string): Promise<Result> {
     .filter(({ type }, at, all) => type !== "filing-failed" || all[at + 1]?.type !== type)
     .map((event) => [`${event.at}, ${event.by}: ${event.type}`, detailOf(event)].filter(Boolean).join(": "));
   const blocks = [
-    warning && `> **Warning.** ${plain(warning)}`,
+    warning && !withdrawal && `> **Warning.** ${plain(warning)}`,
     task.trimEnd(),
     `## Status: ${handoff.status}`,
     bullets(history),

@@ -12,6 +12,7 @@ import { hasCollapsed, reading } from "../reading.ts";
 import { armText, capitalised, finding, listText } from "../sentence.ts";
 import type { Change } from "./change.ts";
 import { waivedBy } from "./needs.ts";
+import { outcomeMeaning } from "./outcomes.ts";
 
 export interface Task {
   id: string;
@@ -48,11 +49,13 @@ export function taskText(task: Task): string {
     ...[...(withdrawal ? [`An earlier task for this arm was withdrawn. ${withdrawal}`] : []), ...findings.warnings].map(
       (warning) => `> **Warning.** ${plain(warning)}`,
     ),
+    findings.hypothesis ? plain(`The registered hypothesis: ${findings.hypothesis}`) : undefined,
     "## The change",
     ...changeBlocks(task),
     "## Effects",
     effectsTable(rows),
     "A positive effect is better. Each bound is one-sided.",
+    bullets(protocol.outcomes.map(outcomeMeaning)),
     "## Where it applies",
     bullets(scopeOf(task)),
     "## What was not shown",
@@ -75,6 +78,12 @@ export function taskText(task: Task): string {
     `Study \`${study}\`, protocol \`${basis.protocol}\`, record's head \`${basis.head}\`. \`lab verify ${study}\` checks them, and \`handoffs/${id}/findings.md\` is the full report.`,
   ];
   return `${blocks.filter(Boolean).join("\n\n")}\n`;
+}
+
+/** Puts a withdrawal at the top of a task's file, for whoever opens it without `lab`. It can be repeated. */
+export function markedWithdrawn(text: string, reason: string): string {
+  const rest = text.replace(/^> \*\*Withdrawn\.\*\* [^\n]*\n\n/, "");
+  return `> **Withdrawn.** ${plain(reason.replace(/\s+/g, " "))} What follows is out of date.\n\n${rest}`;
 }
 
 function waiverBlock({ findings, lacks }: Task, name: Requirement): string {

@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { isPass, noteConsidered, settingsDigest, type Withheld } from "../../archive/handoffs/considered.ts";
 import { findHandoff, type Handoff, handoffPath, handoffs, record } from "../../archive/handoffs/handoffs.ts";
@@ -9,7 +9,7 @@ import { type Findings, findingsOf } from "../../reports/findings/findings.ts";
 import { findingsText } from "../../reports/findings/text.ts";
 import { changeOf } from "../../reports/handoffs/change.ts";
 import { lacksOf, requiredOf, waivedBy } from "../../reports/handoffs/needs.ts";
-import { type Task, taskText } from "../../reports/handoffs/task.ts";
+import { markedWithdrawn, type Task, taskText } from "../../reports/handoffs/task.ts";
 import { listText } from "../../reports/sentence.ts";
 import { inspect } from "../../studies/integrity.ts";
 import type { Study } from "../../studies/study.ts";
@@ -19,7 +19,7 @@ import type { Lab } from "../../workspace/lab.ts";
 import { Guard, type Leak, leakLines } from "../../workspace/leaks/guard.ts";
 import type { Requirement } from "../../workspace/settings/outbound.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
-import { digestOf } from "../../workspace/storage/digest.ts";
+import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
 import { replaceFile, syncFolder } from "../../workspace/storage/store.ts";
 
 /** A study with all that a hand-off is judged on. */
@@ -130,6 +130,19 @@ async function write(lab: Lab, guard: Guard, task: Task, type: "opened" | "revis
   return [];
 }
 
+async function withdraw(lab: Lab, guard: Guard, { id, files }: Handoff, reason: string): Promise<void> {
+  const mark = async (name: "task.md" | "findings.md"): Promise<Digest> => {
+    const file = handoffPath(lab, id, name);
+    const safe = guard.redact(reason, `handoffs/${id}/${name}`);
+    const text = markedWithdrawn(existsSync(file) ? readFileSync(file, "utf8") : "", safe);
+    await replaceFile(file, text);
+    return digestOf(text);
+  };
+  const digests = { task: await mark("task.md"), files: { ...files, "findings.md": await mark("findings.md") } };
+  await syncFolder(dirname(handoffPath(lab, id, "task.md")));
+  record(lab, id, () => [{ type: "withdrawn", reason, ...digests }]);
+}
+
 /** The task as it now reads, or why it no longer stands. */
 function review(candidate: Candidate, held: Handoff): Task | string {
   const { findings } = candidate;
@@ -157,7 +170,8 @@ export async function consider(candidate: Candidate, settings: Settings, reopens
   const outcome: Outcome = { done: [], withheld: [], leaks: [] };
   const own = (): Handoff[] => handoffs(lab).filter((each) => each.study === study.id);
   const put = async (task: Task, type: "opened" | "revised"): Promise<void> => {
-    const leaks = await write(lab, guard, task, type);
+    const withdrawal = lastWithdrawal(own().filter(({ arm }) => arm === task.basis.arm));
+    const leaks = await write(lab, guard, { ...task, withdrawal }, type);
     if (leaks.length === 0) return void outcome.done.push(`The hand-off "${task.id}" is ${type}.`);
     outcome.leaks.push(...leaks);
     const places = leakLines(
@@ -175,18 +189,19 @@ export async function consider(candidate: Candidate, settings: Settings, reopens
   for (const held of own().filter(({ status }) => status !== "withdrawn")) {
     if (held.head === study.record.head && editedFiles(lab, held).length === 0) continue;
     const task = review(candidate, held);
-    if (typeof task !== "string") await put({ ...task, withdrawal: lastWithdrawal(held) }, "revised");
+    if (typeof task !== "string") await put(task, "revised");
     else {
-      record(lab, held.id, () => [{ type: "withdrawn", reason: task }]);
+      await withdraw(lab, guard, held, task);
       outcome.done.push(`The hand-off "${held.id}" is withdrawn. ${task}`);
     }
   }
   for (const arm of passedArms(findings)) {
-    const earlier = own().find((each) => each.arm === arm);
+    const earlier = own().findLast((each) => each.arm === arm);
     if (earlier && earlier.status !== "withdrawn") continue;
-    const task = taskFor(candidate, earlier?.id ?? freeId(study, arm), arm);
+    // A task that shipped keeps its release and its field check, and the next one needs its own.
+    const task = taskFor(candidate, earlier && !earlier.shipped ? earlier.id : freeId(study, arm), arm);
     if ("code" in task) outcome.withheld.push(task);
-    else if (!earlier || reopens) await put({ ...task, withdrawal: earlier && lastWithdrawal(earlier) }, "opened");
+    else if (!earlier || reopens) await put(task, "opened");
     else {
       const hint = `\`lab handoff open ${study.id}\` opens it again, as it now stands.`;
       outcome.withheld.push({ arm, code: "withdrawn", message: `"${arm}" passes, but its task was withdrawn.`, hint });
@@ -199,11 +214,18 @@ export async function consider(candidate: Candidate, settings: Settings, reopens
   return outcome;
 }
 
-function lastWithdrawal({ history }: Handoff): string | undefined {
-  return history.findLast((event) => event.type === "withdrawn")?.reason;
+function lastWithdrawal(tasks: readonly Handoff[]): string | undefined {
+  const reasons = tasks.flatMap(({ history, status, shipped }) => {
+    const release = shipped && status === "withdrawn" ? ` It had shipped in ${shipped.release}.` : "";
+    return history.flatMap((event) => (event.type === "withdrawn" ? `${event.reason}${release}` : []));
+  });
+  return reasons.at(-1);
 }
 
 /** No id of a study or an arm holds a `+`, so no two tasks can share a name. */
 function freeId({ lab, id, protocol }: Study, arm: string): string {
-  return candidates(protocol).length > 1 || findHandoff(lab, id) ? `${id}+${arm}` : id;
+  const first = candidates(protocol).length > 1 || findHandoff(lab, id) ? `${id}+${arm}` : id;
+  let free = first;
+  for (let number = 2; findHandoff(lab, free); number++) free = `${first}+${number}`;
+  return free;
 }

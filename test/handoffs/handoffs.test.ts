@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
+import { fieldChecks } from "../../archive/field/checks.ts";
 import { lab, long, scratch, start, write } from "../lab.ts";
 import { events, json, labWith, protocol, until } from "../study.ts";
 import { labOf, read, recording, replicated, swap } from "./labs.ts";
@@ -39,6 +40,8 @@ long("hand-offs", () => {
     expect(listed.handoffs[0].head).toBe(events(folder).at(-1).hash);
     expect(listed.warnings).toEqual([expect.stringContaining("did not take")]);
     expect(read(folder, "handoffs/s/task.md")).toMatch(/\| replication \| ok .*\| \+100\.0 points \| \+\d.* to /);
+
+    expect(read(folder, "handoffs/s/task.md")).toContain('- ok is whether the output equals "yes"; higher is better.');
 
     const product = scratch({ "hint.txt": "no\nkept\n" });
     expect(spawnSync("git", ["apply", join(folder, "handoffs/s/change.diff")], { cwd: product }).status).toBe(0);
@@ -88,9 +91,49 @@ long("hand-offs", () => {
     await json(folder, ["run"]);
     expect(read(folder, "tracker.txt")).toMatch(/^withdrawn\|Withdrawn: Say yes\|T1\n.*from helps to harms/m);
     expect(read(folder, "notices.txt")).toMatch(/^handoff-withdrawn\|/m);
+    for (const file of ["task.md", "findings.md"])
+      expect(read(folder, `handoffs/s/${file}`)).toMatch(
+        /^> \*\*Withdrawn\.\*\* .*to harms\..*\n\n[\s\S]*Verdict: helps/,
+      );
     expect((await lab(folder, ["handoff", "ship", "s", "--release", "v1"])).stderr).toContain("was withdrawn");
     await json(folder, ["handoff", "open", "s", "--waive", "replication", "--reason", "Again."], 1);
     await json(folder, ["verify"]);
+  });
+
+  test("a signed waiver covers all that is lacking or nothing, and a change that ships anew gets its own check", async () => {
+    const key = join(scratch(), "key");
+    spawnSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", key]);
+    const settings = {
+      require: ["review", "confirmation", "critic"],
+      operators: { owner: read("/", `${key}.pub`).trim() },
+    };
+    const field = { measure: "resolved", better: "higher", min_effect: 0.05 };
+    const folder = await labOf(swap({ field }), settings);
+    const signed = async (...args) => [
+      "--reason",
+      "Why not.",
+      "--approval",
+      (await lab(folder, ["approve", "s", ...args, "--key", key])).stdout.trim(),
+    ];
+    const open = (names, approval, status) =>
+      json(folder, ["handoff", "open", "s", "--waive", names, ...approval], status);
+    await json(folder, ["run"]);
+    const approval = await signed("waive");
+    expect((await open("review", approval, 1)).error.message).toContain("still lack confirmation and critic");
+    await open("review,confirmation,critic", approval);
+    expect(read(folder, "handoffs/s/task.md")).toMatch(/^> \*\*Waived: review\.\*\* .*approved by owner/);
+    expect((await lab(folder, ["handoff", "ship", "s", "--release", "v1"])).stdout).toContain("first looks on");
+
+    write(folder, { "new.txt": "yes\nchanged\n" });
+    await json(folder, ["amend", "s", "study.yaml", ...(await signed("amend", "study.yaml"))]);
+    await json(folder, ["run"]);
+    expect((await open("review,confirmation,critic", await signed("waive"))).handoffs).toMatchObject([
+      { id: "s", status: "withdrawn", shipped: { release: "v1" } },
+      { id: "s+new", status: "new" },
+    ]);
+    expect(read(folder, "handoffs/s+new/task.md")).toContain("It had shipped in v1.");
+    await json(folder, ["handoff", "ship", "s+new", "--release", "v2"]);
+    expect(fieldChecks(folder).map(({ release }) => release)).toEqual(["v1", "v2"]);
   });
 
   test("a host in production's fixture stops a task, and an arm that builds on a failed one gets none", async () => {
