@@ -1,3 +1,4 @@
+import { cut } from "../workspace/leaks/cut.ts";
 import { maskText } from "../workspace/secrets.ts";
 import type { ModelSettings } from "../workspace/settings/models.ts";
 import { addressOf, endpoints, frozenFields, headersOf } from "./apis/endpoints.ts";
@@ -129,7 +130,7 @@ function withoutKey(trouble: Trouble, hide: (text: string) => string): Trouble {
 function summaryOf({ status, text }: Trouble): string {
   const body = objectOf(parseJson(text));
   const error = body.error ?? objectOf(body.response).error ?? body;
-  const said = (stringOf(error) || stringOf(objectOf(error).message) || text).replace(/\s+/g, " ").trim().slice(0, 500);
+  const said = cut((stringOf(error) || stringOf(objectOf(error).message) || text).replace(/\s+/g, " ").trim(), 500);
   if (status === undefined) return said;
   return `${status === 200 ? "No whole answer came" : `HTTP ${status}`}: ${said || "the body was empty."}`;
 }

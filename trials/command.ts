@@ -1,3 +1,4 @@
+import { cut } from "../workspace/leaks/cut.ts";
 import { mask, type Secrets } from "../workspace/secrets.ts";
 import type { Command, Container, Ending } from "./sandboxes/sandbox.ts";
 
@@ -78,14 +79,16 @@ export function endingText(ending: Ending): string {
 
 /** The gist of an error text, on one line. Some languages put the cause first and some last, so both ends stay. */
 export function excerpt(text: Buffer): string {
-  const lines = text.toString("utf8", Math.max(0, text.length - 8192)).split("\n");
-  const gist = lines
+  const start = Math.max(0, text.length - 8192);
+  const gist = text
+    .toString("utf8", start)
+    .replace(start > 0 ? /^\S{0,400}/ : /^/, "")
+    .split("\n")
     .filter((line) => !/^\s+at \S/.test(line))
     .join(" ")
     .replace(/\s+/g, " ")
     .trim();
-  const characters = [...gist];
-  return characters.length > 400 ? `${characters.slice(0, 200).join("")} … ${characters.slice(-200).join("")}` : gist;
+  return cut(gist, 200, 200);
 }
 
 /** How a command failed, for a fault's message. */

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual as same } from "node:util";
 import type { Case, Protocol } from "../../protocols/protocol.ts";
+import { cut } from "../../workspace/leaks/cut.ts";
 
 const mostLines = 40;
 const mostNamed = 5;
@@ -37,7 +38,7 @@ function partsOf(value: unknown): Map<string, unknown> | undefined {
 
 function valueText(value: unknown): string {
   const text = JSON.stringify(value).replace(/(sha256:[0-9a-f]{12})[0-9a-f]{52}/g, "$1");
-  return text.length > longestValue ? `${text.slice(0, longestValue)}…` : text;
+  return cut(text, longestValue);
 }
 
 function casesText(before: readonly Case[], after: readonly Case[]): string {

@@ -4,6 +4,7 @@ import type { FrozenModel } from "../../models/frozen.ts";
 import { objectOf, parseJson } from "../../models/json.ts";
 import type { Models } from "../../models/models.ts";
 import { type Prompt, requestFor, structuredAnswer } from "../../models/prompt.ts";
+import { cut } from "../../workspace/leaks/cut.ts";
 import { Fault, type FaultCode } from "../fault.ts";
 
 /** It has no arm, so the judge can't learn one. */
@@ -84,7 +85,7 @@ export async function judge(
 
   const reply = objectOf(structuredAnswer(call));
   if (typeof reply.reason !== "string" || (reply.verdict !== "yes" && reply.verdict !== "no")) {
-    throw failed(`gave no readable verdict: ${JSON.stringify(call.text.slice(0, 200))}.`);
+    throw failed(`gave no readable verdict: ${JSON.stringify(cut(call.text, 200))}.`);
   }
   if (holds(output, reply)) throw failed("only repeated a verdict that the subject printed.");
   return { answer: reply.verdict === "yes", calls };
