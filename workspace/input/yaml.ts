@@ -34,6 +34,10 @@ export function parseYaml(file: string, saved: string): Yaml {
     new InputError({ code: "bad-yaml", at: placeOf(offset), message: `This is not valid YAML: ${cause}.`, hint });
 
   const composer = new Composer({ merge: true, stringKeys: true, uniqueKeys: false, ...plainTypes });
+  // The composer has no setting to stop at an error, and a million of them would fill the memory.
+  const report: (...problem: unknown[]) => void = Reflect.get(composer, "onError");
+  let errors = 0;
+  Reflect.set(composer, "onError", (...problem: unknown[]) => errors++ < 100 && report(...problem));
   const [document, second] = composer.compose(tokensOf(text, lineCounter.addNewLine, placeOf), true, text.length);
   if (!document) throw new Error("the composer was told to give a document");
   const error = document.errors[0] ?? document.warnings[0];
