@@ -1,4 +1,5 @@
 import { InputError } from "../../../workspace/errors.ts";
+import { tooLarge } from "../../../workspace/input/limits.ts";
 import { type Fields, field, fieldsAt, isFields, listAt, numberAt, textAt } from "../json.ts";
 import type { Entry, Log } from "../log.ts";
 import { counted } from "../run.ts";
@@ -32,7 +33,7 @@ export function inspectLog(file: string, header: unknown, samples: readonly unkn
   const entries = samples.map(entryOf);
   const notes: string[] = [];
   if (!finished) {
-    const missing = neverRun(header, entries);
+    const missing = neverRun(file, header, entries);
     notes.push(
       `${file} is unfinished (status "${status}"), with ${counted(missing.length, "planned trial")} not in it.`,
     );
@@ -110,11 +111,13 @@ function troubleOf(sample: unknown): Entry["trouble"] {
 }
 
 /** The trials that end first are no fair sample of a run, so those that it never reached must be accounted for. */
-function neverRun(header: unknown, entries: readonly Entry[]): Entry[] {
+function neverRun(file: string, header: unknown, entries: readonly Entry[]): Entry[] {
   const seen = new Set(entries.map(({ id, repeat }) => `${repeat} ${id}`));
   const epochs = Math.min(numberAt(header, "eval", "config", "epochs") || 1, 10_000);
   const trouble = { mark: "fault", reason: "the run did not finish" } as const;
-  return listAt(header, "eval", "dataset", "sample_ids")
+  const ids = listAt(header, "eval", "dataset", "sample_ids");
+  if (ids.length * epochs > 2e6) throw tooLarge({ file }, "2 million planned trials");
+  return ids
     .map((id) => textAt(id))
     .flatMap((id) => Array.from({ length: epochs }, (_, at) => ({ id, repeat: String(at + 1) })))
     .filter(({ id, repeat }) => !seen.has(`${repeat} ${id}`))

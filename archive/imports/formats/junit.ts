@@ -1,5 +1,6 @@
 import { parseXml, XmlElement, XmlError } from "@rgrove/parse-xml";
 import { InputError } from "../../../workspace/errors.ts";
+import { mostLevels, tooDeep } from "../../../workspace/input/limits.ts";
 import type { Entry, Log } from "../log.ts";
 import { counted, listed } from "../run.ts";
 
@@ -10,10 +11,11 @@ type Ending = (typeof bestFirst)[number];
 export function junitLog(operand: string, reports: ReadonlyMap<string, () => string>): Log {
   const tests = new Map<string, { ending: Ending; entry: Entry }>();
   const repeated = new Set<string>();
-  const visit = (element: XmlElement, suites: readonly string[]): void => {
+  const visit = (element: XmlElement, suites: readonly string[], level = 1): void => {
+    if (level > mostLevels) throw tooDeep({ file: operand });
     if (element.name !== "testcase") {
       const name = element.name === "testsuite" ? element.attributes.name : undefined;
-      for (const child of childrenOf(element)) visit(child, name ? [...suites, name] : suites);
+      for (const child of childrenOf(element)) visit(child, name ? [...suites, name] : suites, level + 1);
       return;
     }
     const test = testOf(element, suites);
@@ -43,6 +45,7 @@ function rootOf(file: string, text: string): XmlElement {
     const message = `This XML is no JUnit report: it starts with <${root?.name}>, and not <testsuites> or <testsuite>.`;
     throw new InputError({ code: "unknown-format", at: { file }, message, hint: "Use the runner's JUnit reporter." });
   } catch (error) {
+    if (error instanceof RangeError) throw tooDeep({ file });
     if (!(error instanceof XmlError)) throw error;
     throw new InputError({
       code: "bad-xml",
