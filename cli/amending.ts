@@ -2,7 +2,7 @@ import { outdatedText } from "../reports/findings/versions.ts";
 import type { Assessment } from "../studies/amendments/assess.ts";
 
 const meanings = {
-  planned: "It is not post hoc: no result can have prompted a change to the verdict.",
+  planned: "It is not post hoc, and puts no limit on the verdict.",
   refinement: "It is a registered refinement: the arm is run afresh, and a pass is marked as tuned on these cases.",
   "post-hoc": "It is post hoc: the study is judged under both versions, and the weaker verdict stands.",
 };

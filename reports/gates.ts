@@ -8,7 +8,6 @@ import {
   type ReviewStatus,
   reviewOf,
   reviewStatus,
-  triesAt,
 } from "../studies/gates/standing.ts";
 import type { Critiqued, Reviewed } from "../studies/gates/state.ts";
 import type { Facts } from "../studies/schedule.ts";
@@ -38,7 +37,8 @@ export interface GateFindings {
 
 export function gatesOf(facts: Facts): GateFindings {
   const said = (topic: Topic, event: Reviewed | Critiqued | undefined): Said => {
-    const tries = triesAt(facts, topic);
+    // Of every version, so that no amendment hides one.
+    const tries = facts.state.gates.tries.filter(({ role, arm }) => role === topic.role && arm === topic.arm);
     // Until the answer is in, the last question may still be open.
     const past = tries.filter((each) => each.unusable ?? (!each.answered && (event || each !== tries.at(-1))));
     return {
@@ -73,6 +73,9 @@ export function gateWarnings({ review, critics, critiques }: GateFindings): stri
   const overruled = review.model ? "The reviewer blocked this protocol" : "The reviewer gave no usable answer";
   return [
     ...(review.status === "overruled" ? [`${overruled}, and was overruled.`] : []),
+    ...(review.status === "passed" && review.earlier.length > 0
+      ? ["The reviewer blocked an earlier version of this protocol, and passed it when it was asked again."]
+      : []),
     ...critiques.flatMap(({ arm, status, unusable }) => {
       if (status === "awaited") return [`The critic has not answered on ${armText(arm)}, so it has not passed.`];
       if (status !== "stands" || (unusable.length === 0 && new Set(critics).size < 2)) return [];

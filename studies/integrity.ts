@@ -5,7 +5,7 @@ import type { Lab } from "../workspace/lab.ts";
 import { type Digest, digestOf } from "../workspace/storage/digest.ts";
 import { damaged, replaceFile } from "../workspace/storage/store.ts";
 import type { Recorded } from "./events.ts";
-import { anchors } from "./journal.ts";
+import { anchors, cutShort } from "./journal.ts";
 import type { State } from "./state.ts";
 import { Study } from "./study.ts";
 
@@ -61,17 +61,14 @@ export function inspect(
   });
   const problems = [...frozenFiles(study)].flatMap(([digest, name]) => problemOf(() => study.files.read(digest, name)));
   const [lost] = [...unseen.values()].reverse();
-  if (lost) {
-    const what = lost.verdict ? `its end, with the verdict ${lost.verdict}` : "an event";
-    const message = `The record was cut short or rebuilt: the journal shows ${what}, which it lacks.`;
-    problems.push(damaged(study.record.file, message).problem);
-  }
+  if (lost) problems.push(cutShort(study.record.file, lost));
   const text = study.path("text");
   const texts = textsOf(study.state).slice(0, mayLag ? 2 : 1);
   if (!existsSync(text) || !texts.includes(digestOf(readFileSync(text)))) {
     const copy = texts[0] && study.files.path(texts[0]);
     const { problem } = damaged(text, `The registered text ${existsSync(text) ? "was edited" : "is missing"}.`);
-    problems.unshift({ ...problem, hint: `Copy ${copy} over it. To change a study, use \`lab amend\`.` });
+    // The text of an amendment that was cut from the record looks edited, and must not be overwritten.
+    if (!lost) problems.unshift({ ...problem, hint: `Copy ${copy} over it. To change a study, use \`lab amend\`.` });
   }
   return { study, problems };
 }

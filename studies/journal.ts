@@ -1,8 +1,10 @@
 import { join } from "node:path";
+import type { Problem } from "../workspace/errors.ts";
 import { journalFile, type Lab } from "../workspace/lab.ts";
 import type { Operators } from "../workspace/settings/operators.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
 import { Log } from "../workspace/storage/log.ts";
+import { damaged } from "../workspace/storage/store.ts";
 
 /** A record's head at a moment that matters. A chain can't show that its own tail was cut; these can. */
 export interface Anchor {
@@ -19,15 +21,25 @@ export function note(lab: Lab, anchor: Anchor): void {
   new Log<Anchor>(join(lab, journalFile), () => {}).append(() => [anchor]);
 }
 
-/** Each study's anchors since it was last registered. */
-export function anchors(lab: Lab): Map<string, Anchor[]> {
+/** Each study's anchors since it was last registered. With a time, those of its first registration from then on. */
+export function anchors(lab: Lab, since?: string): Map<string, Anchor[]> {
   const found = new Map<string, Anchor[]>();
+  const past = new Set<string>();
   new Log<Anchor>(join(lab, journalFile), (event) => {
     if (event.type === "torn-tail") return;
+    if (since && event.at < since) return;
+    if (since && event.type === "study-registered" && found.has(event.study)) past.add(event.study);
+    if (past.has(event.study)) return;
     if (event.type === "study-registered" || !found.has(event.study)) found.set(event.study, []);
     found.get(event.study)?.push(event);
   }).catchUp();
   return found;
+}
+
+/** The problem of a record that lacks this anchor's event. */
+export function cutShort(record: string, { verdict }: Anchor): Problem {
+  const what = verdict ? `its end, with the verdict ${verdict}` : "an event";
+  return damaged(record, `The record was cut short or rebuilt: the journal shows ${what}, which it lacks.`).problem;
 }
 
 /** The operators that the lab's latest study was registered with. */

@@ -5,18 +5,22 @@ import { armNamed, type Case, candidates, type Protocol, type Role, type Stage }
 import { LabError } from "../workspace/errors.ts";
 import { type Lab, studyIds } from "../workspace/lab.ts";
 import { Log } from "../workspace/storage/log.ts";
-import { anchors } from "./journal.ts";
+import { type Anchor, anchors } from "./journal.ts";
 import { casesRun, coursesOf } from "./schedule.ts";
 import { statusOf } from "./status.ts";
 import { Study } from "./study.ts";
 
-/** Another study that ran some of a study's cases. */
+type Objection = "blocked" | "refuted";
+
+/** Another study that ran some of a study's cases, or was blocked from running them. */
 export interface Try {
   study: string;
   /** Null if it had not ended. */
   verdict: string | null;
   /** Its folder is gone from the lab. */
   deleted?: true;
+  /** `blocked`: the reviewer stopped it before it ran anything. `refuted`: the critic refuted one of its arms. */
+  objection?: Objection;
   /** The arms whose very comparison it made too. */
   same_arms: string[];
   /** How many of each stage's cases it ran. Null if nothing is left to tell. */
@@ -32,6 +36,7 @@ interface Use {
   comparisons: string[];
   /** Fingerprints, between spaces. */
   cases: string;
+  objection?: Objection;
 }
 
 function fingerprint(value: unknown): string {
@@ -64,29 +69,35 @@ function openUses(lab: Lab): { log: Log<Use>; uses: Use[] } {
   return { log: log.catchUp(), uses };
 }
 
-/** A use for each stage that has started. */
-function usesBy(study: Study): Use[] {
+/** A use for each stage that has started, or that a block keeps from starting. */
+function usesBy(study: Study, objection?: Objection): Use[] {
   const { id, protocol, state } = study;
   const comparisons = candidates(protocol).map((arm) => comparisonOf(protocol, arm));
-  return coursesOf(study).map(({ stage }) => ({
+  const stages = objection === "blocked" ? protocol.stages : coursesOf(study).map(({ stage }) => stage);
+  return stages.map((stage) => ({
     type: "cases-used",
     study: id,
     registered: state.registered?.at ?? "",
     comparisons,
     cases: casesOf(protocol, stage).sort().join(" "),
+    objection,
   }));
 }
 
-/** Called before a stage's trials run. */
-export function noteUse(study: Study): void {
+/** Called before a stage's trials run, and before a gate's objection is recorded. */
+export function noteUse(study: Study, objection?: Objection): void {
   const { log, uses } = openUses(study.lab);
-  const key = ({ study, registered, comparisons, cases }: Use): string =>
-    [study, registered, comparisons, cases].join();
+  const key = ({ study, registered, comparisons, cases, objection }: Use): string =>
+    [study, registered, comparisons, cases, objection].join();
   mkdirSync(dirname(log.file), { recursive: true });
   log.append(() => {
     const noted = new Set(uses.filter((use) => use.study === study.id).map(key));
-    return usesBy(study).filter((use) => !noted.has(key(use)));
+    return usesBy(study, objection).filter((use) => !noted.has(key(use)));
   });
+}
+
+function verdictIn(journal: Map<string, Anchor[]>, id: string): string | null {
+  return journal.get(id)?.findLast(({ verdict }) => verdict)?.verdict ?? null;
 }
 
 /** Every other study of the lab that has run any of these cases so far. A draft has no `registered` time. */
@@ -95,7 +106,6 @@ export async function triesOf(lab: Lab, protocol: Protocol, registered?: string)
   const [present, journal] = [studyIds(lab), anchors(lab)];
   const noted = new Set(uses.map(({ study }) => study));
   const tries: Try[] = [];
-  const verdictOf = (id: string): string | null => journal.get(id)?.findLast(({ verdict }) => verdict)?.verdict ?? null;
   // A study that was copied in, or whose uses were lost, still has its record.
   for (const id of new Set([...present, ...journal.keys()])) {
     if (noted.has(id) || id === protocol.id) continue;
@@ -103,7 +113,7 @@ export async function triesOf(lab: Lab, protocol: Protocol, registered?: string)
       uses.push(...usesBy(new Study(lab, id)));
     } catch (error) {
       if (!(error instanceof LabError)) throw error;
-      const verdict = verdictOf(id);
+      const verdict = verdictIn(journal, id);
       if (verdict)
         tries.push({
           study: id,
@@ -121,7 +131,10 @@ export async function triesOf(lab: Lab, protocol: Protocol, registered?: string)
     const key = `${use.study} ${use.registered}`;
     runs.set(key, [...(runs.get(key) ?? []), use]);
   }
-  for (const [key, run] of runs) {
+  for (const [key, all] of runs) {
+    // Once a study has run, a block of it was overruled or answered.
+    const ran = all.filter(({ objection }) => objection !== "blocked");
+    const run = ran.length > 0 ? ran : all;
     const id = run[0]?.study ?? "";
     const isLatest = [...runs].findLast(([, [use]]) => use?.study === id)?.[0] === key;
     const isItself =
@@ -139,10 +152,12 @@ export async function triesOf(lab: Lab, protocol: Protocol, registered?: string)
     if (stages.length === 0) continue;
     const made = run.flatMap(({ comparisons }) => comparisons);
     const isKept = isLatest && id !== protocol.id && present.includes(id);
+    const known = isKept ? journal : anchors(lab, run[0]?.registered);
     tries.push({
       study: id,
-      verdict: (isKept ? (await statusOf(lab, id)).verdict : null) ?? (isLatest ? verdictOf(id) : null),
+      verdict: (isKept ? (await statusOf(lab, id)).verdict : null) ?? verdictIn(known, id),
       deleted: isKept ? undefined : true,
+      objection: run.find(({ objection }) => objection)?.objection,
       same_arms: candidates(protocol).filter((arm) => made.includes(comparisonOf(protocol, arm))),
       stages,
     });

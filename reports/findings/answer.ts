@@ -170,7 +170,7 @@ function replication(
     return `The result was replicated${isFresh ? " on fresh cases" : ", but on cases that an earlier study had used"}.`;
   }
   if (own.some(({ role, tuned }) => role === "replication" && tuned))
-    return "The result has not been replicated: the held-out cases had been run before the refinement.";
+    return "The result has not been replicated: the held-out cases had been run before the amendment.";
   const isTried = own.some(({ role }) => role === "replication");
   return `The result has not been replicated${isTried ? ": the replication stage had other rules" : ""}.`;
 }

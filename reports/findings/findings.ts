@@ -11,21 +11,30 @@ import { wasReplicated } from "./answer.ts";
 import { limitationsOf, warningsOf } from "./caveats.ts";
 import { sameModelWarnings } from "./confirmation.ts";
 import type { StageFindings } from "./stage.ts";
-import { tryWarnings } from "./tries.ts";
-import { stagesOf, standingAnswer, type VersionFindings, versionsOf, versionWarnings } from "./versions.ts";
+import { tryLimitations, tryWarnings } from "./tries.ts";
+import {
+  stagesOf,
+  standingAnswer,
+  tuningWarnings,
+  type VersionFindings,
+  versionsOf,
+  versionWarnings,
+} from "./versions.ts";
 
 export interface Findings {
   study: string;
   hash: string;
   title: string | null;
   hypothesis: string | null;
+  /** The study that raised the question. */
+  follows: string | null;
   /** Null until the study ends. */
   verdict: Ending | null;
   /** Above zero, the verdict is a miss that is not final. */
   refinements_left: number;
   /** An amendment was made after results could be seen. */
   post_hoc: boolean;
-  /** An arm was refined after it had missed on these cases. */
+  /** An amendment, such as a refinement, may have fitted a stage to results on its own cases. */
   tuned: boolean;
   /** Empty unless the study was amended. `hash` and `stages` are the last one's. */
   versions: VersionFindings[];
@@ -75,6 +84,7 @@ export function findingsOf(study: Facts): Findings {
     hash,
     title: protocol.title ?? null,
     hypothesis: stated[0]?.hypothesis ?? null,
+    follows: protocol.follows ?? null,
     verdict: end?.verdict ?? null,
     refinements_left: (end && "arms" in end && end.refinements_left) || 0,
     post_hoc: late.some(({ kind }) => kind === "post-hoc"),
@@ -83,6 +93,7 @@ export function findingsOf(study: Facts): Findings {
     answer: standingAnswer(facts, stages, versions),
     warnings: [
       ...versionWarnings(versions),
+      ...tuningWarnings(end?.verdict, stages),
       ...gateWarnings(gates),
       ...tryWarnings(tries),
       ...sameModelWarnings(protocol, stages),
@@ -102,7 +113,11 @@ export function findingsOf(study: Facts): Findings {
     cost: modelsOf(protocol).length > 0 || state.spent.calls > 0 ? state.spent : null,
     tries,
     gates,
-    limitations: [...limitationsOf({ ...protocol, limitations }, stages), ...gateLimitations(gates)],
+    limitations: [
+      ...limitationsOf({ ...protocol, limitations }, stages),
+      ...tryLimitations(tries),
+      ...gateLimitations(gates),
+    ],
     deviations: state.deviations,
     registered: registered ? { at: registered.at, by: registered.by } : null,
     ended: end?.at ?? null,

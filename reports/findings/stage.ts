@@ -59,7 +59,7 @@ export interface StageFindings {
   /** Null until it is decided, and for a screen. */
   verdict: Decision["verdict"];
   decided: boolean;
-  /** An arm was refined after these cases had been run. */
+  /** An amendment may have fitted it to results on these cases. */
   tuned?: true;
   comparisons: Comparison[];
   ranking?: Decision["ranking"];

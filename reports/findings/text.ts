@@ -22,6 +22,7 @@ export function findingsText(findings: Findings): string {
     bullets(evidence),
     ...warnings.map((warning) => `> **Warning.** ${plain(warning)}`),
     hypothesis && `The registered hypothesis: ${plain(hypothesis)}`,
+    findings.follows && plain(`The question was raised by the study "${findings.follows}".`),
     arms.length > 1 &&
       table(
         ["arm", "against", "changes", "verdict"],

@@ -5,27 +5,39 @@ import { armText, listText } from "../sentence.ts";
 const mostNamed = 5;
 
 function named(tries: readonly Try[]): string {
-  const names = tries.map(({ study, verdict, deleted }) => {
-    const result = [verdict ?? (deleted ? "verdict unknown" : "not ended"), ...(deleted ? ["deleted"] : [])];
+  const names = tries.map(({ study, verdict, deleted, objection }) => {
+    const open = deleted ? "verdict unknown" : "not ended";
+    const result = [objection === "blocked" ? objection : (verdict ?? open), ...(deleted ? ["deleted"] : [])];
     return `"${study}" (${result.join(", ")})`;
   });
   const rest = names.length - mostNamed + 1;
   return listText(names.length > mostNamed ? [...names.slice(0, mostNamed - 1), `${rest} more`] : names);
 }
 
+const hasRun = ({ objection }: Try): boolean => objection !== "blocked";
+
 /** The tries that had run some of a held-out stage's cases. */
 export function spoilers(tries: readonly Try[], stage: string): Try[] {
-  return tries.filter(({ stages }) => stages?.some((each) => each.stage === stage && each.role === "replication"));
+  return tries
+    .filter(hasRun)
+    .filter(({ stages }) => stages?.some((each) => each.stage === stage && each.role === "replication"));
 }
 
 /** What a reader must know of earlier tries before trusting a pass. */
 export function tryWarnings(tries: readonly Try[]): string[] {
-  const arms = new Set(tries.flatMap(({ same_arms }) => same_arms));
+  const ran = tries.filter(hasRun);
+  const objected = (kind: Try["objection"], said: string): string[] => {
+    const earlier = tries.filter(({ objection }) => objection === kind);
+    return earlier.length > 0
+      ? [`${said} on these cases, in ${named(earlier)}. Check that its objection does not apply here.`]
+      : [];
+  };
+  const arms = new Set(ran.flatMap(({ same_arms }) => same_arms));
   const stages = new Set(tries.flatMap((each) => each.stages ?? []).map(({ stage }) => stage));
   const lost = tries.filter((each) => each.stages === null);
   return [
     ...[...arms].map((arm) => {
-      const same = tries.filter(({ same_arms }) => same_arms.includes(arm));
+      const same = ran.filter(({ same_arms }) => same_arms.includes(arm));
       return `This is try ${same.length + 1} of ${armText(arm)} on these cases, after ${named(same)}. Each try is another chance of a false pass, and the p allows for one.`;
     }),
     ...[...stages].flatMap((stage) => {
@@ -34,8 +46,18 @@ export function tryWarnings(tries: readonly Try[]): string[] {
         ? [`The held-out cases of stage "${stage}" were not fresh: ${named(earlier)} had run some or all of them.`]
         : [];
     }),
+    ...objected("blocked", "The reviewer blocked a design"),
+    ...objected("refuted", "The critic refuted a result"),
     ...(lost.length > 0 ? [`${named(lost)} may have run these cases too: nothing is left to tell.`] : []),
   ];
+}
+
+/** The least change to an arm makes another comparison, so whoever acts on a result is told of every try. */
+export function tryLimitations(tries: readonly Try[]): string[] {
+  const ran = tries.filter(hasRun).filter(({ stages }) => stages);
+  return ran.length > 0
+    ? [`The lab had run some or all of these cases before, in ${named(ran)}. The p allows for one try.`]
+    : [];
 }
 
 /** A line for each try. */
@@ -46,6 +68,7 @@ export function tryLines(tries: readonly Try[]): string[] {
     );
     const same =
       each.same_arms.length > 0 ? `, and made the same comparison as ${listText(each.same_arms.map(armText))}` : "";
+    if (!hasRun(each)) return `${named([each])} would have run ${listText(shares ?? [])}.`;
     return `${named([each])} ${shares ? `ran ${listText(shares)}${same}` : "left no list of its cases"}.`;
   });
 }

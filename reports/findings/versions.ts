@@ -3,11 +3,13 @@ import { coursesOf, type Facts } from "../../studies/schedule.ts";
 import { binding, concludeVersion, isFinished, under } from "../../studies/standing.ts";
 import type { State } from "../../studies/state.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
+import type { Ending } from "../../studies/verdicts/comparison.ts";
 import { bullets, plain, table } from "../markdown.ts";
 import { counted } from "../numbers.ts";
 import { listText } from "../sentence.ts";
 import { answerOf } from "./answer.ts";
 import { type StageFindings, stageFindings } from "./stage.ts";
+import { isTuned } from "./tuning.ts";
 
 export interface VersionFindings {
   /** From 1, the registered one. */
@@ -22,14 +24,11 @@ export interface VersionFindings {
   binds: boolean;
 }
 
-/** The stages that have started. One is `tuned` if an arm was refined after its cases had been run. */
+/** The stages that have started. */
 export function stagesOf(facts: Facts): StageFindings[] {
-  const { amendments, versions } = facts.state;
-  const index = amendments.findLastIndex(({ to }) => to === facts.hash);
-  const refined = amendments.slice(0, index + 1).filter(({ kind }) => kind === "refinement");
   return coursesOf(facts).map((course) => ({
     ...stageFindings(course),
-    tuned: refined.some(({ from }) => versions.get(from)?.stages.has(course.stage.id)) || undefined,
+    tuned: isTuned(facts, course.stage) || undefined,
   }));
 }
 
@@ -60,13 +59,15 @@ export function versionsOf(state: State): VersionFindings[] {
 
 /** The answer of the newest version, unless a weaker verdict stands in its place. */
 export function standingAnswer(facts: Facts, stages: StageFindings[], versions: readonly VersionFindings[]): string {
-  const { end, halted } = facts.state;
+  const { end, halted, conclusions } = facts.state;
+  const before = conclusions.at(-1)?.verdict;
+  if (!end && before) return `${answerOf(facts, stages)}\nBefore it was amended, its verdict was: ${before}.`;
   if (!end || !("arms" in end)) return answerOf(facts, stages);
   const own = concludeVersion(facts).arms;
   const isOwn = end.arms.every(({ verdict }, at) => verdict === "refuted" || verdict === own[at]?.verdict);
   const isWeakened = end.verdict !== "killed" && end.verdict !== "refuted" && end.verdict !== versions.at(-1)?.verdict;
   if (versions.length === 0 || (isOwn && !isWeakened && !halted))
-    return [answerOf(facts, stages), ...killRule(end), ...tuning(end, stages)].join("\n");
+    return [answerOf(facts, stages), ...killRule(end)].join("\n");
   const lead = halted
     ? "The study was amended after its verdict and then halted, so that verdict stands."
     : "The protocol was amended after its results could be seen, so each arm has the weaker of its verdicts.";
@@ -79,7 +80,7 @@ export function standingAnswer(facts: Facts, stages: StageFindings[], versions: 
   const arms = end.arms.flatMap(({ arm, verdict }) => (verdict ? [`${verdict} for "${arm}"`] : []));
   const back = end.refinements_left ? ["To use the refinement, first amend back to the version that missed."] : [];
   const stands = arms.length > 1 ? [`What stands: ${listText(arms)}.`] : [];
-  return [lead, ...each, ...stands, ...killRule(end), ...back, ...tuning(end, stages)].join("\n");
+  return [lead, ...each, ...stands, ...killRule(end), ...back].join("\n");
 }
 
 function killRule({ verdict, refinements_left: left }: Conclusion): string[] {
@@ -93,11 +94,11 @@ function killRule({ verdict, refinements_left: left }: Conclusion): string[] {
   return verdict === "killed" ? [`No refinement is left, so the study is killed. ${limit}`] : [];
 }
 
-function tuning({ verdict }: Conclusion, stages: readonly StageFindings[]): string[] {
+export function tuningWarnings(verdict: Ending | undefined, stages: readonly StageFindings[]): string[] {
   const tuned = stages.filter((stage) => stage.tuned).map(({ id }) => `"${id}"`);
-  if (!holds(verdict) || tuned.length === 0) return [];
+  if (!holds(verdict ?? null) || tuned.length === 0) return [];
   return [
-    `It passed after a refinement, so it is tuned on the cases of ${listText(tuned)}, and may do worse on others.`,
+    `The result is tuned on the cases of ${listText(tuned)}: the study had run some or all of them before it was amended. It may be worse on others.`,
   ];
 }
 

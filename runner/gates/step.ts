@@ -1,15 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
 import { keepObjection, keptObjections } from "../../archive/objections.ts";
 import type { FrozenModel } from "../../models/frozen.ts";
+import { isEvidence } from "../../protocols/protocol.ts";
 import { conclude } from "../../studies/decide.ts";
 import type { StudyEvent } from "../../studies/events.ts";
-import { armDesign, protocolDesign } from "../../studies/gates/design.ts";
+import { citablePairs } from "../../studies/gates/critique.ts";
+import { protocolDesign, stageDesign } from "../../studies/gates/design.ts";
 import { type GateEvent, gateRoles, type Topic } from "../../studies/gates/events.ts";
 import { isBlocked } from "../../studies/gates/review.ts";
 import { gatesSet, modelFor } from "../../studies/gates/settings.ts";
 import { isExhausted, mostTries, passingArms, reviewStatus, triesAt } from "../../studies/gates/standing.ts";
 import type { Step } from "../../studies/next-step.ts";
 import type { Study } from "../../studies/study.ts";
+import { noteUse } from "../../studies/tries.ts";
 import { ApparatusError } from "../../workspace/errors.ts";
 import { readSettings, type Settings } from "../../workspace/settings/settings.ts";
 import type { Digest } from "../../workspace/storage/digest.ts";
@@ -47,8 +50,8 @@ function earlierBlock({ lab, protocol }: Study): GateEvent[] {
 function earlierRefutations(study: Study): GateEvent[] {
   const refutations = keptObjections(study.lab).filter((each) => each.type === "refuted");
   return (refutations.length > 0 ? passingArms(conclude(study)) : []).flatMap((arm) => {
-    const design = armDesign(study.protocol, arm);
-    const found = refutations.find((each) => each.design === design);
+    const designs = study.protocol.stages.filter(isEvidence).map((stage) => stageDesign(study.protocol, stage, arm));
+    const found = refutations.find(({ design }) => designs.includes(design));
     if (!found) return [];
     const { reason, trials, model, study: from } = found;
     return [{ type: "critiqued", arm, refutes: true, reason, trials, model, from }];
@@ -110,9 +113,11 @@ async function askReviewer(asking: Asking, study: Study): Promise<StudyEvent[]> 
     read: (digest) => study.files.read(digest, "A frozen file"),
   });
   return eventsOf(study, { role: "reviewer" }, consulted, (result, source) => {
-    const design = protocolDesign(study.protocol);
-    if (isBlocked(result))
+    if (isBlocked(result)) {
+      const design = protocolDesign(study.protocol);
       keepObjection(study.lab, { type: "blocked", design, study: study.id, model: source.model, ...result });
+      noteUse(study, "blocked");
+    }
     return { type: "reviewed", citable, ...result, ...source };
   });
 }
@@ -120,9 +125,14 @@ async function askReviewer(asking: Asking, study: Study): Promise<StudyEvent[]> 
 async function askCritic(asking: Asking, study: Study, arm: string): Promise<StudyEvent[]> {
   const { critique } = await import("./critic.ts");
   return eventsOf(study, { role: "critic", arm }, await critique(asking, study, arm), (result, source) => {
-    const design = armDesign(study.protocol, arm);
-    if (result.refutes)
-      keepObjection(study.lab, { type: "refuted", design, study: study.id, model: source.model, ...result });
+    if (result.refutes) {
+      const cited = citablePairs(study, arm).filter(({ id }) => result.trials.includes(id));
+      for (const stage of new Set(cited.map(({ course }) => course.stage))) {
+        const design = stageDesign(study.protocol, stage, arm);
+        keepObjection(study.lab, { type: "refuted", design, study: study.id, model: source.model, ...result });
+      }
+      noteUse(study, "refuted");
+    }
     return { type: "critiqued", arm, ...result, ...source };
   });
 }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual as same } from "node:util";
 import { armNamed, baseline, candidates, type Protocol, type Stage } from "../../protocols/protocol.ts";
 import type { Amendment } from "../events.ts";
+import { isFinished, nextVersion, standing, under } from "../standing.ts";
 import { type State, trialIdOf, type Version, versionOf } from "../state.ts";
 import { differenceOf } from "./difference.ts";
 import { designOf } from "./fold.ts";
@@ -39,10 +40,13 @@ function kindOf(state: State, latest: Version, next: Protocol, substantive: bool
   if (names.length === 0) return "post-hoc";
   // A weaker baseline would flatter a refined arm, unless no rule compares the two.
   const compares = next.stages.some(({ decide }) => decide.some(({ rule }) => rule.rule !== "threshold"));
-  const isRefining = state.end !== undefined || state.amendments.some(({ kind }) => kind === "refinement");
+  // A miss is still a miss while the study is open again for a new budget or title.
+  const isDone = isFinished(under(state, state.latest)) && nextVersion(state) === state.latest;
+  const end = state.end ?? (isDone ? standing({ state }) : undefined);
+  const isRefining = end !== undefined || state.amendments.some(({ kind }) => kind === "refinement");
   if (isRefining && compares && names.includes(baseline)) return "post-hoc";
-  if (!state.end) return mendsOnly(latest, names) ? "planned" : "post-hoc";
-  return "refinements_left" in state.end && state.end.refinements_left ? "refinement" : "post-hoc";
+  if (!end) return mendsOnly(latest, names) ? "planned" : "post-hoc";
+  return "refinements_left" in end && end.refinements_left ? "refinement" : "post-hoc";
 }
 
 /** The design without what the arms run. What a stage's `with` sets is part of its question, and stays. */

@@ -1,13 +1,5 @@
 import canonicalize from "canonicalize";
-import {
-  armIn,
-  armNamed,
-  candidates,
-  isEvidence,
-  outcomeNamed,
-  type Protocol,
-  type Stage,
-} from "../../protocols/protocol.ts";
+import { armIn, armNamed, candidates, outcomeNamed, type Protocol, type Stage } from "../../protocols/protocol.ts";
 import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
 
 // A design leaves out ids, names, prose and the order of cases, so that rewording a protocol makes no new one.
@@ -30,9 +22,9 @@ function trialsOf(protocol: Protocol, stage: Stage, arm: string): unknown {
   return [subjects, stage.sequence ? cases : unordered(cases), unordered(outcomes)];
 }
 
-/** What the critic judges. It finds fault with trials, so another rule or threshold does not answer it. */
-export function armDesign(protocol: Protocol, arm: string): Digest {
-  return digestOf(canonical(protocol.stages.filter(isEvidence).map((stage) => trialsOf(protocol, stage, arm))));
+/** What the critic judges. It finds fault with trials, so another rule or a further stage does not answer it. */
+export function stageDesign(protocol: Protocol, stage: Stage, arm: string): Digest {
+  return digestOf(canonical(trialsOf(protocol, stage, arm)));
 }
 
 /** What the reviewer judges: the trials of every arm, and also the rules and guards. */

@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Digest } from "../../workspace/storage/digest.ts";
 import type { Conclusion, Pause } from "../events.ts";
 import type { Facts } from "../schedule.ts";
+import { type State, versionOf } from "../state.ts";
 import { holds } from "../verdicts/combine.ts";
 import type { Topic } from "./events.ts";
 import { isBlocked, objectionText } from "./review.ts";
@@ -13,19 +15,25 @@ export type ReviewStatus = "none" | "awaited" | "passed" | "blocked" | "overrule
 export type CriticStatus = "none" | "awaited" | "stands" | "refuted";
 export type GateStep = { kind: "gate"; topic: Topic } | { kind: "pause"; pause: Pause };
 
+/** Whether a version asks what the newest does. Another title, limitation or budget is no new question for a gate. */
+function isCurrent(state: State, hash: Digest): boolean {
+  const [then, now] = [versionOf(state, hash), versionOf(state, state.latest)];
+  return then.stages === now.stages && then.protocol.hypothesis === now.protocol.hypothesis;
+}
+
 /** The first answer is the answer, whatever a record holds after it. */
 export function reviewOf({ state }: Facts): Reviewed | undefined {
-  return state.gates.reviews.find(({ protocol }) => protocol === state.latest);
+  return state.gates.reviews.find(({ protocol }) => isCurrent(state, protocol));
 }
 
 /** A refutation outweighs any other answer, and outlives any amendment. */
 export function critiqueOf({ state }: Facts, arm: string): Critiqued | undefined {
   const own = state.gates.critiques.filter((each) => each.arm === arm);
-  return own.find(({ refutes }) => refutes) ?? own.find(({ protocol }) => protocol === state.latest);
+  return own.find(({ refutes }) => refutes) ?? own.find(({ protocol }) => isCurrent(state, protocol));
 }
 
 export function triesAt({ state }: Facts, { role, arm }: Topic): Try[] {
-  return state.gates.tries.filter((each) => each.protocol === state.latest && each.role === role && each.arm === arm);
+  return state.gates.tries.filter((each) => isCurrent(state, each.protocol) && each.role === role && each.arm === arm);
 }
 
 /** Whether the role's present model has had all its tries. */
@@ -36,7 +44,7 @@ export function isExhausted(facts: Facts, topic: Topic): boolean {
 
 export function reviewStatus(facts: Facts): ReviewStatus {
   const { overrules, models } = facts.state.gates;
-  if (overrules.some(({ protocol }) => protocol === facts.state.latest)) return "overruled";
+  if (overrules.some(({ protocol }) => isCurrent(facts.state, protocol))) return "overruled";
   const review = reviewOf(facts);
   if (review) return isBlocked(review) ? "blocked" : "passed";
   return models.reviewer.length > 0 ? "awaited" : "none";

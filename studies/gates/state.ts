@@ -2,7 +2,7 @@ import type { FrozenModel } from "../../models/frozen.ts";
 import type { Digest } from "../../workspace/storage/digest.ts";
 import type { GateEvent, GateRole, Topic } from "./events.ts";
 
-/** An event holds only for the version of the protocol that was then the newest. */
+/** An event names the version of the protocol that was then the newest. */
 type Stamped<E = GateEvent> = E & { protocol: Digest; at: string; by: string };
 type Of<Type> = Stamped<Extract<GateEvent, { type: Type }>>;
 

@@ -116,12 +116,22 @@ long("amendments", () => {
     const folder = await registered(protocol("ecko yes", { stages: stages("test") }));
     await json(folder, ["run", "s"], 1);
     expect((await amend(folder, protocol(gains(8), { stages: stages("test") }))).kind).toBe("planned");
-    expect(await rerun(folder)).toMatchObject({ verdict: "helps", post_hoc: false });
+    expect(await rerun(folder)).toMatchObject({ verdict: "helps", post_hoc: false, tuned: false });
 
-    const piloted = await registered(protocol(gains(8), { stages: stages("pilot") }));
+    const piloted = await registered(protocol(gains(99), { stages: stages("pilot") }));
     await json(piloted, ["run", "s"]);
-    expect((await amend(piloted, protocol(gains(8), { stages: stages("test") }), ["--dry-run"])).kind).toBe("post-hoc");
+    expect((await amend(piloted, protocol(gains(99), { stages: stages("test") }), ["--dry-run"])).kind).toBe(
+      "post-hoc",
+    );
     expect(events(piloted, "amended")).toEqual([]);
+
+    // Nor do the cases on which it went well become held-out ones.
+    write(piloted, { "other.csv": numbered(5, undefined, 21) });
+    const picked = [{ cases: "other.csv" }, { role: "replication", cases: "cases.csv" }];
+    await amend(piloted, protocol(gains(99), { stages: picked }));
+    const findings = await rerun(piloted);
+    expect(findings.stages.map(({ tuned }) => tuned)).toEqual([undefined, true]);
+    expect(findings).toMatchObject({ verdict: "helps", arms: [{}, { replicated: null }] });
   });
 
   test("a raised budget lets a paused study finish, and outdates nothing", async () => {

@@ -1,4 +1,7 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { readFindings } from "../../dist/index.js";
 import { lab, long } from "../lab.ts";
 import { json, protocol, registered } from "../study.ts";
 import { amend, rerun, runs } from "./changes.ts";
@@ -26,16 +29,32 @@ long("kill rules", () => {
     expect((await amend(folder, detector(8, 0.8, { refinements: 5 }))).kind).toBe("post-hoc");
     expect(await rerun(folder)).toMatchObject({ verdict: "killed", refinements_left: 0 });
     await json(folder, ["verify"]);
+
+    const file = join(folder, "studies/s/record.jsonl");
+    writeFileSync(file, readFileSync(file, "utf8").replace(/^.*"type":"amended"[\s\S]*/m, ""));
+    const cut = { message: expect.stringContaining("with the verdict killed, which it lacks") };
+    expect((await json(folder, ["status"])).studies).toMatchObject([{ state: "damaged", verdict: null, problem: cut }]);
+    expect((await json(folder, ["findings", "s"], 1)).error).toMatchObject(cut);
   });
 
   test("a pass after a refinement is tuned, and a lowered threshold is no refinement", async () => {
     const folder = await registered(detector(2));
     await json(folder, ["run", "s"]);
     expect((await amend(folder, detector(4, 0.5), ["--dry-run"])).kind).toBe("post-hoc");
-    await amend(folder, detector(7));
+    await amend(folder, detector(2, 0.8, { title: "Retitled" }));
+    expect((await amend(folder, detector(7))).kind).toBe("refinement");
     const findings = await rerun(folder);
-    expect(findings).toMatchObject({ verdict: "meets", tuned: true, post_hoc: false });
-    expect(findings.answer).toContain("tuned on the cases");
+    expect(findings).toMatchObject({ verdict: "meets", tuned: true });
+    expect(findings.warnings).toEqual([
+      expect.stringContaining("It changes no verdict."),
+      expect.stringContaining('tuned on the cases of "main"'),
+    ]);
     expect(runs(folder)).toBe(16);
+
+    const renamed = detector(7);
+    renamed.stages[0].id = "untouched";
+    await amend(folder, renamed);
+    expect(readFindings(folder, "s").answer).toContain("Before it was amended, its verdict was: meets.");
+    expect(await rerun(folder)).toMatchObject({ verdict: "meets", tuned: true });
   });
 });

@@ -2,8 +2,8 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Study } from "../../studies/study.ts";
-import { lab, long, start } from "../lab.ts";
-import { events, json, until } from "../study.ts";
+import { lab, long, start, write } from "../lab.ts";
+import { events, json, numbered, until } from "../study.ts";
 import { gatedLab, refuting, stands } from "./gated.ts";
 
 const roles = { critic: "critic" };
@@ -33,16 +33,24 @@ long("the critic", () => {
 
     rmSync(join(folder, "studies/s"), { recursive: true });
     setRoles({});
-    redraft({ id: "t", title: "Afresh", stages: lenient, arms: { renamed: { prompt: "new {{input}}" } } });
+    write(folder, { "held.csv": numbered(5, undefined, 21) });
+    const stages = [...lenient, { role: "replication", cases: "held.csv" }];
+    redraft({ id: "t", title: "Afresh", stages, arms: { renamed: { prompt: "new {{input}}" } } });
     await json(folder, ["register", "study.yaml"]);
     expect(await turn(folder, "t")).toMatchObject({ verdict: "refuted" });
     expect(readFileSync(join(folder, "studies/t/findings.md"), "utf8")).toContain('same design in the study "s"');
     expect([asked("critic").length, asked("other")]).toEqual([1, []]);
+
+    redraft({ id: "u", arms: { new: { prompt: "new {{input}}." } } });
+    const { warnings } = await json(folder, ["check", "study.yaml"]);
+    expect(JSON.stringify(warnings)).toMatch(
+      /critic refuted a result on these cases, in .{0,2}s.{0,2} \(refuted, deleted/,
+    );
   });
 
   test("a study waits through an outage, a removal, a kill and nonsense, and the findings tell of them", async () => {
     const says = { critic: { status: 401 }, other: stands };
-    const { folder, setRoles, asked } = await gatedLab(roles, says);
+    const { folder, setRoles, asked, redraft } = await gatedLab(roles, says);
     await json(folder, ["register", "study.yaml"]);
     expect((await turn(folder, "s", 3)).pause.code).toBe("model-unavailable");
     expect(await json(folder, ["findings", "s", "--expect", "helps"], 1)).toMatchObject({
@@ -64,6 +72,8 @@ long("the critic", () => {
     const nonsense = [refuting(["main/99"]), { text: stands, stop: "truncated" }];
     says.critic = () => nonsense.shift() ?? stands;
     expect((await turn(folder, "s", 3)).pause.code).toBe("critic-unusable");
+    redraft({ title: "Three more tries, please" });
+    await json(folder, ["amend", "s", "study.yaml", "--reason", "A better title."]);
     await lab(folder, ["tick"]);
     expect(asked("critic")).toHaveLength(before + 3);
 

@@ -33,13 +33,25 @@ long("the reviewer", () => {
     expect((await pauseOf(folder, "t", 1)).message).toContain('this same design in the study "s"');
     expect([asked("reviewer").length, asked("other"), asked("small")]).toEqual([1, [], []]);
 
+    redraft({ id: "u", arms: { new: { prompt: "new {{input}}." } } });
+    const { warnings } = await json(folder, ["check", "study.yaml"]);
+    expect(warnings.filter(({ code }) => code === "tried-before")).toMatchObject([
+      { message: expect.stringContaining('The reviewer blocked a design on these cases, in "s" (blocked).') },
+    ]);
+
     await json(folder, ["overrule", "s", "--reason", "Both arms know the format."]);
+    redraft({ budget: { study: 5 } });
+    await json(folder, ["amend", "s", "study.yaml", "--reason", "An overrule outlasts a new budget."]);
     await json(folder, ["run", "s"]);
     expect(await json(folder, ["findings", "s"])).toMatchObject({
       verdict: "helps",
       warnings: ["The reviewer blocked this protocol, and was overruled."],
       limitations: [`The reviewer's words: "Production <b>logs</b> elsewhere."`],
-      deviations: [{ kind: "amendment" }, { kind: "overrule", reason: "Both arms know the format." }],
+      deviations: [
+        { kind: "amendment" },
+        { kind: "overrule", reason: "Both arms know the format." },
+        { kind: "amendment" },
+      ],
       cost: { dollars: 0.01 },
     });
     const report = readFileSync(join(folder, "studies/s/findings.md"), "utf8");
@@ -56,7 +68,7 @@ long("the reviewer", () => {
       reviewer: (prompt) =>
         prompt.length > 20_000
           ? { status: 400, error: "the request exceeds the available context size" }
-          : objecting(cite("s"), cite("ghost")),
+          : objecting(cite("s"), cite(imported), cite("ghost")),
     };
     const { folder, setRoles, asked, redraft } = await gatedLab({}, says, { title: "Is the new wording better?" });
     await json(folder, ["register", "study.yaml"]);
@@ -64,11 +76,17 @@ long("the reviewer", () => {
 
     setRoles(roles);
     write(folder, { "a.sh": `TOKEN=${secret}\n${"echo filler\n".repeat(9000)}echo the-end\n` });
+    write(folder, { "past.csv": "change,verdict\nAn old wording,does-not-help\n" });
+    await json(folder, ["ideas", "import", "past.csv"]);
+    const imported = (await json(folder, ["ideas", "list"])).ideas.find(({ source }) => source === "import").id;
     redraft({ id: "t", baseline: { run: "sh a.sh", files: ["a.sh"] }, arms: { new: { env: { V: "new" } } } });
     const review = await json(folder, ["review", "study.yaml"], 1);
-    expect(review).toMatchObject({ cut: ["files"], objections: [{ finding: "s", blocks: true }, { blocks: false }] });
+    expect(review).toMatchObject({
+      cut: ["files"],
+      objections: [{ finding: "s", blocks: true }, { finding: imported, blocks: true }, { blocks: false }],
+    });
     const shown = JSON.parse(asked("reviewer").at(-1));
-    expect(shown["past findings"]).toMatchObject([{ id: "s", verdict: "harms" }]);
+    expect(shown["past findings"].map(({ verdict }) => verdict).sort()).toEqual(["does-not-help", "harms"]);
     expect(shown.files[0].text).toMatch(/^TOKEN=\[secret.*characters cut.*the-end\n$/s);
     expect(asked("reviewer").join()).not.toContain(secret);
   });
@@ -78,11 +96,11 @@ long("the reviewer", () => {
     const { folder, redraft } = await gatedLab(roles, { reviewer: () => answers.shift() });
     await json(folder, ["register", "study.yaml"]);
     await pauseOf(folder, "s", 1);
-    redraft({ baseline: { model: "small", prompt: "old {{input}} Say yes or no." } });
+    redraft({ follows: "earlier", baseline: { model: "small", prompt: "old {{input}} Say yes or no." } });
     await json(folder, ["amend", "s", "study.yaml", "--reason", "Both are told the format."]);
     expect((await json(folder, ["run", "s"])).studies[0].verdict).toBe("helps");
     expect(readFileSync(join(folder, "studies/s/findings.md"), "utf8")).toMatch(
-      /did not block the protocol.\n\n- It blocked an earlier version. Favours "new"/,
+      /Warning.{4}The reviewer blocked an earlier version.*raised by the study "earlier".*did not block the protocol.\n\n- It blocked an earlier version. Favours "new"/s,
     );
   });
 
@@ -136,6 +154,8 @@ long("the test set", () => {
       dollars: key.length * 0.02,
     });
     expect(new Set(asked("reviewer")).size).toBe(2 * key.length);
+    const differences = asked("reviewer").map((prompt) => JSON.parse(prompt)["differences from production"]);
+    expect(differences.flat()).toContainEqual(expect.objectContaining({ fact: "env.LOG_REGION" }));
     expect(asked("reviewer").join()).not.toMatch(/flaw|sound|with-hints/);
 
     says.reviewer = objecting({ ...block, favours: "baseline" });

@@ -49,6 +49,9 @@ long("counting the tries", () => {
       ["second", "helps", undefined],
     ]);
 
+    rmSync(join(folder, "studies/third"), { recursive: true });
+    expect((await again("third")).tries.at(-1)).toMatchObject({ study: "third", verdict: "helps", deleted: true });
+
     rmSync(join(folder, "archive"), { recursive: true });
     const fourth = await again("fourth");
     expect(fourth.tries.map(({ study }) => study).sort()).toEqual(["s", "second", "third"]);
@@ -60,9 +63,10 @@ long("counting the tries", () => {
     write(folder, { "next.yaml": stringify(protocol(script, { id: "t", stages })) });
     await json(folder, ["register", "next.yaml"]);
     await json(folder, ["run"]);
-    const { tries, answer, warnings } = await json(folder, ["findings", "t"]);
+    const { tries, answer, warnings, limitations } = await json(folder, ["findings", "t"]);
     expect(tries).toMatchObject([{ study: "s", verdict: "inconclusive", same_arms: [], stages: [{ stage: "main" }] }]);
     expect(answer).toContain("replicated on fresh cases");
     expect(warnings).toEqual([]);
+    expect(limitations.join()).toContain('these cases before, in "s" (inconclusive)');
   });
 });

@@ -1,0 +1,53 @@
+import { isDeepStrictEqual as same } from "node:util";
+import { contentOf } from "../../protocols/labels.ts";
+import { armNamed, candidates, isEvidence, type Protocol, type Role, type Stage } from "../../protocols/protocol.ts";
+import type { Facts } from "../../studies/schedule.ts";
+import { trialIdOf, type Version, versionOf } from "../../studies/state.ts";
+
+/**
+ * Whether a stage may have been fitted to results on its own cases: an earlier version had run some of them, and then
+ * an arm was replaced, or they were run in another role, as a pilot's are. Names don't matter.
+ */
+export function isTuned({ protocol, state }: Facts, stage: Stage): boolean {
+  const versions = [...state.versions.values()];
+  const started = state.stages.get(stage.id)?.startedAt ?? "";
+  const arrivals = state.amendments
+    .filter(({ to, substantive }) => substantive && versionOf(state, to).stages === state.stages)
+    .map(({ at }) => at);
+  // When this design was chosen. A stage that was kept started before that.
+  const chosen = arrivals.findLast((at) => at <= started) ?? (versions[0]?.stages === state.stages ? "" : arrivals[0]);
+  if (!chosen || !isEvidence(stage)) return false;
+  return versions.some((earlier) => {
+    const seen = casesSeen(earlier, chosen);
+    const roles = stage.cases.flatMap((item) => seen.get(contentOf(item)) ?? []);
+    // A confirmation may use any earlier stage's cases.
+    const isRecast = stage.role !== "confirmation" && roles.some((role) => role !== stage.role);
+    return isRecast || (roles.length > 0 && isReplaced(protocol, earlier.protocol));
+  });
+}
+
+/** The cases on which an arm under test gave a result, in stages begun by then, each with its first stage's role. */
+function casesSeen({ protocol, stages }: Version, by: string): Map<string, Role> {
+  const seen = new Map<string, Role>();
+  const tested = candidates(protocol);
+  for (const { id, role, cases } of protocol.stages.toReversed()) {
+    const stage = stages.get(id);
+    if (!stage || stage.startedAt > by) continue;
+    // A crash is a result only once it has counted: until then, it may be a misspelt command.
+    const counted = role !== "pilot" && stage.decision;
+    const ids = new Set<string>();
+    for (const [key, { run }] of stage.trials) {
+      const trial = trialIdOf(key);
+      if (tested.includes(trial.arm) && (counted || run?.stop === "completed")) ids.add(trial.case);
+    }
+    for (const item of cases) if (ids.has(item.id)) seen.set(contentOf(item), role);
+  }
+  return seen;
+}
+
+/** Whether an arm was replaced by another, and not just dropped or added. */
+function isReplaced(now: Protocol, earlier: Protocol): boolean {
+  const hasOwn = (one: Protocol, other: Protocol): boolean =>
+    candidates(one).some((name) => !other.arms.some(({ subject }) => same(subject, armNamed(one, name).subject)));
+  return hasOwn(now, earlier) && hasOwn(earlier, now);
+}
