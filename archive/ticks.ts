@@ -14,7 +14,7 @@ export interface Handover {
   stuck: Record<string, Stall>;
   /** The study that used up the tick's time. */
   yielded?: string;
-  /** When the loop was last seen with a study to run, or with no reason to have one. */
+  /** When the loop was last seen running a study, or with no reason to. */
   busy: string;
   stall: Stall | null;
 }
@@ -28,6 +28,7 @@ export type TickEvent =
 export interface Pulse {
   last_tick: string | null;
   stall: Stall | null;
+  stuck: Handover["stuck"];
 }
 
 export function ticksFolder(lab: Lab): string {
@@ -40,21 +41,29 @@ export function tickLog(lab: Lab, now: Date): Log<TickEvent> {
   return new Log<TickEvent>(join(ticksFolder(lab), `${now.toISOString().slice(0, "YYYY-MM".length)}.jsonl`), () => {});
 }
 
-/** When a tick last did anything, and what the last one that ended handed on. */
-export function lastTick(lab: Lab): { at: string | null; handover?: Handover } {
+interface Last {
+  /** When a tick last did anything. */
+  at?: string;
+  /** From the last tick that ended. */
+  handover?: Handover;
+  /** When the first tick after that one began. */
+  begun?: string;
+}
+
+export function lastTick(lab: Lab): Last {
   const folder = ticksFolder(lab);
   const months = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(".jsonl")) : [];
-  let at: string | null = null;
+  let later: Last = {};
   for (const month of months.sort().reverse()) {
-    const last: ReturnType<typeof lastTick> = { at: null };
+    let last: Last = {};
     new Log<TickEvent>(join(folder, month), (event) => {
-      last.at = event.at;
-      if (event.type === "ticked") last.handover = event;
+      const { at } = event;
+      last = event.type === "ticked" ? { at, handover: event } : { ...last, at, begun: last.begun ?? at };
     }).catchUp();
-    at ??= last.at;
-    if (last.handover) return { at, handover: last.handover };
+    later = { at: later.at ?? last.at, handover: last.handover, begun: last.begun ?? later.begun };
+    if (later.handover) break;
   }
-  return { at };
+  return later;
 }
 
 /** Four missed ticks. */
@@ -62,9 +71,13 @@ const silentHours = 2;
 
 /** `moved` is when a study last wrote anything: one long trial may outlast several ticks. */
 export function pulseOf(lab: Lab, now: Date, moved = ""): Pulse {
-  const { at, handover } = lastTick(lab);
-  const since = at && (moved > at ? moved : at);
-  const isSilent = since && now.getTime() - Date.parse(since) > silentHours * 3_600_000;
-  const message = "No tick has run since then. Is the timer on? `lab daemon --print` helps to set one up.";
-  return { last_tick: at, stall: isSilent ? { since, message } : (handover?.stall ?? null) };
+  const { at, handover, begun } = lastTick(lab);
+  const silence = (time: string | undefined, message: string): Stall | undefined => {
+    const since = time && (moved > time ? moved : time);
+    return since && now.getTime() - Date.parse(since) > silentHours * 3_600_000 ? { since, message } : undefined;
+  };
+  const stall =
+    silence(at, "No tick has run since then. Is the timer on? `lab daemon --print` helps to set one up.") ??
+    silence(begun, "No tick has come to its end since then. The log in ticks/ shows where each stopped.");
+  return { last_tick: at ?? null, stall: stall ?? handover?.stall ?? null, stuck: handover?.stuck ?? {} };
 }

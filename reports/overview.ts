@@ -3,10 +3,11 @@ import { join } from "node:path";
 import { readEnds } from "../archive/read.ts";
 import { type Pulse, pulseOf } from "../archive/ticks.ts";
 import { type Status, statuses } from "../studies/status.ts";
+import { LabError } from "../workspace/errors.ts";
 import type { Lab } from "../workspace/lab.ts";
 import type { Funnel } from "./funnel.ts";
 
-export interface Overview extends Pulse {
+export interface Overview extends Omit<Pulse, "stuck"> {
   /** Findings that nobody has opened, the oldest first. */
   unread: { study: string; verdict: string; since: string }[];
   /** What only a person can move on. */
@@ -15,6 +16,8 @@ export interface Overview extends Pulse {
   /** Null in a lab that has neither failures nor ideas. */
   funnel: Funnel | null;
   month_dollars: number | null;
+  /** Null if there is none, or if nothing was ever spent. */
+  month_budget: number | null;
 }
 
 /** Where a lab stands. It loads no code for the parts that this lab does not use. */
@@ -30,12 +33,32 @@ export async function overviewOf(lab: Lab, now: Date): Promise<Overview> {
   const loop = has("archive/failures.jsonl", "archive/ideas.jsonl") ? await import("./funnel.ts") : undefined;
   const outbound = has("handoffs", "archive/notices.jsonl") ? await import("./handoffs/waiting.ts") : undefined;
   const running = studies.flatMap(({ state, since }) => (state === "under-way" && since ? [since] : []));
+  const { stuck, ...pulse } = pulseOf(lab, now, running.sort().at(-1));
+  const waiting = [...(outbound?.waitingOutbound(lab) ?? []), ...(loop?.waitingDrafts(lab) ?? [])];
+  const isSaid = (step: string, message: string): boolean =>
+    pulse.stall?.message.includes(`"${step}"`) || waiting.some(({ what }) => what.includes(message));
+  // A study's trouble is in its own status.
+  const failing = Object.entries(stuck)
+    .filter(([step, { message }]) => !step.startsWith("study ") && !isSaid(step, message))
+    .map(([step, { since, message }]) => ({ what: `The step "${step}" is failing. ${message}`, since }));
   return {
     unread,
-    waiting: [...(outbound?.waitingOutbound(lab) ?? []), ...(loop?.waitingDrafts(lab) ?? [])],
+    waiting: [...failing, ...waiting],
     studies,
     funnel: loop?.funnelOf(lab) ?? null,
     month_dollars: has("spending") ? new (await import("../models/ledger.ts")).Ledger(lab).spent() : null,
-    ...pulseOf(lab, now, running.sort().at(-1)),
+    month_budget: has("spending") ? await budgetOf(lab) : null,
+    ...pulse,
   };
+}
+
+async function budgetOf(lab: Lab): Promise<number | null> {
+  const { readSettings } = await import("../workspace/settings/settings.ts");
+  try {
+    return readSettings(lab).budget.month ?? null;
+  } catch (error) {
+    // Broken settings must not hide the studies.
+    if (error instanceof LabError) return null;
+    throw error;
+  }
 }

@@ -17,27 +17,28 @@ interface Ticked extends Pick<Tick, "studies" | "chores"> {
   moment: Moment | undefined;
 }
 
-/** What the next tick needs to know. A stall is queued to be told, once. */
+/** What the next tick needs to know. Each stall is queued to be told, once: an old one must not hide a new one. */
 export function handOver(ticked: Ticked): Handover {
-  const { studies, due, before, moment } = ticked;
+  const { studies, before, moment } = ticked;
   const now = new Date().toISOString();
   const stuck = stuckSteps(ticked, now);
-  const busy = due.length === 0 && moment?.settings.drafting ? (before?.busy ?? now) : now;
+  const hasRun = studies.some((turn) => troubleOf(turn) === undefined);
+  const busy = !hasRun && moment?.settings.drafting ? (before?.busy ?? now) : now;
   const isOlder = (since: string, hours: number): boolean => Date.parse(now) - Date.parse(since) >= hours * 3_600_000;
 
-  // A lab has stalled if a step keeps failing, or if it is set to draft studies and has long had none to run.
-  let stall: Stall | null = null;
-  const [oldest] = Object.entries(stuck).sort(([, a], [, b]) => Date.parse(a.since) - Date.parse(b.since));
-  if (oldest && isOlder(oldest[1].since, stuckHours)) {
-    const [step, { since, message }] = oldest;
-    stall = { since, message: `The step "${step}" keeps failing. ${message}` };
-  } else if (moment && isOlder(busy, idleHours)) {
-    stall = { since: busy, message: `No study has run since then. ${whyIdle(moment.lab)}` };
+  // A lab has stalled if a step keeps failing, or if it is set to draft studies and has long run none.
+  const stalls = Object.entries(stuck)
+    .filter(([, { since }]) => isOlder(since, stuckHours))
+    .sort(([, a], [, b]) => Date.parse(a.since) - Date.parse(b.since))
+    .map(([step, { since, message }]) => ({ step, since, message: `The step "${step}" keeps failing. ${message}` }));
+  if (moment && isOlder(busy, idleHours)) {
+    stalls.push({ step: "", since: busy, message: `No study has run since then. ${whyIdle(moment)}` });
   }
-  if (stall && moment) {
-    const text = `The lab has been stalled since ${stall.since}. ${stall.message}`;
-    queueNotice(moment.lab, moment.settings, { key: `stalled/${stall.since}`, kind: "stalled", text });
+  for (const { step, since, message } of stalls) {
+    const text = `The lab has been stalled since ${since}. ${message}`;
+    if (moment) queueNotice(moment.lab, moment.settings, { key: `stalled/${since}/${step}`, kind: "stalled", text });
   }
+  const [stall = null] = stalls.map(({ since, message }): Stall => ({ since, message }));
   return { stuck, busy, stall, yielded: studies.find(({ state }) => state === "yielded")?.study };
 }
 

@@ -74,8 +74,6 @@ export async function tick(lab: Lab, options: RunOptions, minutes = tickMinutes)
   }
 }
 
-const hasWorked = ({ state }: Turn): boolean => state === "ended" || state === "yielded";
-
 async function advanceOne(ticking: Ticking, due: readonly Status[]): Promise<Turn[]> {
   const { lab, log, signal } = ticking;
   const isLate = (): boolean => ticking.left() < 0;
@@ -85,7 +83,7 @@ async function advanceOne(ticking: Ticking, due: readonly Status[]): Promise<Tur
     const turn = await takeTurn(lab, study, { ...ticking, isLate });
     log({ type: "did", step: `study ${study}`, result: turn.verdict ?? turn.state });
     turns.push(turn);
-    if (hasWorked(turn) || signal.aborted || isLate()) break;
+    if (turn.state === "ended" || turn.state === "yielded" || signal.aborted || isLate()) break;
   }
   return turns;
 }
@@ -100,7 +98,9 @@ async function doChores(ticking: Ticking, { studies, chores }: Tick): Promise<Mo
     return undefined;
   }
   for (const [name, chore] of Object.entries(upkeep)) chores.push(...(await attend(ticking, moment, name, chore)));
-  for (const [name, chore] of studies.some(hasWorked) ? [] : Object.entries(search)) {
+  const last = studies.at(-1)?.state;
+  // A study may take days, and transcripts are deleted as they age.
+  for (const [name, chore] of Object.entries(last === "ended" ? {} : last === "yielded" ? { mine } : search)) {
     const errands = await attend(ticking, moment, name, chore);
     chores.push(...errands);
     if (errands.some((errand) => "did" in errand)) break;
@@ -135,7 +135,7 @@ async function attend(
     log({ type: "did", step, result: did });
     return [{ chore: step, why, did }];
   } catch (error) {
-    if (signal.aborted) return [];
+    if (signal.aborted) return [{ chore: step, why, did: "Stopped. The next tick goes on from there." }];
     const failure = failureOf(error);
     log({ type: "did", step, result: `Failed: ${failure.problem.message}` });
     return [{ chore: step, why, ...failure }];

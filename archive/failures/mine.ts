@@ -2,12 +2,10 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { type Problem, Refusal } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
-
 import type { Settings } from "../../workspace/settings/settings.ts";
 import { tryLease } from "../../workspace/storage/lock.ts";
 import { transcriptFiles } from "../transcripts/files.ts";
 import { Cursors, minerOf } from "./cursors.ts";
-
 import { type Failure, Failures } from "./failures.ts";
 import type { Asked } from "./miner.ts";
 import { type Mode, modesOf } from "./modes.ts";
@@ -24,6 +22,11 @@ export interface Mined {
   skipped: Problem[];
   /** Null if no model had anything to read. */
   miner: Asked | null;
+}
+
+/** A model that answered, but to no use, would do so again. One that gave no answer is tried by the next tick. */
+export function waitsANight({ code }: Problem): boolean {
+  return code === "request-rejected" || code === "unusable-answers";
 }
 
 /** Adds the failures in these folders to the archive. `whole`: they are all that the settings name. */
@@ -59,7 +62,8 @@ export async function mine(
     if (model !== undefined && asked && unasked.length > 0) {
       await save(scanned);
       mined.miner = await (await import("./miner.ts")).askMiner(mining, settings, unasked, asked, model);
-      if (whole) asked.finish(files, now);
+      const { problem } = mined.miner;
+      if (whole && (!problem || waitsANight(problem))) asked.finish(files, now);
       await save(asked);
     }
     if (whole && !signal.aborted) scanned.finish(files, now);

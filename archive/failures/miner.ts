@@ -40,6 +40,9 @@ const schema: Json = {
 const assent = /^\W*(y|yes|ok|okay|sure|go on|go ahead|continue|proceed|thanks|thank you|\/\S+)?[\s.!]*$/i;
 const filler = new Set(["a", "an", "the", "to", "of", "for", "in", "on", "and", "with", "always", "please"]);
 
+/** Each is paid for, and its message is not put to that model again. */
+const mostUnusable = 5;
+
 interface Message {
   entry: EntryOf<"user">;
   /** What the agent did last, if it has done anything since the message before. */
@@ -50,7 +53,7 @@ export interface Asked extends Record<Reading, number> {
   model: string;
   /** Messages are left for the next run. */
   more: boolean;
-  /** Why the model could not be asked. */
+  /** Why the model did not read them all. */
   problem?: Problem;
 }
 
@@ -147,6 +150,11 @@ export async function askMiner(
         isWhole = false;
       }
       failures.save();
+      if (asked.unusable >= mostUnusable && asked.nothing + asked.found + asked.dropped === 0) {
+        const message = `The miner's first ${mostUnusable} answers were of no use, so it was asked no more.`;
+        const hint = "Check the model's `parameters`, or give the role another model.";
+        return { ...asked, more: true, problem: { code: "unusable-answers", message, hint } };
+      }
     }
     if (isWhole) cursors.move(file, transcript.bookmark, transcript.hasFailed ? "failed" : "done");
   }

@@ -30,6 +30,8 @@ export class Archive {
   readonly followed = new Map<string, string | null>();
   /** Why nothing can be drafted. */
   blocked: { problem: Problem; inputs: string; since: string; checked: string } | undefined;
+  /** The times of the drafter's answers that were of no use, since the last that was of some. */
+  #misses: string[] = [];
   readonly #byKey = new Map<string, Idea>();
   readonly #log: Log<ArchiveEvent>;
 
@@ -40,6 +42,14 @@ export class Archive {
 
   get exists(): boolean {
     return existsSync(this.#log.file);
+  }
+
+  /** A drafter that keeps missing costs modes their ideas and ideas their drafts, and a person must hear of it. */
+  get unusable(): { since: string; message: string } | null {
+    const [since] = this.#misses;
+    if (since === undefined || this.#misses.length < 2) return null;
+    const mend = "Mend the model, then `lab ideas grow` asks again, and `lab ideas add ID` reopens a parked idea.";
+    return { since, message: `The drafter's last ${this.#misses.length} answers were of no use. ${mend}` };
   }
 
   /** One write. `choose` sees all that other processes have written. */
@@ -91,6 +101,7 @@ export class Archive {
       case "grown":
         this.growing = this.growing.filter((mode) => mode !== event.mode);
         this.grown.set(event.topic, [...(this.grown.get(event.topic) ?? []), event.usable]);
+        if (!event.usable) this.#misses.push(event.at);
         break;
       case "followed":
         this.followed.set(event.study, event.verdict);
@@ -119,6 +130,9 @@ export class Archive {
       this.#byKey.set(added.key, added);
     }
     const idea = this.get(id);
+    const isMiss = step.type === "sent-back" && !["drafted", "passed"].includes(idea.history.at(-1)?.type ?? "");
+    if (isMiss) this.#misses.push(step.at);
+    if (step.type === "drafted" || (step.type === "added" && step.source === "drafter")) this.#misses = [];
     idea.history.push(step);
     const state = stateAfter[step.type];
     if (!state) return;

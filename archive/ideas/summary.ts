@@ -40,10 +40,11 @@ export interface IdeaFunnel {
   /** `file` is relative to the lab. */
   held: { idea: string; title: string; file: string; since: string }[];
   blocked: (Problem & { since: string }) | null;
+  unusable: Archive["unusable"];
 }
 
 export function ideaFunnel(lab: Lab): IdeaFunnel {
-  const { ideas, blocked } = new Archive(lab);
+  const { ideas, blocked, unusable } = new Archive(lab);
   const own = [...ideas.values()].filter((idea) => !isPast(idea));
   // A person's `lab register` reaches the log only with the next tick.
   const stateOf = ({ id, state }: Idea): IdeaState =>
@@ -62,5 +63,6 @@ export function ideaFunnel(lab: Lab): IdeaFunnel {
       stepsOf(idea, "held").map(({ file }) => ({ idea: idea.id, title: idea.title, file, since: idea.since })),
     ),
     blocked: blocked ? { ...blocked.problem, since: blocked.since } : null,
+    unusable,
   };
 }

@@ -10,7 +10,7 @@ export async function run(options: Common & { watch?: boolean }): Promise<Result
   if (options.watch) return (await import("../views/dashboard/watch.ts")).watch(lab, options);
   const now = new Date();
   const overview = await overviewOf(lab, now);
-  const { unread, waiting, stall, studies, funnel, last_tick, month_dollars } = overview;
+  const { unread, waiting, stall, studies, funnel, last_tick } = overview;
   const ago = (time: string): string => ageText(now.getTime() - Date.parse(time));
   const blocks = [
     unread.length > 0 &&
@@ -24,13 +24,19 @@ export async function run(options: Common & { watch?: boolean }): Promise<Result
     }),
     [
       funnel && `The loop: ${(await import("../../reports/funnel.ts")).funnelText(funnel)}.`,
-      month_dollars !== null && `Spent this month: ${dollarsText(month_dollars)}.`,
+      spendingText(overview),
       last_tick ? `The last tick ran ${ago(last_tick)}.` : "No tick has run.",
     ]
       .filter(Boolean)
       .join("\n"),
   ];
   return { json: overview, text: blocks.filter(Boolean).join("\n\n") };
+}
+
+function spendingText({ month_dollars: spent, month_budget: budget }: Overview): string {
+  if (spent === null) return "";
+  const text = `Spent this month: ${dollarsText(spent)}${budget === null ? "" : ` of ${dollarsText(budget)}`}.`;
+  return budget !== null && spent >= budget ? `${text} No model is called until \`budget.month\` has room.` : text;
 }
 
 function studiesTable({ studies }: Overview): string {

@@ -1,38 +1,68 @@
 import { Cursors, minerOf } from "../../archive/failures/cursors.ts";
-import { namedFolders, transcriptFiles } from "../../archive/transcripts/files.ts";
+import { namedFolders, type TranscriptFile, transcriptFiles } from "../../archive/transcripts/files.ts";
+import { Ledger } from "../../models/ledger.ts";
 import { counted } from "../../reports/numbers.ts";
-import { placeText } from "../../workspace/errors.ts";
-import type { Chore } from "./chore.ts";
+import { ApparatusError, InputError, type Problem, placeText } from "../../workspace/errors.ts";
+import { queueNotice } from "../notices/queue.ts";
+import type { Chore, Moment } from "./chore.ts";
 
 const night = 24 * 3_600_000;
 const enough = { files: 10, bytes: 2 ** 20 };
 
+function reasonToMine({ lab, settings, now }: Moment, files: readonly TranscriptFile[]): string | undefined {
+  // A clock that was put back must not stop mining.
+  const hasRested = ({ ran }: Cursors): boolean => ran === undefined || Math.abs(+now - ran) >= night;
+  const scanned = new Cursors(lab);
+  const changed = files.filter((file) => !scanned.isDone(file));
+  const unseen = changed.filter((file) => scanned.sizeSeen(file) === undefined).length;
+  const bytes = changed.reduce((sum, file) => sum + Math.abs(file.stat.size - (scanned.sizeSeen(file) ?? 0)), 0);
+  if (unseen >= enough.files || bytes >= enough.bytes || (changed.length > 0 && hasRested(scanned))) {
+    return `${counted(changed.length, "transcript")} to read`;
+  }
+  const model = minerOf(settings);
+  if (model === undefined || new Ledger(lab, settings.budget.month, () => now).refusal()) return undefined;
+  const asked = new Cursors(lab, model);
+  return hasRested(asked) && files.some((file) => !asked.isDone(file)) ? "the miner has messages to read" : undefined;
+}
+
+/** A named folder that is gone fails every tick, so that it is noticed. The others are still mined. */
+function requireFolders(folders: readonly string[], skipped: readonly Problem[]): void {
+  const lost = skipped.find(({ code, at }) => code === "unreadable-file" && folders.includes(at?.file ?? ""));
+  if (!lost) return;
+  throw new InputError({
+    ...lost,
+    at: undefined,
+    message: `No transcripts can be read at ${lost.at?.file}. ${lost.message}`,
+  });
+}
+
 export const mine: Chore = {
-  due({ lab, settings, now }) {
-    if (!settings.transcripts?.length) return undefined;
-    const { files, skipped } = transcriptFiles(lab, namedFolders(lab, settings.transcripts));
-    const scanned = new Cursors(lab);
-    const changed = files.filter((file) => !scanned.isDone(file));
-    const unseen = changed.filter((file) => scanned.sizeSeen(file) === undefined).length;
-    const bytes = changed.reduce((sum, file) => sum + Math.abs(file.stat.size - (scanned.sizeSeen(file) ?? 0)), 0);
-    const news = `${counted(changed.length, "transcript")} to read`;
-    if (unseen >= enough.files || bytes >= enough.bytes) return news;
-    // A clock that was put back must not stop mining.
-    if (scanned.ran !== undefined && Math.abs(+now - scanned.ran) < night) return undefined;
-    if (changed.length > 0) return news;
-    if (files.length === 0 && skipped.length > 0) return "the transcripts were not found";
-    const model = minerOf(settings);
-    const asked = model === undefined ? undefined : new Cursors(lab, model);
-    return asked && files.some((file) => !asked.isDone(file)) ? "the miner has messages to read" : undefined;
+  due(moment) {
+    const folders = namedFolders(moment.lab, moment.settings.transcripts);
+    if (folders.length === 0) return undefined;
+    const { files, skipped } = transcriptFiles(moment.lab, folders);
+    const reason = reasonToMine(moment, files);
+    if (reason === undefined) requireFolders(folders, skipped);
+    return reason;
   },
 
   async run({ lab, settings, now, signal, say }) {
-    const [{ mine }, { minedLines }] = await Promise.all([
+    const [{ mine, waitsANight }, { minedLines }] = await Promise.all([
       import("../../archive/failures/mine.ts"),
       import("../../reports/mining.ts"),
     ]);
-    const mined = await mine(lab, settings, namedFolders(lab, settings.transcripts), { signal, now, whole: true });
+    const folders = namedFolders(lab, settings.transcripts);
+    const mined = await mine(lab, settings, folders, { signal, now, whole: true });
     for (const { at, message } of mined.skipped.slice(0, 10)) say(`${at ? placeText(at) : ""}: ${message}`);
-    return minedLines(mined).join(" ");
+    const message = minedLines(mined).join(" ");
+    const { problem, model } = mined.miner ?? {};
+    if (problem && waitsANight(problem)) {
+      // One try a night never adds up to a stall.
+      const key = `stalled/${now.toISOString().slice(0, "YYYY-MM".length)}/${model}/${problem.code}`;
+      queueNotice(lab, settings, { key, kind: "stalled", text: `${problem.message} ${problem.hint}` });
+    }
+    if (problem) throw new ApparatusError({ ...problem, message });
+    requireFolders(folders, mined.skipped);
+    return message;
   },
 };

@@ -7,6 +7,7 @@ import type { Drafting } from "../../workspace/settings/drafting.ts";
 import type { Chore } from "../chores/chore.ts";
 import type { Section } from "../gates/briefing.ts";
 import { consult } from "../gates/consult.ts";
+import { queueNotice } from "../notices/queue.ts";
 import { quotesHeldOut } from "./held-out.ts";
 import { inputsOf } from "./readiness.ts";
 import { openTemplate, type Template } from "./template.ts";
@@ -55,6 +56,10 @@ export async function atDesk<T>(occasion: Occasion, work: (desk: Desk) => Promis
     desk = { ...occasion, archive, drafting, template, removalTemplate, shown };
     const done = await work(desk);
     if (archive.blocked) archive.append(() => [{ type: "unblocked" }]);
+    if (archive.unusable) {
+      const { since, message } = archive.unusable;
+      queueNotice(lab, settings, { key: `stalled/${since}/drafter`, kind: "stalled", text: message });
+    }
     return done;
   } catch (error) {
     // A fault of the apparatus may pass, and trying again costs nothing.

@@ -5,9 +5,11 @@ import { mine } from "../../archive/failures/mine.ts";
 import { examplesOf } from "../../archive/failures/modes.ts";
 import { Archive } from "../../archive/ideas/archive.ts";
 import { ideaFunnel } from "../../archive/ideas/summary.ts";
+import { Outbox } from "../../archive/notices/outbox.ts";
 import { draft } from "../../runner/chores/draft.ts";
 import { followUp } from "../../runner/chores/follow-up.ts";
 import { grow } from "../../runner/chores/grow.ts";
+import { notify } from "../../runner/chores/notify.ts";
 import { Study } from "../../studies/study.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
 import { contained, long, root, write } from "../lab.ts";
@@ -154,6 +156,10 @@ long("drafting", () => {
     const { held, open } = ideaFunnel(lab);
     expect([held.length, open, existsSync(join(lab, "studies"))]).toEqual([3, 1, false]);
 
+    await attend(notify, lab);
+    const told = readFileSync(join(lab, "notices.txt"), "utf8");
+    expect(told.match(/(?<=lab register )\S+\.yaml/g).sort()).toEqual(held.map(({ file }) => file).sort());
+
     await json(lab, ["register", held[0].file]);
     rmSync(join(lab, held[1].file));
     await attend(followUp, lab);
@@ -192,6 +198,8 @@ long("drafting", () => {
     resettle(lab, (settings) => Object.assign(settings.budget, { month: 1 }));
     for (let tick = 0; tick < 5; tick++) await attend(grow, lab);
     expect([model.asked("grow").length, await attend(grow, lab)]).toEqual([4, undefined]);
+    expect(ideaFunnel(lab).unusable.message).toContain("last 4 answers were of no use");
+    expect([...new Outbox(lab).pending.values()]).toMatchObject([{ kind: "stalled" }]);
 
     const id = propose(lab, "Add a rule");
     expect(await attend(draft, lab)).toMatch(/^model-unavailable/);

@@ -1,6 +1,9 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { Outbox } from "../../archive/notices/outbox.ts";
+import { mine as chore } from "../../runner/chores/mine.ts";
+import { readSettings } from "../../workspace/settings/settings.ts";
 import { long, start } from "../lab.ts";
 import { modelServer } from "../model-server.ts";
 import { json } from "../study.ts";
@@ -81,6 +84,20 @@ long("the miner model", () => {
     const folder = miningLab({ "a.jsonl": tasks(5).fail("x", "error: no") }, settings);
     const { failures, miner } = await json(folder, ["mine"], 3);
     expect([failures.length, miner.problem.code, server.requests.length]).toEqual([1, "budget-spent", 2]);
+  });
+
+  test("one that is down fails each tick until it is back, and one that talks nonsense is told of and rests", async () => {
+    let reply = { status: 401 };
+    const server = await modelServer(() => reply);
+    const lab = miningLab({ "a.jsonl": tasks(20) }, { ...minerAt(server.url), notify: { command: "true" } });
+    const { signal } = new AbortController();
+    const moment = { lab, settings: readSettings(lab), now: new Date(), signal, say() {} };
+    await expect(chore.run(moment)).rejects.toThrow("could not be asked");
+    expect(chore.due(moment)).toBe("the miner has messages to read");
+    reply = "Sure! Here you go";
+    await expect(chore.run(moment)).rejects.toThrow("first 5 answers were of no use");
+    expect([server.requests.length, chore.due(moment)]).toEqual([6, undefined]);
+    expect([...new Outbox(lab).pending.values()]).toMatchObject([{ kind: "stalled" }]);
   });
 
   test("its cases are marked, and a correction is not in its own input", async () => {

@@ -141,11 +141,12 @@ test("secrets are masked, even one that lies across the end of an excerpt", asyn
 test("the tick mines nightly, or once enough is new, and never twice for the same", async () => {
   const folder = miningLab({});
   const moment = (days) => ({ lab: folder, settings, now: new Date(Date.now() + days * day), signal, say() {} });
-  expect(chore.due(moment(0))).toBe("the transcripts were not found");
-  await chore.run(moment(0));
-  expect(chore.due(moment(0))).toBeUndefined();
+  expect(() => chore.due(moment(0))).toThrow(/No transcripts can be read at .*logs/);
 
   mkdirSync(join(folder, "logs"));
+  expect(chore.due(moment(0))).toBeUndefined();
+  writeFileSync(join(folder, "logs/first.jsonl"), session("first").user("Hello").text());
+  await chore.run(moment(0));
   writeFileSync(join(folder, "logs/a.jsonl"), session("a").user("Go").fail("x", "error: one").text());
   expect([chore.due(moment(0.5)), chore.due(moment(1.1))]).toEqual([undefined, "1 transcript to read"]);
   expect(await chore.run(moment(1.1))).toContain("1 new failure");

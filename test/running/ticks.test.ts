@@ -1,9 +1,14 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { stringify } from "yaml";
+import { Outbox } from "../../dist/archive/notices/outbox.js";
+import { tickLog as logOf, pulseOf } from "../../dist/archive/ticks.js";
+import { overviewOf } from "../../dist/reports/overview.js";
+import { handOver } from "../../dist/runner/stall.js";
 import { tick } from "../../dist/runner/tick.js";
+import { readSettings } from "../../dist/workspace/settings/settings.js";
 import { at } from "../clock.ts";
 import { lab, long, scratch, write } from "../lab.ts";
 import { events, json, numbered, protocol, registered } from "../study.ts";
@@ -25,6 +30,46 @@ async function add(folder, draft, env) {
   write(folder, { "next.yaml": stringify(draft) });
   await json(folder, ["register", "next.yaml"], 0, env);
 }
+
+test("an old stall hides no new one, and the status shows a failing step before it is a stall", async () => {
+  const folder = scratch({ "lab.yaml": "notify: { command: 'true' }" });
+  const ago = (hours) => new Date(Date.now() - hours * 3_600_000).toISOString();
+  const problem = { message: "It is down." };
+  const stuck = { "study s": { since: ago(90), ...problem }, mine: { since: ago(7), ...problem } };
+  const handover = handOver({
+    studies: [{ study: "s", state: "paused", pause: problem }],
+    chores: [
+      { chore: "mine", problem },
+      { chore: "grow", problem: { message: "It has no key." } },
+    ],
+    due: [{ study: "s" }],
+    before: { stuck, busy: ago(90) },
+    moment: { lab: folder, settings: { ...readSettings(folder), drafting: {}, budget: { month: 0 } } },
+  });
+  expect([...new Outbox(folder).pending.values()].map(({ text }) => text.split("Z. ")[1])).toEqual([
+    'The step "study s" keeps failing. It is down.',
+    'The step "mine" keeps failing. It is down.',
+    "No study has run since then. This month's budget of $0 is spent ($0).",
+  ]);
+  logOf(folder, new Date()).append(() => [{ type: "ticked", ...handover }]);
+  expect((await overviewOf(folder, new Date())).waiting.map(({ what }) => what)).toEqual([
+    'The step "mine" is failing. It is down.',
+    'The step "grow" is failing. It has no key.',
+  ]);
+});
+
+test("ticks that are all killed before their end are a stall", () => {
+  const folder = scratch();
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => vi.useRealTimers());
+  for (const time of ["2030-01-31T23:00Z", "2030-02-01T02:00Z"]) {
+    vi.setSystemTime(time);
+    logOf(folder, new Date()).append(() => [{ type: "chose", step: "mine", why: "" }]);
+  }
+  expect(pulseOf(folder, new Date()).stall.since).toBe("2030-01-31T23:00:00.000Z");
+  logOf(folder, new Date()).append(() => [{ type: "ticked", stuck: {}, stall: null }]);
+  expect(pulseOf(folder, new Date()).stall).toBeNull();
+});
 
 long("ticks", () => {
   test("a stuck study holds up no other; its stall and the other's findings come first in the status, and are told once", async () => {
@@ -63,8 +108,11 @@ long("ticks", () => {
     const folder = await registered(protocol(works), { "few.csv": numbered(1, undefined, 50) });
     await add(folder, protocol(works, { id: "t", stages: [{ cases: "few.csv", role: "pilot" }] }));
     const options = { jobs: 1, signal: new AbortController().signal, say() {}, progress() {} };
-    const turns = [];
-    for (let count = 0; count < 3; count++) turns.push(...(await tick(folder, options, 0)).studies);
+    write(folder, { "lab.yaml": "transcripts: [logs]", "logs/a.jsonl": '{"role":"user","content":"Go"}\n' });
+    const ticks = [];
+    for (let count = 0; count < 3; count++) ticks.push(await tick(folder, options, 0));
+    const turns = ticks.flatMap(({ studies }) => studies);
+    expect(ticks[0].chores.map(({ chore }) => chore)).toContain("mine");
     expect(turns.map(({ study, state }) => `${study} ${state}`)).toEqual(["s yielded", "t ended", "s yielded"]);
     expect(events(folder, "trial-ran")).toHaveLength(4);
     await json(folder, ["tick"]);
