@@ -1,16 +1,17 @@
 import { appendFileSync, cpSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { draftSchema } from "../protocols/draft/schema.ts";
 import { type Lab, settingsFile } from "../workspace/lab.ts";
 
-const settings = `# The lab's settings. Keys stay in the environment, never in a file of the lab.
-#
-# models:                    # prices are dollars for a million tokens
-#   local: { api: openai, url: "http://127.0.0.1:8080/v1", name: qwen3, price: { input: 0, output: 0 } }
-#   large: { api: anthropic, name: MODEL, key_env: ANTHROPIC_API_KEY, price: { input: 3, output: 15 } }
-# roles: { reviewer: large, critic: large, miner: local, drafter: large }
-# budget: { month: 50 }      # dollars
+const settings = `# The lab's settings: docs/settings.md lists them. Keys stay in the environment, never in a file of the lab.
+
+# To use a model, take the # from its line. Prices are dollars for a million tokens.
+models:
+  # local: { api: openai, url: "http://127.0.0.1:8080/v1", name: qwen3, price: { input: 0, output: 0 } }
+  # large: { api: anthropic, name: MODEL, key_env: ANTHROPIC_API_KEY, price: { input: 3, output: 15 } }
+
+# budget: { month: 50 } # dollars
 `;
 
 /** Git must not change a line end in anything that is hashed, nor take locks and half-written files. */
@@ -33,12 +34,13 @@ const gitRules = {
   ],
 };
 
-/** Makes a folder a lab, with a bundled example in `protocols/`. It overwrites none of the user's files. */
-export function makeLab(folder: string, example: "starter" | "demo" | undefined): Lab {
+/** Makes a folder a lab, with bundled examples in `protocols/`. It overwrites none of the user's files. */
+export function makeLab(folder: string, examples: readonly ("starter" | "prompts" | "demo")[]): Lab {
   mkdirSync(join(folder, "protocols"), { recursive: true });
-  if (example) {
+  for (const example of examples) {
     const source = fileURLToPath(new URL(`../../examples/${example}`, import.meta.url));
-    cpSync(source, join(folder, "protocols"), { recursive: true, force: false });
+    const filter = (path: string): boolean => basename(path) !== settingsFile;
+    cpSync(source, join(folder, "protocols"), { recursive: true, force: false, filter });
   }
   for (const [name, rules] of Object.entries(gitRules)) {
     const file = join(folder, name);

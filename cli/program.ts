@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url";
 import { Command } from "commander";
 import { changeCommands } from "./usage/changes.ts";
 import { fieldCommands } from "./usage/field.ts";
@@ -9,6 +10,16 @@ import { parityCommands } from "./usage/parity.ts";
 import { resultsCommands } from "./usage/results.ts";
 import { studiesCommands } from "./usage/studies.ts";
 import { workerCommands } from "./usage/workers.ts";
+
+/** The sections of `lab --help`, each in the order of use. */
+const groups = {
+  "Your first study, in this order:": ["init", "check", "register", "run", "findings"],
+  "Look around:": ["demo", "doctor", "status", "trials", "verify", "report"],
+  "Without a lab:": ["analyze", "power"],
+  "Check or change a study:": ["parity", "review", "overrule", "amend", "halt", "deviation", "approve"],
+  "Leave it running:": ["daemon", "tick", "worker", "mine", "modes", "ideas"],
+  "Act on a result:": ["handoff", "leaks", "field"],
+};
 
 /** `usage/` has each command's name, options and help; `commands/` has what it does. */
 export function program(version: string): Command {
@@ -30,5 +41,21 @@ export function program(version: string): Command {
   handoffCommands(lab);
   fieldCommands(lab);
   workerCommands(lab);
+  arrangeHelp(lab);
   return lab;
+}
+
+function arrangeHelp(lab: Command): void {
+  const order = Object.values(groups).flat();
+  // Commander lists commands and groups as they were added.
+  (lab.commands as Command[]).sort((one, other) => order.indexOf(one.name()) - order.indexOf(other.name()));
+  for (const [heading, names] of Object.entries(groups)) {
+    for (const command of lab.commands) if (names.includes(command.name())) command.helpGroup(heading);
+  }
+  const docs = fileURLToPath(new URL("../../docs", import.meta.url));
+  lab
+    .commandsGroup("Help:")
+    .helpCommand("help [command]", "show a command's options and an example")
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
+    .addHelpText("after", `\nThe manual is in ${docs}: start with tutorial.md, or agents.md for a coding agent.`);
 }

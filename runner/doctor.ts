@@ -1,7 +1,6 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { freezeModel, unusable } from "../models/frozen.ts";
 import { Fault } from "../trials/fault.ts";
 import { diagnose } from "../trials/sandboxes/docker/diagnose.ts";
 import { hostSandbox, unenforced } from "../trials/sandboxes/host.ts";
@@ -9,6 +8,7 @@ import { selfCheck } from "../trials/sandboxes/self-check.ts";
 import { LabError, placeText } from "../workspace/errors.ts";
 import type { Lab } from "../workspace/lab.ts";
 import { readSettings } from "../workspace/settings/settings.ts";
+import { featureChecks } from "./features.ts";
 
 export interface Check {
   name: string;
@@ -29,7 +29,7 @@ export async function examine(lab: Lab | undefined): Promise<Check[]> {
       detail,
       hint,
     };
-    return [...sandbox, docker, ...labChecks(lab)];
+    return [...sandbox, docker, ...(await labChecks(lab))];
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
@@ -72,19 +72,12 @@ async function sandboxChecks(lab: Lab): Promise<Check[]> {
   ];
 }
 
-function labChecks(lab: Lab | undefined): Check[] {
+async function labChecks(lab: Lab | undefined): Promise<Check[]> {
   if (!lab)
     return [{ name: "a lab", state: "lacks", detail: "This folder is in none.", hint: "Make one with `lab init`." }];
   try {
-    const settings = readSettings(lab);
-    const models = Object.keys(settings.models).map((alias): Check => {
-      const problem = unusable(settings, freezeModel(settings, alias), {
-        underBudget: settings.budget.month !== undefined,
-      });
-      const detail = problem?.message ?? "Its settings are complete. `lab check FILE --try` calls it.";
-      return { name: `the model ${alias}`, state: problem ? "lacks" : "works", detail, hint: problem?.hint };
-    });
-    return [{ name: "the lab", state: "works", detail: `${lab} has valid settings.` }, ...models];
+    const features = await featureChecks(lab, readSettings(lab));
+    return [{ name: "the lab", state: "works", detail: `${lab} has valid settings.` }, ...features];
   } catch (error) {
     if (!(error instanceof LabError)) throw error;
     const { at, message, hint } = error.problem;

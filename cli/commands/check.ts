@@ -1,5 +1,6 @@
 import { modelsOf } from "../../protocols/measures.ts";
 import { counted, dollarsText } from "../../reports/numbers.ts";
+import { warnOfNearMiss } from "../../runner/drafts/near-miss.ts";
 import { estimateCost, type StageSize } from "../../runner/drafts/sizing.ts";
 import { type Tried, tryOut } from "../../runner/drafts/try.ts";
 import type { Vetted } from "../../runner/drafts/vet.ts";
@@ -20,6 +21,7 @@ export async function run(options: Common & { try?: boolean }, file: string): Pr
     draft.warnings.push(error.problem);
   }
   const tried = options.try ? await tryOut(vetted, tell) : undefined;
+  for (const each of tried ?? []) warnOfNearMiss(draft, protocol, each);
   // A trial that broke off, or called nothing, says little of what the others will cost.
   const measured = (tried ?? []).flatMap(({ arm, stop, calls, dollars }): [string, number][] =>
     stop === "completed" && calls > 0 ? [[arm, dollars ?? Number.NaN]] : [],

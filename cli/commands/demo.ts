@@ -13,7 +13,7 @@ import type { Result } from "../output.ts";
 import { running, turnsResult } from "../running.ts";
 
 export function run(options: Common): Promise<Result> {
-  const lab = makeLab(mkdtempSync(join(tmpdir(), "lab-demo-")), "demo");
+  const lab = makeLab(mkdtempSync(join(tmpdir(), "lab-demo-")), ["demo"]);
   return running(options, true, async (runner) => {
     const { draft, frozen } = await vet(lab, join(lab, "protocols", "stated-rules.yaml"), runner.say);
     const { id } = frozen.protocol;

@@ -17,11 +17,18 @@ export function run(options: Common, named?: string): Result {
     });
   }
   const isNew = !existsSync(join(folder, settingsFile));
-  const lab = makeLab(folder, isNew ? "starter" : undefined);
+  const lab = makeLab(folder, isNew ? ["starter", "prompts"] : []);
   const draft = "protocols/starter.yaml";
-  const steps = [`lab check ${draft}`, `lab register ${draft}`, "lab run starter", "lab findings starter"];
+  const welcome = [
+    `Made a lab in ${lab}. From that folder, a study of two commands runs as it is:`,
+    `  lab check ${draft}`,
+    `  lab register ${draft}`,
+    "  lab run starter",
+    "  lab findings starter",
+    `To compare two prompts, name a model in ${settingsFile}, and start from protocols/triage.yaml.`,
+  ];
   const text = isNew
-    ? `Made a lab in ${lab}. From that folder, its starter protocol runs as it is:\n${steps.map((step) => `  ${step}`).join("\n")}`
+    ? welcome.join("\n")
     : `${shortPath(lab)} is a lab already. Its protocol.schema.json is now up to date.`;
   return { json: { lab, created: isNew, protocol: isNew ? join(lab, draft) : null }, text };
 }

@@ -1,4 +1,4 @@
-# In a copy of this folder:  lab check triage.yaml --try && lab register triage.yaml && lab run triage
+# Two prompts, with no code. Put your own in their place, and your own cases in tickets.csv.
 id: triage
 title: Does saying what each team handles route more tickets correctly?
 hypothesis: The teams' names alone mislead the model, so a line about each gets more tickets right.
