@@ -1,0 +1,108 @@
+import { execFile } from "node:child_process";
+import { chmodSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { expect, test } from "vitest";
+import { lab, long, main, root, scratch, write } from "../lab.ts";
+import { modelServer, startModelServer } from "../model-server.ts";
+import { json } from "../study.ts";
+import { partsOf } from "./pages.ts";
+
+const tickets = readFileSync(join(root, "examples/prompts/tickets.csv"), "utf8").trim().split("\n").slice(1);
+
+/** Knows every team once the prompt says what the teams do, and otherwise guesses one. */
+function router({ prompt }) {
+  const [, team] = tickets.map((row) => row.split(",")).find(([input]) => prompt.includes(input));
+  return prompt.includes("repairs") ? team : "orders";
+}
+
+/** Does as a page says, in one shell: runs its `sh` blocks, and saves each block that starts with its file's name. */
+async function follow(page, files = {}) {
+  const { url, requests } = await modelServer(router);
+  const steps = partsOf(page).blocks.map(({ language, text }) => {
+    // Installing is left to .ci/run and .ci/tarball.
+    if (language === "sh") return text.startsWith("npm ") ? "" : text;
+    const file = /^# (\S+\.yaml)\n/.exec(text)?.[1];
+    return file ? `cat > ${file} <<'END'\n${text.replace("http://127.0.0.1:8080/v1", url)}END\n` : "";
+  });
+  const folder = scratch({ ...files, "bin/lab": `#!/bin/sh\nexec "${process.execPath}" "${main}" "$@"\n` });
+  chmodSync(join(folder, "bin/lab"), 0o755);
+  const env = {
+    PATH: `${folder}/bin:${process.env.PATH}`,
+    HOME: folder,
+    DOCKER_HOST: `unix://${folder}/no-engine.sock`,
+  };
+  const { stdout } = await promisify(execFile)("sh", ["-ec", steps.join("")], { cwd: folder, env });
+  return { stdout, requests };
+}
+
+long("a newcomer's first study (skipped without LAB_TEST_LONG)", () => {
+  const results = (pass) => `case,pass\n${[1, 2, 3, 4, 5, 6].map((n) => `${n},${pass}\n`).join("")}`;
+
+  test.each([
+    ["README.md", "hunch", { "my-lab/before.csv": results(0), "my-lab/after.csv": results(1) }],
+    ["docs/tutorial.md", "triage", {}],
+  ])("%s runs as it is written, to a verified verdict", async (page, id, files) => {
+    const { stdout, requests } = await follow(page, files);
+    expect(stdout).toContain("**Verdict: helps.**");
+    expect(stdout).toContain("28 gained and 0 lost of 42 pairs");
+    expect(stdout).toContain(`${id}: verified.`);
+    expect(stdout).not.toContain("Warning");
+    expect(requests).toHaveLength(2 + 84);
+  });
+
+  test("a tried answer that fails on its form alone gets a warning, and a wrong one does not", async () => {
+    const { url } = await modelServer(({ prompt }) => (prompt.includes("repairs") ? "Workshop." : "Orders."));
+    const folder = scratch({ "lab.yaml": `models: { local: { api: openai, url: "${url}", name: any } }` });
+    const { warnings } = await json(folder, ["check", join(root, "examples/prompts/triage.yaml"), "--try"]);
+    expect(warnings).toMatchObject([
+      { code: "near-miss", message: expect.stringContaining('"described" answered "Workshop." for "workshop"') },
+    ]);
+  });
+
+  test("the doctor names what each feature lacks, until it is there", async () => {
+    const [up, down] = [await modelServer(), await startModelServer("ok")];
+    down.close();
+    const settings = (url, more) =>
+      JSON.stringify({
+        models: { local: { api: "openai", url, name: "any" } },
+        transcripts: ["logs"],
+        drafting: { template: "template.yaml", may_change: { prompt: "Any." } },
+        require: ["critic"],
+        commit: true,
+        notify: { webhook_env: "HOOK" },
+        tracker: { command: "./file-task --new" },
+        telemetry: { files: "telemetry.csv" },
+        workers: { url: `redis://${new URL(url).host}`, password_env: "QUEUE" },
+        ...more,
+      });
+    const folder = scratch({ "lab.yaml": settings(down.url) });
+    const examined = async (env) => {
+      const { checks } = (await lab(folder, ["doctor", "--json"], env)).json;
+      const features = checks.slice(checks.findIndex(({ name }) => name === "the lab") + 1);
+      return features.map(({ name, state, detail }) => `${state} ${name}: ${detail}`);
+    };
+    const lacks = [
+      /^lacks the model local: Nothing answers/,
+      /^lacks transcripts: .*logs/,
+      /^lacks drafting: .*drafter/,
+      /^lacks drafting: .*template.yaml/,
+      /^lacks require: .*critic/,
+      /^lacks commit: .*not a git repository/,
+      /^lacks notify: HOOK/,
+      /^lacks tracker: .*file-task/,
+      /^lacks telemetry: .*telemetry.csv/,
+      /^lacks workers: QUEUE/,
+      /^lacks workers: Nothing answers/,
+    ];
+    expect(await examined()).toEqual(lacks.map((line) => expect.stringMatching(line)));
+
+    const mended = settings(up.url, { roles: { drafter: "local", critic: "local" } });
+    write(folder, { "lab.yaml": mended, "logs/a": "", "template.yaml": "", "file-task": "", "telemetry.csv": "" });
+    chmodSync(join(folder, "file-task"), 0o755);
+    await promisify(execFile)("git", ["init", folder]);
+    const env = { HOOK: up.url, QUEUE: "any", GIT_COMMITTER_NAME: "test", GIT_COMMITTER_EMAIL: "test@example.com" };
+    expect(await examined(env)).toEqual(Array(9).fill(expect.stringMatching(/^works/)));
+    expect(up.requests).toEqual([]);
+  });
+});
