@@ -10,7 +10,7 @@ export interface Change {
 }
 
 /** A subject as the things that count as one change each: a variable, a file, a limit, or another key. */
-function thingsOf(subject: Subject): Map<string, unknown> {
+export function thingsOf(subject: Subject): Map<string, unknown> {
   const each = (key: string, map: object): [string, unknown][] =>
     Object.entries(map).map(([name, value]) => [`${key}.${name}`, value]);
   const { image } = subject;

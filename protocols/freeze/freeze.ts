@@ -24,7 +24,7 @@ import { checkLeaks } from "./leaks.ts";
 import { freezeOutcomes } from "./outcomes.ts";
 import { checkFresh, freezeStages, type ReadStage } from "./stages.ts";
 import { freezeTests } from "./tests.ts";
-import { checkWaiver, freezeWith } from "./with.ts";
+import { checkWaiver, freezeWith, shortens } from "./with.ts";
 import { freezeWorkspace } from "./workspaces.ts";
 
 export interface Frozen {
@@ -61,11 +61,15 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
     if (image) image.pinned = await pins.image(image, freezer.contents);
   }
 
+  // Only here is shortening a removal by itself: any other protocol keeps the hash that it has always had.
+  const isConfirmed = stages.some(({ stage }) => stage.role === "confirmation");
   const arms = compareArms(draft, subjects, Object.values(workspaces)).map((arm) => {
     const own = value.arms?.[arm.name]?.active;
     const keys = arm.against === null ? undefined : (own ?? value.active);
     const at = own ? [...armPath(arm.name), "active"] : ["active"];
-    return { ...arm, active: keys && freezeTests(keys, at, freezer, settings) };
+    const base = subjects.get(arm.against ?? arm.name) ?? arm.subject;
+    const removal = arm.removal || (isConfirmed && shortens(freezer, base, arm));
+    return { ...arm, removal, active: keys && freezeTests(keys, at, freezer, settings) };
   });
   for (const [index, read] of stages.entries()) {
     read.stage.with = freezeWith(freezer, settings, read, arms);

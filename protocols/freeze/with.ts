@@ -1,7 +1,7 @@
 import type { Settings } from "../../workspace/settings/settings.ts";
 import { type Arm, baseline, type Stage, type Subject } from "../protocol.ts";
 import { checkSubject } from "./arms.ts";
-import { changesBetween } from "./changes.ts";
+import { changesBetween, thingsOf } from "./changes.ts";
 import type { Freezer } from "./files.ts";
 import type { ReadStage } from "./stages.ts";
 import { layOver } from "./subject.ts";
@@ -50,6 +50,20 @@ export function freezeWith(
     );
   }
   return { changes: [...changes].sort(), subjects };
+}
+
+/** Whether an arm only takes words out of a file, a prompt, a command or a variable, and so is a removal too. */
+export function shortens({ contents }: Freezer, base: Subject, { subject, changes }: Arm): boolean {
+  const wordsOf = (thing: unknown): string[] => {
+    const content = contents.get(Object(thing).digest) ?? [thing].flat().filter((part) => typeof part === "string");
+    return String(content).match(/[\p{L}\p{N}]+(?:[-./][\p{L}\p{N}]+)*/gu) ?? [];
+  };
+  const [before, after] = [thingsOf(base), thingsOf(subject)];
+  return changes.some((change) => {
+    const [was, is] = [wordsOf(before.get(change)), wordsOf(after.get(change))];
+    const kept = was.reduce((count, word) => count + Number(word === is[count]), 0);
+    return kept === is.length && kept < was.length;
+  });
 }
 
 /** Cases that every arm passes can't show what a removal costs, so a confirmation can't waive them for one. */

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { long } from "../lab.ts";
 import { modelServer } from "../model-server.ts";
 import { prompts, settings } from "../models/studies.ts";
+import { frozenIn } from "../protocols/drafts.ts";
 import { finished, json, labWith, numbered, protocol } from "../study.ts";
 
 const confirm = (id, more = {}) => ({ id, role: "confirmation", cases: "few.csv", with: { model: id }, ...more });
@@ -69,4 +70,23 @@ long("confirmation", () => {
     const { error } = await json(folder, ["register", "study.yaml"], 2);
     expect(error).toMatchObject({ code, message: expect.stringContaining(words) });
   });
+});
+
+test.each([
+  [{ files: { "notes.md": "short.md" } }, true],
+  [{ files: { "notes.md": "reworded.md" } }, false],
+  [{ run: "sh agent.sh" }, true],
+  [{ env: { MODEL: "" } }, true],
+  [{ env: { MODEL: "gpt-4" } }, false],
+  [{ limits: { seconds: 30 } }, false],
+])("with a confirmation, whether %j is a removal: %s", async (arm, removal) => {
+  const baseline = { run: "sh agent.sh --careful", files: ["notes.md"], env: { MODEL: "gpt-4-mini" } };
+  const stages = [{ cases: "cases.csv" }, confirm("big", { with: { env: { M: "big" } } })];
+  const notes = {
+    "notes.md": "Be brief, and test.\nAsk first.\n",
+    "short.md": "Be brief.\n",
+    "reworded.md": "Be short.\n",
+  };
+  const folder = labWith(protocol("", { baseline, arms: { new: arm }, stages }), { ...few, ...notes });
+  expect((await frozenIn(folder, "study.yaml")).protocol.arms[1].removal).toBe(removal);
 });
