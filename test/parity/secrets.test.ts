@@ -21,6 +21,8 @@ test.each([
   ["serve --token SECRET --port 80", "hunter2"],
   ["serve --db-password='SECRET'", "two words"],
   ["mysql -h db -pSECRET app", "hunter2"],
+  ["docker login -u me -p SECRET registry.test", "hunter2"],
+  ["My password is SECRET, and a token is required.", "hunter2"],
   ["PGPASSWORD=SECRET psql", "hunter2"],
   ["Server=db;Password=SECRET;", "hunter2"],
   ['{"clientSecret": "SECRET", "max_tokens": 4096}', "hunter2"],
