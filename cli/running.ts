@@ -75,6 +75,7 @@ export function tickResult(tick: Tick, options: RunOptions): Result {
     ...chores.map(choreText),
     ...(stall ? [`Stalled since ${stall.since}. ${stall.message}`] : []),
   ];
-  const statuses = chores.map((errand) => ("status" in errand ? errand.status : 0));
+  const statuses = chores.map((errand): number => ("status" in errand ? errand.status : 0));
+  if (options.signal.aborted) statuses.push(statusAfter(options.signal.reason));
   return { json: tick, text: lines.join("\n"), status: Math.max(turns.status ?? 0, ...statuses) };
 }
