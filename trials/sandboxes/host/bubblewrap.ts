@@ -10,6 +10,7 @@ import { hostRoute, type Network, privateNetwork } from "./network.ts";
 import { findOnPath } from "./path.ts";
 import type { Programs } from "./programs.ts";
 import type { Scratch } from "./scratch.ts";
+import { Spares } from "./spares.ts";
 import { hostView, type Layer, mountSource, mountView, type PrivateFolders } from "./view.ts";
 
 const inside: Folders = { work: "/trial/work", home: user.home, tmp: "/tmp" };
@@ -55,8 +56,10 @@ export async function bubblewrap(scratch: Scratch, programs: Programs, hidden: P
     ];
   };
 
+  const spares = Spares.under(scratch.root);
   const withFlags = (flags: readonly string[]): Isolation => ({
     kind: "bubblewrap",
+    spares,
     usesHostPorts: (spec) => spec.network,
     async enclose(spec: ContainerSpec, folders: Folders): Promise<Enclosure> {
       const layers = layersFor(spec);

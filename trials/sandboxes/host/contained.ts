@@ -57,10 +57,8 @@ export function runContained(
     checkRunner + limit + script,
     "sh",
   ];
-  // `printf` is built into the shell, so secrets and host paths are on no command line.
-  const text =
-    `printf '%s\\000' ${options.map(quote).join(" ")} | ` +
-    `${command.map(quote).join(" ")} 3>&1 4<&0 5>&1 ${redirections}`;
+  // The options hold secrets and host paths.
+  const text = launcher.feed(options, `${command.map(quote).join(" ")} 3>&1 5>&1 ${redirections}`);
 
   const unwatch =
     memory === undefined

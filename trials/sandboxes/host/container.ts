@@ -4,6 +4,7 @@ import type { Command, Container, ContainerSpec, Daemon, Ending, Placed, Sandbox
 import { asFault, isFull } from "./faults.ts";
 import { lay, reclaim } from "./folders.ts";
 import type { Scratch } from "./scratch.ts";
+import type { Spares } from "./spares.ts";
 import { type Launch, type Running, supervise } from "./supervise.ts";
 
 /** A container's folders on the host. */
@@ -22,6 +23,8 @@ export interface Enclosure {
 /** What differs between bubblewrap and a plain process. */
 export interface Isolation {
   kind: "bubblewrap" | "process";
+  /** Only where no process can outlive its container, or reach another's folders. */
+  spares?: Spares;
   usesHostPorts(spec: ContainerSpec): boolean;
   enclose(spec: ContainerSpec, folders: Folders): Promise<Enclosure>;
 }
@@ -70,13 +73,16 @@ export async function openContainer(
   spec: ContainerSpec,
   onClosed?: () => void,
 ): Promise<Container> {
-  const root = scratch.name();
+  const spare = isolation.spares?.take();
+  const root = spare ?? scratch.name();
   const folders: Folders = { work: `${root}/work`, home: `${root}/home`, tmp: `${root}/tmp` };
   let enclosure: Enclosure;
+  let keep: (() => boolean) | undefined;
   try {
-    for (const folder of [root, ...Object.values(folders)]) mkdirSync(folder);
+    if (!spare) for (const folder of [root, ...Object.values(folders)]) mkdirSync(folder);
     await lay(folders.work, spec.files);
     await lay(folders.home, spec.home);
+    keep = isolation.spares?.watch(root, folders);
     enclosure = await isolation.enclose(spec, folders);
   } catch (error) {
     await scratch.discard(root);
@@ -107,14 +113,18 @@ export async function openContainer(
     repair();
     used = true;
     const started = supervise(scratch, enclosure.launch, command, aborts);
-    track(started.then(({ ended }) => ended));
+    // A command that was stopped, or whose sandbox failed, may still be dying.
+    const doubt = (): void => {
+      keep = undefined;
+    };
+    track(started.then(({ ended }) => ended).then(({ stop }) => stop === "exit" || doubt(), doubt));
     return started;
   };
   const close = async (): Promise<void> => {
     for (const abort of aborts) abort();
     await Promise.all(busy);
     await enclosure.close();
-    await scratch.discard(root);
+    if (!keep?.()) await scratch.discard(root);
     onClosed?.();
   };
 

@@ -14,6 +14,7 @@ export function quote(text: string): string {
 const signals = "HUP INT QUIT TERM USR1 USR2 ALRM";
 /** Descriptor 3 ends when the runner does, however it dies, and then so does the launcher's whole process group. */
 const prologue = `(trap '' ${signals}; read -r _ <&3; kill -s KILL 0) >/dev/null & exec 3<&-; trap : ${signals}`;
+const smallestPipe = 4096;
 
 /**
  * A small shell, in a session of its own, that starts one command after another.
@@ -54,7 +55,7 @@ export class Launcher {
     try {
       const paths = [`${folder}/stdout`, `${folder}/stderr`];
       started.child.stdin?.write(`${prologue}\n`);
-      await launcher.makeFifos(paths);
+      await launcher.makeFifos([...paths, `${folder}/words`]);
       for (const path of paths) launcher.#pipes.push(new Pipe(path));
       return launcher;
     } catch (error) {
@@ -82,6 +83,17 @@ export class Launcher {
     if (!this.#alive) throw new Fault("sandbox-failed", "The shell that starts commands has ended.");
     for (const [index, pipe] of this.#pipes.entries()) pipe.read = readers[index];
     return this.#pipes.map((pipe, index) => `${index + 1}>${quote(pipe.path)}`).join(" ");
+  }
+
+  /**
+   * Shell text that runs `command` with these words on descriptor 4, each ended by a NUL. `printf` is built into the
+   * shell, so they are on no command line. If they fit in a pipe, they need no process of their own to write them.
+   */
+  feed(words: readonly string[], command: string): string {
+    const print = `printf '%s\\000' ${words.map(quote).join(" ")}`;
+    if (Buffer.byteLength(print) > smallestPipe) return `${print} | 4<&0 ${command}`;
+    const fifo = quote(`${this.folder}/words`);
+    return `{ ${print} >&6; exec 6>&-; ${command}; } 6<>${fifo} 4<${fifo}`;
   }
 
   /** Runs shell text, which is on no command line and in no file. There is no status if the launcher died. */
