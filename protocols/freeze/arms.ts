@@ -68,7 +68,8 @@ export function checkSubject(draft: Draft, name: string, subject: Subject, base:
       refuse("prompt", "no-model", "A prompt needs one model.", "Add `model: ALIAS`, with an alias from lab.yaml.");
     }
     if (!labelsIn(prompt).includes("input")) {
-      refuse("prompt", "no-input", "This prompt has no {{input}}, so every case would be the same.", "Add {{input}}.");
+      const hint = "Add {{input}}. A prompt is the text itself, not the name of a file.";
+      refuse("prompt", "no-input", "This prompt has no {{input}}, so every case would be the same.", hint);
     }
     const given = draft.value.arms?.[name] ?? (name === baseline ? draft.value.baseline : {});
     const idle = Object.entries(given).find(([key, value]) => value !== null && commandKeys.includes(key))?.[0];
