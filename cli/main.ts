@@ -4,6 +4,7 @@ import { CommanderError } from "commander";
 import { InputError, type LabError, labErrorOf } from "../workspace/errors.ts";
 import { problemText, tell } from "./output.ts";
 import { program } from "./program.ts";
+import { tuneV8 } from "./tune.ts";
 
 function expected(error: unknown): LabError {
   if (!(error instanceof CommanderError)) return labErrorOf(error);
@@ -11,6 +12,7 @@ function expected(error: unknown): LabError {
   return new InputError({ code: "usage", message, hint: "Add --help to see the usage and an example." });
 }
 
+tuneV8();
 // A reader such as `head` may leave early; a run must outlive it.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 

@@ -4,7 +4,8 @@ import { expect, test } from "vitest";
 import { checkParity } from "../../parity/compare.ts";
 import { settings } from "../../parity/facts.ts";
 import { loadParity } from "../../parity/frozen.ts";
-import { parityLimitations, parityLines } from "../../reports/parity.ts";
+import { parityLimitations } from "../../reports/differences.ts";
+import { parityLines } from "../../reports/parity.ts";
 import { scratch, write } from "../lab.ts";
 
 const facts = {

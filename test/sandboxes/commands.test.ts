@@ -7,7 +7,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { endingOf } from "../../trials/sandboxes/ending.ts";
 import { hostSandbox, unenforced } from "../../trials/sandboxes/host.ts";
 import { selfCheck } from "../../trials/sandboxes/self-check.ts";
-import { scratch } from "../lab.ts";
+import { contained, scratch } from "../lab.ts";
 import { empty, exec, kinds, lines, opener, processesWith, sharedOpener, withEnv } from "./host.ts";
 
 test("128 plus a fatal signal's number is that signal, and any other status is an exit", () => {
@@ -50,6 +50,33 @@ test("the self-check finds that a plain process is not contained", async () => {
   expect(failed).toEqual(["mounts can't be changed", "the host's files are out of sight", "there is no network"]);
 });
 
+contained("nothing that a trial does to its folders reaches the next, which may be given the same ones", async () => {
+  const open = await opener("bubblewrap");
+  const source = join(scratch({ a: "frozen" }), "a");
+  const trial = async (path, script) => {
+    const container = await open({ files: [{ path, source, executable: false }], home: [{ path, link: "x" }] });
+    return lines(container, script).finally(() => container.close());
+  };
+  const look = 'ls -A . ~ /tmp; cat b; find . ~ /tmp -maxdepth 0 -mtime -1 -printf " %m"; echo';
+  const fresh = await trial("b", look);
+  expect(fresh.at(-1)).toMatch(/^frozen( 7\d\d){3}$/);
+  const acts = [
+    "true",
+    "echo >b",
+    "touch ~/c",
+    "touch /tmp/c",
+    "chmod 500 .",
+    "chmod 711 /tmp",
+    "touch -d 2001-01-01 ~",
+  ];
+  for (const act of acts) {
+    await trial(act === "true" ? "a" : "b", act);
+    expect(await trial("b", look), act).toEqual(fresh);
+  }
+  await trial("folder/a", "true");
+  expect(await trial("b", look)).toEqual(fresh);
+});
+
 describe.each(kinds)("%s", (kind) => {
   const open = sharedOpener(kind);
 
@@ -76,7 +103,7 @@ describe.each(kinds)("%s", (kind) => {
         const { stdout, stderr } = await exec(container, script, { env: { VALUE: value }, stdin: Buffer.from(value) });
         expect([String(stdout), String(stderr)]).toEqual([value, value]);
       }),
-      { seed: 1, numRuns: 15 },
+      { seed: 1, numRuns: 15, examples: [["more than a pipe holds ".repeat(4000)]] },
     );
     for (const env of [{ A: "x\0--bind" }, { "A;B": "x" }, { A: "x".repeat(140_000) }]) {
       await expect(exec(container, "true", { env })).rejects.toMatchObject({ code: "sandbox-failed" });

@@ -1,4 +1,5 @@
-import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
+import { createRequire } from "node:module";
+import type { ErrorObject, ValidateFunction } from "ajv";
 import { closest, distance } from "fastest-levenshtein";
 import { InputError, type Problem } from "../errors.ts";
 import type { Schema } from "./schema.ts";
@@ -31,6 +32,8 @@ export function validate<T>(yaml: Yaml, schema: Schema<T>): T {
 const checks = new Map<string, ValidateFunction>();
 
 function compiled(schema: Schema): ValidateFunction {
+  // Loaded on first use: a lab with no settings needs none of its 60 files.
+  const { Ajv }: typeof import("ajv") = createRequire(import.meta.url)("ajv");
   const key = JSON.stringify(schema);
   const check =
     checks.get(key) ??

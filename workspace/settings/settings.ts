@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { InputError, type Place } from "../errors.ts";
 import { type Admitted, fields } from "../input/schema.ts";
 import { lineAt, readText } from "../input/text.ts";
@@ -39,7 +40,8 @@ export function readSettings(lab: Lab): Settings {
   const value = isMap(yaml.value)
     ? Object.fromEntries(Object.entries(yaml.value).filter(([, entry]) => entry !== null))
     : yaml.value;
-  const { models = {}, roles = {}, budget = {}, ...rest } = validate({ ...yaml, value }, schema);
+  const written: Written = isDeepStrictEqual(value ?? {}, {}) ? {} : validate({ ...yaml, value }, schema);
+  const { models = {}, roles = {}, budget = {}, ...rest } = written;
   for (const [alias, { url }] of Object.entries(models)) {
     if (url !== undefined) checkUrl(url, yaml.locate(["models", alias, "url"]));
   }
