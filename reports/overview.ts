@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { readEnds } from "../archive/read.ts";
 import { type Pulse, pulseOf } from "../archive/ticks.ts";
-import { type Status, statuses } from "../studies/status.ts";
+import { checkedStatuses, type Status } from "../studies/status.ts";
 import { LabError } from "../workspace/errors.ts";
 import type { Lab } from "../workspace/lab.ts";
 import type { Funnel } from "./funnel.ts";
@@ -23,7 +23,7 @@ export interface Overview extends Omit<Pulse, "stuck"> {
 /** Where a lab stands. It loads no code for the parts that this lab does not use. */
 export async function overviewOf(lab: Lab, now: Date): Promise<Overview> {
   const has = (...paths: string[]): boolean => paths.some((path) => existsSync(join(lab, path)));
-  const studies = await statuses(lab);
+  const studies = await checkedStatuses(lab);
   const read = readEnds(lab);
   const unread = studies
     .flatMap(({ study, verdict, since }) =>

@@ -1,7 +1,9 @@
 import { LabError, type Problem } from "../workspace/errors.ts";
-import { type Lab, studyIds } from "../workspace/lab.ts";
+import { type Lab, studyIds, studyPath } from "../workspace/lab.ts";
+import { backwards } from "../workspace/storage/log.ts";
 import { endingOf } from "./ending.ts";
 import type { Pause } from "./events.ts";
+import { type Anchor, anchors, cutShort } from "./journal.ts";
 
 export interface Status {
   study: string;
@@ -23,6 +25,29 @@ export function statuses(lab: Lab): Promise<Status[]> {
   return Promise.all(studyIds(lab).map((id) => statusOf(lab, id)));
 }
 
+/** The same, but a record that has lost an end which the journal shows is damaged, and has no verdict. */
+export async function checkedStatuses(lab: Lab): Promise<Status[]> {
+  const journal = readableAnchors(lab);
+  return (await statuses(lab)).map((status) => {
+    const { study, state } = status;
+    const end = journal.get(study)?.findLast(({ verdict }) => verdict);
+    if (!end || state === "damaged") return status;
+    const record = studyPath(lab, study, "record");
+    for (const { hash } of backwards(record)) if (hash === end.head) return status;
+    return { study, state: "damaged", verdict: null, since: null, dollars: null, problem: cutShort(record, end) };
+  });
+}
+
+/** A damaged journal must not hide the studies. Every command that opens one tells of it. */
+function readableAnchors(lab: Lab): Map<string, Anchor[]> {
+  try {
+    return anchors(lab);
+  } catch (error) {
+    if (error instanceof LabError) return new Map();
+    throw error;
+  }
+}
+
 /** Reads only the tail of a record that has ended, and then loads none of the code that folds one. */
 export async function statusOf(lab: Lab, id: string): Promise<Status> {
   try {
@@ -39,7 +64,7 @@ export async function statusOf(lab: Lab, id: string): Promise<Status> {
 async function foldedStatus(lab: Lab, id: string): Promise<Status> {
   const [{ Study }, { coursesOf, plannedTrials }] = await Promise.all([import("./study.ts"), import("./schedule.ts")]);
   const study = new Study(lab, id);
-  const { end, paused, stages, spent, lastAt } = study.state;
+  const { end, paused, versions, spent, lastAt } = study.state;
   const common = { study: study.id, dollars: spent.dollars, verdict: null, since: lastAt };
   if (end) return { ...common, state: "ended", verdict: end.verdict, since: end.at };
   const course = coursesOf(study).at(-1);
@@ -50,7 +75,8 @@ async function foldedStatus(lab: Lab, id: string): Promise<Status> {
       planned: plannedTrials(study.protocol, course.stage, course.judged),
     },
   };
-  if (!paused) return { ...common, ...progress, state: stages.size > 0 ? "under-way" : "registered" };
+  const hasStarted = [...versions.values()].some(({ stages }) => stages.size > 0);
+  if (!paused) return { ...common, ...progress, state: hasStarted ? "under-way" : "registered" };
   const { at, ...pause } = paused;
   return { ...common, ...progress, state: "paused", since: at, pause };
 }

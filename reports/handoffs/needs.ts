@@ -18,7 +18,7 @@ export function lacksOf(facts: Facts, { arms, stages }: Findings, arm: string): 
     ...(!hasParity && { parity: "the trials were not checked for parity with production" }),
     ...(!arms.find((each) => each.arm === arm)?.replicated && {
       replication: passed("replication")
-        ? "the replication stage did not ask the test's question again"
+        ? "the replication stage had other rules than the test, or cases that were run before an amendment"
         : "the result was not replicated on fresh cases",
     }),
     ...(!passed("confirmation") && { confirmation: "the result was not confirmed on a production model" }),
