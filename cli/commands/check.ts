@@ -65,7 +65,7 @@ async function warnOfBudgets({ lab, draft, frozen, settings }: Vetted, cost: num
     draft.warn(["budget"], "over-budget", `The estimated cost, ${dollarsText(cost)}, is over ${budget}.`, hint);
   const [study, month] = [frozen.protocol.budget, settings.budget.month];
   if (study !== undefined && cost > study) {
-    const hint = "It is frozen with the study, which could then never finish. Raise it, or use fewer cases.";
+    const hint = "The study would pause until `lab amend` raises it. Raise it now, or use fewer cases.";
     warn(`the study's budget of ${dollarsText(study)}`, hint);
   }
   if (month === undefined) return;

@@ -7,7 +7,7 @@ baseline:
   model: local # from lab.yaml
   prompt: |
     Which team should get this ticket to a bicycle shop: workshop, orders or accounts?
-    Answer with the one word.
+    Answer with the one word, in lower case.
 
     Ticket: {{input}}
 
@@ -18,7 +18,7 @@ arms:
       workshop: repairs, servicing, fitting and anything broken, even if it is new.
       orders: stock, delivery, and returns of unused goods.
       accounts: charges, invoices, refunds that are owed, and signing in.
-      Answer with the one word.
+      Answer with the one word, in lower case.
 
       Ticket: {{input}}
 
