@@ -34,16 +34,13 @@ export async function overviewOf(lab: Lab, now: Date): Promise<Overview> {
   const outbound = has("handoffs", "archive/notices.jsonl") ? await import("./handoffs/waiting.ts") : undefined;
   const running = studies.flatMap(({ state, since }) => (state === "under-way" && since ? [since] : []));
   const { stuck, ...pulse } = pulseOf(lab, now, running.sort().at(-1));
-  const waiting = [...(outbound?.waitingOutbound(lab) ?? []), ...(loop?.waitingDrafts(lab) ?? [])];
-  const isSaid = (step: string, message: string): boolean =>
-    pulse.stall?.message.includes(`"${step}"`) || waiting.some(({ what }) => what.includes(message));
-  // A study's trouble is in its own status.
+  // A study's trouble and a notice's have lines of their own.
   const failing = Object.entries(stuck)
-    .filter(([step, { message }]) => !step.startsWith("study ") && !isSaid(step, message))
+    .filter(([step]) => !/^(study |notify$)/.test(step) && !pulse.stall?.message.includes(`"${step}"`))
     .map(([step, { since, message }]) => ({ what: `The step "${step}" is failing. ${message}`, since }));
   return {
     unread,
-    waiting: [...failing, ...waiting],
+    waiting: [...failing, ...(outbound?.waitingOutbound(lab) ?? []), ...(loop?.waitingDrafts(lab) ?? [])],
     studies,
     funnel: loop?.funnelOf(lab) ?? null,
     month_dollars: has("spending") ? new (await import("../models/ledger.ts")).Ledger(lab).spent() : null,

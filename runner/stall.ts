@@ -1,6 +1,7 @@
 import type { Handover, Stall } from "../archive/ticks.ts";
 import { whyIdle } from "../reports/funnel.ts";
 import type { Status } from "../studies/status.ts";
+import { type Problem, placeText } from "../workspace/errors.ts";
 import type { Moment } from "./chores/chore.ts";
 import type { Turn } from "./due.ts";
 import { queueNotice } from "./notices/queue.ts";
@@ -46,7 +47,7 @@ export function handOver(ticked: Ticked): Handover {
 function stuckSteps({ studies, chores, due, before }: Ticked, now: string): Handover["stuck"] {
   const troubles = new Map([
     ...studies.map((turn) => [`study ${turn.study}`, troubleOf(turn)] as const),
-    ...chores.map((errand) => [errand.chore, "problem" in errand ? errand.problem.message : undefined] as const),
+    ...chores.map((errand) => [errand.chore, "problem" in errand ? placed(errand.problem) : undefined] as const),
   ]);
   const waiting = due.map(({ study }) => `study ${study}`).filter((step) => !troubles.has(step));
   const stuck = Object.fromEntries(Object.entries(before?.stuck ?? {}).filter(([step]) => waiting.includes(step)));
@@ -54,6 +55,10 @@ function stuckSteps({ studies, chores, due, before }: Ticked, now: string): Hand
     if (message !== undefined) stuck[step] = { since: before?.stuck[step]?.since ?? now, message };
   }
   return stuck;
+}
+
+function placed({ at, message }: Problem): string {
+  return at ? `${placeText(at)}: ${message}` : message;
 }
 
 function troubleOf(turn: Turn): string | undefined {

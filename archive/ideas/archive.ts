@@ -102,6 +102,7 @@ export class Archive {
         this.growing = this.growing.filter((mode) => mode !== event.mode);
         this.grown.set(event.topic, [...(this.grown.get(event.topic) ?? []), event.usable]);
         if (!event.usable) this.#misses.push(event.at);
+        else if (event.topic.startsWith("grow:")) this.#misses = [];
         break;
       case "followed":
         this.followed.set(event.study, event.verdict);
@@ -132,7 +133,7 @@ export class Archive {
     const idea = this.get(id);
     const isMiss = step.type === "sent-back" && !["drafted", "passed"].includes(idea.history.at(-1)?.type ?? "");
     if (isMiss) this.#misses.push(step.at);
-    if (step.type === "drafted" || (step.type === "added" && step.source === "drafter")) this.#misses = [];
+    if (step.type === "drafted") this.#misses = [];
     idea.history.push(step);
     const state = stateAfter[step.type];
     if (!state) return;

@@ -28,12 +28,7 @@ function reasonToMine({ lab, settings, now }: Moment, files: readonly Transcript
 /** A named folder that is gone fails every tick, so that it is noticed. The others are still mined. */
 function requireFolders(folders: readonly string[], skipped: readonly Problem[]): void {
   const lost = skipped.find(({ code, at }) => code === "unreadable-file" && folders.includes(at?.file ?? ""));
-  if (!lost) return;
-  throw new InputError({
-    ...lost,
-    at: undefined,
-    message: `No transcripts can be read at ${lost.at?.file}. ${lost.message}`,
-  });
+  if (lost) throw new InputError(lost);
 }
 
 export const mine: Chore = {

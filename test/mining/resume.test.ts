@@ -141,7 +141,7 @@ test("secrets are masked, even one that lies across the end of an excerpt", asyn
 test("the tick mines nightly, or once enough is new, and never twice for the same", async () => {
   const folder = miningLab({});
   const moment = (days) => ({ lab: folder, settings, now: new Date(Date.now() + days * day), signal, say() {} });
-  expect(() => chore.due(moment(0))).toThrow(/No transcripts can be read at .*logs/);
+  expect(() => chore.due(moment(0))).toThrow("no such file or folder");
 
   mkdirSync(join(folder, "logs"));
   expect(chore.due(moment(0))).toBeUndefined();

@@ -40,7 +40,7 @@ test("an old stall hides no new one, and the status shows a failing step before 
     studies: [{ study: "s", state: "paused", pause: problem }],
     chores: [
       { chore: "mine", problem },
-      { chore: "grow", problem: { message: "It has no key." } },
+      { chore: "grow", problem: { at: { file: "lab.yaml", line: 3 }, message: "It has no key." } },
     ],
     due: [{ study: "s" }],
     before: { stuck, busy: ago(90) },
@@ -54,7 +54,7 @@ test("an old stall hides no new one, and the status shows a failing step before 
   logOf(folder, new Date()).append(() => [{ type: "ticked", ...handover }]);
   expect((await overviewOf(folder, new Date())).waiting.map(({ what }) => what)).toEqual([
     'The step "mine" is failing. It is down.',
-    'The step "grow" is failing. It has no key.',
+    'The step "grow" is failing. lab.yaml:3: It has no key.',
   ]);
 });
 
