@@ -19,7 +19,9 @@ export function does<Options>(command: Command, example: string, load: () => Pro
     const result = await (await load()).run(options, ...(command.processedArgs as never[]));
     const shown = (): string => (result.isData && !process.stdout.isTTY ? result.text : printable(result.text));
     const text = options.json ? JSON.stringify(result.json, null, 2) : shown();
-    if (text) process.stdout.write(text.endsWith("\n") ? text : `${text}\n`);
+    process.stdout.write(text);
+    // Joining the two would copy a large result once more.
+    if (text && !text.endsWith("\n")) process.stdout.write("\n");
     process.exitCode = result.status ?? 0;
   });
 }
