@@ -1,7 +1,8 @@
 import { clopperPearson } from "../../stats/binomial.ts";
-import { type Lift, stratifiedLift } from "../../stats/lift.ts";
+import type { Lift } from "../../stats/lift.ts";
 import type { Feature } from "../field/catalogue.ts";
 import type { Conversation, Firing } from "../field/conversation.ts";
+import { liftsOf, stretches, type Unit } from "./lifts.ts";
 
 /** With exact two-sided 95% bounds. */
 export interface Rate {
@@ -29,6 +30,8 @@ export interface Figures extends Rates {
   interactive: Rates;
   headless: Rates;
   lift?: Lift;
+  /** The feature that it mostly fires with, if any, and its lift once that one is held alike too. */
+  companion?: { feature: string; lift?: Lift };
   /** Firings in conversations that were already going badly; null where that is not recorded. */
   in_trouble: Rate | null;
   confounded: boolean;
@@ -40,28 +43,19 @@ export interface Figures extends Rates {
   } | null;
 }
 
-/** A conversation, with what every feature's figures need of it worked out once. */
-interface Unit {
-  conversation: Conversation;
-  mode?: string;
-  /** Shared by conversations that are alike in all that is known before any feature fires. */
-  kind: string;
-  /** Of the outcome, signed so that more is better. */
-  value?: number;
-  /** Of the feature in hand. */
-  firing?: Firing;
-}
-
 export function allFigures(
   conversations: readonly Conversation[],
   features: readonly Feature[],
   outcome: Outcome | undefined,
 ): Figures[] {
+  const stretchOf = stretches(conversations);
   const units = conversations.map((conversation): Unit => {
-    const { labels, trouble, length, measures } = conversation;
-    const kind = JSON.stringify([labels.category?.toLowerCase(), labels.mode, trouble === "from-start", length]);
+    const { labels, trouble, length, measures, span } = conversation;
+    const { category, mode, model, grader } = labels;
+    const when = span && stretchOf(span.first);
+    const kind = JSON.stringify([category?.toLowerCase(), mode, model, grader, trouble === "from-start", length, when]);
     const value = outcome && measures.get(outcome.measure);
-    return { conversation, mode: labels.mode, kind, value: value && outcome?.better === "lower" ? -value : value };
+    return { conversation, mode, kind, value: value && outcome?.better === "lower" ? -value : value };
   });
   const firedIn = new Map(features.map(({ name }) => [name, new Map<Unit, Firing>()]));
   for (const unit of units) for (const [name, firing] of unit.conversation.fired) firedIn.get(name)?.set(unit, firing);
@@ -90,7 +84,7 @@ function figuresOf(feature: Feature, since: readonly Unit[]): Figures {
     ...rates,
     interactive: ratesOf(since.filter(({ mode }) => mode === "interactive")),
     headless: ratesOf(since.filter(({ mode }) => mode === "headless")),
-    lift: liftOf(since),
+    ...liftsOf(feature.name, since),
     in_trouble: inTrouble,
     confounded:
       inTrouble !== null &&
@@ -107,16 +101,6 @@ function rateOf(units: readonly Unit[], holds: (unit: Unit) => unknown): Rate {
 function ratesOf(units: readonly Unit[]): Rates {
   const recorded = units.filter(({ firing }) => firing?.followed !== undefined);
   return { fired: rateOf(units, ({ firing }) => firing), followed: rateOf(recorded, ({ firing }) => firing?.followed) };
-}
-
-function liftOf(units: readonly Unit[]): Lift | undefined {
-  const strata = new Map<string, { exposed: number[]; others: number[] }>();
-  for (const { kind, value, firing } of units) {
-    if (value === undefined) continue;
-    if (!strata.has(kind)) strata.set(kind, { exposed: [], others: [] });
-    strata.get(kind)?.[firing ? "exposed" : "others"].push(value);
-  }
-  return stratifiedLift([...strata.values()]);
 }
 
 function keywordsOf({ name, added }: Feature, since: readonly Unit[], fired: Rate): Figures["keywords"] {

@@ -25,6 +25,7 @@ const verdictFor = {
   "not-followed": "useless",
   "lift-ruled-out": "useless",
   "fires-in-trouble": "confounded",
+  "fires-with-another": "unsettled",
   "small-sample": "unsettled",
   "wide-bounds": "unsettled",
   "no-lift": "unsettled",
@@ -33,12 +34,14 @@ const verdictFor = {
 
 export type Reason = keyof typeof verdictFor;
 
-export interface Judged extends Omit<Figures, "lift"> {
+export interface Judged extends Omit<Figures, "lift" | "companion"> {
   verdict: FeatureVerdict;
   reason: Reason;
   /** Positive is better. The bounds hold for all features at once. */
   lift: (Bounds & { estimate: number; with: number; without: number }) | null;
   small: boolean;
+  /** The feature that it mostly fires with. */
+  fires_with: string | null;
   /** Of the follow rate, from a uniform prior. */
   posterior: { alpha: number; beta: number };
 }
@@ -82,20 +85,24 @@ export function judgeFeatures(
     all.map(({ followed: { count, of } }) => (count < of ? betaCdf(1 - leastFollowed, of - count, count + 1) : 1)),
   ).map((q) => q < alpha / 2);
 
-  const judged = all.map((figures, index): Judged => {
+  const judged = all.map(({ companion, ...figures }, index): Judged => {
     const { lift, followed, fired, keywords, confounded } = figures;
     const bounds = lift && liftBounds(lift, share, isRate);
     const small = (lift ? Math.min(lift.exposed, lift.others) : fired.count) < smallSample;
     const firm = small ? undefined : bounds;
+    const own = companion ? companion.lift && liftBounds(companion.lift, share, isRate) : bounds;
+    const [isAbove, isBelow] = [firm && firm.lower > 0, firm && firm.upper < 0];
+    const isOwn = own && (isAbove ? own.lower > 0 : own.upper < 0);
     const reasons: [Reason, unknown][] = [
       ["should-have-fired", keywords?.status === "should-have-fired"],
       ["never-fired", fired.count === 0],
-      ["lift-above-zero", firm && firm.lower > 0],
-      ["lift-below-zero", firm && firm.upper < 0 && !confounded && figures.in_trouble?.of === fired.count],
+      ["lift-above-zero", isAbove && isOwn],
+      ["lift-below-zero", isBelow && isOwn && !confounded && figures.in_trouble?.of === fired.count],
       ["not-followed", ignored[index]],
       ["fires-on-everything", keywords?.status === "fires-on-everything"],
       ["fires-in-trouble", confounded],
-      ["lift-below-zero-unchecked", firm && firm.upper < 0],
+      ["fires-with-another", (isAbove || isBelow) && !isOwn],
+      ["lift-below-zero-unchecked", isBelow],
       ["lift-ruled-out", firm && ruledOut[index]],
       ["small-sample", small],
       ["no-lift", !lift],
@@ -107,6 +114,7 @@ export function judgeFeatures(
       reason,
       lift: lift && bounds ? { estimate: lift.lift, ...bounds, with: lift.exposed, without: lift.others } : null,
       small,
+      fires_with: companion?.feature ?? null,
       posterior: { alpha: followed.count + 1, beta: followed.of - followed.count + 1 },
     };
   });

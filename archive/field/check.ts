@@ -1,5 +1,6 @@
 import type { FieldPlan } from "../../protocols/draft/field.ts";
 import type { Scale } from "../../protocols/rule.ts";
+import type { Label } from "./conversation.ts";
 
 export type FieldVerdict = "held" | "did-not-hold" | "too-early";
 
@@ -53,6 +54,8 @@ export interface Look {
   effect: number;
   lower: number;
   upper: number;
+  /** For each label whose mix moved, the effect among conversations that share it; null if too few do. */
+  alike: { label: Label; verdict: FieldVerdict; found: { effect: number; lower: number; upper: number } | null }[];
   flags: Flag[];
   /** What the data don't record, so that no flag could be raised about it. */
   unchecked: string[];

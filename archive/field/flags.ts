@@ -20,8 +20,10 @@ function moved(counts: Shares, before: Period, after: Period, least: number): Sh
 }
 
 /** The value of a label whose share moved most, in words. */
-function shiftOf(label: Label, before: Period, after: Period, least: number): string | undefined {
-  const [earlier, later] = [new Map(before.mixes[label]), new Map(after.mixes[label])];
+export function shiftOf(label: Label, before: Period, after: Period, least: number): string | undefined {
+  const countsOf = ({ mixes }: Period): Map<string, number> =>
+    new Map(mixes[label].map(([value, count]) => [value, count]));
+  const [earlier, later] = [countsOf(before), countsOf(after)];
   const size = ({ before, after }: Shares): number => Math.abs(after - before);
   const [most] = [...new Set([...later.keys(), ...earlier.keys()])]
     .flatMap((value) => {

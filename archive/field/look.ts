@@ -1,9 +1,10 @@
 import type { FieldPlan } from "../../protocols/draft/field.ts";
 import type { Bounds } from "../../stats/binomial.ts";
 import { type Estimate, groupedMean, meanDifference, rateDifference } from "../../stats/two-samples.ts";
+import { changeAmongAlike } from "./alike.ts";
 import type { FieldVerdict, Look, Obstacle, Projection, Side } from "./check.ts";
 import { labels } from "./conversation.ts";
-import { flagsOf } from "./flags.ts";
+import { flagsOf, shiftOf } from "./flags.ts";
 import { type Period, rangeText, type Summary, summaryIn } from "./period.ts";
 
 export interface Blocked {
@@ -13,6 +14,8 @@ export interface Blocked {
 
 /** Conversations in a period, and days that they fall on, under which no look is spent. */
 const fewest = { conversations: 30, days: 3 };
+
+const traffic = ["category", "mode", "source"] as const;
 
 const meanOf = ({ sum, size }: Summary): number => sum / size;
 
@@ -61,7 +64,15 @@ function changeBounds(before: Summary, after: Summary, alpha: number, factor = 1
 /** Rounding must not decide a tie, such as 0.3 − 0.2 against 0.1. */
 const slack = 1e-12;
 
-function verdictOf({ rule, size }: FieldPlan, effect: number, { lower, upper }: Bounds): FieldVerdict {
+type Effect = Bounds & { effect: number };
+
+function effectOf({ better }: FieldPlan, { change, lower, upper }: Bounds & { change: number }): Effect {
+  return better === "higher"
+    ? { effect: change, lower, upper }
+    : { effect: 0 - change, lower: 0 - upper, upper: 0 - lower };
+}
+
+function verdictOf({ rule, size }: FieldPlan, { effect, lower, upper }: Effect): FieldVerdict {
   if (rule === "helps" ? lower > 0 && effect >= size * (1 - slack) : lower >= -size) return "held";
   return upper < (rule === "helps" ? size : -size) ? "did-not-hold" : "too-early";
 }
@@ -97,11 +108,16 @@ export function takeLook(plan: FieldPlan, number: number, before: Period, after:
     const detail = `"${measure}" is a rate, which can't move by the registered ${plan.size}: 0.05 stands for 5 points.`;
     return { reason: "unreadable", detail };
   }
-  const { lower, upper } = changeBounds(first, second, plan.alpha / plan.looks.length);
-  const { effect, ...bounds } =
-    plan.better === "higher"
-      ? { effect: change, lower, upper }
-      : { effect: 0 - change, lower: 0 - upper, upper: 0 - lower };
+  const alpha = plan.alpha / plan.looks.length;
+  const overall = effectOf(plan, { change, ...changeBounds(first, second, alpha) });
+  const alike = traffic
+    .filter((label) => shiftOf(label, before, after, 0.05))
+    .map((label) => {
+      const within = changeAmongAlike(label, { before, after }, measure, { alpha, fewest: fewest.conversations });
+      const found = within ? effectOf(plan, within) : null;
+      return { label, verdict: found ? verdictOf(plan, found) : "too-early", found };
+    });
+  const verdict = verdictOf(plan, overall);
   const side = ({ from, to }: Period, summary: Summary): Side => ({
     from: new Date(from).toISOString(),
     to: new Date(to).toISOString(),
@@ -110,12 +126,13 @@ export function takeLook(plan: FieldPlan, number: number, before: Period, after:
   });
   return {
     number,
-    verdict: verdictOf(plan, effect, bounds),
+    // An answer is final, so it must not be one that a shift in traffic gave.
+    verdict: alike.every((each) => each.verdict === verdict) ? verdict : "too-early",
     scale: isRate ? "binary" : "numeric",
     before: side(before, first),
     after: side(after, second),
-    effect,
-    ...bounds,
+    ...overall,
+    alike,
     flags: flagsOf(before, after, measure),
     unchecked: labels.filter((label) => before.mixes[label].length + after.mixes[label].length === 0),
     projections: plan.projections.map((projected) => projectionOf(projected, before, after)),

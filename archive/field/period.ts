@@ -1,11 +1,15 @@
 import type { Count } from "../../stats/two-samples.ts";
+import { digestOf, hexOf } from "../../workspace/storage/digest.ts";
 import { type Conversation, type Label, labels } from "./conversation.ts";
 
 export const day = 86_400_000;
 
-export interface Summary extends Count {
+export interface Spread extends Count {
   /** Of the differences from the mean. */
   squares: number;
+}
+
+export interface Summary extends Spread {
   isRate: boolean;
   /** Each day that has a value. */
   days: Count[];
@@ -17,8 +21,8 @@ export interface Period {
   to: number;
   conversations: number;
   measures: [string, Summary][];
-  /** The commonest values of each label, with their counts. */
-  mixes: Record<Label, [string, number][]>;
+  /** The commonest values of each label, each with its count and its part of the first measure. */
+  mixes: Record<Label, [string, number, Spread][]>;
   /** Conversations that began before the release and went on after it. */
   across: number;
   /** The longest stretch in which the first measure has no value, if it is too long for chance. */
@@ -39,6 +43,9 @@ export function periodOf(
     const isIn = span && span.first >= from && (days < 0 ? span.last : span.first) < to;
     return isIn ? [{ ...each, span }] : [];
   });
+  // Users' ids often look like secrets, and must not all become one.
+  const nameOf = (value: string): string =>
+    mask(value) === value ? value : `${mask(value)} ${hexOf(digestOf(value)).slice(0, 6)}`;
   const summary = (name: string): Summary => {
     const byDay = new Map<number, Count>();
     const values: number[] = [];
@@ -50,24 +57,24 @@ export function periodOf(
       const { sum = 0, size = 0 } = byDay.get(index) ?? {};
       byDay.set(index, { sum: sum + value, size: size + 1 });
     }
-    const sum = values.reduce((total, value) => total + value, 0);
     return {
-      sum,
-      size: values.length,
-      squares: values.reduce((total, value) => total + (value - sum / values.length) ** 2, 0),
+      ...spreadOf(values),
       isRate: values.every((value) => value === 0 || value === 1),
       days: [...byDay.values()],
     };
   };
-  const mix = (label: Label): [string, number][] => {
-    const counts = new Map<string, number>();
-    for (const { [label]: value } of within.map((each) => each.labels)) {
-      if (value !== undefined) counts.set(value, (counts.get(value) ?? 0) + 1);
+  const mix = (label: Label): Period["mixes"][Label] => {
+    const groups = new Map<string, (number | undefined)[]>();
+    for (const each of within) {
+      const value = each.labels[label];
+      if (value === undefined) continue;
+      if (!groups.has(value)) groups.set(value, []);
+      groups.get(value)?.push(each.measures.get(measures[0] ?? ""));
     }
-    return [...counts]
-      .sort(([a, x], [b, y]) => y - x || (a < b ? -1 : 1))
+    return [...groups]
+      .sort(([a, x], [b, y]) => y.length - x.length || (a < b ? -1 : 1))
       .slice(0, 50)
-      .map(([value, count]) => [mask(value), count]);
+      .map(([value, all]) => [nameOf(value), all.length, spreadOf(all.filter((each) => each !== undefined))]);
   };
   const starts = within.filter((each) => each.measures.has(measures[0] ?? "")).map(({ span }) => span.first);
   return {
@@ -79,6 +86,11 @@ export function periodOf(
     across: all.filter(({ span }) => span && span.first < release && span.last >= release).length,
     silence: silenceIn(starts, from, to),
   };
+}
+
+function spreadOf(values: readonly number[]): Spread {
+  const [sum, size] = [values.reduce((total, value) => total + value, 0), values.length];
+  return { sum, size, squares: values.reduce((total, value) => total + (value - sum / size) ** 2, 0) };
 }
 
 export function summaryIn(period: Period, measure: string): Summary {

@@ -118,7 +118,7 @@ function keepFirst(errors: Map<string, InputError>, name: string, error: InputEr
 }
 
 function tablesIn(path: string): string[] {
-  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
+  if (!statSync(path).isDirectory()) return [path];
   const names = readdirSync(path, { recursive: true, encoding: "utf8" });
   const tables = names.filter((name) => /\.(csv|tsv|jsonl?|ndjson|ya?ml)$/i.test(name) && !/(^|\/)[.~]/.test(name));
   return tables.sort().map((name) => join(path, name));

@@ -15,7 +15,10 @@ function liftText({ lift }: Judged, { outcome }: Audit): string {
 }
 
 /** The evidence for a feature's verdict. */
-export function reasonText({ reason, fired, followed, in_trouble, keywords }: Judged, { outcome }: Audit): string {
+export function reasonText(
+  { reason, fired, followed, in_trouble, keywords, fires_with }: Judged,
+  { outcome }: Audit,
+): string {
   const worse = "conversations in which it fired went worse than like ones";
   return {
     "lift-above-zero": "conversations in which it fired went better than like ones",
@@ -26,6 +29,7 @@ export function reasonText({ reason, fired, followed, in_trouble, keywords }: Ju
     "not-followed": `it was followed in ${followed.count} of ${followed.of} conversations, which rules out ${percent(leastFollowed)}`,
     "lift-ruled-out": `a lift of ${sizeText(outcome?.min_lift ?? 0, outcome?.scale ?? "binary")} is ruled out`,
     "fires-in-trouble": `${percent(in_trouble?.rate ?? null)} of its firings came when things were already going badly`,
+    "fires-with-another": `it mostly fires with "${fires_with}", and the lift may be that one's`,
     "small-sample": `under ${smallSample} conversations to compare`,
     "wide-bounds": "more conversations are needed",
     "no-lift": "there is nothing to compare it with",

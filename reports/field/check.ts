@@ -4,16 +4,30 @@ import { projectedText } from "./plan.ts";
 
 const minute = (time: string): string => `${time.slice(0, 16).replace("T", " ")} UTC`;
 
-function figures({ plan }: FieldCheck, { before, after, scale, effect, lower, upper }: Look): string {
+function changeText({ plan }: FieldCheck, { scale }: Look, found: Pick<Look, "effect" | "lower" | "upper">): string {
+  const { effect, lower, upper } = found;
   const [change, least, most] = plan.better === "higher" ? [effect, lower, upper] : [0 - effect, 0 - upper, 0 - lower];
+  return `${effectText(change, scale)} (bounds ${effectText(least, scale)} to ${effectText(most, scale)})`;
+}
+
+function figures(check: FieldCheck, look: Look): string {
+  const { before, after, scale } = look;
+  const alike = look.alike.map(({ label, found }) => {
+    const within = found
+      ? `within the same ${label} it is ${changeText(check, look, found)}`
+      : `too few conversations share a ${label} across the release to allow for that`;
+    return ` Traffic shifted, and ${within}.`;
+  });
   return (
-    `"${plan.measure}" was ${meanText(before.mean, scale)} in ${counted(before.conversations, "conversation")} ` +
+    `"${check.plan.measure}" was ${meanText(before.mean, scale)} in ${counted(before.conversations, "conversation")} ` +
     `before the release and ${meanText(after.mean, scale)} in ${after.conversations} after it: ` +
-    `${effectText(change, scale)} (bounds ${effectText(least, scale)} to ${effectText(most, scale)}).`
+    `${changeText(check, look, look)}.${alike.join("")}`
   );
 }
 
-function reading({ plan }: FieldCheck, { verdict, scale }: Look): string {
+function reading({ plan }: FieldCheck, { verdict, scale, alike }: Look): string {
+  if (verdict === "too-early" && alike.some((each) => each.verdict !== verdict))
+    return "These figures don't give one answer, so none is given.";
   const size = sizeText(plan.size, scale);
   if (plan.rule === "no-harm") {
     const found = { held: "is ruled out", "did-not-hold": "is shown", "too-early": "is neither shown nor ruled out" };

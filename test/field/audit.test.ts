@@ -52,6 +52,30 @@ test("a feature is harmful only where trouble was recorded, and came after it", 
   expect(audited({ "t.csv": withTrouble((place) => place < 6) }).f.verdict).toBe("confounded");
 });
 
+test("a feature is not credited with a good month, a skilled user or the feature that it fires with", () => {
+  const rows = daily(0, 40, (date, place) => {
+    const isSkilled = place >= 16;
+    const fired = {
+      early: date < 20 && place % 2 === 0,
+      late: date >= 20 && place % 2 === 0,
+      personal: isSkilled && date % 2 === 0,
+      good: place < 8,
+      rider: place < 6,
+    };
+    return {
+      user: isSkilled ? "ada" : `u${date}.${place}`,
+      feature: Object.keys(fired)
+        .filter((name) => fired[name])
+        .join(";"),
+      success: isSkilled || fired.good || date >= 20,
+    };
+  });
+  const { early, late, personal, good, rider } = audited({ "t.csv": csv(rows) });
+  for (const { lift } of [early, late, personal]) expect(Math.abs(lift.estimate)).toBeLessThan(0.01);
+  expect(good.verdict).toBe("helpful");
+  expect(rider).toMatchObject({ verdict: "unsettled", reason: "fires-with-another", fires_with: "good" });
+});
+
 test("in transcripts: markers, trouble before a firing, and what became of keywords since they were added", () => {
   const features = csv(
     [

@@ -72,6 +72,32 @@ test("one bad day before the release is not an improvement after it", () => {
   expect(verdict).toBe("too-early");
 });
 
+test("a shift in traffic can't give a verdict, nor stop one that holds within each kind", () => {
+  // Bugs go badly 3 times in 4 and questions 1 in 4, before the release and after it.
+  const mixed = (date, place) => {
+    const isBug = place < (date < 0 ? 16 : 4);
+    return { category: isBug ? "bug" : "question", bad: place % 4 < (isBug ? 3 : 1) };
+  };
+  const unmoved = { verdict: "too-early", alike: [{ label: "category", found: { effect: 0 } }] };
+  expect(look(daily(-7, 7, mixed))).toMatchObject({ ...unmoved, effect: expect.closeTo(0.3) });
+  expect(look(daily(-7, 7, mixed), { better: "higher" })).toMatchObject(unmoved);
+
+  const withBot = (date, place) =>
+    date >= 0 && place >= 10 ? { user: "bot", bad: false } : { user: `u${date}.${place}`, bad: place % 2 === 0 };
+  expect(look(daily(-7, 7, withBot))).toMatchObject({
+    verdict: "too-early",
+    effect: 0.25,
+    alike: [{ label: "source" }],
+  });
+
+  const better = (date, place) => ({ ...mixed(date, place), ...(date >= 0 && { bad: place < 1 }) });
+  // Weights of 112 × 28 / 140 on each of 0.5 and 0.25.
+  expect(look(daily(-7, 7, better))).toMatchObject({
+    verdict: "held",
+    alike: [{ found: { effect: expect.closeTo(0.375) } }],
+  });
+});
+
 test("what else changed is flagged, and projections are compared with what happened", () => {
   const rows = daily(-7, 7, (date, place) => ({
     ...falls(date, place),
