@@ -23,6 +23,7 @@ export interface Flag {
     | "unmeasured"
     | "quiet-spell"
     | "straddling"
+    | "trend"
     | "vanished"
     | "other-release"
     | "registered-late";

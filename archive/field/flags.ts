@@ -1,7 +1,8 @@
+import { studentCritical } from "../../stats/student.ts";
 import { rateDifference } from "../../stats/two-samples.ts";
 import type { Flag } from "./check.ts";
 import type { Label } from "./conversation.ts";
-import { day, type Period, rangeText, summaryIn } from "./period.ts";
+import { day, type Period, rangeText, type Summary, summaryIn } from "./period.ts";
 
 const percent = (share: number): string => `${Math.round(share * 100)}%`;
 
@@ -47,6 +48,21 @@ function oneSource(period: Period, side: string): string | undefined {
   return `${percent(count / period.conversations)} of conversations ${side} the release came from "${source}".`;
 }
 
+/** Whether the days' means slope within the periods, beyond chance, by enough to make half of the change between them. */
+function hasTrend(first: Summary, second: Summary, daysApart: number): boolean {
+  const points = [first, second].flatMap(({ days, sum, size }) => {
+    const middle = days.reduce((total, each) => total + each.at * each.size, 0) / size;
+    return days.map((each) => ({ x: each.at - middle, y: each.sum / each.size - sum / size, weight: each.size }));
+  });
+  const total = (of: (x: number, y: number) => number): number =>
+    points.reduce((sum, { x, y, weight }) => sum + weight * of(x, y), 0);
+  const [spread, degrees] = [total((x) => x ** 2), points.length - 3];
+  const slope = total((x, y) => x * y) / spread;
+  const error = Math.sqrt(total((x, y) => (y - slope * x) ** 2) / degrees / spread);
+  const change = second.sum / second.size - first.sum / first.size;
+  return Math.abs(slope) > studentCritical(0.025, degrees) * error && (slope * daysApart) / change > 0.5;
+}
+
 /** What else differs between the periods, and might be behind the difference. */
 export function flagsOf(before: Period, after: Period, measure: string): Flag[] {
   const [first, second] = [summaryIn(before, measure), summaryIn(after, measure)];
@@ -72,6 +88,11 @@ export function flagsOf(before: Period, after: Period, measure: string): Flag[] 
       "straddling",
       after.across > after.conversations / 10 &&
         `${after.across} conversations run across the release, and are left out.`,
+    ],
+    [
+      "trend",
+      hasTrend(first, second, (after.to - before.from) / day / 2) &&
+        "It drifts that way within the periods too, so it may have got there without the release.",
     ],
     ["vanished", hasVanished && "It is 0 in every conversation since the release. Check that it is still recorded."],
   ];

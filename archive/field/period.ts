@@ -11,8 +11,8 @@ export interface Spread extends Count {
 
 export interface Summary extends Spread {
   isRate: boolean;
-  /** Each day that has a value. */
-  days: Count[];
+  /** Each day that has a value, numbered from the period's start. */
+  days: (Count & { at: number })[];
 }
 
 /** All that a check needs of one period. It is stored, since production may delete its old transcripts. */
@@ -60,7 +60,7 @@ export function periodOf(
     return {
       ...spreadOf(values),
       isRate: values.every((value) => value === 0 || value === 1),
-      days: [...byDay.values()],
+      days: [...byDay].map(([at, count]) => ({ at, ...count })),
     };
   };
   const mix = (label: Label): Period["mixes"][Label] => {

@@ -1,3 +1,4 @@
+import { fieldChecks } from "../../archive/field/checks.ts";
 import { withheldNow } from "../../archive/handoffs/considered.ts";
 import { unfiled } from "../../archive/handoffs/filing.ts";
 import { handoffs } from "../../archive/handoffs/handoffs.ts";
@@ -11,9 +12,17 @@ export async function run(options: Common): Promise<Result> {
   const lab = findLab(options.lab);
   await catchUp(lab);
   const [tasks, withheld] = [handoffs(lab), withheldNow(lab)];
+  const inField = new Map(fieldChecks(lab).map(({ handoff, verdict }) => [handoff, verdict]));
   const rows = tasks.map(({ id, status, since, verdict, waived, title }) => {
     const waivers = waived.length > 0 ? ` (waived: ${waived.join(", ")})` : "";
-    return [id, status, since.slice(0, 10), `${status === "withdrawn" ? "was " : ""}${verdict}${waivers}`, title];
+    const field = inField.has(id) ? ` (${inField.get(id)})` : "";
+    return [
+      id,
+      `${status}${field}`,
+      since.slice(0, 10),
+      `${status === "withdrawn" ? "was " : ""}${verdict}${waivers}`,
+      title,
+    ];
   });
   const { tracker } = readSettings(lab);
   const warnings = tasks.flatMap((task) => {
@@ -29,7 +38,11 @@ export async function run(options: Common): Promise<Result> {
     ...withheld.map((each) => `${each.study}: ${problemText({ ...each, at: undefined })}`),
   ];
   return {
-    json: { handoffs: tasks.map(({ history: _, ...task }) => task), withheld, warnings },
+    json: {
+      handoffs: tasks.map(({ history: _, ...task }) => ({ ...task, field: inField.get(task.id) ?? null })),
+      withheld,
+      warnings,
+    },
     text: blocks.join("\n\n"),
   };
 }

@@ -1,4 +1,6 @@
+import { fieldChecks } from "../../archive/field/checks.ts";
 import { type HandoffEvent, handoffOf, taskOf, withdrawalOf } from "../../archive/handoffs/handoffs.ts";
+import { checkLines } from "../../reports/field/check.ts";
 import { bullets, plain } from "../../reports/markdown.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Logged } from "../../workspace/storage/log.ts";
@@ -25,11 +27,13 @@ export async function run(options: Common, id: string): Promise<Result> {
   const history = handoff.history
     .filter(({ type }, at, all) => type !== "filing-failed" || all[at + 1]?.type !== type)
     .map((event) => [`${event.at}, ${event.by}: ${event.type}`, detailOf(event)].filter(Boolean).join(": "));
+  const check = fieldChecks(lab).find((each) => each.handoff === id) ?? null;
   const blocks = [
     warning && !withdrawal && `> **Warning.** ${plain(warning)}`,
     task.trimEnd(),
     `## Status: ${handoff.status}`,
     bullets(history),
+    check && `## Field check\n\n${bullets(checkLines(check))}`,
   ];
-  return { json: { ...handoff, text: task, warning }, text: blocks.filter(Boolean).join("\n\n") };
+  return { json: { ...handoff, text: task, warning, check }, text: blocks.filter(Boolean).join("\n\n") };
 }

@@ -58,7 +58,7 @@ long("a shipped result", () => {
     const [held] = (await run(60, ["field"])).checks;
     expect(held).toMatchObject({ verdict: "held", final: true, next: null });
     expect(held.look).toMatchObject({ number: 2, after: { conversations: 560 }, projections: [{ result: "above" }] });
-    expect(told(folder)).toMatch(/too-early.*held: "lost" was 50.0% in 560 conversations before the release/s);
+    expect(told(folder)).toMatch(/too-early.*held \(flagged: trend\): "lost" was 50.0% in 560 conversations/s);
   });
 
   test("with no data tells someone; from transcripts since deleted, it does not hold and becomes a failure", async () => {
@@ -90,6 +90,7 @@ long("a shipped result", () => {
       { measure: "prompt_tokens", result: "consistent" },
     ]);
     await run(52, ["field"]);
+    expect((await run(52, ["handoff", "list"])).handoffs).toMatchObject([{ status: "shipped", field: "did-not-hold" }]);
     expect(readFileSync(join(folder, "archive/failures.jsonl"), "utf8").match(/"kind":"did-not-hold"/g)).toHaveLength(
       1,
     );

@@ -72,6 +72,11 @@ test("one bad day before the release is not an improvement after it", () => {
   expect(verdict).toBe("too-early");
 });
 
+test("a steady drift is flagged, and a step at the release is not", () => {
+  expect(look(daily(-7, 7, (date, place) => ({ bad: place < 10 - date }))).flags).toMatchObject([{ code: "trend" }]);
+  expect(look(daily(-7, 7, (date, place) => ({ bad: place < (date < 0 ? 12 : 4) + (date % 2) }))).flags).toEqual([]);
+});
+
 test("a shift in traffic can't give a verdict, nor stop one that holds within each kind", () => {
   // Bugs go badly 3 times in 4 and questions 1 in 4, before the release and after it.
   const mixed = (date, place) => {
