@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { readFindings } from "../../dist/index.js";
@@ -49,6 +49,7 @@ export function forge(folder, change) {
     });
     writeFileSync(join(folder, file), lines.join(""));
   };
+  rmSync(join(folder, "studies/s/findings.md"), { force: true });
   rechain("studies/s/record.jsonl", change);
   rechain("journal.jsonl", (all) =>
     all.filter(({ head }) => renamed.has(head)).map((anchor) => ({ ...anchor, head: renamed.get(anchor.head) })),
