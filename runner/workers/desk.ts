@@ -10,8 +10,8 @@ import type { Owed, Piece, ToRunner } from "./requests.ts";
 const pieceBytes = 2 ** 20;
 
 /** Answers the workers' requests: for this study's frozen files, and for leave to call a model. */
-export function deskFor({ study, recorder }: Shift, settings: Settings): Answer {
-  const account = openAccount(study.lab, study.protocol, settings, study.state.spent.dollars, (spend) =>
+export function deskFor({ study, recorder, budget }: Shift, settings: Settings): Answer {
+  const account = openAccount(study.lab, { ...study.protocol, budget }, settings, study.state.spent.dollars, (spend) =>
     recorder.add({ type: "spent", ...spend }),
   );
   /** Each worker's last call that was charged. */
