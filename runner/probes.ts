@@ -5,8 +5,18 @@ import type { Parity } from "../parity/frozen.ts";
 import { Masker } from "../parity/secrets/masker.ts";
 import { sealed } from "../parity/secrets/sealed.ts";
 import { commandsOf } from "../protocols/measures.ts";
-import { type Arm, armIn, armNamed, baseline, type Limits, type Protocol, type Stage } from "../protocols/protocol.ts";
+import {
+  type Arm,
+  armIn,
+  armNamed,
+  baseline,
+  candidates,
+  type Limits,
+  type Protocol,
+  type Stage,
+} from "../protocols/protocol.ts";
 import type { Conditions } from "../studies/events.ts";
+import { coursesOf, type Facts, survivors } from "../studies/schedule.ts";
 import type { Apparatus } from "../trials/apparatus.ts";
 import { excerpt, succeeded } from "../trials/command.ts";
 import { readGuards } from "../trials/regime/guards.ts";
@@ -20,9 +30,22 @@ import { withGateway } from "../trials/subject.ts";
 import { maskText } from "../workspace/secrets.ts";
 import { amendIt, goOn, Paused } from "./pause.ts";
 
+/** The arms that the first undecided stage judges. */
+export function armsLeft(study: Facts): string[] {
+  return survivors(
+    study.protocol,
+    coursesOf(study).filter(({ state }) => state.decision),
+  );
+}
+
 /** The conditions that this apparatus gives a stage, if they are what the protocol asks for. */
-export async function readConditions(apparatus: Apparatus, protocol: Protocol, stage: Stage): Promise<Conditions> {
-  const parity = await readParity(apparatus, protocol, stage);
+export async function readConditions(
+  apparatus: Apparatus,
+  protocol: Protocol,
+  stage: Stage,
+  judged?: readonly string[],
+): Promise<Conditions> {
+  const parity = await readParity(apparatus, protocol, stage, judged);
   if (parity && !parity.ok) {
     const { parityLines } = await import("../reports/parity.ts");
     const hint = `If this machine is at fault, mend it; ${goOn}. The allow-list is frozen: to change it, ${amendIt}.`;
@@ -103,18 +126,20 @@ async function hostPrograms(protocol: Protocol, arms: Arm[]): Promise<Regime> {
 }
 
 /**
- * Reads production's facts inside each arm's sandbox, and compares them with the frozen fixture. A stage's `with` is
- * left out, since it departs from production on purpose.
+ * Reads production's facts inside each arm's sandbox, and compares them with the frozen fixture. An arm that has
+ * stopped can't hold up the others. A stage's `with` departs from production on purpose, so what it moves is only stated.
  */
 export async function readParity(
   apparatus: Apparatus,
   protocol: Protocol,
   stage: Stage,
+  judged: readonly string[] = candidates(protocol),
 ): Promise<ParityReport | undefined> {
   if (!protocol.parity) return undefined;
-  const [{ observe }, { checkParity }, { nameRoles, variablesFor }] = await Promise.all([
+  const [{ observe }, { checkParity }, { differing, factIn }, { nameRoles, variablesFor }] = await Promise.all([
     import("../parity/observe.ts"),
     import("../parity/compare.ts"),
+    import("../parity/facts.ts"),
     import("../trials/gateway/roles.ts"),
   ]);
   const parity: Parity = JSON.parse(
@@ -131,9 +156,18 @@ export async function readParity(
 
   const base = await factsOf(armNamed(protocol, baseline));
   const arms: Parameters<typeof checkParity>[2] = {};
-  for (const arm of protocol.arms) {
+  const isNeeded = ({ name }: Arm): boolean =>
+    judged.includes(name) || protocol.arms.some((other) => other.against === name && isNeeded(other));
+  for (const arm of protocol.arms.filter(isNeeded)) {
     if (arm.against !== null)
       arms[arm.name] = { facts: await factsOf(arm), against: arm.against, changes: arm.changes };
   }
-  return JSON.parse(maskText(JSON.stringify(checkParity(parity, base, arms)), apparatus.secrets));
+  const report = checkParity(parity, base, arms);
+  const changed = stage.with ? await factsOf(armIn(protocol, stage, baseline)) : base;
+  const departs = differing(parity.facts, changed);
+  for (const fact of differing(base, changed).filter((each) => departs.includes(each))) {
+    const reason = `Stage "${stage.id}" changes it in every arm, by its \`with\`.`;
+    report.allowed.push({ fact, production: factIn(parity.facts, fact), lab: factIn(changed, fact), reason });
+  }
+  return JSON.parse(maskText(JSON.stringify(report), apparatus.secrets));
 }

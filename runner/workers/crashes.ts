@@ -33,13 +33,13 @@ export async function crashesStand(errands: Errands, plan: Plan, hand: Hand, rep
 /** A trial of the arm that has completed. The blocks in flight may yet bring one; if none does, it crashes everywhere. */
 function completedSlot({ roster, course, signal }: Errands, plan: Plan, arm: string): Promise<Slot | null> {
   roster.wake();
-  return roster.find(course.stage, signal, (fit, isAll) => {
+  return roster.find(course.stage, signal, (fit, pending) => {
     // Where an arm's runs all crashed so far, they are kept in `openings`, and there is nothing to search.
     const mayHaveOne = course.state.openings.get(arm) === null;
     const isCompleted = (slot?: Slot): boolean =>
       slot !== undefined && trialAt(course, slot, arm)?.run?.stop === "completed";
     const slot = mayHaveOne ? plan.blocks.find(({ slots }) => isCompleted(slots[0]))?.slots[0] : undefined;
-    return slot ?? (isAll && fit.every(({ busy, held }) => busy === held) ? null : undefined);
+    return slot ?? (pending === 0 && fit.every(({ busy, held }) => busy === held) ? null : undefined);
   });
 }
 

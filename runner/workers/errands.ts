@@ -6,9 +6,10 @@ import { recordBreak } from "../steps/check-regime.ts";
 import type { Order } from "../steps/order.ts";
 import { noteAnswer } from "../steps/sink.ts";
 import { flawIn } from "./check-report.ts";
+import { differenceFrom } from "./majority.ts";
 import { Unanswered } from "./peer.ts";
 import { decoded, type Errand, type Report, type ToWorker } from "./requests.ts";
-import { absence, differenceFrom, type Hand, type Roster } from "./roster.ts";
+import { absence, type Hand, type Roster } from "./roster.ts";
 
 const mostSetbacks = 3;
 

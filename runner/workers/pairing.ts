@@ -25,8 +25,11 @@ export function homeOf(plan: Plan, open: readonly Job[]): string | undefined {
   return [...faults, ...runs].find((worker) => worker !== undefined);
 }
 
-/** The open jobs of a block, and before them those that ran elsewhere. A judge alone may be asked anywhere. */
-export function ordersOn(worker: string, plan: Plan, open: readonly Job[], regime: string): Order[] {
+/**
+ * The open jobs of a block, and before them those that ran elsewhere. A judge alone may be asked anywhere. The runner's
+ * own machine is the worker with no name.
+ */
+export function ordersOn(worker: string | undefined, plan: Plan, open: readonly Job[], regime: string): Order[] {
   const orders = open.map((job) => orderFor(plan.course, job, regime));
   if (orders.every(({ without }) => without === "subject")) return orders;
   // They go first, so that a block that is cut short is left open, and is never finished on two workers.

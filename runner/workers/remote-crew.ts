@@ -7,6 +7,8 @@ import { Fault } from "../../trials/fault.ts";
 import type { Regime } from "../../trials/regime/regime.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
 import type { WorkerSettings } from "../../workspace/settings/workers.ts";
+import { equip } from "../equipment.ts";
+import { readRegime } from "../probes.ts";
 import type { Shift } from "../shift.ts";
 import { hasUnchecked } from "../steps/check-regime.ts";
 import type { Crew, Round } from "../steps/crew.ts";
@@ -16,9 +18,13 @@ import type { TrialEvent } from "../steps/sink.ts";
 import { crashesStand } from "./crashes.ts";
 import { Errands } from "./errands.ts";
 import { beatsASecond } from "./line.ts";
+import { differenceFrom, largestGroups } from "./majority.ts";
 import { homeOf, ordersOn } from "./pairing.ts";
 import type { ToWorker } from "./requests.ts";
-import { absence, differenceFrom, type Hand, Roster } from "./roster.ts";
+import { absence, type Hand, Roster } from "./roster.ts";
+
+/** How long a stage waits for workers that are fetching its files or image, and could change its regime. */
+const readyBeats = 120 * beatsASecond;
 
 const isFault = (event: TrialEvent): event is TrialEvent & { type: "trial-faulted" } => event.type === "trial-faulted";
 
@@ -34,25 +40,30 @@ export class RemoteCrew implements Crew {
     this.#local = local;
   }
 
-  /** Those of the most workers, so that one odd machine can't shut out the rest. The runner's own don't matter. */
+  /** Those of the most workers, so that one odd machine can't shut out the rest. The runner's own only settle a tie. */
   async conditions(stage: Stage): Promise<Conditions> {
     const { line } = this.#roster;
     let first: number | undefined;
-    const chosen = await this.#roster.find(stage, this.#shift.signal, (fit, isAll) => {
+    const tied = await this.#roster.find(stage, this.#shift.signal, (fit, pending) => {
       first ??= line.beats;
-      // Every worker has been heard within a beat or two. One that is slow to get ready is not waited for long.
-      if (line.beats < 2 || (!isAll && line.beats - first < 10 * beatsASecond)) return undefined;
       const offers = fit.flatMap(({ conditions }) => conditions ?? []);
-      const rank = (offer: Conditions): number =>
-        offers.filter((other) => !differenceFrom(offer, other)).length + (offer.sandbox === "process" ? 0 : 0.5);
-      return offers.toSorted((a, b) => rank(b) - rank(a))[0];
+      // Even a busy worker has been heard by then.
+      if (line.beats < 2 * beatsASecond) return undefined;
+      return largestGroups(offers, line.beats - first < readyBeats ? pending : 0);
     });
+    const regimeHere = tied.length > 1 ? await ownRegime(this.#shift, stage).catch(() => undefined) : undefined;
+    const chosen = tied.find((each) => regimeHere && !differenceFrom(each, { ...each, regime: regimeHere })) ?? tied[0];
+    if (!chosen) throw new Error("no worker offered conditions");
     if (chosen.sandbox === "process")
       this.#shift.sayOnce("sandbox", "Trials run as plain processes, with no isolation.");
     // A witness holds for one machine only.
     const regime = Object.entries(chosen.regime).map(([fact, { value }]) => [fact, { value }]);
     const { sandbox, unenforced, platform, parity } = chosen;
     return { stage: stage.id, sandbox, unenforced, platform, regime: Object.fromEntries(regime), parity };
+  }
+
+  async keptRegime(stage: Stage): Promise<Regime> {
+    return (await this.conditions(stage)).regime;
   }
 
   /** What a worker makes under another regime is never recorded. Only runs from before `workers` was set need a check. */
@@ -126,6 +137,13 @@ export class RemoteCrew implements Crew {
     await Promise.allSettled(leave);
     await line.close();
   }
+}
+
+/** What a local run would have. It needs no model key, but fails where the runner lacks a secret or a sandbox. */
+async function ownRegime({ study, signal, options }: Shift, stage: Stage): Promise<Regime> {
+  const { lab, protocol, files } = study;
+  const equipment = await equip({ lab, protocol, files, signal, callsModels: false, say: options.say });
+  return readRegime(equipment, protocol, stage).finally(() => equipment.close());
 }
 
 /** Goes from worker to worker until one gives a report that can be recorded. */

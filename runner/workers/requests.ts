@@ -16,6 +16,8 @@ export interface Assignment {
   account: string;
   protocol: Digest;
   stage: string;
+  /** The arms that the stage judges. */
+  judged: string[];
   /** The lab's prices count, so that a call costs the same on every worker. */
   models: Record<string, Pick<Settings["models"][string], "name" | "price">>;
   budget: Settings["budget"];

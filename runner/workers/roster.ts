@@ -1,15 +1,16 @@
 import { EventEmitter, once } from "node:events";
 import type { Stage } from "../../protocols/protocol.ts";
 import type { Conditions } from "../../studies/events.ts";
-import { moves } from "../../trials/regime/regime.ts";
 import { messageOf, type Problem } from "../../workspace/errors.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
 import type { WorkerSettings } from "../../workspace/settings/workers.ts";
 import { goOn, Paused } from "../pause.ts";
+import { armsLeft } from "../probes.ts";
 import type { Shift } from "../shift.ts";
 import { isSurvey } from "./check-report.ts";
 import { deskFor } from "./desk.ts";
 import { beatsASecond, Line, version } from "./line.ts";
+import { differenceFrom } from "./majority.ts";
 import type { Peer } from "./peer.ts";
 import type { Assignment, Survey, ToWorker } from "./requests.ts";
 
@@ -57,23 +58,35 @@ export class Roster {
   }
 
   assignment(stage: Stage): Assignment {
-    const { id, hash, state } = this.#shift.study;
+    const { study } = this.#shift;
+    const { id, hash, state } = study;
     const { models, budget } = this.#settings;
     const prices = Object.entries(models).map(([alias, { name, price }]) => [alias, { name, price }]);
     const account = `${state.registered?.hash} ${state.registered?.at}`;
-    return { study: id, account, protocol: hash, stage: stage.id, models: Object.fromEntries(prices), budget };
+    return {
+      study: id,
+      account,
+      protocol: hash,
+      stage: stage.id,
+      judged: armsLeft(study),
+      models: Object.fromEntries(prices),
+      budget,
+    };
   }
 
-  /** Waits until `pick` finds something among the workers that may run the stage. Pauses if there is none for long. */
-  async find<T>(stage: Stage, signal: AbortSignal, pick: (fit: Hand[], isAll: boolean) => T | undefined): Promise<T> {
+  /**
+   * Waits until `pick` finds something among the workers that may run the stage; `pending` more are getting ready.
+   * Pauses if there is none for long.
+   */
+  async find<T>(stage: Stage, signal: AbortSignal, pick: (fit: Hand[], pending: number) => T | undefined): Promise<T> {
     for (let since = this.line.beats; ; await once(this.#news, "news", { signal })) {
       signal.throwIfAborted();
       const hands = this.#review(stage);
       const fit = hands.filter(({ conditions }) => conditions);
-      const isAll = hands.every(({ conditions, refusal }) => conditions || refusal?.isBrief === false);
-      const found = fit.length > 0 ? pick(fit, isAll) : undefined;
+      const pending = hands.filter(({ conditions, refusal }) => !conditions && refusal?.isBrief !== false).length;
+      const found = fit.length > 0 ? pick(fit, pending) : undefined;
       if (found !== undefined) return found;
-      if (fit.length > 0 || !isAll) since = this.line.beats;
+      if (fit.length > 0 || pending > 0) since = this.line.beats;
       const mayComeBack = this.#hadOne && hands.length === 0 && this.line.isUp;
       if (this.line.beats - since > patience[mayComeBack ? "another" : "first"] * beatsASecond)
         throw this.#pause(hands);
@@ -177,15 +190,4 @@ export class Roster {
       hint: `${kept} Mend that on a worker, or start another; ${goOn}.`,
     });
   }
-}
-
-/** Why trials under these conditions can't join the stage's. */
-export function differenceFrom(pinned: Conditions, own: Conditions): string | undefined {
-  const place = ({ sandbox, platform, unenforced }: Conditions): string =>
-    `${sandbox} on ${platform}${unenforced.map((limit) => `, with no limit on ${limit}`).join("")}`;
-  if (pinned.sandbox !== null && place(own) !== place(pinned)) {
-    return `Its sandbox is ${place(own)}, and the stage's is ${place(pinned)}.`;
-  }
-  const moved = moves(pinned.regime, own.regime, own.regime).map(({ text }) => text);
-  return moved.length > 0 ? `Its regime is not the stage's: ${moved.join(" ")}` : undefined;
 }

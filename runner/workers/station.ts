@@ -56,7 +56,7 @@ export class Station {
       await this.#gather(protocol);
       // Or the next errand would start from the reading that had this worker turned away.
       await watch.anew();
-      return { conditions: await readConditions(equipment, protocol, stage) };
+      return { conditions: await readConditions(equipment, protocol, stage, this.assignment.judged) };
     } catch (error) {
       return { problem: this.#problemOf(error) };
     }

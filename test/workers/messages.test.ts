@@ -2,6 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { emptySubject } from "../../protocols/protocol.ts";
 import { flawIn } from "../../runner/workers/check-report.ts";
+import { deskFor } from "../../runner/workers/desk.ts";
+import { differenceFrom, largestGroups } from "../../runner/workers/majority.ts";
 import { Peer } from "../../runner/workers/peer.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
 import { digestOf } from "../../workspace/storage/digest.ts";
@@ -66,6 +68,37 @@ test("a report counts only if it is the whole answer to its own order", () => {
     expect(flaw({ events: [{ ...ran, ...other }, graded] })).toMatch("malformed");
   }
 });
+
+test("a stage's conditions are the largest group's, once no worker that is getting ready could change them", () => {
+  const offer = (value, sandbox = "bubblewrap") => ({
+    sandbox,
+    platform: "linux",
+    unenforced: [],
+    regime: { v: { value } },
+  });
+  const [usual, old, plain] = [offer("2"), offer("1"), offer("2", "process")];
+  expect(largestGroups([old], 2)).toBeUndefined();
+  expect(largestGroups([old, usual, usual], 1)).toBeUndefined();
+  expect(largestGroups([old, usual, usual], 0)).toEqual([usual]);
+  expect(largestGroups([usual, usual], 1)).toEqual([usual]);
+  expect(largestGroups([old, usual], 0)).toEqual([old, usual]);
+  expect(largestGroups([plain, usual], 0)).toEqual([usual]);
+  expect(largestGroups([plain, usual, plain], 0)).toEqual([plain]);
+  expect(differenceFrom(usual, plain)).toBe("Its sandbox is process on linux, and the stage's is bubblewrap on linux.");
+});
+
+test.each([
+  [1, 10, undefined],
+  [10, 1, "The study's budget of $1 is spent."],
+])(
+  "workers that finish a version with a budget of $%d are held to the newest one's $%d",
+  async (own, budget, refusal) => {
+    const state = { spent: { dollars: 5 }, versions: new Map(), amendments: [] };
+    const study = { lab: scratch(), protocol: { id: "s", budget: own }, state };
+    const desk = deskFor({ study, budget }, { budget: {} });
+    expect(await desk({ id: "worker" }, { kind: "spend", spends: [] })).toEqual({ refusal });
+  },
+);
 
 test.each([
   ["redis://:hunter2@host", "key-in-file"],
