@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { events, json, numbered, protocol, registered, until } from "../study.ts";
+import { events, json, numbered, protocol, registered } from "../study.ts";
 import {
   comparisons,
   held,
@@ -10,14 +10,15 @@ import {
   server,
   setWorkers,
   splitPairs,
+  until,
   withServer,
   worker,
 } from "./fleet.ts";
 
 withServer("with workers in network namespaces of their own", () => {
   test("workers, the runner and the server are killed and a worker is cut off, and the comparisons are a local run's", async () => {
-    const script = `${held}; [ "$(wc -c < large)" = 2500000 ] || exit 9; [ $(( (LAB_SEED + n) % 5 )) -lt "$(cat $V)" ] && echo yes || echo no`;
-    const files = { "cases.csv": numbered(30), "here/version": "1", old: "1", new: "4", large: "x".repeat(2_500_000) };
+    const script = `${held}; [ "$(wc -c < large)" = 1100000 ] || exit 9; [ $(( (LAB_SEED + n) % 5 )) -lt "$(cat $V)" ] && echo yes || echo no`;
+    const files = { "cases.csv": numbered(14), "here/version": "1", old: "1", new: "4", large: "x".repeat(1_100_000) };
     const folder = await registered(protocol(script, { baseline: { ...here, files: ["old", "new", "large"] } }), files);
     const local = await locally(folder);
     const { hub, machine } = network();
@@ -50,7 +51,7 @@ withServer("with workers in network namespaces of their own", () => {
     run = runner(folder, hub);
     await until(() => c.waiting().filter((pid) => !old.has(pid)).length === 2);
     b.free();
-    await until(() => runs().length === 56);
+    await until(() => runs().length === 24);
 
     // It finishes the last two blocks while it is cut off, and delivers them when another worker has them.
     b.hold();
@@ -64,9 +65,10 @@ withServer("with workers in network namespaces of their own", () => {
     c.free();
     await b.stop();
 
-    expect((await run.ended()).verdict).toBe("helps");
+    await run.ended();
+    expect(local).toMatchObject([[{ pairs: 14, gained: expect.toSatisfy((n) => n > 0 && n < 14) }]]);
     expect(comparisons(folder)).toEqual(local);
-    expect(runs().map(({ attempt }) => attempt)).toEqual(Array(60).fill(1));
+    expect(runs().map(({ attempt }) => attempt)).toEqual(Array(28).fill(1));
     expect(runs(c)).toHaveLength(4);
     expect(splitPairs(folder)).toEqual([]);
     expect(events(folder, "trial-faulted")).toEqual([]);

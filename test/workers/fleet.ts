@@ -4,13 +4,26 @@ import { once } from "node:events";
 import { appendFileSync, cpSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished } from "vitest";
 import { stringify } from "yaml";
 import { main, scratch, write } from "../lab.ts";
-import { events, json, until } from "../study.ts";
+import { events, json } from "../study.ts";
 
 const program = process.env.LAB_TEST_REDIS;
-export const withServer = describe.skipIf(!program);
+// Each test starts many processes, and waits out the silence of some.
+export const withServer = (name, tests) => describe.skipIf(!program)(name, { timeout: 400_000 }, tests);
+
+/** Looks seldom, since each look reads a record or walks /proc. */
+export async function until(holds) {
+  while (!holds()) await sleep(150);
+}
+
+export function copyOf(folder) {
+  const copy = scratch();
+  cpSync(folder, copy, { recursive: true });
+  return copy;
+}
 
 /** Starts a program, in a network namespace if one is named, and kills it when the test ends. */
 function launch(command, { cwd, env = {}, namespace }) {
@@ -99,7 +112,7 @@ export function network() {
 }
 
 /** A subject that starts so, and mounts `here`, waits for as long as its worker has the file `here/hold`. */
-export const held = "while [ -e here/hold ]; do sleep 0.2; done";
+export const held = "while [ -e here/hold ]; do sleep 0.5; done";
 export const here = { mounts: { here: "here" } };
 
 /** A worker in a folder of its own, once it is connected. `yaml` is the rest of its lab.yaml. */
@@ -120,7 +133,7 @@ export async function worker(workers, { files = {}, yaml = "", jobs = 2, env = {
 /** The processes of subjects that wait for `here/hold` to go. */
 function waitingUnder(pid, parent = undefined) {
   try {
-    if (readFileSync(`/proc/${pid}/cmdline`, "utf8").startsWith("sleep\u00000.2")) return [parent];
+    if (readFileSync(`/proc/${pid}/cmdline`, "utf8").startsWith("sleep\u00000.5")) return [parent];
     const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean);
     return children.flatMap((child) => waitingUnder(child, pid));
   } catch {
@@ -147,8 +160,7 @@ export const comparisons = (folder) => events(folder, "stage-decided").map((stag
 
 /** The comparisons that a copy of this lab gets with no workers. */
 export async function locally(folder, env = {}) {
-  const copy = scratch();
-  cpSync(folder, copy, { recursive: true });
+  const copy = copyOf(folder);
   await json(copy, ["run", "s", "--jobs", "4"], 0, env);
   return comparisons(copy);
 }

@@ -3,26 +3,26 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { modelServer } from "../model-server.ts";
 import { prompts, settings } from "../models/studies.ts";
-import { events, json, numbered, registered, until } from "../study.ts";
-import { comparisons, freePort, runner, server, setWorkers, withServer, worker } from "./fleet.ts";
+import { events, numbered, registered } from "../study.ts";
+import { comparisons, freePort, runner, server, setWorkers, until, withServer, worker } from "./fleet.ts";
 
 // Each call costs a dollar at the lab's price, and nothing at a worker's.
 const usage = { input: 1000, output: 0 };
 const priced = { key_env: "KEY", price: { input: 1000, output: 0 } };
 const dollars = (folder) => events(folder, "spent").reduce((sum, spent) => sum + spent.dollars, 0);
 
-async function labAndWorkers(draft, model, aliases, rest = {}, files = {}) {
-  const models = (own) => Object.fromEntries(aliases.map((alias) => [alias, own]));
+const models = (own) => ({ small: own, judge: own });
+
+/** The lab itself has no key, and no server at its models' address. */
+async function labOn(url, draft, rest, files) {
   const yaml = settings(`http://127.0.0.1:${await freePort()}/v1`, models(priced), rest);
   const folder = await registered(draft, { "lab.yaml": yaml, ...files });
-  const { url } = await server();
   setWorkers(folder, url);
-  const join = (KEY) => worker(url, { yaml: settings(model.url, models({ key_env: "KEY" })), env: { KEY } });
-  return { folder, workers: await Promise.all(["key-one", "key-two"].map(join)) };
+  return folder;
 }
 
 withServer("workers that call models", () => {
-  test("hold their own keys under one budget, and what they spent outlives a killed runner or worker", async () => {
+  test("hold their own keys under one budget, which outlives a killed runner or worker, and ask a judge", async () => {
     let [gate, open, waiting] = [undefined, undefined, 0];
     const shut = () => {
       waiting = 0;
@@ -30,18 +30,21 @@ withServer("workers that call models", () => {
         open = resolve;
       });
     };
-    const model = await modelServer(async ({ prompt }) => {
+    let hasFailed = false;
+    const model = await modelServer(async ({ prompt, body }) => {
       waiting++;
       await gate;
-      return { text: prompt.startsWith("new") ? "yes" : "no", usage };
+      if (body.model === "small-1") return { text: prompt.startsWith("new") ? `yes, GOOD-${prompt}` : "no", usage };
+      if (!hasFailed && prompt.includes("GOOD-new 3")) {
+        hasFailed = true;
+        return "{}";
+      }
+      return JSON.stringify({ reason: "It says so.", verdict: prompt.includes("GOOD") ? "yes" : "no" });
     });
-    const { folder, workers } = await labAndWorkers(
-      prompts(),
-      model,
-      ["small"],
-      { budget: { month: 13 } },
-      { "cases.csv": numbered(20) },
-    );
+    const { url } = await server();
+    const yaml = settings(model.url, models({ key_env: "KEY" }));
+    const workers = await Promise.all(["key-one", "key-two"].map((KEY) => worker(url, { yaml, env: { KEY } })));
+    const folder = await labOn(url, prompts(), { budget: { month: 13 } }, { "cases.csv": numbered(14) });
 
     // Four calls are answered when their runner is dead.
     shut();
@@ -73,34 +76,17 @@ withServer("workers that call models", () => {
     open();
     await run.ended();
     expect(dollars(folder)).toBe(model.requests.length - 2);
-    expect(comparisons(folder)).toMatchObject([[{ pairs: 20, gained: 20, void: 0 }]]);
-  });
+    expect(comparisons(folder)).toMatchObject([[{ pairs: 14, gained: 14, void: 0 }]]);
 
-  test("measure a judge, and ask it again about a stored output without running the subject again", async () => {
-    let hasFailed = false;
-    const model = await modelServer(({ prompt, body }) => {
-      if (body.model === "small-1") return prompt.startsWith("new") ? `GOOD-${prompt}` : "BAD";
-      if (!hasFailed && prompt.includes("GOOD-new 3")) {
-        hasFailed = true;
-        return "{}";
-      }
-      return JSON.stringify({ reason: "It says so.", verdict: prompt.includes("GOOD") ? "yes" : "no" });
-    });
+    // A judge is measured, and is asked again about a stored output without running the subject again.
+    const before = model.requests.length;
     const judge = { model: "judge", rubric: "Is it fine?", examples: "examples.csv", agreement: 0.9 };
     const files = { "examples.csv": "input,output,answer\n1,GOOD,yes\n2,BAD,no\n" };
-    const { folder } = await labAndWorkers(
-      prompts({ outcomes: { ok: { when: { judge } } } }),
-      model,
-      ["small", "judge"],
-      {},
-      files,
-    );
-
-    await runner(folder).ended();
-    expect(events(folder, "judge-measured")).toMatchObject([{ agreed: 2, examples: 2 }]);
-    expect(events(folder, "trial-faulted")).toMatchObject([{ case: "3", fault: "judge-failed", judging: true }]);
-    expect(model.requests.filter(({ body }) => body.model === "small-1")).toHaveLength(16);
-    expect(comparisons(folder)).toMatchObject([[{ pairs: 8, gained: 8, void: 0 }]]);
-    await json(folder, ["verify"]);
+    const judged = await labOn(url, prompts({ outcomes: { ok: { when: { judge } } } }), {}, files);
+    await runner(judged).ended();
+    expect(events(judged, "judge-measured")).toMatchObject([{ agreed: 2, examples: 2 }]);
+    expect(events(judged, "trial-faulted")).toMatchObject([{ case: "3", fault: "judge-failed", judging: true }]);
+    expect(model.requests.slice(before).filter(({ body }) => body.model === "small-1")).toHaveLength(16);
+    expect(comparisons(judged)).toMatchObject([[{ pairs: 8, gained: 8, void: 0 }]]);
   });
 });

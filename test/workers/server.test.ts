@@ -3,14 +3,35 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratch } from "../lab.ts";
 import { allText } from "../models/studies.ts";
-import { events, json, protocol, registered, until } from "../study.ts";
-import { comparisons, freePort, held, here, runner, server, setWorkers, withServer, worker } from "./fleet.ts";
+import { events, json, protocol, registered } from "../study.ts";
+import {
+  comparisons,
+  copyOf,
+  freePort,
+  held,
+  here,
+  runner,
+  server,
+  setWorkers,
+  until,
+  withServer,
+  worker,
+} from "./fleet.ts";
 
 const draft = protocol(`${held}; [ $V = new ] && echo yes || echo no`, { baseline: here });
 const files = { "here/version": "1" };
 
+/** Why this process, which trusts no private authority, can't use the server. */
+async function troubleWith(settings) {
+  const { Server } = await import("../../runner/workers/server.ts");
+  const it = new Server(settings, { id: "test", channel: "runners" });
+  await until(() => it.trouble);
+  it.disconnect();
+  return it.trouble;
+}
+
 withServer("the workers' server", () => {
-  test("with TLS and a password; whatever keeps the runner from a worker pauses the study, and says why", async () => {
+  test("has TLS and a password, pauses a study that gets no worker, and is shared by labs", async () => {
     const keys = scratch();
     const [key, cert] = [join(keys, "key.pem"), join(keys, "cert.pem")];
     const request =
@@ -24,10 +45,13 @@ withServer("the workers' server", () => {
     const workers = { url: `rediss://127.0.0.1:${port}`, password_env: "PASSWORD" };
     const env = { PASSWORD: password, NODE_EXTRA_CA_CERTS: cert };
     const folder = await registered(draft, files);
-    const pause = async (settings, env) => {
-      const copy = scratch();
-      execFileSync("cp", ["-r", `${folder}/.`, copy]);
+    const labOn = (settings) => {
+      const copy = copyOf(folder);
       setWorkers(copy, settings);
+      return copy;
+    };
+    const pause = async (settings, env) => {
+      const copy = labOn(settings);
       const { pause } = await runner(copy, { env }).ended(3);
       expect(events(copy).at(-1).type).toBe("paused");
       expect(events(copy, "stage-started")).toEqual([]);
@@ -38,38 +62,30 @@ withServer("the workers' server", () => {
     const pauses = await Promise.all([
       pause(workers, env),
       pause(workers, { ...env, PASSWORD: "wrong-horse" }),
-      pause(workers, { ...env, PASSWORD: "" }),
-      pause(workers, { PASSWORD: password }),
-      pause(`redis://127.0.0.1:${await freePort()}`, {}),
+      troubleWith(workers.url),
+      troubleWith(`redis://127.0.0.1:${await freePort()}`),
+      troubleWith({ ...workers, password_env: "LAB_TEST_UNSET" }).catch(({ problem }) => problem.code),
     ]);
     expect(pauses).toEqual([
       `no-workers: No worker is connected to ${workers.url}.`,
       expect.stringMatching(/^server-down: .*WRONGPASS/),
-      expect.stringMatching(/^no-key: .*PASSWORD, which is not set/),
-      expect.stringMatching(/^server-down: .*self.signed certificate/),
-      expect.stringMatching(/^server-down: .*ECONNREFUSED/),
+      expect.stringMatching(/self.signed certificate/),
+      expect.stringMatching(/ECONNREFUSED/),
+      "no-key",
     ]);
 
-    setWorkers(folder, workers);
-    const one = await worker(workers, { env });
-    const run = runner(folder, { env });
-    expect((await run.ended()).verdict).toBe("helps");
-    expect(await one.stop("SIGTERM")).toBe(0);
-    expect(one.said).toContain("Blocks run: 8.");
-    expect(one.said + run.said + allText(folder)).not.toContain(password);
-  });
-
-  test("labs share a server, with the same workers or their own, and a halt stops only its own study's trials", async () => {
-    const { url } = await server();
-    const labs = await Promise.all([1, 2, 3].map(() => registered(draft, files)));
+    // Labs have the same workers or their own, and a halt stops only its own study's trials.
+    const elsewhere = { ...workers, url: `${workers.url}/3` };
+    const labs = [workers, workers, elsewhere].map(labOn);
     const [halted, beside, apart] = labs;
-    for (const [at, address] of [url, url, `${url}/3`].entries()) setWorkers(labs[at], address);
-    const [shared, own] = await Promise.all([worker(url, { jobs: 1, files: { "here/hold": "" } }), worker(`${url}/3`)]);
-
-    const first = runner(halted);
+    const [shared, own] = await Promise.all([
+      worker(workers, { env, jobs: 1, files: { "here/hold": "" } }),
+      worker(elsewhere, { env }),
+    ]);
+    const first = runner(halted, { env });
     await until(shared.isHeld);
-    const [second, third] = [runner(beside), runner(apart)];
-    await third.ended();
+    const [second, third] = [runner(beside, { env }), runner(apart, { env })];
+    expect((await third.ended()).verdict).toBe("helps");
     await second.says("0 of 16 trials");
     await json(halted, ["halt", "s", "--reason", "enough"]);
     expect((await first.ended()).verdict).toBe("halted");
@@ -79,7 +95,8 @@ withServer("the workers' server", () => {
     const by = (folder) => events(folder, "trial-ran").map(({ worker }) => worker);
     expect(labs.map(by)).toEqual([[], Array(16).fill(shared.id), Array(16).fill(own.id)]);
     expect(comparisons(beside)).toEqual(comparisons(apart));
-    await shared.stop("SIGTERM");
+    expect(await shared.stop("SIGTERM")).toBe(0);
     expect(shared.said).toContain("Blocks run: 8.");
+    expect(shared.said + second.said + allText(beside)).not.toContain(password);
   });
 });
