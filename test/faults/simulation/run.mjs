@@ -75,7 +75,7 @@ function newWorld(seed) {
   world.disk.top.synced = new Map(world.disk.top.names);
   const file = world.disk.find(join(lab, "lab.yaml"));
   file.synced = file.bytes;
-  return Object.assign(world, { writes: 0, isLying: options["lying-disk"] });
+  return Object.assign(world, { seed, writes: 0, isLying: options["lying-disk"] });
 }
 
 newWorld(0);
@@ -95,8 +95,19 @@ async function live(world) {
   for (const turn of world.death ? [] : [...studies, ...chores]) {
     world.story.push({ [turn.chore ?? turn.state]: turn.did ?? turn.verdict ?? turn.pause ?? turn.problem });
     if (turn.problem) expectPassing(turn.problem);
+    if (turn.pause?.code.endsWith("-unusable")) attend(world);
   }
   return studies.length + chores.length === 0;
+}
+
+const attended = [];
+
+/** A gate whose three answers were all lost waits for a person, by design. This does what its pause asks. */
+function attend(world) {
+  const file = world.disk.find(join(lab, "lab.yaml"));
+  file.bytes = Buffer.from(settings.replace(/"name":"(reviewer|critic)"/g, '$&,"parameters":{"max_tokens":999}'));
+  file.synced = file.bytes;
+  attended.push(world.seed);
 }
 
 /** A full disk is the only error that any of these faults may lead to. */
@@ -187,6 +198,7 @@ const summary = {
   verdict,
   trials,
   injected,
+  attended,
   records: records.digest("hex"),
   failures,
 };
