@@ -7,7 +7,6 @@ import { storedRun } from "../studies/stored-run.ts";
 import { type Evidence, grade } from "../trials/graders/grade.ts";
 import type { Regime } from "../trials/regime/regime.ts";
 import type { Values } from "../trials/trial.ts";
-import { readRegime } from "./probes.ts";
 import type { Shift } from "./shift.ts";
 
 /** Takes a stage over from an earlier version, with its conditions and the trials that are not outdated. */
@@ -17,7 +16,7 @@ export async function keepStage(shift: Shift, stage: Stage, source: Version): Pr
   let regime: Regime | undefined;
   // Other commands name other host programs. Those that were guarded before keep their first reading.
   if (conditions && !same(new Set(commandsOf(protocol)), new Set(commandsOf(source.protocol)))) {
-    const now = await readRegime(await shift.equipment(conditions.sandbox), protocol, stage);
+    const now = await (await shift.crew()).keptRegime(stage, conditions);
     regime = Object.fromEntries(Object.entries(now).map(([fact, read]) => [fact, conditions.regime[fact] ?? read]));
   }
   await shift.recorder.write({ type: "stage-kept", stage: stage.id, from: source.hash, regime });

@@ -97,7 +97,7 @@ export async function checkRegime(shift: Shift, course: Course, seen?: Move[]): 
   const what = moved.map(({ text }) => text).join(" ");
   const isBack = moved.every(({ back }) => back);
   // Something that was touched while no trial ran has spoilt nothing.
-  const hasSpoilt = seen !== undefined || state.runs > state.held.through;
+  const hasSpoilt = seen !== undefined || hasUnchecked(state);
   if (!isBack || hasSpoilt) await recordBreak(shift, course, what, true);
   if (!isBack) throw new Interruption("regime-broken", what);
   const watch = watches.get(shift.study);

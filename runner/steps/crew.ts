@@ -6,10 +6,11 @@ import type { Regime } from "../../trials/regime/regime.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
 import { digestOf } from "../../workspace/storage/digest.ts";
 import type { Equipment } from "../equipment.ts";
-import { readConditions, readRegime } from "../probes.ts";
+import { armsLeft, readConditions, readRegime } from "../probes.ts";
 import type { Shift } from "../shift.ts";
+import { ordersOn } from "../workers/pairing.ts";
 import { type Calibration, type Measured, measureJudge } from "./measure-judge.ts";
-import { type Order, orderFor, regimeName } from "./order.ts";
+import { type Order, regimeName } from "./order.ts";
 import { runJob } from "./run-job.ts";
 import type { Sink } from "./sink.ts";
 
@@ -30,6 +31,8 @@ export interface Round {
 export interface Crew {
   conditions(stage: Stage): Promise<Conditions>;
   regime(course: Course): Promise<Regime>;
+  /** For a stage that an amendment keeps, before it has a course. */
+  keptRegime(stage: Stage, kept: Conditions): Promise<Regime>;
   measureJudge(course: Course, calibration: Calibration): Promise<Measured>;
   runBlocks(round: Round): Promise<void>;
   /** Runs a job outside the results, and throws its fault. Gives the workers that it passed on; this machine has no name. */
@@ -49,13 +52,14 @@ function localCrew(shift: Shift): Crew {
   return {
     async conditions(stage) {
       const equipment = await shift.equipment();
-      const conditions = await readConditions(equipment, study.protocol, stage);
+      const conditions = await readConditions(equipment, study.protocol, stage, armsLeft(study));
       if (equipment.whyNotBubblewrap) {
         shift.sayOnce("sandbox", `Trials run as plain processes, with no isolation. ${equipment.whyNotBubblewrap}`);
       }
       return conditions;
     },
     regime: async (course) => readRegime(await equipmentOf(course), course.protocol, course.stage),
+    keptRegime: async (stage, { sandbox }) => readRegime(await shift.equipment(sandbox), study.protocol, stage),
     measureJudge: async (course, calibration) => measureJudge(await equipmentOf(course), calibration, sinkOf(course)),
 
     async runBlocks(round) {
@@ -65,10 +69,12 @@ function localCrew(shift: Shift): Crew {
       const work = async (): Promise<void> => {
         // A block that has begun is finished, so that its arms stay next to each other in time.
         for (let block = round.next(); block; block = round.next()) {
-          for (const job of block) {
-            if (!round.wants(job)) continue;
-            const fault = await runJob(apparatus, course, orderFor(course, job, regime), sink);
-            await round.ended(job, !fault);
+          for (const order of ordersOn(undefined, round.plan, block.filter(round.wants), regime)) {
+            // An arm that a worker had finished is no open job.
+            const job = block.find(({ arm }) => arm === order.arm);
+            if (job && !round.wants(job)) continue;
+            const fault = await runJob(apparatus, course, order, sink);
+            if (job) await round.ended(job, !fault);
           }
         }
       };
