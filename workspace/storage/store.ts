@@ -48,6 +48,8 @@ export function syncName(path: string): void {
   }
 }
 
+const mostKnown = 10_000;
+
 /** A folder of files, each named by the hash of its content. */
 export class Store {
   readonly folder: string;
@@ -67,6 +69,8 @@ export class Store {
   put(content: string | Uint8Array): Digest {
     const digest = digestOf(content);
     if (this.#known.has(digest)) return digest;
+    // To forget costs only a second write.
+    if (this.#known.size >= mostKnown) this.#known.clear();
     if (this.#known.size === 0) {
       mkdirSync(this.folder, { recursive: true });
       syncName(this.folder);
