@@ -8,7 +8,7 @@ import { register } from "../../dist/studies/register.js";
 import { Study } from "../../dist/studies/study.js";
 import { noteUse } from "../../dist/studies/tries.js";
 import { readSettings } from "../../dist/workspace/settings/settings.js";
-import { bare, draft, heading, lab, median, numbers, row, study, subjects, timed, write } from "./common.mjs";
+import { bare, draft, heading, lab, median, numbers, row, sized, study, subjects, timed, write } from "./common.mjs";
 
 const settings = {
   notify: { command: "cat >>notices.txt" },
@@ -53,7 +53,7 @@ export async function bigLab({ runs, studies, trials }) {
   const real = realEvents(cwd);
   write(cwd, { "lab.yaml": JSON.stringify(settings) });
   lab(cwd, ["ideas", "add", "Read a file before editing it", "--prediction", "Fewer edits fail"]);
-  const size = 2 * Math.ceil(trials / studies / 2);
+  const size = sized(trials / studies);
   for (const at of numbers(studies, 1)) {
     await addStudy(cwd, `study-${at}`, size, at % 4 === 0, real);
     if (at % 20 === 0) console.error(`${at} of ${studies} studies are written.`);

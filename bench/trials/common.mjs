@@ -55,6 +55,9 @@ export const lab = (cwd, args, env = bare) => timed([process.execPath, main, ...
 
 export const subjects = { same: "echo ok", different: 'echo "ok $LAB_SEED$OTHER"' };
 
+/** Trials come in pairs, and a study with too few to pass is refused. */
+export const sized = (trials) => 2 * Math.max(5, Math.ceil(trials / 2));
+
 /** The files of a study of two arms. */
 export function draft(trials, subject, id = "bench") {
   const protocol = {

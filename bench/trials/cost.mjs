@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { heading, median, numbers, row, study, subjects } from "./common.mjs";
+import { heading, median, numbers, row, sized, study, subjects } from "./common.mjs";
 import { labsBubblewrap, xargs } from "./floor.mjs";
 import { peersIn } from "./peers.mjs";
 
@@ -8,7 +8,7 @@ const floor = "xargs, bubblewrap with lab's flags";
 
 /** A trial's cost is the slope of wall time between two sizes, so that start-up is left out. */
 export function cost({ runs, trials, peers: folder }) {
-  const sizes = [2 * Math.ceil(trials / 20), trials];
+  const sizes = [trials / 10, trials].map(sized);
   const peers = folder ? peersIn(folder) : {};
   const lab = (options) => (size) => study(size, options).run;
   const tools = Object.entries({
@@ -52,7 +52,7 @@ export function cost({ runs, trials, peers: folder }) {
 export function scale({ trials, sandbox }) {
   const columns = ["ms a trial, in all", "in the run's first tenth", "in its last", "MB to register", "run", "report"];
   heading(`Scale, in a ${sandbox}`, "trials", ...columns);
-  for (const size of [trials / 100, trials / 10, trials].map((each) => 2 * Math.ceil(each / 2))) {
+  for (const size of [trials / 100, trials / 10, trials].map(sized)) {
     const { cwd, register, run, findings } = study(size, { sandbox, subject: subjects.different });
     const record = readFileSync(join(cwd, "studies/bench/record.jsonl"), "utf8");
     const times = [...record.matchAll(/^\{"type":"trial-ran".*?"at":"(.*?)"/gm)].map(([, at]) => Date.parse(at));
