@@ -20,6 +20,8 @@ export function cost({ runs, trials, peers: folder }) {
     ...peers,
   }).map(([name, run]) => ({ name, run, slopes: [], megabytes: 0 }));
 
+  // The first start of a peer reads thousands of files from the disk.
+  for (const { run } of tools) run(10);
   heading("Each run", "", "run", ...sizes.map((size) => `s for ${size} trials`), "ms a trial");
   for (const round of numbers(runs, 1)) {
     for (const tool of round % 2 ? tools : tools.toReversed()) {
