@@ -79,7 +79,8 @@ function afterVersion(facts: Facts): Step {
 /** In schedule order, but what has faulted goes last, so that a few bad cases can't hold up the rest. */
 function queueOf(course: Course, jobs: readonly Job[]): Job[][] {
   const blocks = new Map<number, Job[]>();
-  for (const job of jobs) blocks.set(job.index, [...(blocks.get(job.index) ?? []), job]);
+  // `concat` leaves no spare room in each of what may be a million lists.
+  for (const job of jobs) blocks.set(job.index, (blocks.get(job.index) ?? []).concat(job));
   const faults = (block: readonly Job[]): number =>
     Math.max(
       ...block.flatMap(({ slots, arm }) =>

@@ -25,7 +25,7 @@ interface Watch {
  */
 export class Plan {
   readonly course: Course;
-  readonly blocks: Block[];
+  readonly blocks: readonly Block[];
   /** How many blocks each stopped arm counts. */
   readonly cutoffs = new Map<string, number>();
   readonly #watches: Watch[];

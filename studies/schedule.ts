@@ -73,8 +73,19 @@ export function plannedTrials(protocol: Protocol, stage: Stage, judged: readonly
   );
 }
 
+/** Every step asks for the schedule anew, and two copies of a large one would set the runner's peak memory. */
+const drawn = new WeakMap<Protocol, { stage: Stage; key: string; blocks: Block[] }>();
+
 /** The cases in a drawn order, once for each repeat, each with its arms in a drawn order. */
-export function schedule({ protocol, hash, stage, judged }: Course): Block[] {
+export function schedule(course: Course): readonly Block[] {
+  const { protocol, hash, stage, judged } = course;
+  const [key, last] = [JSON.stringify([hash, judged]), drawn.get(protocol)];
+  const blocks = last?.stage === stage && last.key === key ? last.blocks : draw(course);
+  drawn.set(protocol, { stage, key, blocks });
+  return blocks;
+}
+
+function draw({ protocol, hash, stage, judged }: Course): Block[] {
   const groups = new Map<string | undefined, Case[]>();
   for (const item of casesRun(protocol, stage)) {
     const key = stage.sequence ? labelOf(item, stage.sequence) : item.id;
