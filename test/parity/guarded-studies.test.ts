@@ -50,8 +50,9 @@ async function underWay(regime, { ask, when = { output: { equals: "yes" } }, own
     await json(folder, ["run", "s"], 0, env);
     const { stages, deviations } = await json(folder, ["findings", "s"]);
     expect(stages[0].comparisons).toMatchObject([{ pairs: 3, void: 0, means: { arm: 0 }, verdict: "misses" }]);
-    expect(deviations[0].reason).toMatch(reason);
-    const [, from, to] = /between (\S+) and (\S+);/.exec(deviations[0].what);
+    const move = deviations.find(({ kind }) => kind === "regime");
+    expect(move.reason).toMatch(reason);
+    const [, from, to] = /between (\S+) and (\S+);/.exec(move.what);
     for (const { at } of events(folder, "trial-graded").filter(({ values }) => values.ok === 1)) {
       expect([from, at, to].sort()).toEqual([from, at, to]);
     }
