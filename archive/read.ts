@@ -1,5 +1,4 @@
-import { mkdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { errno } from "../workspace/errors.ts";
 import type { Lab } from "../workspace/lab.ts";
 import { Log } from "../workspace/storage/log.ts";
@@ -28,7 +27,6 @@ export function markRead(lab: Lab, study: string, ended: string | null): void {
   const { log, read } = open(lab);
   if (ended === null || read.get(study) === ended) return;
   try {
-    mkdirSync(dirname(log.file), { recursive: true });
     log.append(() => [{ type: "read", study, ended }]);
   } catch (error) {
     // A lab that can't be written can still be read.

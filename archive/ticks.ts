@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Lab } from "../workspace/lab.ts";
 import { Log } from "../workspace/storage/log.ts";
+import { hour, monthOf } from "../workspace/time.ts";
 
 export interface Stall {
   since: string;
@@ -38,7 +39,7 @@ export function ticksFolder(lab: Lab): string {
 /** One log for each month, so that none grows without end. */
 export function tickLog(lab: Lab, now: Date): Log<TickEvent> {
   mkdirSync(ticksFolder(lab), { recursive: true });
-  return new Log<TickEvent>(join(ticksFolder(lab), `${now.toISOString().slice(0, "YYYY-MM".length)}.jsonl`), () => {});
+  return new Log<TickEvent>(join(ticksFolder(lab), `${monthOf(now)}.jsonl`), () => {});
 }
 
 interface Last {
@@ -74,7 +75,7 @@ export function pulseOf(lab: Lab, now: Date, moved = ""): Pulse {
   const { at, handover, begun } = lastTick(lab);
   const silence = (time: string | undefined, message: string): Stall | undefined => {
     const since = time && (moved > time ? moved : time);
-    return since && now.getTime() - Date.parse(since) > silentHours * 3_600_000 ? { since, message } : undefined;
+    return since && now.getTime() - Date.parse(since) > silentHours * hour ? { since, message } : undefined;
   };
   const stall =
     silence(at, "No tick has run since then. Is the timer on? `lab daemon --print` helps to set one up.") ??

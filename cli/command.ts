@@ -1,5 +1,5 @@
-import { type Command, InvalidArgumentError } from "commander";
-import { printable } from "../workspace/printable.ts";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { printable } from "../workspace/text.ts";
 import type { Result } from "./output.ts";
 
 /** The options that every command takes. */
@@ -32,3 +32,6 @@ export function wholeNumber(most: number): (typed: string) => number {
     throw new InvalidArgumentError(`Give a whole number from 1 to ${most}.`);
   };
 }
+
+export const jobsOption = (): Option =>
+  new Option("--jobs <n>", "trials at one time (default: one for each core, up to 4)").argParser(wholeNumber(256));

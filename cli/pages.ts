@@ -2,7 +2,7 @@ import type { Analysis } from "../archive/analysis/analyze.ts";
 import { analysisPage } from "../reports/pages/analysis.ts";
 import { writePage } from "../reports/pages/files.ts";
 import { Press } from "../reports/pages/press.ts";
-import { findLab, type Lab, labAround } from "../workspace/lab.ts";
+import { type Lab, optionalLab } from "../workspace/lab.ts";
 import { Guard } from "../workspace/leaks/guard.ts";
 import { readSettings } from "../workspace/settings/settings.ts";
 import type { Common } from "./command.ts";
@@ -18,7 +18,7 @@ export function tellWithheld({ withheld }: Press): void {
 }
 
 export async function writeAnalysis(analysis: Analysis, file: string, { lab }: Common): Promise<void> {
-  const press = pressFor(lab === undefined ? labAround(".") : findLab(lab));
+  const press = pressFor(optionalLab(lab));
   await writePage(file, press.print(analysisPage(analysis), "analysis.html", "alone"));
   tellWithheld(press);
   tell(`Wrote ${file}.`);

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { basename, join } from "node:path";
 import { InputError } from "../workspace/errors.ts";
 import type { Lab } from "../workspace/lab.ts";
+import { shellWord } from "../workspace/text.ts";
 
 export type Timer = "systemd" | "launchd" | "cron";
 
@@ -25,7 +26,7 @@ export function unitFor(timer: Timer, service: Service): { text: string; advice:
   return { systemd, launchd, cron }[timer](service, name);
 }
 
-const quoted = (word: string): string => (/^[\w/.:=@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+const quoted = (word: string): string => (/^[\w/.:=@+-]+$/.test(word) ? word : shellWord(word));
 
 /** A shell line that reads the keys from the user's own file, if there is one, and then becomes lab. */
 function shellLine({ lab, program, options, path }: Service, command: string): string {

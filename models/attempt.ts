@@ -1,12 +1,12 @@
+import { isObject, type Json, objectOf, objectsOf, parseJson, stringOf } from "../workspace/input/json.ts";
 import { cut } from "../workspace/leaks/cut.ts";
 import { maskText } from "../workspace/secrets.ts";
 import type { ModelSettings } from "../workspace/settings/models.ts";
 import { addressOf, endpoints, frozenFields, headersOf } from "./apis/endpoints.ts";
 import { diagnose, retryAfter, type Trouble } from "./blame.ts";
-import type { Call, Endpoint, Failure, Json } from "./call.ts";
+import type { Call, Endpoint, Failure } from "./call.ts";
 import { type Exchange, exchange } from "./exchange.ts";
 import { type FrozenModel, keyVariable } from "./frozen.ts";
-import { isObject, objectOf, objectsOf, parseJson, stringOf } from "./json.ts";
 import { dollarsOf } from "./price.ts";
 import { usageOf } from "./usage.ts";
 

@@ -1,4 +1,4 @@
-export type Json = Record<string, unknown>;
+import type { Json } from "../workspace/input/json.ts";
 
 /** The parts of the APIs that the lab can account for. `messages` and `count-tokens` are Anthropic's. */
 export type Endpoint = "messages" | "count-tokens" | "chat" | "responses" | "embeddings";

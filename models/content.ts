@@ -1,5 +1,5 @@
-import type { Call, Json, ToolCall } from "./call.ts";
-import { isObject } from "./json.ts";
+import { isObject, type Json } from "../workspace/input/json.ts";
+import type { Call, ToolCall } from "./call.ts";
 
 /** The fields of a request that hold what the model reads. */
 export const contentFields = ["system", "instructions", "tools", "messages", "input"] as const;

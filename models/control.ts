@@ -1,6 +1,5 @@
+import { countOf, type Json, objectOf } from "../workspace/input/json.ts";
 import type { ModelRequest } from "./attempt.ts";
-import type { Json } from "./call.ts";
-import { countOf, objectOf } from "./json.ts";
 
 const text = "Say OK.";
 const mostTokens = 1024;

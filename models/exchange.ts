@@ -1,11 +1,10 @@
 import { type IncomingMessage, request as plain } from "node:http";
 import { request as secure } from "node:https";
 import { createParser, type EventSourceMessage } from "eventsource-parser";
-import { messageOf } from "../workspace/errors.ts";
+import { causeOf } from "../workspace/errors.ts";
+import { type Json, objectOf, objectsOf, parseJson } from "../workspace/input/json.ts";
 import { type Answer, emptyAnswer, type Format } from "./apis/answer.ts";
 import type { Trouble } from "./blame.ts";
-import type { Json } from "./call.ts";
-import { objectOf, objectsOf, parseJson } from "./json.ts";
 
 const silentSeconds = 600;
 const largestAnswer = 2 ** 27;
@@ -133,9 +132,4 @@ function reportsError(data: Json): boolean {
     data.type === "response.failed" ||
     objectsOf(data.choices).some(({ finish_reason }) => finish_reason === "error" || finish_reason === "abort")
   );
-}
-
-/** A host with several addresses fails with one error for each, and no message of its own. */
-function causeOf(error: unknown): string {
-  return messageOf(error instanceof AggregateError ? error.errors[0] : error);
 }

@@ -1,8 +1,8 @@
-import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { ApparatusError, LabError, messageOf } from "../workspace/errors.ts";
 import type { Lab } from "../workspace/lab.ts";
 import { Log } from "../workspace/storage/log.ts";
+import { monthOf } from "../workspace/time.ts";
 import type { Budget, Spend } from "./call.ts";
 import { addDollars } from "./price.ts";
 
@@ -81,7 +81,6 @@ export class Ledger implements Budget {
     for (const { log, unwritten } of this.#months.values()) {
       if (unwritten.size === 0) continue;
       try {
-        mkdirSync(this.#folder, { recursive: true });
         log.append(() => [...unwritten.values()]);
       } catch (error) {
         if (error instanceof LabError) throw error;
@@ -95,7 +94,7 @@ export class Ledger implements Budget {
   }
 
   #month(): Month {
-    const name = this.#now().toISOString().slice(0, "YYYY-MM".length);
+    const name = monthOf(this.#now());
     const month: Month = this.#months.get(name) ?? {
       written: 0,
       unwritten: new Map(),

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Call, Json } from "./call.ts";
+import type { Json } from "../workspace/input/json.ts";
+import type { Call } from "./call.ts";
 import { contentFields } from "./content.ts";
 
 // An agent sends its whole conversation with every call. These keep one copy of each message and tool.

@@ -1,6 +1,6 @@
 import { Decimal } from "decimal.js";
 import type { ModelSettings } from "../workspace/settings/models.ts";
-import type { Usage } from "./call.ts";
+import type { Spend, Usage } from "./call.ts";
 
 /** As multiples of the input price. Anthropic has one rule; other providers' discounts vary, so none is assumed. */
 const cacheRates = {
@@ -27,4 +27,10 @@ export function dollarsOf({ api, price }: Pick<ModelSettings, "api" | "price">, 
 /** Adds as decimals: three times 0.1 does not pass a limit of 0.3. */
 export function addDollars(a: number, b: number | null): number {
   return Decimal.add(a, b ?? 0).toNumber();
+}
+
+/** Null if any model had no price. */
+export function totalDollars(spends: readonly Pick<Spend, "dollars">[]): number | null {
+  const isPriced = spends.every(({ dollars }) => dollars !== null);
+  return isPriced ? spends.reduce((sum, { dollars }) => addDollars(sum, dollars), 0) : null;
 }

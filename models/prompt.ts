@@ -1,7 +1,7 @@
+import { type Json, parseJson } from "../workspace/input/json.ts";
 import type { ModelRequest } from "./attempt.ts";
-import type { Call, Json } from "./call.ts";
+import type { Call } from "./call.ts";
 import type { FrozenModel } from "./frozen.ts";
-import { parseJson } from "./json.ts";
 
 export interface Prompt {
   system?: string;

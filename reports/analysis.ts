@@ -1,6 +1,6 @@
 import type { Analysed, Analysis } from "../archive/analysis/analyze.ts";
-import { brief, counted, listed, quoted } from "../archive/imports/run.ts";
 import type { Comparison } from "../studies/verdicts/comparison.ts";
+import { counted, listed, oneLine, quoted } from "../workspace/text.ts";
 import { effectText, meanText, pText } from "./numbers.ts";
 import { sentence } from "./sentence.ts";
 
@@ -83,7 +83,7 @@ function armRows({ arms, baseline }: Analysis): string[][] {
   return [
     ["arm", ...counts.map((count) => count.replace("_", " ")), "from"],
     ...arms.map((arm) => [
-      `${brief(arm.name)}${arm.name === baseline && arm.name !== "baseline" ? " (baseline)" : ""}`,
+      `${oneLine(arm.name)}${arm.name === baseline && arm.name !== "baseline" ? " (baseline)" : ""}`,
       ...counts.map((count) => String(arm[count])),
       `${arm.file} (${arm.format})`,
     ]),

@@ -3,7 +3,7 @@ import { ideaFunnel } from "../archive/ideas/summary.ts";
 import { Ledger } from "../models/ledger.ts";
 import type { Lab } from "../workspace/lab.ts";
 import type { Settings } from "../workspace/settings/settings.ts";
-import { counted } from "./numbers.ts";
+import { counted } from "../workspace/text.ts";
 
 /** How many got as far as each step of the loop. */
 export interface Funnel {

@@ -11,9 +11,9 @@ import {
 } from "../studies/gates/standing.ts";
 import type { Critiqued, Reviewed } from "../studies/gates/state.ts";
 import type { Facts } from "../studies/schedule.ts";
+import { capitalised, counted, listText } from "../workspace/text.ts";
 import { bullets, plain } from "./markdown.ts";
-import { counted } from "./numbers.ts";
-import { armText, capitalised, listText } from "./sentence.ts";
+import { armText } from "./sentence.ts";
 
 interface Said {
   /** The model that answered. */

@@ -1,4 +1,4 @@
-import { printable } from "../workspace/printable.ts";
+import { printable } from "../workspace/text.ts";
 
 /** Someone's text as one line that Markdown shows as it is. */
 export function plain(text: string): string {

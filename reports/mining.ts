@@ -1,7 +1,7 @@
 import type { Exported } from "../archive/failures/export.ts";
 import type { Mined } from "../archive/failures/mine.ts";
 import type { Asked } from "../archive/failures/miner.ts";
-import { counted } from "./numbers.ts";
+import { counted } from "../workspace/text.ts";
 
 function minerLines({ model, nothing, found, dropped, unusable, more, problem }: Asked): string[] {
   const read = nothing + found + dropped + unusable;

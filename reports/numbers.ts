@@ -47,8 +47,3 @@ export function pText(p: number | null): string {
 export function dollarsText(dollars: number): string {
   return `$${dollars >= 0.1 || dollars === 0 ? dollars.toFixed(2) : digits(dollars, 4)}`;
 }
-
-/** "1 trial", "2 trials". */
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}

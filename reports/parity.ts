@@ -2,6 +2,7 @@ import { stringify } from "yaml";
 import type { Difference, ParityReport } from "../parity/compare.ts";
 import { marks } from "../parity/facts.ts";
 import { canLay } from "../parity/lay.ts";
+import { counted } from "../workspace/text.ts";
 import { inertSentence, presenceLines, sentence } from "./differences.ts";
 
 function remedy({ fact, production, lab, arm }: Difference): string {
@@ -39,19 +40,14 @@ function entryFor({ fact, production, lab, arm }: Difference): string[] {
   return stringify([entry], { lineWidth: 0, blockQuote: false, doubleQuotedAsJSON: true }).trimEnd().split("\n");
 }
 
-function count(number: number, one: string, many: string): string {
-  return `${number} ${number === 1 ? one : many}`;
-}
-
 /** The check's result, with the way to mend each failure. */
 export function parityLines(report: ParityReport): string[] {
   const { release, differences, allowed, stale, followed, inert } = report;
   const faults = [
-    ...(differences.length > 0 ? [count(differences.length, "difference", "differences")] : []),
-    ...(stale.length > 0 ? [count(stale.length, "stale allow-list entry", "stale allow-list entries")] : []),
+    ...(differences.length > 0 ? [counted(differences.length, "difference")] : []),
+    ...(stale.length > 0 ? [counted(stale.length, "stale allow-list entry", "stale allow-list entries")] : []),
   ];
-  const but =
-    allowed.length > 0 ? `, but for ${count(allowed.length, "allowed difference", "allowed differences")}` : "";
+  const but = allowed.length > 0 ? `, but for ${counted(allowed.length, "allowed difference")}` : "";
   const partly = report.presenceOnly?.length ? ` (${report.presenceOnly.length} by presence only)` : "";
   const notes = [
     ...presenceLines(report.presenceOnly),
@@ -61,7 +57,7 @@ export function parityLines(report: ParityReport): string[] {
   ];
   return [
     report.ok
-      ? `The lab matches production (release ${release}) on ${count(report.facts, "fact", "facts")}${partly}${but}.`
+      ? `The lab matches production (release ${release}) on ${counted(report.facts, "fact")}${partly}${but}.`
       : `The parity check against production (release ${release}) failed: ${faults.join(" and ")}.`,
     ...differences.flatMap((difference) => [
       "",

@@ -10,6 +10,7 @@ import {
   usualPower,
 } from "../stats/power.ts";
 import { canPass } from "../studies/verdicts/planning.ts";
+import { counted } from "../workspace/text.ts";
 import { effectText, meanText, pText } from "./numbers.ts";
 
 /** The share of pairs taken to go each way by chance, where the user gives no rates. */
@@ -81,7 +82,7 @@ function points(share: number | Decimal): string {
 
 function reachText(reach: Omit<Reach, "possible">, noun: string, noiseSource = ""): string {
   const { rule, pairs, least_pairs: least, noise, detectable_effect: effect } = reach;
-  const cases = `${pairs} ${noun}${pairs === 1 ? "" : "s"}`;
+  const cases = counted(pairs, noun);
   if (least === null) return `${cases} can't meet this rule, and nor can any number`;
   if (pairs < least) return `${cases} can't meet this rule, whatever the data; it takes at least ${least}`;
   if (rule.rule === "threshold") return `${cases} can meet this rule; it takes at least ${least}`;

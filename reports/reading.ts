@@ -1,5 +1,6 @@
 import type { Comparison } from "../studies/verdicts/comparison.ts";
-import { counted, meanText, sizeText } from "./numbers.ts";
+import { counted } from "../workspace/text.ts";
+import { meanText, sizeText } from "./numbers.ts";
 
 /** Skewed cluster effects fool the sign-flip test more often than alpha, even at 30 clusters. */
 const fewClusters = 50;
@@ -18,6 +19,11 @@ export function reading(comparison: Comparison, isBrief = false): string {
 /** Resampled bounds shrink to a point when all units agree, which is no certainty. */
 export function hasCollapsed({ lower, upper }: Pick<Comparison, "lower" | "upper">): boolean {
   return lower !== null && lower !== 0 && lower === upper;
+}
+
+/** A ratio whose denominator sums to zero has no estimate, and nor has a comparison without pairs. */
+export function hasEstimate({ means, rule }: Comparison): boolean {
+  return means.arm !== null && (means.baseline !== null || rule.rule === "threshold");
 }
 
 /** Whether there is more to say of a comparison than its verdict and bounds. */
@@ -96,15 +102,14 @@ function limits({ scale, imputed, ceiling_waived, stopped }: Comparison): (strin
 }
 
 function remedy(comparison: Comparison): string | undefined {
-  const { reason, rule, scale, means, against, stopped, pairs, clusters = pairs } = comparison;
+  const { reason, scale, against, stopped, pairs, clusters = pairs } = comparison;
   if (pairs === 0) return comparison.void > 0 ? "Mend the faults and run again" : "Check the cases it is measured on";
   switch (reason) {
     case undefined:
       return undefined;
     case "size-unsettled":
     case "underpowered":
-      if (means.arm === null || (means.baseline === null && rule.rule !== "threshold"))
-        return "Check what the ratio divides by";
+      if (!hasEstimate(comparison)) return "Check what the ratio divides by";
       if (stopped) return undefined;
       return clusters < pairs ? "Settling it takes more clusters, not more of each" : "Settling it takes more cases";
     case "floor":

@@ -1,6 +1,7 @@
 import type { Comparison } from "../studies/verdicts/comparison.ts";
-import { counted, effectText, meanText, pText } from "./numbers.ts";
-import { reading } from "./reading.ts";
+import { capitalised, counted } from "../workspace/text.ts";
+import { effectText, meanText, pText } from "./numbers.ts";
+import { hasEstimate, reading } from "./reading.ts";
 import { amountText } from "./rule.ts";
 
 /** A comparison in plain words: what was found, its figures, what the data exclude and what to do. */
@@ -9,18 +10,9 @@ export function sentence(comparison: Comparison): string {
   return `${comparison.pairs > 0 ? `${found} (${figures(comparison)})` : found}. ${reading(comparison)}`;
 }
 
-export function capitalised(text: string): string {
-  return text.replace(/^[a-z]/, (letter) => letter.toUpperCase());
-}
-
 /** An arm as a sentence names it. The quotation marks keep a name such as `more` from being read as a word. */
 export function armText(arm: string | null): string {
   return arm === null || arm === "baseline" ? "the baseline" : `"${arm}"`;
-}
-
-/** "a", "a and b", "a, b and c". */
-export function listText(items: readonly string[]): string {
-  return [items.slice(0, -1).join(", "), items.at(-1)].filter(Boolean).join(" and ");
 }
 
 /** What was found, as a clause with no figures. `arm` is what to call the arm. */
@@ -99,24 +91,24 @@ function causeOf(comparison: Comparison): string | undefined {
     case "inactive":
       return "its change seldom reached the subject";
     default:
-      return hasNoRatio(comparison) ? "the ratio's denominator sums to zero" : undefined;
+      return !hasEstimate(comparison) ? "the ratio's denominator sums to zero" : undefined;
   }
 }
 
-function hasNoRatio({ means, rule }: Comparison): boolean {
-  return means.arm === null || (means.baseline === null && rule.rule !== "threshold");
+export function sampleText({ rule, pairs, clusters = pairs }: Comparison): string {
+  const grouped = clusters < pairs ? ` in ${counted(clusters, "cluster")}` : "";
+  return `${counted(pairs, rule.rule === "threshold" ? "trial" : "pair")}${grouped}`;
 }
 
 export function figures(comparison: Comparison): string {
-  const { rule, scale, means, effect, pairs, clusters, gained, lost, p } = comparison;
+  const { rule, scale, means, effect, gained, lost, p } = comparison;
   const own = rule.rule === "threshold";
-  const grouped = clusters === undefined || clusters === pairs ? "" : ` in ${counted(clusters, "cluster")}`;
-  const sample = `${counted(pairs, own ? "trial" : "pair")}${grouped}`;
+  const sample = sampleText(comparison);
   if (own) return `${meanText(means.arm, scale)} over ${sample}`;
   const levels = `${meanText(means.arm, scale)} against ${meanText(means.baseline, scale)}`;
   // A fall that is a gain reads wrongly with a sign.
   const size = effectText(effect, scale).replace(/^[+-]/, "");
-  const change = hasNoRatio(comparison) || effect === 0 ? "" : `, ${effect > 0 ? "better" : "worse"} by ${size}`;
+  const change = !hasEstimate(comparison) || effect === 0 ? "" : `, ${effect > 0 ? "better" : "worse"} by ${size}`;
   // The p is of a gain, and says nothing of a harm.
   const isTested = p !== null && rule.rule === "helps" && effect >= 0;
   const test = isTested ? `, p ${pText(p).replace(/^<?/, (sign) => `${sign || "="} `)}` : "";

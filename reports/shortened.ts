@@ -3,8 +3,3 @@ export function shortened(text: string, most: number): string {
   if (text.length <= most) return text;
   return `${text.slice(0, most / 2)}\n[… the middle is left out …]\n${text.slice(-most / 2)}`;
 }
-
-/** An instant to the minute. */
-export function timeText(at: string): string {
-  return at.replace(/T(\d\d:\d\d).*/, " $1 UTC");
-}

@@ -1,6 +1,6 @@
 import type { Call } from "../models/call.ts";
 import { textsIn } from "../models/content.ts";
-import { isObject } from "../models/json.ts";
+import { isObject } from "../workspace/input/json.ts";
 
 export interface Turn {
   speaker: string;

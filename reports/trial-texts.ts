@@ -3,32 +3,15 @@ import { trialKey } from "../studies/state.ts";
 import { storedRun } from "../studies/stored-run.ts";
 import type { Study } from "../studies/study.ts";
 import { type Turn, transcriptOf } from "./transcript.ts";
-import type { TrialRow, Trials } from "./trials.ts";
+import type { TrialRow } from "./trials.ts";
 
 /** Far more than anything shows, so that the leak guard sees whole whatever reaches into the shown part. */
 const bytesAtEachEnd = 2 ** 16;
-
-/** A pair whose arms disagree, or a trial that falls short of a threshold. */
-export interface Notable {
-  result: "lost" | "short" | "gained";
-  outcome: string;
-  baseline?: TrialRow;
-  arm: TrialRow;
-}
 
 interface Texts {
   output: string;
   stderr: string;
   transcript: Turn[];
-}
-
-/** Losses first: they are what a reader most needs to see. */
-export function notablesOf({ disagreements, shortfalls }: Trials): Notable[] {
-  return [
-    ...disagreements.filter(({ result }) => result === "lost"),
-    ...shortfalls.map((each): Notable => ({ ...each, result: "short" })),
-    ...disagreements.filter(({ result }) => result === "gained"),
-  ];
 }
 
 export function outcomeText({ protocol }: Study, { outcomes }: TrialRow, outcome: string): string {

@@ -94,6 +94,23 @@ export function trialsOf(study: Study, { outputs = true } = {}): Trials {
   return { trials, disagreements, shortfalls, withheld };
 }
 
+/** A pair whose arms disagree, or a trial that falls short of a threshold. */
+export interface Notable {
+  result: "lost" | "short" | "gained";
+  outcome: string;
+  baseline?: TrialRow;
+  arm: TrialRow;
+}
+
+/** Losses first: they are what a reader most needs to see. */
+export function notablesOf({ disagreements, shortfalls }: Trials): Notable[] {
+  return [
+    ...disagreements.filter(({ result }) => result === "lost"),
+    ...shortfalls.map((each): Notable => ({ ...each, result: "short" })),
+    ...disagreements.filter(({ result }) => result === "gained"),
+  ];
+}
+
 function valueIn(reading: Reading | null, outcome: Outcome): number | null {
   if (reading === null) return null;
   if (typeof reading === "object") return reading.per === 0 ? null : reading.value / (reading.per ?? 1);

@@ -86,10 +86,3 @@ async function start(
 export function isRetryDue(failures: readonly string[], now: Date): boolean {
   return failures.length < 3 || Math.abs(now.getTime() - Date.parse(failures.at(-1) ?? "")) >= 600_000;
 }
-
-/** Does work that must not run twice at once. Undefined if another process is at it. */
-export async function alone<T>(lab: Lab, name: string, work: () => Promise<T>): Promise<T | undefined> {
-  mkdirSync(join(lab, ".cache"), { recursive: true });
-  const release = tryLease(join(lab, ".cache", `${name}.lease`));
-  return release && work().finally(release);
-}

@@ -22,7 +22,7 @@ import { excerpt, succeeded } from "../trials/command.ts";
 import { readGuards } from "../trials/regime/guards.ts";
 import { readMounted } from "../trials/regime/mounted.ts";
 import { readPrograms } from "../trials/regime/programs.ts";
-import { moves, type Regime } from "../trials/regime/regime.ts";
+import { brokenIn, type Regime } from "../trials/regime/regime.ts";
 import { programsOf } from "../trials/regime/script.ts";
 import { unenforced } from "../trials/sandboxes/host.ts";
 import { Site } from "../trials/site.ts";
@@ -52,7 +52,7 @@ export async function readConditions(
     throw new Paused({ code: "parity-failed", message: parityLines(parity).join("\n"), hint });
   }
   const regime = await readRegime(apparatus, protocol, stage);
-  const broken = moves(regime, regime, regime).map(({ text }) => text);
+  const broken = brokenIn(regime);
   if (broken.length > 0)
     throw new Paused({ code: "regime-broken", message: broken.join(" "), hint: `Put it back; ${goOn}.` });
 

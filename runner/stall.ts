@@ -2,6 +2,7 @@ import type { Handover, Stall } from "../archive/ticks.ts";
 import { whyIdle } from "../reports/funnel.ts";
 import type { Status } from "../studies/status.ts";
 import { type Problem, placeText } from "../workspace/errors.ts";
+import { hour } from "../workspace/time.ts";
 import type { Moment } from "./chores/chore.ts";
 import type { Turn } from "./due.ts";
 import { queueNotice } from "./notices/queue.ts";
@@ -25,7 +26,7 @@ export function handOver(ticked: Ticked): Handover {
   const stuck = stuckSteps(ticked, now);
   const hasRun = studies.some((turn) => troubleOf(turn) === undefined);
   const busy = !hasRun && moment?.settings.drafting ? (before?.busy ?? now) : now;
-  const isOlder = (since: string, hours: number): boolean => Date.parse(now) - Date.parse(since) >= hours * 3_600_000;
+  const isOlder = (since: string, hours: number): boolean => Date.parse(now) - Date.parse(since) >= hours * hour;
 
   // A lab has stalled if a step keeps failing, or if it is set to draft studies and has long run none.
   const stalls = Object.entries(stuck)

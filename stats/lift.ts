@@ -1,6 +1,7 @@
 import type { Bounds } from "./binomial.ts";
 import { normalCdf, normalQuantile } from "./distributions.ts";
 import { studentCritical, studentTail } from "./student.ts";
+import { sum } from "./sum.ts";
 
 /** The outcomes of units that are alike, with and without the thing whose lift is wanted. */
 export interface Stratum {
@@ -18,7 +19,6 @@ export interface Lift {
   base: number;
 }
 
-const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 const squares = (values: readonly number[], centre: number): number =>
   values.reduce((total, value) => total + (value - centre) ** 2, 0);
 

@@ -3,7 +3,7 @@ import type { Problem } from "../workspace/errors.ts";
 import { journalFile, type Lab } from "../workspace/lab.ts";
 import type { Operators } from "../workspace/settings/operators.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
-import { Log } from "../workspace/storage/log.ts";
+import { appendEvent, readEvents } from "../workspace/storage/log.ts";
 import { damaged } from "../workspace/storage/store.ts";
 
 /** A record's head at a moment that matters. A chain can't show that its own tail was cut; these can. */
@@ -18,21 +18,20 @@ export interface Anchor {
 }
 
 export function note(lab: Lab, anchor: Anchor): void {
-  new Log<Anchor>(join(lab, journalFile), () => {}).append(() => [anchor]);
+  appendEvent(join(lab, journalFile), anchor);
 }
 
 /** Each study's anchors since it was last registered. With a time, those of its first registration from then on. */
 export function anchors(lab: Lab, since?: string): Map<string, Anchor[]> {
   const found = new Map<string, Anchor[]>();
   const past = new Set<string>();
-  new Log<Anchor>(join(lab, journalFile), (event) => {
-    if (event.type === "torn-tail") return;
-    if (since && event.at < since) return;
+  for (const event of readEvents<Anchor>(join(lab, journalFile))) {
+    if (since && event.at < since) continue;
     if (since && event.type === "study-registered" && found.has(event.study)) past.add(event.study);
-    if (past.has(event.study)) return;
+    if (past.has(event.study)) continue;
     if (event.type === "study-registered" || !found.has(event.study)) found.set(event.study, []);
     found.get(event.study)?.push(event);
-  }).catchUp();
+  }
   return found;
 }
 
@@ -44,9 +43,5 @@ export function cutShort(record: string, { verdict }: Anchor): Problem {
 
 /** The operators that the lab's latest study was registered with. */
 export function lastOperators(lab: Lab): Operators | undefined {
-  let operators: Operators | undefined;
-  new Log<Anchor>(join(lab, journalFile), (event) => {
-    if (event.type === "study-registered") operators = event.operators;
-  }).catchUp();
-  return operators;
+  return readEvents<Anchor>(join(lab, journalFile)).findLast(({ type }) => type === "study-registered")?.operators;
 }

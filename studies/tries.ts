@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
-import { mkdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { armNamed, type Case, candidates, type Protocol, type Role, type Stage } from "../protocols/protocol.ts";
 import { LabError } from "../workspace/errors.ts";
 import { type Lab, studyIds } from "../workspace/lab.ts";
@@ -89,7 +88,6 @@ export function noteUse(study: Study, objection?: Objection): void {
   const { log, uses } = openUses(study.lab);
   const key = ({ study, registered, comparisons, cases, objection }: Use): string =>
     [study, registered, comparisons, cases, objection].join();
-  mkdirSync(dirname(log.file), { recursive: true });
   log.append(() => {
     const noted = new Set(uses.filter((use) => use.study === study.id).map(key));
     return usesBy(study, objection).filter((use) => !noted.has(key(use)));

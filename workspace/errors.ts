@@ -48,9 +48,24 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** A host with several addresses fails with one error for each, and no message of its own. */
+export function causeOf(error: unknown): string {
+  return messageOf(error instanceof AggregateError ? error.errors[0] : error);
+}
+
 /** The code of a failed system call, such as `ENOENT`. */
 export function errno(error: unknown): string | undefined {
   return error instanceof Error && "syscall" in error && "code" in error ? String(error.code) : undefined;
+}
+
+/** For looking at things that may be gone, or closed to this user. */
+export function ifPossible<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch (error) {
+    if (errno(error) === undefined) throw error;
+    return undefined;
+  }
 }
 
 /** Any error, as one that can be shown. */

@@ -40,6 +40,11 @@ export function findLab(named?: string): Lab {
   });
 }
 
+/** For a command that also works outside a lab. A named folder must still be one. */
+export function optionalLab(named?: string): Lab | undefined {
+  return named === undefined ? labAround(".") : findLab(named);
+}
+
 export function studyFolder(lab: Lab, id: string): string {
   return join(lab, "studies", id);
 }

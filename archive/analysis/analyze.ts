@@ -5,8 +5,9 @@ import type { Comparison, Pair, Question, Reading } from "../../studies/verdicts
 import { type Dominance, dominantCluster } from "../../studies/verdicts/dominance.ts";
 import { casesToSettle } from "../../studies/verdicts/planning.ts";
 import { InputError } from "../../workspace/errors.ts";
+import { counted, listed } from "../../workspace/text.ts";
 import { readRun } from "../imports/read.ts";
-import { type Arm, Cases, counted, type Format, type Layout, listed, type Mark, type Run } from "../imports/run.ts";
+import { type Arm, Cases, type Format, type Layout, type Mark, type Run } from "../imports/run.ts";
 import { lineUp } from "./arms.ts";
 import { type Census, census } from "./census.ts";
 import { group } from "./grouping.ts";

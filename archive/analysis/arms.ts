@@ -1,8 +1,9 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, dirname, parse, resolve } from "node:path";
 import { InputError } from "../../workspace/errors.ts";
+import { listed, oneLine, quoted } from "../../workspace/text.ts";
 import { baselineNames } from "../imports/columns.ts";
-import { type Arm, add, brief, type Cases, listed, quoted, type Run, repeatsOf } from "../imports/run.ts";
+import { type Arm, add, type Cases, type Run, repeatsOf } from "../imports/run.ts";
 
 export interface Lineup {
   baseline: Arm;
@@ -91,7 +92,7 @@ function namedArms(runs: readonly Run[], cases: Cases): Arm[] {
     const traits = [...new Set(runs.flatMap((run) => Object.keys(run.traits)))];
     const choices = [
       runs.map((run) => (run.named ? (run.arms[0]?.name ?? "") : "")),
-      ...traits.map((trait) => runs.map((run) => brief(run.traits[trait] ?? "", 60))),
+      ...traits.map((trait) => runs.map((run) => oneLine(run.traits[trait] ?? "", 60))),
     ];
     const names = choices.find(tellsApart) ?? places;
     return all.map((arm, at) => ({ ...arm, name: names[at] ?? arm.name }));

@@ -1,5 +1,6 @@
+import { quoted } from "../../workspace/text.ts";
 import { isCaseName } from "../imports/columns.ts";
-import { type Cases, type Layout, quoted } from "../imports/run.ts";
+import type { Cases, Layout } from "../imports/run.ts";
 
 const notesShown = 3;
 

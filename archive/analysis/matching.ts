@@ -1,5 +1,6 @@
 import { InputError } from "../../workspace/errors.ts";
-import { type Arm, bareTrial, type Cases, listed, quoted, repeatsOf, type Trial } from "../imports/run.ts";
+import { listed, quoted } from "../../workspace/text.ts";
+import { type Arm, bareTrial, type Cases, repeatsOf, type Trial } from "../imports/run.ts";
 
 /** Trials of one case in two arms. A side is undefined where only the other arm has the trial. */
 export interface Match {

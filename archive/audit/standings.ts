@@ -1,5 +1,4 @@
-import { mkdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { InputError } from "../../workspace/errors.ts";
 import { suggest } from "../../workspace/input/validate.ts";
 import type { Lab } from "../../workspace/lab.ts";
@@ -54,7 +53,6 @@ export class Standings {
 
   /** Logs the verdicts that are new. */
   judged(features: readonly { feature: string; verdict: FeatureVerdict }[]): void {
-    mkdirSync(dirname(this.#log.file), { recursive: true });
     this.#log.append(() =>
       features
         .filter(({ feature, verdict }) => this.of(feature)?.verdict !== verdict)

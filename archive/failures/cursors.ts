@@ -1,7 +1,7 @@
 import { closeSync, mkdirSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { parseJson } from "../../models/json.ts";
 import { errno } from "../../workspace/errors.ts";
+import { parseJson } from "../../workspace/input/json.ts";
 import type { Lab } from "../../workspace/lab.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
 import { replaceFile } from "../../workspace/storage/store.ts";

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { isObject } from "../../models/json.ts";
+import { isObject } from "../../workspace/input/json.ts";
 import type { EntryOf } from "../transcripts/entry.ts";
 import { callText, commandOf, type Sign, truncation } from "./detect.ts";
 import type { Failure } from "./failures.ts";

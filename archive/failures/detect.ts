@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { isObject } from "../../models/json.ts";
+import { isObject } from "../../workspace/input/json.ts";
 import { type Entry, type EntryOf, entryId, idOf, type Session } from "../transcripts/entry.ts";
 
 /** What is found with no model. */

@@ -1,5 +1,4 @@
-import { mkdirSync } from "node:fs";
-import { dirname, join, sep } from "node:path";
+import { join, sep } from "node:path";
 import type { Lab } from "../../workspace/lab.ts";
 import { backwards, Log, type Logged } from "../../workspace/storage/log.ts";
 import { idOf, type Session } from "../transcripts/entry.ts";
@@ -94,7 +93,6 @@ export class Failures {
 
   save(): void {
     if (this.#unsaved.length === 0) return;
-    mkdirSync(dirname(this.#log.file), { recursive: true });
     this.#log.append(() => [...this.#unsaved, { type: "tally", failures: this.all.size }]);
     this.#unsaved = [];
   }

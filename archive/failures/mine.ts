@@ -1,9 +1,7 @@
-import { mkdirSync } from "node:fs";
-import { join } from "node:path";
 import { type Problem, Refusal } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
-import { tryLease } from "../../workspace/storage/lock.ts";
+import { alone } from "../../workspace/storage/alone.ts";
 import { transcriptFiles } from "../transcripts/files.ts";
 import { Cursors, minerOf } from "./cursors.ts";
 import { type Failure, Failures } from "./failures.ts";
@@ -29,48 +27,52 @@ export function waitsANight({ code }: Problem): boolean {
   return code === "request-rejected" || code === "unusable-answers";
 }
 
-/** Adds the failures in these folders to the archive. `whole`: they are all that the settings name. */
-export async function mine(
+interface Options {
+  signal: AbortSignal;
+  now: Date;
+  /** The folders are all that the settings name. */
+  whole: boolean;
+}
+
+/** Adds the failures in these folders to the archive. */
+export async function mine(lab: Lab, settings: Settings, paths: readonly string[], options: Options): Promise<Mined> {
+  const mined = await alone(lab, "mining", () => mineAlone(lab, settings, paths, options));
+  if (mined) return mined;
+  throw new Refusal({ code: "busy", message: "This lab is being mined already.", hint: "Wait for that run to end." });
+}
+
+async function mineAlone(
   lab: Lab,
   settings: Settings,
   paths: readonly string[],
-  { signal, now, whole }: { signal: AbortSignal; now: Date; whole: boolean },
+  { signal, now, whole }: Options,
 ): Promise<Mined> {
-  mkdirSync(join(lab, ".cache"), { recursive: true });
-  const release = tryLease(join(lab, ".cache", "mining.lease"));
-  if (!release) {
-    throw new Refusal({ code: "busy", message: "This lab is being mined already.", hint: "Wait for that run to end." });
-  }
-  try {
-    const { files, skipped } = transcriptFiles(lab, paths);
-    const model = minerOf(settings);
-    const scanned = new Cursors(lab);
-    const asked = model === undefined ? undefined : new Cursors(lab, model);
-    const changed = files.filter((file) => !scanned.isDone(file));
-    const unasked = asked ? files.filter((file) => !asked.isDone(file)) : [];
-    const mined: Mined = { files: files.length, read: changed.length, failures: [], modes: [], skipped, miner: null };
-    if (changed.length === 0 && unasked.length === 0 && files.length > 0) return mined;
+  const { files, skipped } = transcriptFiles(lab, paths);
+  const model = minerOf(settings);
+  const scanned = new Cursors(lab);
+  const asked = model === undefined ? undefined : new Cursors(lab, model);
+  const changed = files.filter((file) => !scanned.isDone(file));
+  const unasked = asked ? files.filter((file) => !asked.isDone(file)) : [];
+  const mined: Mined = { files: files.length, read: changed.length, failures: [], modes: [], skipped, miner: null };
+  if (changed.length === 0 && unasked.length === 0 && files.length > 0) return mined;
 
-    const [{ scan }, { masker }] = await Promise.all([import("./scan.ts"), import("./mask.ts")]);
-    const failures = new Failures(lab);
-    const mining: Mining = { failures, mask: masker(settings), signal, now, found: mined.failures, skipped };
-    const save = async (cursors: Cursors): Promise<void> => {
-      failures.save();
-      await cursors.save();
-    };
-    await scan(mining, changed, scanned);
-    if (model !== undefined && asked && unasked.length > 0) {
-      await save(scanned);
-      mined.miner = await (await import("./miner.ts")).askMiner(mining, settings, unasked, asked, model);
-      const { problem } = mined.miner;
-      if (whole && (!problem || waitsANight(problem))) asked.finish(files, now);
-      await save(asked);
-    }
-    if (whole && !signal.aborted) scanned.finish(files, now);
+  const [{ scan }, { masker }] = await Promise.all([import("./scan.ts"), import("./mask.ts")]);
+  const failures = new Failures(lab);
+  const mining: Mining = { failures, mask: masker(settings), signal, now, found: mined.failures, skipped };
+  const save = async (cursors: Cursors): Promise<void> => {
+    failures.save();
+    await cursors.save();
+  };
+  await scan(mining, changed, scanned);
+  if (model !== undefined && asked && unasked.length > 0) {
     await save(scanned);
-    if (mined.failures.length > 0) mined.modes = modesOf(failures.all.values(), settings, now);
-    return mined;
-  } finally {
-    release();
+    mined.miner = await (await import("./miner.ts")).askMiner(mining, settings, unasked, asked, model);
+    const { problem } = mined.miner;
+    if (whole && (!problem || waitsANight(problem))) asked.finish(files, now);
+    await save(asked);
   }
+  if (whole && !signal.aborted) scanned.finish(files, now);
+  await save(scanned);
+  if (mined.failures.length > 0) mined.modes = modesOf(failures.all.values(), settings, now);
+  return mined;
 }

@@ -1,7 +1,6 @@
 import { ask } from "../../models/ask.ts";
-import type { Json } from "../../models/call.ts";
-import { objectOf, stringOf } from "../../models/json.ts";
 import { ApparatusError, type Problem } from "../../workspace/errors.ts";
+import { type Json, objectOf, stringOf } from "../../workspace/input/json.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
 import { miningDefaults } from "../../workspace/settings/transcripts.ts";
 import { type EntryOf, entryId, type Session } from "../transcripts/entry.ts";

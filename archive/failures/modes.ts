@@ -1,6 +1,7 @@
 import type { Lab } from "../../workspace/lab.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
 import { miningDefaults } from "../../workspace/settings/transcripts.ts";
+import { day } from "../../workspace/time.ts";
 import { idOf } from "../transcripts/entry.ts";
 import { sideOf } from "./conversations.ts";
 import { type Failure, type FailureKind, Failures } from "./failures.ts";
@@ -23,7 +24,6 @@ export interface Mode {
 
 /** What one conversation weighs after one half-life. */
 const staleWeight = 0.5;
-const day = 86_400_000;
 
 function titleOf({ tool, pattern }: Failure): string {
   return tool ? `${tool}: ${pattern}` : pattern;

@@ -5,12 +5,13 @@ import { InputError, placeText } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
 import { Guard } from "../../workspace/leaks/guard.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
+import { day } from "../../workspace/time.ts";
 import { type Handoff, handoffs } from "../handoffs/handoffs.ts";
 import type { FieldCheck, Flag, Look, Release } from "./check.ts";
 import type { CheckState, FieldEvent, FieldLog } from "./checks.ts";
 import type { Production } from "./conversation.ts";
 import { type Blocked, obstacleIn, takeLook } from "./look.ts";
-import { day, type Period, periodOf, summaryIn } from "./period.ts";
+import { type Period, periodOf, summaryIn } from "./period.ts";
 import { readProduction } from "./production.ts";
 
 /** How long after the last look's date the tick keeps trying to take it. */

@@ -1,6 +1,6 @@
 import { InputError } from "../../workspace/errors.ts";
 import { readRows } from "../../workspace/input/rows.ts";
-import { quoted } from "../imports/run.ts";
+import { literalPattern, quoted } from "../../workspace/text.ts";
 import { bare, cellOf, listIn, spellings } from "./cells.ts";
 import { type Calendar, type Span, timeReader } from "./times.ts";
 
@@ -71,8 +71,7 @@ export function featureKey(name: string): string {
 
 function wholeWords(keywords: readonly string[]): RegExp | undefined {
   const patterns = keywords.map((keyword) =>
-    keyword
-      .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
+    literalPattern(keyword)
       .replace(/\s+/g, "\\s+")
       .replace(/^(?=\w)|(?<=\w)$/g, "\\b"),
   );

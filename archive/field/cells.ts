@@ -1,7 +1,7 @@
 import { InputError } from "../../workspace/errors.ts";
 import type { Row } from "../../workspace/input/rows.ts";
+import { quoted } from "../../workspace/text.ts";
 import { field } from "../imports/json.ts";
-import { quoted } from "../imports/run.ts";
 import { numberIn, scoreIn } from "../imports/score.ts";
 
 const moreWords = new Map([

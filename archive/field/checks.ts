@@ -1,5 +1,4 @@
-import { mkdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import type { Lab } from "../../workspace/lab.ts";
 import { Log, type Logged } from "../../workspace/storage/log.ts";
 import type { FieldCheck, Look, Obstacle, Release } from "./check.ts";
@@ -38,7 +37,6 @@ export class FieldLog {
 
   /** `choose` runs under the lock, so two processes can't both take one look. */
   append(choose: () => FieldEvent[]): void {
-    mkdirSync(dirname(this.#log.file), { recursive: true });
     this.#log.append(choose);
   }
 

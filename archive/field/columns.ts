@@ -2,7 +2,7 @@ import { InputError } from "../../workspace/errors.ts";
 import type { Row } from "../../workspace/input/rows.ts";
 import { columnKey } from "../../workspace/input/table.ts";
 import { suggest } from "../../workspace/input/validate.ts";
-import { quoted } from "../imports/run.ts";
+import { quoted } from "../../workspace/text.ts";
 import { bare, cellOf } from "./cells.ts";
 
 /** The names that each column goes by, best first. A bare `id` is as often a row's. */

@@ -1,6 +1,6 @@
 import { InputError } from "../../workspace/errors.ts";
 import type { Row } from "../../workspace/input/rows.ts";
-import { quoted } from "../imports/run.ts";
+import { quoted } from "../../workspace/text.ts";
 import type { Catalogue } from "./catalogue.ts";
 import { cellOf, listIn, valueIn, yesIn } from "./cells.ts";
 import type { Columns } from "./columns.ts";

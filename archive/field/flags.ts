@@ -1,8 +1,9 @@
 import { studentCritical } from "../../stats/student.ts";
 import { rateDifference } from "../../stats/two-samples.ts";
+import { day } from "../../workspace/time.ts";
 import type { Flag } from "./check.ts";
 import type { Label } from "./conversation.ts";
-import { day, type Period, rangeText, type Summary, summaryIn } from "./period.ts";
+import { type Period, rangeText, type Summary, summaryIn } from "./period.ts";
 
 const percent = (share: number): string => `${Math.round(share * 100)}%`;
 

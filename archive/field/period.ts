@@ -1,8 +1,7 @@
 import type { Count } from "../../stats/two-samples.ts";
 import { digestOf, hexOf } from "../../workspace/storage/digest.ts";
+import { day } from "../../workspace/time.ts";
 import { type Conversation, type Label, labels } from "./conversation.ts";
-
-export const day = 86_400_000;
 
 export interface Spread extends Count {
   /** Of the differences from the mean. */

@@ -1,9 +1,10 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { sum } from "../../stats/sum.ts";
 import { InputError, type Place } from "../../workspace/errors.ts";
 import { type Row, readRows } from "../../workspace/input/rows.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
-import { quoted } from "../imports/run.ts";
+import { quoted } from "../../workspace/text.ts";
 import { totalName, totalsRow } from "../imports/tally.ts";
 import { bare, cellOf, spellings, valueIn, yesIn } from "./cells.ts";
 import { Columns, usualNames } from "./columns.ts";
@@ -24,13 +25,12 @@ interface Sighting extends Partial<Fired> {
   mentions?: Set<string>;
 }
 
-const total = (values: number[]): number => values.reduce((sum, value) => sum + value, 0);
 const combiners: Record<Combine, (values: number[]) => number> = {
   any: (values) => Number(values.some(Boolean)),
   all: (values) => Number(values.every(Boolean)),
   last: (values) => values.at(-1) ?? 0,
-  sum: total,
-  mean: (values) => total(values) / values.length,
+  sum,
+  mean: (values) => sum(values) / values.length,
 };
 
 export function readTelemetry(paths: readonly string[], telemetry: Telemetry, wanted: Wanted): Production {

@@ -1,11 +1,11 @@
-import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { type Ended, endingOf } from "../../studies/ending.ts";
+import { holds } from "../../studies/verdicts/combine.ts";
 import { type Lab, studyIds } from "../../workspace/lab.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
 import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
-import { Log, type Logged } from "../../workspace/storage/log.ts";
-import type { Basis, Handoff } from "./handoffs.ts";
+import { appendEvent, readEvents } from "../../workspace/storage/log.ts";
+import type { Handoff } from "./handoffs.ts";
 
 /** Why an arm has no task. It never holds the text of a leak. */
 export interface Withheld {
@@ -24,28 +24,20 @@ export interface Considered {
   withheld: Withheld[];
 }
 
-export function isPass(verdict: string | null): verdict is Basis["verdict"] {
-  return verdict === "helps" || verdict === "no-harm" || verdict === "meets";
-}
-
 export function settingsDigest({ require, leaks }: Settings): Digest {
   return digestOf(JSON.stringify([require, leaks]));
 }
 
-function logOf(lab: Lab, take: (event: Logged<Considered>) => void): Log<Considered> {
-  return new Log<Considered>(join(lab, "handoffs", "considered.jsonl"), take);
-}
+const fileIn = (lab: Lab): string => join(lab, "handoffs", "considered.jsonl");
 
 /** The latest for each study. */
 export function considered(lab: Lab): Map<string, Considered & { at: string }> {
-  const latest = new Map<string, Considered & { at: string }>();
-  logOf(lab, (event) => event.type === "considered" && latest.set(event.study, event)).catchUp();
-  return latest;
+  const events = readEvents<Considered>(fileIn(lab)).filter(({ type }) => type === "considered");
+  return new Map(events.map((event) => [event.study, event]));
 }
 
 export function noteConsidered(lab: Lab, event: Considered): void {
-  mkdirSync(join(lab, "handoffs"), { recursive: true });
-  logOf(lab, () => {}).append(() => [event]);
+  appendEvent(fileIn(lab), event);
 }
 
 /** The ended studies that may need a task opened, revised or withdrawn. It reads only the tails of records. */
@@ -54,7 +46,7 @@ export function unconsidered(lab: Lab, settings: Settings, tasks: readonly Hando
   const digest = settingsDigest(settings);
   return studyIds(lab).flatMap((id): [string, Ended][] => {
     const [end, last] = [endingOf(lab, id), latest.get(id)];
-    if (!end || !(isPass(end.verdict) || tasks.some(({ study }) => study === id))) return [];
+    if (!end || !(holds(end.verdict) || tasks.some(({ study }) => study === id))) return [];
     const isCurrent = last?.head === end.head && (last.withheld.length === 0 || last.settings === digest);
     return isCurrent ? [] : [[id, end]];
   });

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { InputError, Refusal } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
@@ -116,7 +116,6 @@ export function handoffOf(lab: Lab, id: string): Handoff {
 /** `choose` runs under the log's lock, on the state with all that others have written. */
 export function record(lab: Lab, id: string, choose: (handoff: Handoff | undefined) => HandoffEvent[]): void {
   const history: Logged<HandoffEvent>[] = [];
-  mkdirSync(join(lab, "handoffs", id), { recursive: true });
   new Log<HandoffEvent>(handoffPath(lab, id, "log.jsonl"), (event) => history.push(event)).append(() =>
     choose(fold(id, history)),
   );

@@ -1,10 +1,10 @@
-import { existsSync, mkdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { InputError, type Problem } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
 import { digestOf, hexOf } from "../../workspace/storage/digest.ts";
 import { Log, type Logged } from "../../workspace/storage/log.ts";
-import { type ArchiveEvent, type Idea, type IdeaState, type Proposal, type Step, wordsIn } from "./idea.ts";
+import { type ArchiveEvent, type Idea, type IdeaState, type Proposal, plainWords, type Step } from "./idea.ts";
 
 const stateAfter: Partial<Record<Step["type"], IdeaState>> = {
   reopened: "open",
@@ -54,7 +54,6 @@ export class Archive {
 
   /** One write. `choose` sees all that other processes have written. */
   append(choose: () => readonly ArchiveEvent[]): void {
-    mkdirSync(dirname(this.#log.file), { recursive: true });
     this.#log.append(choose);
   }
 
@@ -145,7 +144,7 @@ export class Archive {
 }
 
 function keyOf({ key, change }: Proposal): string {
-  return key ?? wordsIn(change);
+  return key ?? plainWords(change);
 }
 
 /** The same whenever it is worked out, and safe as the name of a study or a file. */

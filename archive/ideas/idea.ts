@@ -102,7 +102,7 @@ export function isPast({ source }: Idea): boolean {
 }
 
 /** A text without its letter case, spacing and the marks around its words. `-1`, `1.5` and `<` keep their meaning. */
-export function wordsIn(text: string): string {
+export function plainWords(text: string): string {
   return text
     .normalize("NFKC")
     .toLowerCase()

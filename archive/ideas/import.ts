@@ -1,8 +1,9 @@
+import { holds } from "../../studies/verdicts/combine.ts";
 import { verdicts } from "../../studies/verdicts/comparison.ts";
 import { InputError } from "../../workspace/errors.ts";
 import { type Row, readRows } from "../../workspace/input/rows.ts";
 import type { Archive } from "./archive.ts";
-import { type Proposal, wordsIn } from "./idea.ts";
+import { type Proposal, plainWords } from "./idea.ts";
 
 const known: readonly string[] = [...verdicts, "refuted", "killed", "void", "halted"];
 const mostRows = 2000;
@@ -43,11 +44,11 @@ function resultOf({ cells, at }: Row): { proposal: Proposal; verdict: string } {
   if (!known.includes(verdict)) {
     refuse(typed ? `"${typed}" is not a verdict.` : "This row has no verdict.", `Write one of: ${known.join(", ")}.`);
   }
-  if (premise && ["helps", "no-harm", "meets"].includes(verdict)) {
+  if (premise && holds(verdict)) {
     refuse(`This row has the verdict ${verdict}, and a premise.`, "The column `premise` is for what was disproved.");
   }
   const [title = change, note] = [cell("title"), cell("note")];
-  const key = `import:${verdict}:${wordsIn(change)}:${wordsIn(premise ?? "")}`;
+  const key = `import:${verdict}:${plainWords(change)}:${plainWords(premise ?? "")}`;
   return {
     proposal: { title, change, premise, note, key, prediction: null, mode: null, removal: false, source: "import" },
     verdict,

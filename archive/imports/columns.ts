@@ -1,6 +1,7 @@
 import { InputError } from "../../workspace/errors.ts";
 import { columnKey } from "../../workspace/input/table.ts";
-import { type Layout, listed, quoted } from "./run.ts";
+import { listed, quoted } from "../../workspace/text.ts";
+import type { Layout } from "./run.ts";
 
 /** What each column of a table of results is for, by its position among `names`. */
 export interface Columns {

@@ -1,7 +1,7 @@
 import { InputError } from "../../workspace/errors.ts";
 import { columnKey } from "../../workspace/input/table.ts";
+import { counted, quoted } from "../../workspace/text.ts";
 import type { Columns } from "./columns.ts";
-import { counted, quoted } from "./run.ts";
 import { isErrorWord, scoreIn } from "./score.ts";
 
 const errorName = /(^|[\W_])(errors?|err|exception)([\W_]?(message|msg|type))?$/;

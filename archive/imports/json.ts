@@ -1,23 +1,18 @@
 import JSON5 from "json5";
 import { InputError, messageOf } from "../../workspace/errors.ts";
+import { isObject, type Json } from "../../workspace/input/json.ts";
 import { checkJsonSize } from "../../workspace/input/limits.ts";
-
-export type Fields = Record<string, unknown>;
-
-export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 /** What is at this path, or undefined. Null is undefined too. */
 export function field(value: unknown, ...path: string[]): unknown {
   let found = value;
-  for (const key of path) found = isFields(found) && Object.hasOwn(found, key) ? found[key] : undefined;
+  for (const key of path) found = isObject(found) && Object.hasOwn(found, key) ? found[key] : undefined;
   return found ?? undefined;
 }
 
-export function fieldsAt(value: unknown, ...path: string[]): Fields {
+export function fieldsAt(value: unknown, ...path: string[]): Json {
   const found = field(value, ...path);
-  return isFields(found) ? found : {};
+  return isObject(found) ? found : {};
 }
 
 export function listAt(value: unknown, ...path: string[]): unknown[] {

@@ -1,18 +1,8 @@
 import { InputError } from "../../workspace/errors.ts";
-import { type Fields, field, textAt } from "./json.ts";
-import {
-  type Arm,
-  add,
-  brief,
-  type Cases,
-  composed,
-  type Format,
-  type Layout,
-  listed,
-  type Mark,
-  quoted,
-  type Run,
-} from "./run.ts";
+import type { Json } from "../../workspace/input/json.ts";
+import { listed, oneLine, quoted } from "../../workspace/text.ts";
+import { field, textAt } from "./json.ts";
+import { type Arm, add, type Cases, composed, type Format, type Layout, type Mark, type Run } from "./run.ts";
 import { notAScore, scoreIn } from "./score.ts";
 
 /** One trial, as another tool recorded it. */
@@ -23,8 +13,8 @@ export interface Entry {
   repeat?: string;
   content?: string;
   /** What `--case` and `--cluster` may name. */
-  fields: Fields;
-  scores: Fields;
+  fields: Json;
+  scores: Json;
   /** Why a score is not to be believed, by its name. */
   faults?: Record<string, string>;
   /** A `limit` leaves a score standing; the others replace it. */
@@ -72,7 +62,7 @@ export function fromLog(file: string, log: Log, layout: Layout, cases: Cases): R
     const { mark, reason } = marked(entry.file ?? file, entry, name, log, layout);
     add(arm, number, {
       mark,
-      reason: reason && brief(reason),
+      reason: reason && oneLine(reason),
       repeat: label,
       content: entry.content,
       line,

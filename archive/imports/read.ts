@@ -2,6 +2,7 @@ import { closeSync, existsSync, openSync, readdirSync, readSync, statSync } from
 import { dirname, join } from "node:path";
 import { InputError } from "../../workspace/errors.ts";
 import { cannotRead, readText } from "../../workspace/input/text.ts";
+import { listed } from "../../workspace/text.ts";
 import { harborLog, isHarborJob, isHarborTrial } from "./formats/harbor.ts";
 import { inspectLog, isInspect } from "./formats/inspect.ts";
 import { isLmEval, lmEvalLog, samplesFile } from "./formats/lm-eval.ts";
@@ -9,7 +10,7 @@ import { isPromptfoo, promptfooLog } from "./formats/promptfoo.ts";
 import { sweBenchLog } from "./formats/swe-bench.ts";
 import { field, fieldsAt, isJsonLines, jsonLines, listAt, parseJson, type Rows } from "./json.ts";
 import { fromLog, type Log } from "./log.ts";
-import { type Cases, type Layout, listed, type Run } from "./run.ts";
+import type { Cases, Layout, Run } from "./run.ts";
 import { readDelimited, readObjects } from "./table.ts";
 
 /** Just under the longest string that Node can hold. */

@@ -1,4 +1,5 @@
 import { InputError } from "../../workspace/errors.ts";
+import { quoted } from "../../workspace/text.ts";
 
 /** What the user said about how to read the files. */
 export interface Layout {
@@ -140,23 +141,4 @@ export function repeatsOf(last: Trial | undefined): Trial[] {
 /** An accent may be one character or two, by the system that wrote it. */
 export function composed(text: string): string {
   return /\P{ASCII}/u.test(text) ? text.normalize() : text;
-}
-
-export function brief(text: string, most = 80): string {
-  const line = text.trim().replace(/\s+/g, " ");
-  return line.length > most ? `${line.slice(0, most - 1)}…` : line;
-}
-
-export function quoted(text: string): string {
-  return `"${brief(text)}"`;
-}
-
-/** The first few, in quotes. */
-export function listed(names: readonly string[], most = 12): string {
-  const more = names.length > most ? ` and ${names.length - most} more` : "";
-  return `${names.slice(0, most).map(quoted).join(", ")}${more}`;
-}
-
-export function counted(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }

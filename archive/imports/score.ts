@@ -1,5 +1,6 @@
 import { InputError, type Place } from "../../workspace/errors.ts";
-import { type Mark, quoted } from "./run.ts";
+import { quoted } from "../../workspace/text.ts";
+import type { Mark } from "./run.ts";
 
 /** `blank` says nothing: what that means depends on where it stands. */
 export type Score = Extract<Mark, "pass" | "fail" | "error" | "skipped"> | "blank";

@@ -1,21 +1,11 @@
 import { InputError } from "../../workspace/errors.ts";
+import { isObject } from "../../workspace/input/json.ts";
 import { columnKey, readTable } from "../../workspace/input/table.ts";
+import { listed, oneLine, quoted } from "../../workspace/text.ts";
 import { baselineNames, type Columns, findColumns, isHeader, wantedColumns } from "./columns.ts";
 import { ErrorColumns } from "./error-columns.ts";
-import { field, isFields, type Rows, textAt } from "./json.ts";
-import {
-  type Arm,
-  add,
-  brief,
-  type Cases,
-  composed,
-  type Layout,
-  label,
-  listed,
-  type Mark,
-  quoted,
-  type Run,
-} from "./run.ts";
+import { field, type Rows, textAt } from "./json.ts";
+import { type Arm, add, type Cases, composed, type Layout, label, type Mark, type Run } from "./run.ts";
 import { notAScore, numberIn, scoreIn } from "./score.ts";
 import { endsInTotals, isGraded, refuseOtherScales, summaryName, Tally, totalName, totalsRow } from "./tally.ts";
 
@@ -47,7 +37,7 @@ export function readDelimited(file: string, text: string, layout: Layout, cases:
 export function readObjects(file: string, rows: Rows, layout: Layout, cases: Cases): Run {
   const keys = new Set<string>();
   for (const [row, line] of rows()) {
-    if (!isFields(row)) {
+    if (!isObject(row)) {
       const hint = 'Write each row as { "case": …, "arm": …, "pass": … }.';
       throw new InputError({ code: "bad-row", at: { file, line }, message: "A row is not a JSON object.", hint });
     }
@@ -144,7 +134,7 @@ function startTable(file: string, columns: Columns, layout: Layout, cases: Cases
       // In a long table the row shows that the trial was run; in a wide one, an empty cell shows nothing.
       if (score === "blank" && wide && !error) continue;
       const mark: Mark = score === "blank" || (score === "fail" && error) ? "error" : score;
-      const reason = mark === "error" ? brief(error ?? (score === "blank" ? "no score" : text)) : undefined;
+      const reason = mark === "error" ? oneLine(error ?? (score === "blank" ? "no score" : text)) : undefined;
       if (mark === "error") errored.push(at);
       add(armNamed(name), number, {
         mark,

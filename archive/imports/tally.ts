@@ -1,5 +1,5 @@
 import { InputError, type Place } from "../../workspace/errors.ts";
-import { quoted } from "./run.ts";
+import { quoted } from "../../workspace/text.ts";
 
 /** The numbers that one arm of a table holds, to tell scores from totals and from other measures. */
 export class Tally {

@@ -1,5 +1,4 @@
-import { mkdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import type { Lab } from "../../workspace/lab.ts";
 import { Log } from "../../workspace/storage/log.ts";
 
@@ -59,21 +58,16 @@ export class Outbox {
   }
 
   queue(notices: readonly (Notice & { covers?: string[] })[]): void {
-    this.#append(() =>
+    this.#log.append(() =>
       notices.filter(({ key }) => !this.queued.has(key)).map((notice) => ({ type: "queued", ...notice })),
     );
   }
 
   delivered(key: string): void {
-    this.#append(() => [{ type: "delivered", key }]);
+    this.#log.append(() => [{ type: "delivered", key }]);
   }
 
   failed(keys: string[], error: string): void {
-    this.#append(() => [{ type: "failed", keys, error }]);
-  }
-
-  #append(choose: () => OutboxEvent[]): void {
-    mkdirSync(dirname(this.#log.file), { recursive: true });
-    this.#log.append(choose);
+    this.#log.append(() => [{ type: "failed", keys, error }]);
   }
 }

@@ -1,5 +1,4 @@
-import type { Json } from "../../models/call.ts";
-import { isObject, objectOf, stringOf } from "../../models/json.ts";
+import { isObject, type Json, objectOf, stringOf } from "../../workspace/input/json.ts";
 import { type Content, isStart, markOf, type Origin, type Session } from "./entry.ts";
 import { contentsOf, textOf } from "./message.ts";
 

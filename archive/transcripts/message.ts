@@ -1,5 +1,4 @@
-import type { Json } from "../../models/call.ts";
-import { countOf, isObject, objectOf, objectsOf, parseJson, stringOf } from "../../models/json.ts";
+import { countOf, isObject, type Json, objectOf, objectsOf, parseJson, stringOf } from "../../workspace/input/json.ts";
 import type { Content, Tokens } from "./entry.ts";
 
 const interruption = /^(\[Request interrupted by user[^\]\n]*\]|Interrupted by user\.?)$/;

@@ -1,6 +1,5 @@
-import type { Json } from "../../models/call.ts";
-import { isObject, objectOf, parseJson, stringOf } from "../../models/json.ts";
 import type { Problem } from "../../workspace/errors.ts";
+import { isObject, type Json, objectOf, parseJson, stringOf } from "../../workspace/input/json.ts";
 import { chatContents, chatIdOf, chatOrigin, isChat } from "./chat.ts";
 import { claudeCodeContents, claudeCodeOrigin, isClaudeCode, sessionIdOf } from "./claude-code.ts";
 import { type Content, type Entry, type EntryOf, entryOf, markOf, type Origin, type Session, timeOf } from "./entry.ts";

@@ -6,8 +6,9 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { audit } from "../../dist/archive/audit/audit.js";
 import { takeLook } from "../../dist/archive/field/look.js";
-import { day, periodOf } from "../../dist/archive/field/period.js";
+import { periodOf } from "../../dist/archive/field/period.js";
 import { seeded } from "../../dist/stats/random.js";
+import { day } from "../../dist/workspace/time.js";
 import { alpha, percent, share, simulatedLimit, table, target, times } from "./common.mjs";
 
 const checks = 1000;

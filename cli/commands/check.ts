@@ -1,11 +1,12 @@
 import { modelsOf } from "../../protocols/measures.ts";
-import { counted, dollarsText } from "../../reports/numbers.ts";
+import { dollarsText } from "../../reports/numbers.ts";
 import { warnOfNearMiss } from "../../runner/drafts/near-miss.ts";
 import { estimateCost, type StageSize } from "../../runner/drafts/sizing.ts";
 import { type Tried, tryOut } from "../../runner/drafts/try.ts";
 import type { Vetted } from "../../runner/drafts/vet.ts";
 import { isRegistered } from "../../studies/register.ts";
 import { InputError } from "../../workspace/errors.ts";
+import { counted } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";
 import { probed, vetDraft, warningLines } from "../vetted.ts";

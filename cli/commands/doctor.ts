@@ -1,10 +1,10 @@
 import { examine } from "../../runner/doctor.ts";
-import { findLab, labAround } from "../../workspace/lab.ts";
+import { optionalLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import type { Result } from "../output.ts";
 
 export async function run(options: Common): Promise<Result> {
-  const checks = await examine(options.lab === undefined ? labAround(".") : findLab(options.lab));
+  const checks = await examine(optionalLab(options.lab));
   const ok = checks.every(({ state }) => state !== "fails");
   const lines = checks.map(
     ({ name, state, detail, hint }) => `${state.padEnd(7)} ${name}: ${detail}${hint ? `\n        ${hint}` : ""}`,

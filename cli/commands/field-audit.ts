@@ -3,9 +3,9 @@ import { Standings } from "../../archive/audit/standings.ts";
 import { featureKey } from "../../archive/field/catalogue.ts";
 import { Archive } from "../../archive/ideas/archive.ts";
 import { auditText, reasonText } from "../../reports/field/audit.ts";
-import { counted } from "../../reports/numbers.ts";
 import { findLab } from "../../workspace/lab.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
+import { counted } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { columns, type Result } from "../output.ts";
 

@@ -1,9 +1,7 @@
 import { handoffs } from "../../archive/handoffs/handoffs.ts";
 import { lacksOf, waiverText } from "../../reports/handoffs/needs.ts";
-import { listText } from "../../reports/sentence.ts";
 import { type Candidate, candidateOf, consider, passedArms } from "../../runner/handoffs/consider.ts";
 import { file } from "../../runner/handoffs/tracker.ts";
-import { alone } from "../../runner/hook.ts";
 import { publish } from "../../runner/publish.ts";
 import { waive } from "../../studies/deviations.ts";
 import { InputError, Refusal } from "../../workspace/errors.ts";
@@ -11,6 +9,8 @@ import { findLab } from "../../workspace/lab.ts";
 import { leakRefusal } from "../../workspace/leaks/guard.ts";
 import type { Requirement } from "../../workspace/settings/outbound.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
+import { alone } from "../../workspace/storage/alone.ts";
+import { listText } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { problemText, type Result } from "../output.ts";
 

@@ -1,6 +1,6 @@
 import { readModes } from "../../archive/failures/modes.ts";
 import { Archive } from "../../archive/ideas/archive.ts";
-import { type Idea, isPast, isTaken, wordsIn } from "../../archive/ideas/idea.ts";
+import { type Idea, isPast, isTaken, plainWords } from "../../archive/ideas/idea.ts";
 import { ideaJson } from "../../reports/ideas.ts";
 import { InputError, Refusal } from "../../workspace/errors.ts";
 import { suggest } from "../../workspace/input/validate.ts";
@@ -26,15 +26,15 @@ export function run(options: Options, typed: string): Result {
 
   const guard = new Guard(readSettings(lab));
   const [change = "", prediction = ""] = [typed, options.prediction ?? ""].map((text) => guard.mask(text.trim()));
-  if (![change, prediction].every((text) => wordsIn(text) && text.length <= mostCharacters)) {
+  if (![change, prediction].every((text) => plainWords(text) && text.length <= mostCharacters)) {
     const message = `An idea needs a change and a prediction, each of up to ${mostCharacters} characters.`;
     throw new InputError({ code: "bad-value", message, hint: 'Write: lab ideas add "CHANGE" --prediction "TEXT"' });
   }
-  const twins = [...archive.ideas.values()].filter((idea) => wordsIn(idea.change) === wordsIn(change));
+  const twins = [...archive.ideas.values()].filter((idea) => plainWords(idea.change) === plainWords(change));
   const twin = twins.find(isTaken);
   if (twin) throw refusal(twin);
   const { idea } = archive.add({
-    key: `person:${twins.length}:${wordsIn(change)}`,
+    key: `person:${twins.length}:${plainWords(change)}`,
     title: change.split("\n")[0] ?? change,
     change,
     prediction,

@@ -2,7 +2,6 @@ import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpat
 import { join, relative } from "node:path";
 import { text as readAll } from "node:stream/consumers";
 import { secretsFor } from "../../protocols/secrets.ts";
-import { counted } from "../../reports/numbers.ts";
 import { Study } from "../../studies/study.ts";
 import { InputError, LabError } from "../../workspace/errors.ts";
 import { findLab, type Lab, studyIds } from "../../workspace/lab.ts";
@@ -10,6 +9,7 @@ import { Guard, type Leak, leakRefusal } from "../../workspace/leaks/guard.ts";
 import { installHook, pushedLeaks } from "../../workspace/leaks/push.ts";
 import type { Secrets } from "../../workspace/secrets.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
+import { counted } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { problemText, type Result, shortPath } from "../output.ts";
 

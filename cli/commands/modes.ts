@@ -3,10 +3,10 @@ import { sideOf } from "../../archive/failures/conversations.ts";
 import { type Failure, Failures } from "../../archive/failures/failures.ts";
 import { type Mode, modesOf } from "../../archive/failures/modes.ts";
 import { exportedLines } from "../../reports/mining.ts";
-import { counted } from "../../reports/numbers.ts";
 import { InputError } from "../../workspace/errors.ts";
 import { findLab } from "../../workspace/lab.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
+import { counted } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { columns, type Result, shortPath } from "../output.ts";
 

@@ -4,7 +4,7 @@ import { marks, partlyCompared } from "../../parity/facts.ts";
 import { parityFolder } from "../../parity/releases.ts";
 import { factValue, presenceLines } from "../../reports/differences.ts";
 import { InputError } from "../../workspace/errors.ts";
-import { findLab, labAround } from "../../workspace/lab.ts";
+import { optionalLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import { type Result, shortPath } from "../output.ts";
 
@@ -62,7 +62,7 @@ function lines({ file, fixture: { release, facts, files }, written, since, chang
 
 export async function run(options: Common & Options, release: string): Promise<Result> {
   const { preset, file: files = [], env = [], probe = [], drop = [], out, lab } = options;
-  const folder = resolve(out ?? parityFolder(lab === undefined ? (labAround(".") ?? ".") : findLab(lab)));
+  const folder = resolve(out ?? parityFolder(optionalLab(lab) ?? "."));
   const captured = await capture({ release, folder, add: { preset, files, env, probes: probesOf(probe) }, drop });
   const { file, fixture, written, since = null, changes } = captured;
   return {

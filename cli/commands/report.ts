@@ -1,5 +1,4 @@
 import { join, resolve } from "node:path";
-import { counted } from "../../reports/numbers.ts";
 import { writePage, writeSite } from "../../reports/pages/files.ts";
 import type { Press } from "../../reports/pages/press.ts";
 import { siteOf } from "../../reports/pages/site.ts";
@@ -8,6 +7,7 @@ import { studyPage } from "../../reports/pages/study.ts";
 import { supersededNotice } from "../../runner/superseded.ts";
 import { InputError } from "../../workspace/errors.ts";
 import { findLab, isWithin, ownFiles } from "../../workspace/lab.ts";
+import { counted } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { problemText, type Result, shortPath, tell } from "../output.ts";
 import { pressFor, tellWithheld } from "../pages.ts";

@@ -1,13 +1,13 @@
-import type { Spend } from "../../models/call.ts";
-import { addDollars } from "../../models/price.ts";
+import { totalDollars } from "../../models/price.ts";
+import { readerOf } from "../../protocols/freeze/freeze.ts";
 import { dollarsText } from "../../reports/numbers.ts";
-import { listText } from "../../reports/sentence.ts";
-import { readerOf, review } from "../../runner/gates/review.ts";
+import { review } from "../../runner/gates/review.ts";
 import { type Marked, type Rate, scoreReviewer } from "../../runner/gates/score.ts";
 import { isBlocked, objectionText } from "../../studies/gates/review.ts";
 import { ApparatusError, InputError } from "../../workspace/errors.ts";
 import { findLab, type Lab } from "../../workspace/lab.ts";
 import { readSettings, type Settings } from "../../workspace/settings/settings.ts";
+import { listText } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { columns, type Result, tell } from "../output.ts";
 import { vetDraft, warningLines } from "../vetted.ts";
@@ -24,12 +24,6 @@ export function run(options: Common & { score?: boolean }, file: string | undefi
     throw new InputError({ code: "no-role", message: "lab.yaml names no reviewer.", hint });
   }
   return file === undefined ? score(lab, settings) : reviewDraft(options, file);
-}
-
-/** Null for a model with no price. */
-function dollarsOf(spends: readonly Spend[]): number | null {
-  const isPriced = spends.every(({ dollars }) => dollars !== null);
-  return isPriced ? spends.reduce((sum, { dollars }) => addDollars(sum, dollars), 0) : null;
 }
 
 async function reviewDraft(options: Common, file: string): Promise<Result> {
@@ -54,7 +48,7 @@ async function reviewDraft(options: Common, file: string): Promise<Result> {
     "This is advice: a registered study is reviewed afresh.",
   ];
   return {
-    json: { model, blocked, ...result, cut, dollars: dollarsOf(spends) },
+    json: { model, blocked, ...result, cut, dollars: totalDollars(spends) },
     text: text.join("\n"),
     status: blocked ? 1 : 0,
   };
@@ -63,7 +57,7 @@ async function reviewDraft(options: Common, file: string): Promise<Result> {
 async function score(lab: Lab, settings: Settings): Promise<Result> {
   const { spends, ...scored } = await scoreReviewer({ lab, settings }, tell);
   const { model, protocols } = scored;
-  const dollars = dollarsOf(spends);
+  const dollars = totalDollars(spends);
   const rateText = ({ count, of, lower, upper }: Rate): string =>
     `${count} of ${of} (95% interval ${Math.round(lower * 100)}% to ${Math.round(upper * 100)}%)`;
   const flawed = protocols.filter(({ label }) => label === "flawed");

@@ -1,7 +1,9 @@
-import { counted, dollarsText } from "../../reports/numbers.ts";
+import { dollarsText } from "../../reports/numbers.ts";
 import { type Overview, overviewOf } from "../../reports/overview.ts";
 import type { Status } from "../../studies/status.ts";
 import { findLab } from "../../workspace/lab.ts";
+import { counted } from "../../workspace/text.ts";
+import { timeText } from "../../workspace/time.ts";
 import type { Common } from "../command.ts";
 import { columns, problemText, type Result } from "../output.ts";
 
@@ -47,7 +49,7 @@ function studiesTable({ studies }: Overview): string {
       status.study,
       status.state,
       detailOf(status),
-      status.since?.replace(/T(\d\d:\d\d).*/, " $1 UTC") ?? "",
+      timeText(status.since ?? ""),
       ...(hasCost ? [status.dollars === null ? "" : dollarsText(status.dollars)] : []),
     ]),
   ]);

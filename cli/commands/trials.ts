@@ -1,10 +1,9 @@
-import { counted } from "../../reports/numbers.ts";
-import { type Disagreement, type Shortfall, type TrialRow, trialsCsv, trialsOf } from "../../reports/trials.ts";
+import { type Notable, notablesOf, type Shortfall, type TrialRow, trialsCsv, trialsOf } from "../../reports/trials.ts";
 import { turnTo } from "../../studies/amendments/fold.ts";
 import { openIntact } from "../../studies/integrity.ts";
 import { InputError } from "../../workspace/errors.ts";
 import { findLab } from "../../workspace/lab.ts";
-import { printable } from "../../workspace/printable.ts";
+import { counted, printable } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { columns, type Result, tell } from "../output.ts";
 
@@ -27,15 +26,10 @@ export function run(options: Common & { csv?: boolean; of?: number }, id: string
   if (options.csv) return { json, text: trialsCsv(study, trials), isData: true };
 
   const width = Math.floor(((process.stdout.columns || 100) - 8) / 2);
-  // A loss is what a reader most needs to see.
-  const all: (Disagreement | Shortfall)[] = [
-    ...disagreements.filter(({ result }) => result === "lost"),
-    ...shortfalls,
-    ...disagreements.filter(({ result }) => result === "gained"),
-  ];
+  const all = notablesOf({ trials, disagreements, shortfalls, withheld });
   const shown = all
     .slice(0, mostPairs)
-    .map((each) => ("result" in each ? pairText(each, width) : shortfallText(each, width)));
+    .map((each) => (each.baseline ? pairText(each, each.baseline, width) : shortfallText(each, width)));
   const counts = [
     ...(study.protocol.arms.length > 1 ? [counted(disagreements.length, "disagreement")] : []),
     ...(study.protocol.arms.length === 1 || shortfalls.length > 0 ? [counted(shortfalls.length, "shortfall")] : []),
@@ -67,7 +61,7 @@ function shortfallText({ outcome, arm }: Shortfall, width: number): string {
   return [...headOf("short", arm, width), ...sideOf(arm, outcome, 2 * width).map((line) => `  ${line}`)].join("\n");
 }
 
-function pairText({ outcome, result, baseline, arm }: Disagreement, width: number): string {
+function pairText({ outcome, result, arm }: Notable, baseline: TrialRow, width: number): string {
   const [left, right] = [sideOf(baseline, outcome, width), sideOf(arm, outcome, width)];
   const rows = Array.from({ length: Math.max(left.length, right.length) }, (_, at) => [
     "",

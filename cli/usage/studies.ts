@@ -1,10 +1,7 @@
 import { type Command, Option } from "commander";
 import { endings } from "../../studies/verdicts/comparison.ts";
-import { does, wholeNumber } from "../command.ts";
+import { does, jobsOption, wholeNumber } from "../command.ts";
 import { expectOption } from "../expect.ts";
-
-const jobs = (): Option =>
-  new Option("--jobs <n>", "trials at one time (default: one for each core, up to 4)").argParser(wholeNumber(256));
 
 export function studiesCommands(lab: Command): void {
   const command = (usage: string, description: string): Command => lab.command(usage).description(description);
@@ -34,18 +31,18 @@ export function studiesCommands(lab: Command): void {
     () => import("../commands/register.ts"),
   );
   does(
-    command("run [id]", "run a study, or all that are unfinished, to the end").addOption(jobs()),
+    command("run [id]", "run a study, or all that are unfinished, to the end").addOption(jobsOption()),
     "lab run starter --jobs 2",
     () => import("../commands/run.ts"),
   );
   does(
-    command("tick", "do the one step that is due").addOption(jobs()),
+    command("tick", "do the one step that is due").addOption(jobsOption()),
     "lab tick",
     () => import("../commands/tick.ts"),
   );
   does(
     command("daemon", "tick now and every 30 minutes, until stopped")
-      .addOption(jobs())
+      .addOption(jobsOption())
       .addOption(
         new Option("--print <timer>", "print what has this timer run the ticks, and stop").choices([
           "systemd",

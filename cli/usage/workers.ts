@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { does, wholeNumber } from "../command.ts";
+import { does, jobsOption } from "../command.ts";
 
 export function workerCommands(lab: Command): void {
   does(
@@ -10,7 +10,7 @@ export function workerCommands(lab: Command): void {
         "Run trials for a lab on another machine, until stopped. It needs a folder with a lab.yaml that has the lab's " +
           "`workers`, and the `models` that its studies name. It runs whatever it is sent through that server.",
       )
-      .option("--jobs <n>", "trials at one time (default: one for each core, up to 4)", wholeNumber(256)),
+      .addOption(jobsOption()),
     "lab worker --jobs 8",
     () => import("../commands/worker.ts"),
   );

@@ -1,6 +1,6 @@
 import { Box, render, Static, Text } from "ink";
 import type { ReactElement } from "react";
-import { printable } from "../../workspace/printable.ts";
+import { printable } from "../../workspace/text.ts";
 import { progressWords, type View } from "./plain.ts";
 
 const barWidth = 20;

@@ -1,4 +1,5 @@
-import type { Json, StopReason, Usage } from "../call.ts";
+import type { Json } from "../../workspace/input/json.ts";
+import type { StopReason, Usage } from "../call.ts";
 
 /** What has been read of an answer so far. */
 export interface Answer {

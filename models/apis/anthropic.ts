@@ -1,5 +1,5 @@
-import type { Json, StopReason } from "../call.ts";
-import { countOf, objectOf, objectsOf, stringOf } from "../json.ts";
+import { countOf, type Json, objectOf, objectsOf, stringOf } from "../../workspace/input/json.ts";
+import type { StopReason } from "../call.ts";
 import { type Answer, type Format, setStop } from "./answer.ts";
 
 const stops = new Map<string, StopReason>([

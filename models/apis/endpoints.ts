@@ -1,5 +1,6 @@
+import type { Json } from "../../workspace/input/json.ts";
 import type { ModelSettings } from "../../workspace/settings/models.ts";
-import type { Endpoint, Json } from "../call.ts";
+import type { Endpoint } from "../call.ts";
 import type { FrozenModel } from "../frozen.ts";
 import type { Format } from "./answer.ts";
 import { countTokens, messages } from "./anthropic.ts";

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { shellWord } from "../../workspace/text.ts";
 
 /** What to read. A path is relative to the project, or starts with `~/` or `/`. */
 export interface Watch {
@@ -26,10 +27,6 @@ export type Shell = (script: string) => Promise<Buffer>;
 
 export const surveyLimits = { seconds: 120, outputBytes: 256 * 2 ** 20 };
 
-export function quote(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
-}
-
 /** Beside the shell itself it needs only `cat`. Links are followed, as skills often are links, but not for ever. */
 const functions = `
 lab_say() { printf '%s' "$lab_mark$1$lab_mark$2$lab_mark$3"; }
@@ -52,9 +49,9 @@ lab_say home "" "$HOME"; lab_say home ""; printf '%s' "$(cd "$HOME" 2>/dev/null 
 /** A line of the script that reads a file or folder. `place` is in the shell's words. */
 export function reading(path: string, place?: string): string {
   const usual = path.startsWith("~/")
-    ? `"$HOME"${quote(path.slice(1))}`
-    : quote(path.startsWith("/") ? path : `./${path}`);
-  return `lab_read ${quote(path)} ${place ?? usual} 0`;
+    ? `"$HOME"${shellWord(path.slice(1))}`
+    : shellWord(path.startsWith("/") ? path : `./${path}`);
+  return `lab_read ${shellWord(path)} ${place ?? usual} 0`;
 }
 
 /** Reads everything with one script, since each command in a remote container can take seconds. */
@@ -68,7 +65,7 @@ export async function survey(watch: Watch, more: readonly string[], shell: Shell
     ...more,
     ...Object.entries(watch.probes).map(
       ([name, command]) =>
-        `lab_say probe ${quote(name)}; sh -c ${quote(command)} < /dev/null 2>&1; lab_say status ${quote(name)} $?`,
+        `lab_say probe ${shellWord(name)}; sh -c ${shellWord(command)} < /dev/null 2>&1; lab_say status ${shellWord(name)} $?`,
     ),
     "lab_say end\n",
   ];

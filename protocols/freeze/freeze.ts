@@ -1,7 +1,7 @@
 import canonicalize from "canonicalize";
 import type { Lab } from "../../workspace/lab.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
+import type { Digest, ReadContent } from "../../workspace/storage/digest.ts";
 import { byName, type Draft, listOf } from "../draft/draft.ts";
 import { freezeField } from "../draft/field.ts";
 import { excluder } from "../exclude.ts";
@@ -32,6 +32,10 @@ export interface Frozen {
   hash: Digest;
   /** The bytes of every digest in the protocol, and of the protocol itself under its hash. */
   contents: ReadonlyMap<Digest, Buffer>;
+}
+
+export function readerOf({ contents }: Frozen): ReadContent {
+  return (digest) => contents.get(digest) ?? Buffer.alloc(0);
 }
 
 /** What freezing needs from the folders above this one. */

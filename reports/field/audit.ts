@@ -1,7 +1,8 @@
 import type { Rate } from "../../archive/audit/figures.ts";
 import { type Audit, featureVerdicts, type Judged, leastFollowed, smallSample } from "../../archive/audit/judge.ts";
 import type { Standing } from "../../archive/audit/standings.ts";
-import { counted, effectText, meanText, sizeText } from "../numbers.ts";
+import { counted } from "../../workspace/text.ts";
+import { effectText, meanText, sizeText } from "../numbers.ts";
 
 const percent = (share: number | null): string => meanText(share, "binary");
 

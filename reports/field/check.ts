@@ -1,8 +1,8 @@
 import type { FieldCheck, Look, Projection } from "../../archive/field/check.ts";
-import { counted, effectText, meanText, sizeText } from "../numbers.ts";
+import { counted } from "../../workspace/text.ts";
+import { timeText } from "../../workspace/time.ts";
+import { effectText, meanText, sizeText } from "../numbers.ts";
 import { projectedText } from "./plan.ts";
-
-const minute = (time: string): string => `${time.slice(0, 16).replace("T", " ")} UTC`;
 
 function changeText({ plan }: FieldCheck, { scale }: Look, found: Pick<Look, "effect" | "lower" | "upper">): string {
   const { effect, lower, upper } = found;
@@ -41,7 +41,7 @@ function prospect({ verdict, final, next }: FieldCheck): string[] {
   if (verdict !== "too-early") return [];
   if (final) return ["That was the last look: production has not settled this."];
   if (next === null) return ["The tick has stopped trying: mend that, then run `lab field`."];
-  return [`The next look is on ${minute(next)}.`];
+  return [`The next look is on ${timeText(next)}.`];
 }
 
 /** Where a check stands, with its flags named, since they bear on the verdict. */
@@ -69,7 +69,7 @@ function projectionText(projection: Projection): string {
 export function checkLines(check: FieldCheck): string[] {
   const { look, plan, detail } = check;
   if (!look) return [checkSentence(check)];
-  const range = `from ${minute(look.before.from)} to ${minute(look.after.to)}`;
+  const range = `from ${timeText(look.before.from)} to ${timeText(look.after.to)}`;
   return [
     checkSentence(check),
     ...(detail === undefined ? [] : [`At the last look, ${figures(check, look)}`]),

@@ -2,9 +2,10 @@ import { repeatedInputs } from "../../protocols/labels.ts";
 import { allMeasures, judgesOf } from "../../protocols/measures.ts";
 import { armNamed, type Protocol } from "../../protocols/protocol.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
+import { counted, listText } from "../../workspace/text.ts";
 import { parityLimitations } from "../differences.ts";
-import { counted, effectText, meanText } from "../numbers.ts";
-import { armText, listText } from "../sentence.ts";
+import { effectText, meanText } from "../numbers.ts";
+import { armText } from "../sentence.ts";
 import { setupDoubts } from "./setup-doubts.ts";
 import type { StageFindings } from "./stage.ts";
 

@@ -1,10 +1,11 @@
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
+import { capitalised } from "../../workspace/text.ts";
 import { bullets, plain, table } from "../markdown.ts";
-import { counted, effectText, meanText, pText } from "../numbers.ts";
+import { effectText, meanText, pText } from "../numbers.ts";
 import { hasCollapsed, isDoubtful, reading } from "../reading.ts";
 import { ruleText } from "../rule.ts";
-import { capitalised, figures, finding } from "../sentence.ts";
+import { figures, finding, sampleText } from "../sentence.ts";
 import type { Described, StageFindings } from "./stage.ts";
 
 type Column<Row> = [header: string, cell: (row: Row) => string | number];
@@ -17,7 +18,7 @@ export function resultBlocks(stage: StageFindings, answer: string): string[] {
     const [first] = rows;
     if (!first) return [];
     const isVoid = stage.verdict === "void";
-    const sizes = new Set(rows.map(sampleOf));
+    const sizes = new Set(rows.map(sampleText));
     const untold = rows.filter(
       (row) =>
         (!holds(row.verdict) || isDoubtful(row)) && !(answer.includes(figures(row)) && answer.includes(reading(row))),
@@ -62,11 +63,6 @@ function tableOf<Row>(rows: readonly Row[], columns: readonly Column<Row>[]): st
   );
 }
 
-function sampleOf({ rule, pairs, clusters = pairs }: Comparison): string {
-  const grouped = clusters < pairs ? ` in ${counted(clusters, "cluster")}` : "";
-  return `${counted(pairs, rule.rule === "threshold" ? "trial" : "pair")}${grouped}`;
-}
-
 function sampleColumn({ rule }: Comparison): Column<Described> {
   return [rule.rule === "threshold" ? "trials" : "pairs", ({ pairs }) => pairs];
 }
@@ -75,7 +71,7 @@ function caption(first: Comparison, hasOneSize: boolean, hasStopped: boolean): s
   const { rule, scale, better, alpha } = first;
   const sign = better === "lower" ? "Lower is better, so a fall is a positive effect" : "A positive effect is better";
   return [
-    hasOneSize && `${sampleOf(first)}.`,
+    hasOneSize && `${sampleText(first)}.`,
     rule.rule !== "threshold" && `${sign}${scale === "binary" ? ", in points" : ""}.`,
     `Each bound is one-sided, at alpha ${Number(alpha.toPrecision(3))}${hasStopped ? ", or a quarter of that after an early stop" : ""}.`,
   ]

@@ -1,7 +1,8 @@
+import { counted, listText } from "../../workspace/text.ts";
 import { gateBlocks } from "../gates.ts";
 import { bullets, plain, table } from "../markdown.ts";
-import { counted, dollarsText, meanText } from "../numbers.ts";
-import { armText, listText } from "../sentence.ts";
+import { dollarsText, meanText } from "../numbers.ts";
+import { armText } from "../sentence.ts";
 import type { Findings } from "./findings.ts";
 import { resultBlocks } from "./results.ts";
 import type { ArmFindings, StageFindings } from "./stage.ts";

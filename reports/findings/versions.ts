@@ -4,9 +4,8 @@ import { binding, concludeVersion, isFinished, under } from "../../studies/stand
 import type { State } from "../../studies/state.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Ending } from "../../studies/verdicts/comparison.ts";
+import { counted, listText } from "../../workspace/text.ts";
 import { bullets, plain, table } from "../markdown.ts";
-import { counted } from "../numbers.ts";
-import { listText } from "../sentence.ts";
 import { answerOf } from "./answer.ts";
 import { type StageFindings, stageFindings } from "./stage.ts";
 import { isTuned } from "./tuning.ts";

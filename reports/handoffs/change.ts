@@ -2,7 +2,8 @@ import { isDeepStrictEqual } from "node:util";
 import { formatPatch, OMIT_HEADERS, structuredPatch } from "diff";
 import { stringify } from "yaml";
 import type { Entry, Manifest, Subject } from "../../protocols/protocol.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
+import { isObject } from "../../workspace/input/json.ts";
+import type { Digest, ReadContent } from "../../workspace/storage/digest.ts";
 
 /** What turns the baseline into an arm. */
 export interface Change {
@@ -14,12 +15,10 @@ export interface Change {
   settings: string;
 }
 
-type Read = (digest: Digest) => Buffer;
-
 /** The search for a diff takes time as the square of its length. */
 const mostChangedLines = 4000;
 
-export function changeOf(before: Subject, after: Subject, read: Read): Change {
+export function changeOf(before: Subject, after: Subject, read: ReadContent): Change {
   const { diff, whole } = filesChange(before.files, after.files, read);
   const [was, is] = differing(settingsOf(before), settingsOf(after)).map((side) =>
     Object.keys(side).length > 0 ? stringify(side, { lineWidth: 0 }) : "",
@@ -33,17 +32,13 @@ function settingsOf({ files: _, home: __, image, ...rest }: Subject): Record<str
   return { ...rest, image: image && { name: image.name, ...image.pinned } };
 }
 
-function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** Each side without what the two share: that is no part of the change, and need not leave the lab. */
 function differing(a: Record<string, unknown>, b: Record<string, unknown>): Record<string, unknown>[] {
   const pairs = [...new Set([...Object.keys(a), ...Object.keys(b)])]
     .filter((key) => !isDeepStrictEqual(a[key], b[key]))
     .map((key) => {
       const [was, is] = [a[key], b[key]];
-      return { key, values: isMap(was) && isMap(is) ? differing(was, is) : [was, is] };
+      return { key, values: isObject(was) && isObject(is) ? differing(was, is) : [was, is] };
     });
   return [0, 1].map((side) =>
     Object.fromEntries(pairs.flatMap(({ key, values }) => (values[side] === undefined ? [] : [[key, values[side]]]))),
@@ -66,7 +61,7 @@ function nameOf(side: "a" | "b", path: string): string {
   return escaped === name && !name.includes(" ") ? name : `"${escaped}"`;
 }
 
-function filesChange(before: Manifest, after: Manifest, read: Read): Pick<Change, "diff" | "whole"> {
+function filesChange(before: Manifest, after: Manifest, read: ReadContent): Pick<Change, "diff" | "whole"> {
   const [olds, news] = [before, after].map((files) => new Map(files.map((entry) => [entry.path, entry])));
   const whole: Change["whole"] = [];
   // Latin-1 keeps every byte, whatever the file's encoding.

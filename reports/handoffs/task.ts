@@ -1,15 +1,15 @@
 import type { Basis } from "../../archive/handoffs/handoffs.ts";
 import { armNamed, baseline, isEvidence, type Protocol } from "../../protocols/protocol.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
-import { printable } from "../../workspace/printable.ts";
 import type { Requirement } from "../../workspace/settings/outbound.ts";
 import { hexOf } from "../../workspace/storage/digest.ts";
+import { capitalised, counted, listText, printable } from "../../workspace/text.ts";
 import { fieldPlanText } from "../field/plan.ts";
 import type { Findings } from "../findings/findings.ts";
 import { bullets, plain, table } from "../markdown.ts";
-import { counted, dollarsText, effectText, meanText } from "../numbers.ts";
+import { dollarsText, effectText, meanText } from "../numbers.ts";
 import { hasCollapsed, reading } from "../reading.ts";
-import { armText, capitalised, finding, listText } from "../sentence.ts";
+import { armText, finding } from "../sentence.ts";
 import type { Change } from "./change.ts";
 import { waivedBy } from "./needs.ts";
 import { outcomeMeaning } from "./outcomes.ts";

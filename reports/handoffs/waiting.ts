@@ -5,8 +5,8 @@ import { Outbox } from "../../archive/notices/outbox.ts";
 import { LabError } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
+import { counted } from "../../workspace/text.ts";
 import { blockedChecks } from "../field/waiting.ts";
-import { counted } from "../numbers.ts";
 
 interface Waiting {
   what: string;

@@ -1,6 +1,6 @@
 import type { Analysis } from "../../archive/analysis/analyze.ts";
+import { listText } from "../../workspace/text.ts";
 import { analysisParts } from "../analysis.ts";
-import { listText } from "../sentence.ts";
 import { toneOf } from "../tone.ts";
 import { effects } from "./effects.ts";
 import { html } from "./html.ts";

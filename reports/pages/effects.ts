@@ -1,12 +1,11 @@
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
-import { counted } from "../numbers.ts";
-import { hasCollapsed } from "../reading.ts";
+import { hasCollapsed, hasEstimate } from "../reading.ts";
 import { amountText } from "../rule.ts";
-import type { Tone } from "../tone.ts";
-import { toneOf } from "../tone.ts";
+import { sampleText } from "../sentence.ts";
+import { type Tone, toneOf } from "../tone.ts";
 import { type Content, html, type Markup } from "./html.ts";
 import { badge, bounded, note } from "./parts.ts";
-import { type Axis, axisOf, hasEstimate, plot, valueText } from "./plot.ts";
+import { type Axis, axisOf, plot, valueText } from "./plot.ts";
 
 export interface Effect {
   comparison: Comparison;
@@ -44,9 +43,8 @@ ${note(`${measured(comparison)} ${asked(comparison)}`)}
 }
 
 function measured(comparison: Comparison): string {
-  const { rule, effect, lower, upper, pairs, clusters = pairs, upper_if_rare: widened } = comparison;
-  const unit = rule.rule === "threshold" ? "trial" : "pair";
-  const sample = `${counted(pairs, unit)}${clusters < pairs ? ` in ${counted(clusters, "cluster")}` : ""}`;
+  const { effect, lower, upper, upper_if_rare: widened } = comparison;
+  const sample = sampleText(comparison);
   const voided = comparison.void > 0 ? `, and ${comparison.void} void` : "";
   if (!hasEstimate(comparison)) return `No estimate (${sample}${voided}).`;
   const text = (value: number | null): string =>

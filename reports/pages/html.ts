@@ -1,4 +1,4 @@
-import { printable } from "../../workspace/printable.ts";
+import { printable } from "../../workspace/text.ts";
 import { shortened } from "../shortened.ts";
 
 /** Someone's text, still whole and unescaped, and how many of its characters a page shows. */

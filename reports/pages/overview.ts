@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import type { Lab } from "../../workspace/lab.ts";
+import { counted } from "../../workspace/text.ts";
 import { toneOf } from "../tone.ts";
 import { type Content, html } from "./html.ts";
 import type { Page } from "./page.ts";
@@ -24,7 +25,7 @@ export function overviewPage(lab: Lab, entries: readonly Entry[], now: Date, mor
   const ordered = entries.toSorted((a, b) => (b.since ?? "9").localeCompare(a.since ?? "9"));
   const counts = new Map<string, number>();
   for (const { standing } of ordered) counts.set(standing, (counts.get(standing) ?? 0) + 1);
-  const size = entries.length === 1 ? "1 study" : `${entries.length} studies`;
+  const size = counted(entries.length, "study", "studies");
   const tally = [...counts].map(([standing, count]) => html` ${badge(`${count} ${standing}`, toneOf(standing))}`);
   const studies = html`<ul class="entries">${ordered.map(entry)}</ul>`;
   return {

@@ -1,5 +1,5 @@
-import { counted } from "../numbers.ts";
-import { timeText } from "../shortened.ts";
+import { counted } from "../../workspace/text.ts";
+import { timeText } from "../../workspace/time.ts";
 import { type Tone, toneOf } from "../tone.ts";
 import { type Content, html, type Markup } from "./html.ts";
 

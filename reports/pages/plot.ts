@@ -1,6 +1,6 @@
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { effectText, meanText } from "../numbers.ts";
-import { hasCollapsed } from "../reading.ts";
+import { hasCollapsed, hasEstimate } from "../reading.ts";
 import { amountText } from "../rule.ts";
 import { html, type Markup } from "./html.ts";
 
@@ -24,11 +24,6 @@ function thresholdOf({ rule, scale }: Comparison): Threshold {
         isFloor: true,
       }
     : { value: -Number(rule.margin), label: `margin: ${amountText(rule.margin, scale, "points")}`, isFloor: true };
-}
-
-/** A ratio whose denominator sums to zero has no estimate, and nor has a comparison without pairs. */
-export function hasEstimate({ means, rule }: Comparison): boolean {
-  return means.arm !== null && (means.baseline !== null || rule.rule === "threshold");
 }
 
 /** A value on a comparison's axis: a level under `threshold`, and an effect otherwise. */

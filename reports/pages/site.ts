@@ -1,7 +1,7 @@
 import { spendingOf } from "../../models/spending.ts";
 import { studyIds } from "../../workspace/lab.ts";
+import { counted } from "../../workspace/text.ts";
 import { funnelOf } from "../funnel.ts";
-import { counted } from "../numbers.ts";
 import { type Entry, overviewPage } from "./overview.ts";
 import type { Press } from "./press.ts";
 import { type Source, sectionOf } from "./source.ts";

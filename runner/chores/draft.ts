@@ -1,4 +1,4 @@
-import { counted } from "../../reports/numbers.ts";
+import { counted } from "../../workspace/text.ts";
 import { readyArchive } from "../ideas/readiness.ts";
 import type { Chore } from "./chore.ts";
 

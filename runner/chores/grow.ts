@@ -1,6 +1,6 @@
 import { countFailures } from "../../archive/failures/failures.ts";
 import { Archive } from "../../archive/ideas/archive.ts";
-import { counted } from "../../reports/numbers.ts";
+import { counted } from "../../workspace/text.ts";
 import { readyArchive } from "../ideas/readiness.ts";
 import type { Chore, Moment } from "./chore.ts";
 

@@ -3,7 +3,8 @@ import { unfiled } from "../../archive/handoffs/filing.ts";
 import { type Handoff, handoffs } from "../../archive/handoffs/handoffs.ts";
 import { endingOf } from "../../studies/ending.ts";
 import { LabError } from "../../workspace/errors.ts";
-import { alone, isRetryDue } from "../hook.ts";
+import { alone } from "../../workspace/storage/alone.ts";
+import { isRetryDue } from "../hook.ts";
 import type { Chore, Moment } from "./chore.ts";
 
 /** A task whose study is being run again waits for the new verdict. */

@@ -1,17 +1,17 @@
 import { Cursors, minerOf } from "../../archive/failures/cursors.ts";
 import { namedFolders, type TranscriptFile, transcriptFiles } from "../../archive/transcripts/files.ts";
 import { Ledger } from "../../models/ledger.ts";
-import { counted } from "../../reports/numbers.ts";
 import { ApparatusError, InputError, type Problem, placeText } from "../../workspace/errors.ts";
+import { counted } from "../../workspace/text.ts";
+import { day, monthOf } from "../../workspace/time.ts";
 import { queueNotice } from "../notices/queue.ts";
 import type { Chore, Moment } from "./chore.ts";
 
-const night = 24 * 3_600_000;
 const enough = { files: 10, bytes: 2 ** 20 };
 
 function reasonToMine({ lab, settings, now }: Moment, files: readonly TranscriptFile[]): string | undefined {
   // A clock that was put back must not stop mining.
-  const hasRested = ({ ran }: Cursors): boolean => ran === undefined || Math.abs(+now - ran) >= night;
+  const hasRested = ({ ran }: Cursors): boolean => ran === undefined || Math.abs(+now - ran) >= day;
   const scanned = new Cursors(lab);
   const changed = files.filter((file) => !scanned.isDone(file));
   const unseen = changed.filter((file) => scanned.sizeSeen(file) === undefined).length;
@@ -53,7 +53,7 @@ export const mine: Chore = {
     const { problem, model } = mined.miner ?? {};
     if (problem && waitsANight(problem)) {
       // One try a night never adds up to a stall.
-      const key = `stalled/${now.toISOString().slice(0, "YYYY-MM".length)}/${model}/${problem.code}`;
+      const key = `stalled/${monthOf(now)}/${model}/${problem.code}`;
       queueNotice(lab, settings, { key, kind: "stalled", text: `${problem.message} ${problem.hint}` });
     }
     if (problem) throw new ApparatusError({ ...problem, message });

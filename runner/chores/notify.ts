@@ -1,5 +1,6 @@
 import { Outbox, type Pending } from "../../archive/notices/outbox.ts";
-import { alone, isRetryDue } from "../hook.ts";
+import { alone } from "../../workspace/storage/alone.ts";
+import { isRetryDue } from "../hook.ts";
 import type { Chore } from "./chore.ts";
 
 /** When one is due, all go, so that they arrive in order. */

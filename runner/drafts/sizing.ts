@@ -19,6 +19,7 @@ import {
 import { powerLine, type Reach } from "../../reports/power.ts";
 import { ruleText } from "../../reports/rule.ts";
 import { compareFraction } from "../../stats/exact.ts";
+import { sum } from "../../stats/sum.ts";
 import { armsRun, casesRun, plannedTrials } from "../../studies/schedule.ts";
 import { canPass } from "../../studies/verdicts/planning.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
@@ -132,8 +133,4 @@ export function estimateCost(
     }),
   );
   return Number.isNaN(total) ? null : total;
-}
-
-function sum(values: readonly number[]): number {
-  return values.reduce((total, value) => total + value, 0);
 }

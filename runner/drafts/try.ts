@@ -1,5 +1,5 @@
 import type { Call } from "../../models/call.ts";
-import { addDollars } from "../../models/price.ts";
+import { totalDollars } from "../../models/price.ts";
 import { armPath } from "../../protocols/freeze/arms.ts";
 import { selects } from "../../protocols/labels.ts";
 import { activeKey, measuresDue } from "../../protocols/measures.ts";
@@ -84,11 +84,10 @@ async function tryArm(apparatus: Apparatus, protocol: Protocol, arm: Arm, item: 
 }
 
 function usedBy(calls: readonly Call[]): Pick<Tried, "calls" | "truncated" | "dollars"> {
-  const isPriced = calls.every(({ dollars }) => dollars !== null);
   return {
     calls: calls.length,
     truncated: calls.filter(({ stop }) => stop === "truncated").length,
-    dollars: isPriced ? calls.reduce((sum, { dollars }) => addDollars(sum, dollars), 0) : null,
+    dollars: totalDollars(calls),
   };
 }
 

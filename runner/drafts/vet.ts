@@ -68,14 +68,14 @@ export async function vet(lab: Lab, file: string | Draft, say: Say): Promise<Vet
   };
   const [stage] = protocol.stages;
   if (!stage || (!protocol.parity && Object.keys(protocol.regime).length === 0)) return vetted;
-  const [{ readParity, readRegime }, { moves }, { parityLines }] = await Promise.all([
+  const [{ readParity, readRegime }, { brokenIn }, { parityLines }] = await Promise.all([
     import("../probes.ts"),
     import("../../trials/regime/regime.ts"),
     import("../../reports/parity.ts"),
   ]);
   return withEquipment(vetted, { say, callsModels: false }, async (equipment) => {
     const regime = await readRegime(equipment, protocol, stage);
-    const broken = moves(regime, regime, regime).map(({ text }) => text);
+    const broken = brokenIn(regime);
     const parity = await readParity(equipment, protocol, stage);
     return { ...vetted, broken, parity, parityLines: parity ? parityLines(parity) : [] };
   });

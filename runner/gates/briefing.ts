@@ -1,4 +1,4 @@
-import { isObject } from "../../models/json.ts";
+import { isObject } from "../../workspace/input/json.ts";
 import type { Guard } from "../../workspace/leaks/guard.ts";
 
 /** One part of what a model is shown. It may have `share` parts of the room, and whatever earlier ones left. */

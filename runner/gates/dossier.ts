@@ -1,7 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { isDeepStrictEqual } from "node:util";
 import { createPatch } from "diff";
-import { isObject } from "../../models/json.ts";
 import type { Parity } from "../../parity/frozen.ts";
 import { allMeasures, commandsOf, gradersOf } from "../../protocols/measures.ts";
 import {
@@ -14,11 +13,10 @@ import {
   type Protocol,
 } from "../../protocols/protocol.ts";
 import { seeded, shuffled } from "../../stats/random.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
+import { isObject } from "../../workspace/input/json.ts";
+import type { Digest, ReadContent } from "../../workspace/storage/digest.ts";
 
 // A frozen protocol as a model can read it: files by name and text, and each arm by what it changes.
-
-export type Read = (digest: Digest) => Buffer;
 
 const mostFiles = 100;
 const mostLabelValues = 12;
@@ -54,7 +52,7 @@ export function protocolShown(protocol: Protocol): unknown {
 }
 
 /** What an arm changes comes first, then the graders, then the files that a command names. */
-export function filesShown(protocol: Protocol, read: Read): object[] {
+export function filesShown(protocol: Protocol, read: ReadContent): object[] {
   const commands = commandsOf(protocol).join("\n");
   const files: { path: string; of: string; digest: Digest; before?: Digest; rank: number }[] = [];
   const add = (manifest: Manifest, of: string, rank: number, base: Manifest = []): void => {
@@ -117,7 +115,7 @@ function labelCounts(cases: readonly Case[]): object {
 }
 
 /** No stage starts with any difference from production but these. */
-export function differencesShown({ parity }: Protocol, read: Read): unknown {
+export function differencesShown({ parity }: Protocol, read: ReadContent): unknown {
   if (!parity) return "The protocol names no fixture of production, so none were measured.";
   const { allow }: Parity = JSON.parse(read(parity.frozen).toString());
   return allow;

@@ -6,6 +6,7 @@ import { statuses } from "../../studies/status.ts";
 import { Study } from "../../studies/study.ts";
 import { LabError } from "../../workspace/errors.ts";
 import { type Lab, studyPath } from "../../workspace/lab.ts";
+import { wordsIn } from "../../workspace/text.ts";
 
 export interface PastFinding {
   id: string;
@@ -60,9 +61,8 @@ function findingOf(lab: Lab, id: string): PastFinding[] {
 
 /** By the words that they share with `text`, a rare word counting for more. */
 function nearest<T extends { text: string }>(text: string, candidates: readonly T[]): T[] {
-  const wordsIn = (some: string): Set<string> => new Set(some.toLowerCase().match(/[\p{L}\p{N}]+/gu));
-  const scored = candidates.map((candidate) => ({ candidate, words: wordsIn(candidate.text), score: 0 }));
-  for (const word of wordsIn(text)) {
+  const scored = candidates.map((candidate) => ({ candidate, words: new Set(wordsIn(candidate.text)), score: 0 }));
+  for (const word of new Set(wordsIn(text))) {
     const having = scored.filter(({ words }) => words.has(word));
     for (const each of having) each.score += Math.log((scored.length + 1) / having.length);
   }

@@ -1,9 +1,9 @@
 import type { Prompt } from "../../models/prompt.ts";
-import type { Frozen } from "../../protocols/freeze/freeze.ts";
 import type { Review } from "../../studies/gates/events.ts";
 import { sortReview } from "../../studies/gates/review.ts";
+import type { ReadContent } from "../../workspace/storage/digest.ts";
 import { type Asking, type Consultation, consult } from "./consult.ts";
-import { casesShown, differencesShown, filesShown, protocolShown, type Read } from "./dossier.ts";
+import { casesShown, differencesShown, filesShown, protocolShown } from "./dossier.ts";
 import { isNegative, type PastFinding, pastFindings } from "./past.ts";
 
 const system = `You review the protocol of an experiment on an AI agent, before it runs. Find what would make its verdict \
@@ -48,15 +48,11 @@ const schema: Prompt["schema"] = {
 };
 
 export interface Reviewing extends Asking {
-  read: Read;
+  read: ReadContent;
   /** Default: the lab's own that are nearest. */
   past?: PastFinding[];
   /** For objections that go to whoever writes the arm, who must not learn the cases. */
   hidesCases?: boolean;
-}
-
-export function readerOf({ contents }: Frozen): Read {
-  return (digest) => contents.get(digest) ?? Buffer.alloc(0);
 }
 
 /** One review of a frozen protocol, registered or not. */

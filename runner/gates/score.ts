@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { parse } from "yaml";
 import type { Spend } from "../../models/call.ts";
 import { Draft } from "../../protocols/draft/draft.ts";
-import { freeze } from "../../protocols/freeze/freeze.ts";
+import { freeze, readerOf } from "../../protocols/freeze/freeze.ts";
 import { type Bounds, clopperPearson } from "../../stats/binomial.ts";
 import type { Objection } from "../../studies/gates/events.ts";
 import { isBlocked } from "../../studies/gates/review.ts";
@@ -12,7 +12,7 @@ import { readSettings } from "../../workspace/settings/settings.ts";
 import { pinsFor } from "../drafts/pins.ts";
 import type { Asking } from "./consult.ts";
 import type { PastFinding } from "./past.ts";
-import { readerOf, review } from "./review.ts";
+import { review } from "./review.ts";
 
 const testSet = fileURLToPath(new URL("../../../examples/reviewer-test", import.meta.url));
 

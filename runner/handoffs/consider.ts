@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
-import { isPass, noteConsidered, settingsDigest, type Withheld } from "../../archive/handoffs/considered.ts";
+import { noteConsidered, settingsDigest, type Withheld } from "../../archive/handoffs/considered.ts";
 import { findHandoff, type Handoff, handoffPath, handoffs, record } from "../../archive/handoffs/handoffs.ts";
 import { editedFiles } from "../../archive/handoffs/verify.ts";
 import { armNamed, baseline, candidates } from "../../protocols/protocol.ts";
@@ -10,9 +10,9 @@ import { findingsText } from "../../reports/findings/text.ts";
 import { changeOf } from "../../reports/handoffs/change.ts";
 import { lacksOf, requiredOf, waivedBy } from "../../reports/handoffs/needs.ts";
 import { markedWithdrawn, type Task, taskText } from "../../reports/handoffs/task.ts";
-import { listText } from "../../reports/sentence.ts";
 import { inspect } from "../../studies/integrity.ts";
 import type { Study } from "../../studies/study.ts";
+import { holds } from "../../studies/verdicts/combine.ts";
 import { verdicts } from "../../studies/verdicts/comparison.ts";
 import { Refusal } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
@@ -21,6 +21,7 @@ import type { Requirement } from "../../workspace/settings/outbound.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
 import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
 import { replaceFile, syncFolder } from "../../workspace/storage/store.ts";
+import { listText } from "../../workspace/text.ts";
 
 /** A study with all that a hand-off is judged on. */
 export interface Candidate {
@@ -51,7 +52,7 @@ export function candidateOf(lab: Lab, settings: Settings, id: string): Candidate
 }
 
 export function passedArms({ verdict, arms }: Findings): string[] {
-  return isPass(verdict) ? arms.filter((each) => isPass(each.verdict)).map(({ arm }) => arm) : [];
+  return holds(verdict) ? arms.filter((each) => holds(each.verdict)).map(({ arm }) => arm) : [];
 }
 
 /** An arm carries the changes of those that it builds on. */
@@ -67,7 +68,7 @@ function taskFor(candidate: Candidate, id: string, arm: string, held?: Handoff):
   const { study, findings } = candidate;
   const { protocol, files, record } = study;
   const verdict = findings.arms.find((each) => each.arm === arm)?.verdict ?? null;
-  if (!isPass(verdict) || !record.head) throw new Error(`"${arm}" did not pass`);
+  if (!holds(verdict) || !record.head) throw new Error(`"${arm}" did not pass`);
   const base = failedBase(candidate, arm);
   if (base) {
     const message = `"${arm}" passed, but it builds on "${base}", which did not.`;
@@ -149,7 +150,7 @@ function review(candidate: Candidate, held: Handoff): Task | string {
   const { id, arm, verdict } = held;
   if (!passedArms(findings).includes(arm)) {
     const own = findings.arms.find((each) => each.arm === arm)?.verdict ?? null;
-    const now = isPass(findings.verdict) ? own : own && !isPass(own) ? own : findings.verdict;
+    const now = holds(findings.verdict) ? own : own && !holds(own) ? own : findings.verdict;
     return `The study was amended, and the verdict on "${arm}" fell from ${verdict} to ${now ?? "none"}.`;
   }
   const task = taskFor(candidate, id, arm, held);

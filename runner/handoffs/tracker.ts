@@ -4,8 +4,8 @@ import { plain } from "../../reports/markdown.ts";
 import { LabError } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
 import { Guard } from "../../workspace/leaks/guard.ts";
-import { printable } from "../../workspace/printable.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
+import { printable } from "../../workspace/text.ts";
 import { type Delivery, runHook } from "../hook.ts";
 
 function withdrawalText(handoff: Handoff, redact: (text: string) => string): string {

@@ -5,13 +5,14 @@ import { isMap, parseDocument, stringify } from "yaml";
 import type { Edit, Idea } from "../../archive/ideas/idea.ts";
 import { type Draft, listOf } from "../../protocols/draft/draft.ts";
 import { changesBetween } from "../../protocols/freeze/changes.ts";
+import { readerOf } from "../../protocols/freeze/freeze.ts";
 import { armIn, armNamed, baseline, type Protocol } from "../../protocols/protocol.ts";
 import { editText } from "../../reports/ideas.ts";
 import { messageOf } from "../../workspace/errors.ts";
 import { replaceFile } from "../../workspace/storage/store.ts";
 import type { Vetted } from "../drafts/vet.ts";
 import { split, valueIn } from "./parts.ts";
-import { armName, readerOf, type Template } from "./template.ts";
+import { armName, type Template } from "./template.ts";
 
 export interface Change {
   edit: Edit;
@@ -93,6 +94,9 @@ export function trespasses(template: Template, drafted: Vetted, { edit: { part }
   return protocol.stages.flatMap((stage) => {
     const [base, arm] = [armIn(protocol, stage, baseline).subject, armIn(protocol, stage, armName).subject];
     const others = changesBetween(base, arm, Object.values(protocol.workspaces)).filter(({ name }) => name !== part);
-    return [...others.map(({ name }) => name), ...(valueIn(arm, part, readerOf(drafted)) === value ? [] : [part])];
+    return [
+      ...others.map(({ name }) => name),
+      ...(valueIn(arm, part, readerOf(drafted.frozen)) === value ? [] : [part]),
+    ];
   });
 }

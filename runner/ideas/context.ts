@@ -1,5 +1,5 @@
 import { examplesOf, type Mode } from "../../archive/failures/modes.ts";
-import { type Idea, isTaken, wordsIn } from "../../archive/ideas/idea.ts";
+import { type Idea, isTaken, plainWords } from "../../archive/ideas/idea.ts";
 import type { Parity } from "../../parity/frozen.ts";
 import type { Section } from "../gates/briefing.ts";
 import { type Desk, withheld } from "./desk.ts";
@@ -38,9 +38,9 @@ export function ideaShown({ shown }: Desk, { title, part, change, removal }: Ide
 
 /** These ideas, those that share most words with `near` first, since a long list is cut. Of a result, only its verdict. */
 export function archiveShown(desk: Desk, ideas: readonly Idea[], near: string): Section {
-  const words = new Set(wordsIn(near).split(" "));
+  const words = new Set(plainWords(near).split(" "));
   const closeness = ({ title, change, mode }: Idea): number => {
-    const own = new Set(wordsIn(`${title} ${change} ${mode}`).split(" "));
+    const own = new Set(plainWords(`${title} ${change} ${mode}`).split(" "));
     return [...own].filter((word) => words.has(word)).length / Math.sqrt(own.size);
   };
   const value = ideas

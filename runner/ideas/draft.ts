@@ -3,13 +3,14 @@ import { relative } from "node:path";
 import { type Mode, readModes } from "../../archive/failures/modes.ts";
 import { actions, type Edit, type Idea, type Step, stepsOf } from "../../archive/ideas/idea.ts";
 import { ranked } from "../../archive/ideas/rank.ts";
-import { objectOf, stringOf } from "../../models/json.ts";
+import { readerOf } from "../../protocols/freeze/freeze.ts";
 import { armNamed } from "../../protocols/protocol.ts";
 import type { Unusable } from "../../studies/gates/events.ts";
 import { objectionText } from "../../studies/gates/review.ts";
 import { named, wordsOf } from "../../studies/gates/words.ts";
 import { register } from "../../studies/register.ts";
 import { InputError } from "../../workspace/errors.ts";
+import { objectOf, stringOf } from "../../workspace/input/json.ts";
 import { studyFolder } from "../../workspace/lab.ts";
 import { type Vetted, vet } from "../drafts/vet.ts";
 import { review } from "../gates/review.ts";
@@ -20,7 +21,7 @@ import { followStudy } from "./follow.ts";
 import { growIdeas } from "./grow.ts";
 import { checkNovelty, inArchive, inProduct } from "./novelty.ts";
 import { edited, marksOf } from "./parts.ts";
-import { armName, overBudget, probeFailures, readerOf, type Template } from "./template.ts";
+import { armName, overBudget, probeFailures, type Template } from "./template.ts";
 
 const mostRepairs = 2;
 
@@ -157,7 +158,7 @@ async function submit(desk: Desk, template: Template, idea: Idea, edit: Edit): P
     const hint = "Keep the template out of the folders that it freezes, and its stages' `with` off `may_change`.";
     throw new InputError({ code: "bad-template", at: { file: template.draft.file }, message, hint });
   }
-  const marks = marksOf(armNamed(frozen.protocol, armName), readerOf(vetted));
+  const marks = marksOf(armNamed(frozen.protocol, armName), readerOf(vetted.frozen));
   const twin = inArchive(desk, idea, edit, marks);
   if (twin) return { type: "turned-away", reason: twin };
   if (probeFailures(vetted)) return sendBack("With it, the sandbox fails the parity check or a regime guard.");
@@ -182,7 +183,7 @@ async function objectionTo(desk: Desk, idea: Idea, vetted: Vetted): Promise<stri
     settings,
     signal,
     protocol: vetted.frozen.protocol,
-    read: readerOf(vetted),
+    read: readerOf(vetted.frozen),
     hidesCases: true,
   };
   const topic = `review:${idea.id}:${idea.history.length}`;

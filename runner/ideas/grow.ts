@@ -1,10 +1,9 @@
 import { type Mode, readModes } from "../../archive/failures/modes.ts";
 import type { Archive } from "../../archive/ideas/archive.ts";
 import type { Idea, Proposal } from "../../archive/ideas/idea.ts";
-import type { Json } from "../../models/call.ts";
-import { objectOf, objectsOf } from "../../models/json.ts";
 import type { Unusable } from "../../studies/gates/events.ts";
 import { named, wordsOf } from "../../studies/gates/words.ts";
+import { type Json, objectOf, objectsOf } from "../../workspace/input/json.ts";
 import type { Moment } from "../chores/chore.ts";
 import { archiveShown, modeShown, productShown } from "./context.ts";
 import { askDrafter, type Desk, objectWith } from "./desk.ts";

@@ -1,4 +1,5 @@
 import type { Case, Protocol } from "../../protocols/protocol.ts";
+import { wordsIn } from "../../workspace/text.ts";
 
 /** A run of this many words counts as a quotation. */
 const quoted = 6;
@@ -6,12 +7,7 @@ const quoted = 6;
 const leastCharacters = 8;
 
 function wordsOf(text: string): string[] {
-  return (
-    text
-      .replace(/\\[nrt]/g, " ")
-      .toLowerCase()
-      .match(/[\p{L}\p{N}]+/gu) ?? []
-  );
+  return wordsIn(text.replace(/\\[nrt]/g, " "));
 }
 
 function* runsOf(words: readonly string[], length: number): Generator<string> {

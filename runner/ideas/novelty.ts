@@ -1,6 +1,6 @@
-import { type Edit, type Idea, isTaken, type Step, stepsOf, wordsIn } from "../../archive/ideas/idea.ts";
-import { objectOf } from "../../models/json.ts";
+import { type Edit, type Idea, isTaken, plainWords, type Step, stepsOf } from "../../archive/ideas/idea.ts";
 import { named, wordsOf } from "../../studies/gates/words.ts";
+import { objectOf } from "../../workspace/input/json.ts";
 import { archiveShown, fixtureOf, ideaShown, productShown } from "./context.ts";
 import { askDrafter, type Desk } from "./desk.ts";
 import { hasEdit, isSameEdit, type Part, split } from "./parts.ts";
@@ -29,7 +29,7 @@ export async function checkNovelty(desk: Desk, idea: Idea): Promise<void> {
     (other, at) => other !== idea && isTaken(other) && (other.state !== "open" || at < all.indexOf(idea)),
   );
   const twin = others.find(
-    ({ change, part = idea.part }) => part === idea.part && wordsIn(change) === wordsIn(idea.change),
+    ({ change, part = idea.part }) => part === idea.part && plainWords(change) === plainWords(idea.change),
   );
   if (twin) return settle({ type: "turned-away", reason: `It repeats ${sameAs(twin)}.` });
 

@@ -1,10 +1,8 @@
 import { isUtf8 } from "node:buffer";
-import { type Edit, wordsIn } from "../../archive/ideas/idea.ts";
+import { type Edit, plainWords } from "../../archive/ideas/idea.ts";
 import { labelsIn } from "../../protocols/labels.ts";
 import type { Arm, Subject } from "../../protocols/protocol.ts";
-import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
-
-export type Read = (digest: Digest) => Buffer;
+import { digestOf, type ReadContent } from "../../workspace/storage/digest.ts";
 
 /** Something in the baseline that a draft may change. */
 export interface Part {
@@ -25,7 +23,7 @@ export function split(part: string): [key: string, name: string] {
 }
 
 /** Null where it is absent, and undefined where it is no text. */
-export function valueIn(subject: Subject, part: string, read: Read): string | null | undefined {
+export function valueIn(subject: Subject, part: string, read: ReadContent): string | null | undefined {
   const [key, name] = split(part);
   if (key === "prompt") return subject.prompt ?? null;
   if (key === "env") return Object.hasOwn(subject.env, name) ? subject.env[name] : null;
@@ -42,16 +40,16 @@ function isProse(part: string): boolean {
 }
 
 /** Equal for two arms that make the same of a part, whatever the letter case and spacing of its prose. */
-export function marksOf({ changes, subject }: Arm, read: Read): string[] {
+export function marksOf({ changes, subject }: Arm, read: ReadContent): string[] {
   const [part] = changes;
   const value = part !== undefined && changes.length === 1 ? valueIn(subject, part, read) : undefined;
   if (part === undefined || value === undefined) return [];
-  return [digestOf(JSON.stringify([part, value && isProse(part) ? wordsIn(value) : value]))];
+  return [digestOf(JSON.stringify([part, value && isProse(part) ? plainWords(value) : value]))];
 }
 
 export function isSameEdit(a: Edit, b: Edit): boolean {
   const plain = ({ part, action, ...texts }: Edit): string =>
-    JSON.stringify([part, action, isProse(part) ? [wordsIn(texts.old), wordsIn(texts.new)] : texts.new]);
+    JSON.stringify([part, action, isProse(part) ? [plainWords(texts.old), plainWords(texts.new)] : texts.new]);
   return plain(a) === plain(b);
 }
 
@@ -62,7 +60,7 @@ export function hasEdit(value: string | null, edit: Edit): boolean {
   const sentences = (text: string): string[] =>
     text
       .split(/\n|(?<=[.!?])\s/)
-      .map(wordsIn)
+      .map(plainWords)
       .filter(Boolean);
   const [has, wanted] = [new Set(sentences(value)), sentences(edit.new)];
   const isDone = edit.action === "add" || (edit.old !== "" && !value.includes(edit.old));

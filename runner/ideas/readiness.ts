@@ -3,16 +3,17 @@ import { dirname, resolve } from "node:path";
 import { Archive } from "../../archive/ideas/archive.ts";
 import { isPast } from "../../archive/ideas/idea.ts";
 import { Ledger } from "../../models/ledger.ts";
-import { errno } from "../../workspace/errors.ts";
+import { ifPossible } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
 import { digestOf } from "../../workspace/storage/digest.ts";
+import { hour } from "../../workspace/time.ts";
 import type { Moment } from "../chores/chore.ts";
 
 /** More would only queue behind a pause, or behind a person who has not read the others. */
 const mostWaiting = 3;
 /** A cause outside the files, such as a broken sandbox, is looked at again this often. */
-const recheckMilliseconds = 6 * 3_600_000;
+const recheckMilliseconds = 6 * hour;
 
 /** The archive, if the drafter has any reason to be paid now. */
 export function readyArchive({ lab, settings, now }: Moment): Archive | undefined {
@@ -31,18 +32,9 @@ export function inputsOf(lab: Lab, settings: Settings): string {
   const { template, removal_template } = settings.drafting ?? {};
   const seen = [template, removal_template].map((typed) => {
     const file = resolve(lab, typed ?? "");
-    const text = orNothing(() => readFileSync(file, "utf8")) ?? "";
+    const text = ifPossible(() => readFileSync(file, "utf8")) ?? "";
     const words = text.match(/[\w~./@-]*\w[\w./@-]*/g) ?? [];
-    return [text, words.map((word) => orNothing(() => statSync(resolve(dirname(file), word)).mtimeMs))];
+    return [text, words.map((word) => ifPossible(() => statSync(resolve(dirname(file), word)).mtimeMs))];
   });
   return digestOf(JSON.stringify([settings, seen]));
-}
-
-function orNothing<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (!errno(error)) throw error;
-    return undefined;
-  }
 }

@@ -2,14 +2,16 @@ import { join, posix, resolve } from "node:path";
 import type { Archive } from "../../archive/ideas/archive.ts";
 import { stepsOf } from "../../archive/ideas/idea.ts";
 import { Draft } from "../../protocols/draft/draft.ts";
+import { readerOf } from "../../protocols/freeze/freeze.ts";
 import { allMeasures, gradersOf } from "../../protocols/measures.ts";
 import { armNamed, baseline, isEvidence, type Manifest, type Protocol } from "../../protocols/protocol.ts";
 import { InputError } from "../../workspace/errors.ts";
 import { settingsFile } from "../../workspace/lab.ts";
 import type { Drafting } from "../../workspace/settings/drafting.ts";
+import type { ReadContent } from "../../workspace/storage/digest.ts";
 import { estimateCost } from "../drafts/sizing.ts";
 import { type Vetted, vet } from "../drafts/vet.ts";
-import { type Part, type Read, split, valueIn } from "./parts.ts";
+import { type Part, split, valueIn } from "./parts.ts";
 
 /** The name of a draft's one arm. */
 export const armName = "change";
@@ -17,7 +19,7 @@ export const armName = "change";
 /** The user's protocol, frozen with a stand-in for the arm, and found fit to draft from. */
 export interface Template extends Vetted {
   parts: Part[];
-  read: Read;
+  read: ReadContent;
 }
 
 const mostCharacters = 60_000;
@@ -27,10 +29,6 @@ const prose = /\.(md|mdc|txt|rst)$/i;
 /** Variables that choose what code runs, or where it connects to. */
 const powerful =
   /^(LD_|DYLD_|NODE_(OPTIONS|PATH|EXTRA)|PYTHON|PERL|RUBY|BASH|GIT_|XDG_|SSL_|NPM_CONFIG_|LAB_)|^(PATH|HOME|TMPDIR|ENV|IFS|SHELL(OPTS)?|PS4|CLASSPATH)$|JAVA.*_OPTIONS$|_(PROXY|URL|BASE|HOST|ENDPOINT|DIR)$/i;
-
-export function readerOf({ frozen }: Vetted): Read {
-  return (digest) => frozen.contents.get(digest) ?? Buffer.alloc(0);
-}
 
 /** Throws what the user must mend. No model is asked, and no trial runs. */
 export async function openTemplate(
@@ -43,7 +41,7 @@ export async function openTemplate(
   const { prompt } = draft.value.baseline;
   draft.value.arms = { [armName]: prompt ? { prompt: `${prompt}.` } : { env: { LAB_STAND_IN: "1" } } };
   const vetted = await vet(archive.lab, draft, say);
-  const read = readerOf(vetted);
+  const read = readerOf(vetted.frozen);
   const parts = Object.entries(drafting.may_change).map(([part, given]) => partOf(vetted, drafting, part, given));
   checkFitness(vetted, archive);
   return { ...vetted, parts, read };
@@ -59,7 +57,7 @@ function partOf(vetted: Vetted, drafting: Drafting, part: string, given: string 
   const { subject } = armNamed(frozen.protocol, baseline);
   const [key, name] = split(part);
   const values = Array.isArray(given) ? given : undefined;
-  const now = valueIn(subject, part, readerOf(vetted));
+  const now = valueIn(subject, part, readerOf(vetted.frozen));
 
   if (key === "model") {
     if (now === null) refuse("the baseline has no such model");
@@ -90,7 +88,7 @@ function partOf(vetted: Vetted, drafting: Drafting, part: string, given: string 
         "List it under the baseline's `files`.",
       );
     }
-    const user = graderUsing(frozen.protocol, name, readerOf(vetted));
+    const user = graderUsing(frozen.protocol, name, readerOf(vetted.frozen));
     if (user) {
       const hint = `Give the grader its own copy, by listing ${name} under its \`files\`.`;
       refuse(`${user} names it, so a draft could change how it is graded`, hint);
@@ -110,7 +108,7 @@ function partOf(vetted: Vetted, drafting: Drafting, part: string, given: string 
 }
 
 /** What names this file among a grader's command, its files, and the subject's files that those name in turn. */
-function graderUsing(protocol: Protocol, path: string, read: Read): string | undefined {
+function graderUsing(protocol: Protocol, path: string, read: ReadContent): string | undefined {
   const names = (text: string, file: string): boolean => {
     const { base, name, ext } = posix.parse(file);
     // Code is imported without its ending.

@@ -12,6 +12,7 @@ import { LabError } from "../../workspace/errors.ts";
 import { type Lab, studyIds, studyPath } from "../../workspace/lab.ts";
 import { digestOf, hexOf } from "../../workspace/storage/digest.ts";
 import { backwards } from "../../workspace/storage/log.ts";
+import { day, monthOf } from "../../workspace/time.ts";
 import type { Moment } from "../chores/chore.ts";
 
 /** A notice that the logs call for. Its `text` is one line, and `more` gives the rest, which may be slow. */
@@ -20,8 +21,6 @@ export interface News extends Notice {
   happened?: string;
   more?(): Promise<string[]>;
 }
-
-export const day = 24 * 3600 * 1000;
 
 function short(text: string): string {
   return hexOf(digestOf(text)).slice(0, 12);
@@ -106,7 +105,7 @@ function budgetNews({ lab, settings, now }: Moment): News[] {
   const refusal = new Ledger(lab, month, () => now).refusal();
   if (!refusal) return [];
   const text = `${refusal} No model is called until next month (UTC), unless you raise budget.month in lab.yaml.`;
-  return [{ key: `budget/${now.toISOString().slice(0, "YYYY-MM".length)}/${month}`, kind: "budget-spent", text }];
+  return [{ key: `budget/${monthOf(now)}/${month}`, kind: "budget-spent", text }];
 }
 
 function draftNews({ lab }: Moment): News[] {

@@ -2,10 +2,11 @@ import { basename } from "node:path";
 import type { Notice, Outbox, Pending } from "../../archive/notices/outbox.ts";
 import { LabError, messageOf } from "../../workspace/errors.ts";
 import { Guard } from "../../workspace/leaks/guard.ts";
-import { printable } from "../../workspace/printable.ts";
+import { printable } from "../../workspace/text.ts";
+import { day } from "../../workspace/time.ts";
 import type { Chore } from "../chores/chore.ts";
 import { type Delivery, deliverySeconds, runHook } from "../hook.ts";
-import { day, type News } from "./news.ts";
+import type { News } from "./news.ts";
 
 type Occasion = Parameters<Chore["run"]>[0];
 

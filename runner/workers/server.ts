@@ -2,7 +2,7 @@ import { connect, isIP, type Socket } from "node:net";
 import { connect as connectSecurely } from "node:tls";
 import { Queue, Worker } from "bullmq";
 import { AbstractConnector, Redis, type RedisOptions } from "ioredis";
-import { ApparatusError, messageOf } from "../../workspace/errors.ts";
+import { ApparatusError, causeOf } from "../../workspace/errors.ts";
 import type { WorkerSettings } from "../../workspace/settings/workers.ts";
 
 const prefix = "lab";
@@ -104,7 +104,7 @@ export class Server {
   }
 
   readonly #note = (error: unknown): undefined => {
-    const text = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+    const text = causeOf(error);
     // Some servers quote a command that they refuse, arguments and all.
     this.trouble = (this.#password ? text.replaceAll(this.#password, "[password]") : text).trim().replace(/\.$/, "");
   };

@@ -1,4 +1,4 @@
-import { moves, type Regime } from "../../trials/regime/regime.ts";
+import { brokenIn, moves, type Regime } from "../../trials/regime/regime.ts";
 
 const staleMilliseconds = 3000;
 
@@ -17,7 +17,7 @@ export class Watch {
   /** Does the work, and tells `alarm` of every move from just before its start to just after its end. */
   async over(work: () => Promise<void>, alarm: (moved: string[]) => void): Promise<Regime> {
     const before = this.#last && this.#age() < staleMilliseconds ? this.#last.regime : await this.anew();
-    const broken = movesOf(before, before);
+    const broken = brokenIn(before);
     if (broken.length > 0) {
       alarm(broken);
       return before;

@@ -1,5 +1,5 @@
-import { objectOf } from "../../models/json.ts";
 import { isEvidence } from "../../protocols/protocol.ts";
+import { objectOf } from "../../workspace/input/json.ts";
 import { Plan } from "../plan.ts";
 import { type Course, coursesOf, type Facts, type Slot } from "../schedule.ts";
 import type { Critique, Unusable } from "./events.ts";

@@ -1,5 +1,5 @@
-import { isObject, objectOf } from "../../models/json.ts";
 import type { Protocol } from "../../protocols/protocol.ts";
+import { isObject, objectOf } from "../../workspace/input/json.ts";
 import type { Objection, Review, Unusable } from "./events.ts";
 import { isReason, named, wordsOf } from "./words.ts";
 

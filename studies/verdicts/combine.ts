@@ -1,11 +1,11 @@
-import { type Comparison, type Ending, type Verdict, verdicts } from "./comparison.ts";
+import { type Comparison, type Verdict, verdicts } from "./comparison.ts";
 
 function weakestFirst(some: readonly Verdict[]): Verdict[] {
   return verdicts.filter((verdict) => some.includes(verdict));
 }
 
 /** Whether the rule that gave this verdict was met. */
-export function holds(verdict: Ending | null): boolean {
+export function holds(verdict: string | null): verdict is "helps" | "no-harm" | "meets" {
   return verdict === "helps" || verdict === "no-harm" || verdict === "meets";
 }
 

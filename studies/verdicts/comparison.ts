@@ -47,13 +47,16 @@ export interface Pair {
 }
 
 /** One rule, asked of one outcome in one arm. */
-export interface Question {
+interface Asked {
   arm: string;
   against: string | null;
   outcome: string;
   rule: Rule;
   better: Better;
   scale: Scale;
+}
+
+export interface Question extends Asked {
   /** The stage's alpha, before it is divided among `arms`. */
   alpha: Decimal;
   arms: number;
@@ -67,13 +70,7 @@ export interface Question {
   seed: string;
 }
 
-export interface Comparison {
-  arm: string;
-  against: string | null;
-  outcome: string;
-  rule: Rule;
-  better: Better;
-  scale: Scale;
+export interface Comparison extends Asked {
   /** After division among the arms. */
   alpha: number;
   /** Void pairs are not among these. */

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { toolCalls } from "../../models/content.ts";
 import { blame } from "../../trials/gateway/blame.ts";
-import { toolCalls } from "../../trials/gateway/session.ts";
 import { apis, busy, gateway } from "./setup.ts";
 
 const other = { messages: [{ role: "user", content: "something else" }] };

@@ -1,6 +1,6 @@
 import { duplexPair } from "node:stream";
 import { describe, expect, test } from "vitest";
-import { requestText, toolCalls } from "../../trials/gateway/session.ts";
+import { requestText, toolCalls } from "../../models/content.ts";
 import { apis, connect, gateway, hello, realKey } from "./setup.ts";
 
 const tools = [

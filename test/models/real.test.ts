@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
-import { requestText, toolCalls } from "../../trials/gateway/session.ts";
+import { requestText, toolCalls } from "../../models/content.ts";
 import { judge } from "../../trials/graders/judge.ts";
 import { scratch } from "../lab.ts";
 import { gateway, provider } from "./setup.ts";

@@ -2,9 +2,10 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { Rig } from "../../trials/sandboxes/checks/rig.ts";
 import { hostSandbox } from "../../trials/sandboxes/host.ts";
 import type { Sandbox } from "../../trials/sandboxes/sandbox.ts";
-import { checks, Rig } from "../../trials/sandboxes/self-check.ts";
+import { checks } from "../../trials/sandboxes/self-check.ts";
 import { kinds } from "../lab.ts";
 
 describe.each(kinds)("%s", (kind) => {

@@ -3,7 +3,7 @@ import { unescape as unescapePath } from "node:querystring";
 import { endpoints } from "../../models/apis/endpoints.ts";
 import type { Attempt, ModelRequest } from "../../models/attempt.ts";
 import type { Endpoint } from "../../models/call.ts";
-import { isObject, objectOf, parseJson } from "../../models/json.ts";
+import { isObject, objectOf, parseJson } from "../../workspace/input/json.ts";
 import type { Role } from "./roles.ts";
 
 export interface Gateway {

@@ -14,8 +14,6 @@ import { blame, neverReached, type Turn } from "./blame.ts";
 import { nameRoles, type Role, variablesFor } from "./roles.ts";
 import { gatewayServer } from "./server.ts";
 
-export { requestText, toolCalls } from "../../models/content.ts";
-
 export interface SessionOptions {
   /** A single model has the role `default`. */
   roles: Readonly<Record<string, FrozenModel>>;

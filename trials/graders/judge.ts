@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Call } from "../../models/call.ts";
 import type { FrozenModel } from "../../models/frozen.ts";
-import { objectOf, parseJson } from "../../models/json.ts";
 import type { Models } from "../../models/models.ts";
 import { type Prompt, requestFor, structuredAnswer } from "../../models/prompt.ts";
+import { objectOf, parseJson } from "../../workspace/input/json.ts";
 import { cut } from "../../workspace/leaks/cut.ts";
 import { Fault, type FaultCode } from "../fault.ts";
 

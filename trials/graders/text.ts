@@ -3,6 +3,7 @@ import { isLosslessNumber, parse, stringify } from "lossless-json";
 import { fill } from "../../protocols/labels.ts";
 import type { Case, Match } from "../../protocols/protocol.ts";
 import { isTooDeep } from "../../workspace/input/limits.ts";
+import { literalPattern } from "../../workspace/text.ts";
 import { Fault } from "../fault.ts";
 
 const numberPattern = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
@@ -49,7 +50,7 @@ export function holds({ json, equals, contains, matches }: Match, whole: string,
     if (text !== wanted && !isSameNumber) return false;
   }
   if (contains !== undefined && !text.includes(fill(contains, item))) return false;
-  const literal = (label: string): string => `(?:${label.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`;
+  const literal = (label: string): string => `(?:${literalPattern(label)})`;
   return matches === undefined || search(fill(matches, item, literal), text);
 }
 

@@ -35,3 +35,8 @@ export function moves(pinned: Regime, lastGood: Regime, now: Regime): Move[] {
     return [];
   });
 }
+
+/** What fails in one reading, whatever came before it. */
+export function brokenIn(regime: Regime): string[] {
+  return moves(regime, regime, regime).map(({ text }) => text);
+}

@@ -4,8 +4,6 @@ import { networkChecks } from "./checks/network.ts";
 import { type Check, Rig } from "./checks/rig.ts";
 import type { Sandbox } from "./sandbox.ts";
 
-export { Rig };
-
 /** What every kind of sandbox must do. To run them one by one: `new Rig(sandbox, { image }).run(check)`, then `close`. */
 export const checks: readonly Check[] = [...folderChecks, ...commandChecks, ...networkChecks];
 

@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import type { ErrorObject, ValidateFunction } from "ajv";
 import { closest, distance } from "fastest-levenshtein";
 import { InputError, type Problem } from "../errors.ts";
+import { isObject } from "./json.ts";
 import type { Schema } from "./schema.ts";
 import type { KeyPath, Yaml } from "./yaml.ts";
 
@@ -50,10 +51,6 @@ function compiled(schema: Schema): ValidateFunction {
   return check;
 }
 
-function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 function isKnown(schema: Schema | undefined, key: string): boolean {
   return Object.hasOwn(schema?.properties ?? {}, key);
 }
@@ -67,7 +64,7 @@ function withScalars(
 ): unknown {
   if (typeof value === "number" || typeof value === "boolean") return convert(value, schema, path);
   if (Array.isArray(value)) return value.map((item, at) => withScalars(item, schema?.items, [...path, at], convert));
-  if (!isMap(value)) return value;
+  if (!isObject(value)) return value;
   return Object.fromEntries(
     Object.entries(value).map(([key, item]) => {
       const own = isKnown(schema, key) ? schema?.properties?.[key] : schema?.additionalProperties;
@@ -80,7 +77,7 @@ function withScalars(
 function narrowed(schema: Schema, values: readonly unknown[]): Schema {
   if (values.length === 0) return { description: schema.description };
   const { properties, additionalProperties, items } = schema;
-  const entries = values.filter(isMap).flatMap((value) => Object.entries(value));
+  const entries = values.filter(isObject).flatMap((value) => Object.entries(value));
   const under = (wanted: (key: string) => boolean): unknown[] =>
     entries.filter(([key]) => wanted(key)).map(([, value]) => value);
   const known = Object.entries(properties ?? {}).map(([name, own]) => [

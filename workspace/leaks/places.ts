@@ -1,6 +1,7 @@
 import { BlockList, isIP } from "node:net";
 import { homedir } from "node:os";
-import { literal, type Span, spansOf } from "./spans.ts";
+import { literalPattern } from "../text.ts";
+import { type Span, spansOf } from "./spans.ts";
 
 const user = String.raw`[\p{L}\d_](?:[\p{L}\d_.-]*[\p{L}\d_])?`;
 /** Not within a web address or a relative path, such as `app/home/index`. */
@@ -13,7 +14,7 @@ export function homePaths(text: string): Span[] {
     String.raw`${pathStart}(?:/var|/mnt/[a-z])?\\?/(?:home|Users)\\?/${user}`,
     String.raw`\b[A-Za-z]:\\{1,4}[Uu]sers\\{1,4}${user}`,
     `${pathStart}/root(?=/)`,
-    ...(home.lastIndexOf("/") > 0 ? [String.raw`${literal(home)}(?![\w-])`] : []),
+    ...(home.lastIndexOf("/") > 0 ? [String.raw`${literalPattern(home)}(?![\w-])`] : []),
   ];
   return spansOf(text, new RegExp(forms.join("|"), "gu"));
 }
@@ -50,7 +51,7 @@ export function privateAddresses(text: string): Span[] {
 /** The listed hosts, and every name under one. */
 export function hostNames(text: string, hosts: readonly string[]): Span[] {
   if (hosts.length === 0) return [];
-  const names = hosts.map((host) => literal(host.replace(/^\*?\./, ""))).sort((a, b) => b.length - a.length);
+  const names = hosts.map((host) => literalPattern(host.replace(/^\*?\./, ""))).sort((a, b) => b.length - a.length);
   return spansOf(text, new RegExp(String.raw`(?<![a-z\d])(?:${names.join("|")})(?![a-z\d])`, "gi")).map(
     ({ start, end }) => {
       const below = /[a-z\d][a-z\d.-]*$/i.exec(text.slice(Math.max(0, start - 100), start))?.[0] ?? "";

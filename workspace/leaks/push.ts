@@ -4,6 +4,7 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "n
 import { dirname, join, relative, resolve } from "node:path";
 import { ApparatusError, InputError, Refusal } from "../errors.ts";
 import { isWithin, type Lab } from "../lab.ts";
+import { shellWord } from "../text.ts";
 import type { Guard, Leak } from "./guard.ts";
 
 function git(folder: string, args: readonly string[]): string {
@@ -111,16 +112,12 @@ export async function pushedLeaks(lab: Lab, guard: Guard, remote: string, update
 
 const heading = "#!/bin/sh\n# The leak guard of lab.\n";
 
-function quoted(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
-}
-
 /** `program` starts this lab. Gives the hook's file. */
 export function installHook(lab: Lab, program: readonly string[]): string {
   const inRepository = (...args: string[]): string => resolve(lab, git(lab, ["rev-parse", ...args]));
   const file = inRepository("--git-path", "hooks/pre-push");
   // A hook runs at the top of the working tree.
-  const call = `--lab ${quoted(relative(inRepository("--show-toplevel"), lab) || ".")} leaks --push "$1"`;
+  const call = `--lab ${shellWord(relative(inRepository("--show-toplevel"), lab) || ".")} leaks --push "$1"`;
   const isShared = !isWithin(file, inRepository("--git-common-dir"));
   const old = existsSync(file) ? readFileSync(file, "utf8") : undefined;
   const isOwn = old?.startsWith(heading) && old.endsWith(` ${call}\n`) && old.split("\n").length === 4;
@@ -133,7 +130,7 @@ export function installHook(lab: Lab, program: readonly string[]): string {
     });
   }
   mkdirSync(dirname(file), { recursive: true });
-  writeFileSync(file, `${heading}exec ${program.map(quoted).join(" ")} ${call}\n`);
+  writeFileSync(file, `${heading}exec ${program.map(shellWord).join(" ")} ${call}\n`);
   chmodSync(file, 0o755);
   return file;
 }

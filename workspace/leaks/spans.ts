@@ -27,8 +27,3 @@ export function replaced<S extends Span>(text: string, spans: readonly S[], by: 
 export function spansOf(text: string, pattern: RegExp): Span[] {
   return Array.from(text.matchAll(pattern), ({ 0: found, index }) => ({ start: index, end: index + found.length }));
 }
-
-/** A pattern that matches just this text. */
-export function literal(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-}

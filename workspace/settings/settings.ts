@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { InputError, type Place } from "../errors.ts";
+import { isObject } from "../input/json.ts";
 import { type Admitted, fields } from "../input/schema.ts";
 import { lineAt, readText } from "../input/text.ts";
 import { suggest, validate } from "../input/validate.ts";
@@ -37,7 +38,7 @@ export function readSettings(lab: Lab): Settings {
   checkWorkers(yaml);
   refuseKeys(yaml, yaml.value, []);
   // A heading whose entries are all commented out says nothing.
-  const value = isMap(yaml.value)
+  const value = isObject(yaml.value)
     ? Object.fromEntries(Object.entries(yaml.value).filter(([, entry]) => entry !== null))
     : yaml.value;
   const written: Written = isDeepStrictEqual(value ?? {}, {}) ? {} : validate({ ...yaml, value }, schema);
@@ -55,14 +56,10 @@ export function readSettings(lab: Lab): Settings {
   return { models, roles, budget, ...rest };
 }
 
-function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 const keyName = /^((x-)?(api|auth|access|secret)[_-]?)?(key|token)$|^(secret|password|authorization)$|api[_-]?key$/i;
 
 function refuseKeys(yaml: Yaml, value: unknown, path: KeyPath): void {
-  if (!isMap(value)) return;
+  if (!isObject(value)) return;
   for (const [name, entry] of Object.entries(value)) {
     const isKey =
       name === "key_env"

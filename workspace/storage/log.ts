@@ -4,11 +4,13 @@ import {
   fdatasyncSync,
   fstatSync,
   ftruncateSync,
+  mkdirSync,
   openSync,
   readSync,
   writeFileSync,
 } from "node:fs";
 import { userInfo } from "node:os";
+import { dirname } from "node:path";
 import { errno, InputError } from "../errors.ts";
 import { type Digest, digestOf } from "./digest.ts";
 import { lock } from "./lock.ts";
@@ -76,6 +78,8 @@ export class Log<E extends { type: string }> {
    * into every event.
    */
   append(choose: () => readonly E[], shared: object = {}): void {
+    // Only a new log's: the folder of a study that was deleted in mid-run must not come back.
+    if (this.#offset === 0) mkdirSync(dirname(this.file), { recursive: true });
     const descriptor = openSync(this.file, constants.O_RDWR | constants.O_CREAT | constants.O_APPEND);
     try {
       lock(descriptor);
@@ -155,6 +159,17 @@ export class Log<E extends { type: string }> {
   #edited(line: number): Error {
     return damaged(this.file, `The event on line ${line} was edited: it does not match its hash.`, line);
   }
+}
+
+/** All that was appended to a log, checked, for one that is small enough to hold. */
+export function readEvents<E extends { type: string }>(file: string): (E & Stamp)[] {
+  const events: (E & Stamp)[] = [];
+  new Log<E>(file, (event) => event.type !== "torn-tail" && events.push(event as E & Stamp)).catchUp();
+  return events;
+}
+
+export function appendEvent<E extends { type: string }>(file: string, event: E): void {
+  new Log<E>(file, () => {}).append(() => [event]);
 }
 
 /** The events from the last to the first, reading no further than is asked. It stops at a damaged line. */

@@ -1,7 +1,7 @@
 import { InputError } from "../../../workspace/errors.ts";
+import { counted, listed } from "../../../workspace/text.ts";
 import { field, fieldsAt, numberAt, textAt } from "../json.ts";
 import type { Entry, Log } from "../log.ts";
-import { counted, listed } from "../run.ts";
 
 export function isHarborJob(value: unknown): boolean {
   return field(value, "n_total_trials") !== undefined && field(value, "stats") !== undefined;

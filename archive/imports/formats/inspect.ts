@@ -1,8 +1,9 @@
 import { InputError } from "../../../workspace/errors.ts";
+import { isObject, type Json } from "../../../workspace/input/json.ts";
 import { tooLarge } from "../../../workspace/input/limits.ts";
-import { type Fields, field, fieldsAt, isFields, listAt, numberAt, textAt } from "../json.ts";
+import { counted } from "../../../workspace/text.ts";
+import { field, fieldsAt, listAt, numberAt, textAt } from "../json.ts";
 import type { Entry, Log } from "../log.ts";
-import { counted } from "../run.ts";
 
 const letters = new Map<unknown, number>([
   ["C", 1],
@@ -64,11 +65,11 @@ function labelled(key: string, value: string): string {
 
 function entryOf(sample: unknown): Entry {
   const id = textAt(sample, "id");
-  const scores: Fields = {};
+  const scores: Json = {};
   const faults: Record<string, string> = {};
   for (const [scorer, score] of Object.entries(fieldsAt(sample, "scores"))) {
     const value = field(score, "value");
-    const parts = isFields(value) ? Object.entries(value) : [[undefined, value] as const];
+    const parts = isObject(value) ? Object.entries(value) : [[undefined, value] as const];
     const reason = textAt(score, "reason") || textAt(score, "metadata", "unscored_reason");
     for (const [key, part] of parts) {
       const name = key === undefined ? scorer : `${scorer}.${key}`;

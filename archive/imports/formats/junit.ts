@@ -1,8 +1,8 @@
 import { parseXml, XmlElement, XmlError } from "@rgrove/parse-xml";
 import { InputError } from "../../../workspace/errors.ts";
 import { mostLevels, tooDeep } from "../../../workspace/input/limits.ts";
+import { counted, listed } from "../../../workspace/text.ts";
 import type { Entry, Log } from "../log.ts";
-import { counted, listed } from "../run.ts";
 
 const bestFirst = ["skipped", "pass", "error", "failure"] as const;
 type Ending = (typeof bestFirst)[number];

@@ -1,8 +1,8 @@
 import { basename, dirname, resolve } from "node:path";
 import { InputError } from "../../../workspace/errors.ts";
+import { quoted } from "../../../workspace/text.ts";
 import { field, fieldsAt, listAt, type Rows, textAt } from "../json.ts";
 import type { Entry, Log } from "../log.ts";
-import { quoted } from "../run.ts";
 
 export const samplesFile = /^samples_(.+)_\d{4}-\d\d-\d\dT[\d.-]+\.jsonl$/;
 

@@ -1,7 +1,8 @@
 import canonicalize from "canonicalize";
-import { type Fields, field, fieldsAt, listAt, numberAt, textAt } from "../json.ts";
+import type { Json } from "../../../workspace/input/json.ts";
+import { oneLine } from "../../../workspace/text.ts";
+import { field, fieldsAt, listAt, numberAt, textAt } from "../json.ts";
 import type { Entry, Log } from "../log.ts";
-import { brief } from "../run.ts";
 
 /** The `failureReason` of an error. A failed assertion is 1, and has an `error` text too. */
 const errored = 2;
@@ -41,7 +42,7 @@ function providerOf(row: unknown): string {
 
 /** A prompt from a file is labelled with the file's name and then its whole text. */
 function promptOf(row: unknown): string {
-  return brief(textAt(row, "prompt", "label").replace(/^(\S+\.\w+): [\s\S]*/, "$1"), 40);
+  return oneLine(textAt(row, "prompt", "label").replace(/^(\S+\.\w+): [\s\S]*/, "$1"), 40);
 }
 
 function armNames(columns: ReadonlyMap<string, unknown>): Map<string, string> {
@@ -52,7 +53,7 @@ function armNames(columns: ReadonlyMap<string, unknown>): Map<string, string> {
 }
 
 /** Readable, as `id=c7, topic=tax`, and yet different for different variables. */
-function idOf(vars: Fields): string {
+function idOf(vars: Json): string {
   const text = (value: unknown): string | undefined =>
     typeof value === "string" && !/[=",]/.test(value) ? value : canonicalize(value);
   return Object.keys(vars)

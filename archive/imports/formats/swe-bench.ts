@@ -1,7 +1,9 @@
 import { InputError } from "../../../workspace/errors.ts";
-import { field, isFields, listAt, textAt } from "../json.ts";
+import { isObject } from "../../../workspace/input/json.ts";
+import { quoted } from "../../../workspace/text.ts";
+import { field, listAt, textAt } from "../json.ts";
 import type { Entry, Log } from "../log.ts";
-import { type Layout, quoted } from "../run.ts";
+import type { Layout } from "../run.ts";
 
 /** A run's report, the leaderboard's details by instance, or its bare list; undefined for anything else. */
 export function sweBenchLog(file: string, value: unknown, layout: Layout): Log | undefined {
@@ -63,8 +65,8 @@ function bareList(file: string, value: unknown, { caseList }: Layout): Entry[] |
 }
 
 function details(value: unknown): Entry[] | undefined {
-  const instances = isFields(value) ? Object.entries(value) : [];
+  const instances = isObject(value) ? Object.entries(value) : [];
   const fits =
-    instances.every(([, one]) => isFields(one)) && instances.some(([, one]) => field(one, "resolved") !== undefined);
+    instances.every(([, one]) => isObject(one)) && instances.some(([, one]) => field(one, "resolved") !== undefined);
   return fits ? instances.map(([id, one]) => entry(id, field(one, "resolved"))) : undefined;
 }

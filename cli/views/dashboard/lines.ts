@@ -1,7 +1,7 @@
 import wrapAnsi from "wrap-ansi";
 import { blocksOf, type Node, rowsOf, textOf } from "../../../reports/blocks.ts";
 import type { Tone } from "../../../reports/tone.ts";
-import { printable } from "../../../workspace/printable.ts";
+import { printable } from "../../../workspace/text.ts";
 import { columns } from "../../output.ts";
 
 export interface Look {

@@ -5,10 +5,10 @@ import { pulseOf } from "../../../archive/ticks.ts";
 import { Ledger } from "../../../models/ledger.ts";
 import { funnelOf, funnelText, waitingDrafts } from "../../../reports/funnel.ts";
 import { dollarsText } from "../../../reports/numbers.ts";
-import { timeText } from "../../../reports/shortened.ts";
 import { type Status, statusOf } from "../../../studies/status.ts";
 import { LabError } from "../../../workspace/errors.ts";
 import { type Lab, studyIds, studyPath } from "../../../workspace/lab.ts";
+import { timeText } from "../../../workspace/time.ts";
 import { problemText } from "../../output.ts";
 import type { Cell } from "./lines.ts";
 

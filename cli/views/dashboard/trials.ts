@@ -1,9 +1,9 @@
-import { counted } from "../../../reports/numbers.ts";
 import { shortened } from "../../../reports/shortened.ts";
 import { toneOf } from "../../../reports/tone.ts";
-import { notablesOf, outcomeText, textsOf } from "../../../reports/trial-texts.ts";
-import { type TrialRow, trialsOf } from "../../../reports/trials.ts";
+import { outcomeText, textsOf } from "../../../reports/trial-texts.ts";
+import { notablesOf, type TrialRow, trialsOf } from "../../../reports/trials.ts";
 import type { Study } from "../../../studies/study.ts";
+import { counted } from "../../../workspace/text.ts";
 import { type Item, type Line, type Screen, wrapped } from "./lines.ts";
 
 const mostCharacters = 8000;

@@ -6,12 +6,12 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { exec, lines } from "../../../trials/sandboxes/checks/rig.ts";
+import { exec, lines, Rig } from "../../../trials/sandboxes/checks/rig.ts";
 import { diagnose } from "../../../trials/sandboxes/docker/diagnose.ts";
 import { ensureImage, pinImage } from "../../../trials/sandboxes/docker/images.ts";
 import { reap } from "../../../trials/sandboxes/docker/reap.ts";
 import { dockerSandbox } from "../../../trials/sandboxes/docker/sandbox.ts";
-import { checks, Rig } from "../../../trials/sandboxes/self-check.ts";
+import { checks } from "../../../trials/sandboxes/self-check.ts";
 import { root, scratch, write } from "../../lab.ts";
 import { bare, docker, onRealEngine, relayedEngine } from "./engines.ts";
 

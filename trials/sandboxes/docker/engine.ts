@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import type { Duplex, Readable } from "node:stream";
 import Docker from "dockerode";
-import { messageOf } from "../../../workspace/errors.ts";
+import { causeOf, messageOf } from "../../../workspace/errors.ts";
 import { Fault } from "../../fault.ts";
 import { patience, patiently } from "./patience.ts";
 
@@ -214,8 +214,7 @@ function asFault(doing: string, error: unknown): Fault {
       Number(error.statusCode),
     );
   }
-  // A host with several addresses fails with an AggregateError, which has no message.
-  const reason = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+  const reason = causeOf(error);
   const fault = new Fault("engine-failed", `Could not ${doing}: no answer from the Docker engine (${reason}).`);
   fault.cause = error;
   return fault;

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from "node:fs";
 import { release } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
+import { ifPossible } from "../../../workspace/errors.ts";
+import { shellWord } from "../../../workspace/text.ts";
 import { endingOf } from "../ending.ts";
 import type { ContainerSpec, Ending } from "../sandbox.ts";
-import { ifPossible } from "./faults.ts";
-import { quote } from "./launcher.ts";
 import { watchMemory } from "./memory.ts";
 import { kill } from "./start.ts";
 import type { Launch, Running } from "./supervise.ts";
@@ -58,7 +58,7 @@ export function runContained(
     "sh",
   ];
   // The options hold secrets and host paths.
-  const text = launcher.feed(options, `${command.map(quote).join(" ")} 3>&1 5>&1 ${redirections}`);
+  const text = launcher.feed(options, `${command.map(shellWord).join(" ")} 3>&1 5>&1 ${redirections}`);
 
   const unwatch =
     memory === undefined

@@ -1,5 +1,5 @@
 import { statfsSync } from "node:fs";
-import { errno, messageOf } from "../../../workspace/errors.ts";
+import { errno, ifPossible, messageOf } from "../../../workspace/errors.ts";
 import { Fault } from "../../fault.ts";
 
 const diskErrors = ["ENOSPC", "EDQUOT", "EFBIG", "EIO", "EROFS"];
@@ -21,14 +21,4 @@ export function isFull(folder: string): boolean {
 export function toolFault(said: string): Fault {
   const message = said.trim().split("\n", 1)[0] || "A shell could not be started.";
   return new Fault(/No space|quota/i.test(said) ? "disk-failed" : "sandbox-failed", message);
-}
-
-/** For looking at things that may be gone, or closed to this user. */
-export function ifPossible<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch (error) {
-    if (errno(error) === undefined) throw error;
-    return undefined;
-  }
 }

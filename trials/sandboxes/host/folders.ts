@@ -13,9 +13,9 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { ifPossible } from "../../../workspace/errors.ts";
 import { Fault } from "../../fault.ts";
 import type { Placed } from "../sandbox.ts";
-import { ifPossible } from "./faults.ts";
 
 /** Small jobs are cheapest done synchronously. Past this many entries, other trials get their turn. */
 const batch = 64;

@@ -1,14 +1,11 @@
 import { mkdirSync } from "node:fs";
 import { Socket } from "node:net";
+import { shellWord } from "../../../workspace/text.ts";
 import { Fault } from "../../fault.ts";
 import { toolFault } from "./faults.ts";
 import { systemPath } from "./folders.ts";
 import { Pipe } from "./pipe.ts";
 import { kill, type Started, start } from "./start.ts";
-
-export function quote(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
-}
 
 /** A command's `kill 0` reaches the launcher too, which must live to tell how the command ended. */
 const signals = "HUP INT QUIT TERM USR1 USR2 ALRM";
@@ -74,7 +71,9 @@ export class Launcher {
   }
 
   async makeFifos(paths: readonly string[]): Promise<void> {
-    const { status, said } = await this.run(`PATH=${quote(systemPath)} mkfifo ${paths.map(quote).join(" ")} 2>&1`);
+    const { status, said } = await this.run(
+      `PATH=${shellWord(systemPath)} mkfifo ${paths.map(shellWord).join(" ")} 2>&1`,
+    );
     if (status !== 0) throw toolFault(said);
   }
 
@@ -82,7 +81,7 @@ export class Launcher {
   connect(...readers: [stdout: (chunk: Buffer) => void, stderr: (chunk: Buffer) => void]): string {
     if (!this.#alive) throw new Fault("sandbox-failed", "The shell that starts commands has ended.");
     for (const [index, pipe] of this.#pipes.entries()) pipe.read = readers[index];
-    return this.#pipes.map((pipe, index) => `${index + 1}>${quote(pipe.path)}`).join(" ");
+    return this.#pipes.map((pipe, index) => `${index + 1}>${shellWord(pipe.path)}`).join(" ");
   }
 
   /**
@@ -90,9 +89,9 @@ export class Launcher {
    * shell, so they are on no command line. If they fit in a pipe, they need no process of their own to write them.
    */
   feed(words: readonly string[], command: string): string {
-    const print = `printf '%s\\000' ${words.map(quote).join(" ")}`;
+    const print = `printf '%s\\000' ${words.map(shellWord).join(" ")}`;
     if (Buffer.byteLength(print) > smallestPipe) return `${print} | 4<&0 ${command}`;
-    const fifo = quote(`${this.folder}/words`);
+    const fifo = shellWord(`${this.folder}/words`);
     return `{ ${print} >&6; exec 6>&-; ${command}; } 6<>${fifo} 4<${fifo}`;
   }
 

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { ifPossible } from "./faults.ts";
+import { ifPossible } from "../../../workspace/errors.ts";
 
 const sampleMilliseconds = 50;
 

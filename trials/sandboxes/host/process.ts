@@ -1,12 +1,12 @@
 import { realpathSync } from "node:fs";
 import { isAbsolute, posix } from "node:path";
+import { ifPossible } from "../../../workspace/errors.ts";
+import { shellWord } from "../../../workspace/text.ts";
 import { Fault } from "../../fault.ts";
 import { endingOf } from "../ending.ts";
 import type { ContainerSpec, Ending, Mount } from "../sandbox.ts";
 import type { Enclosure, Folders, Isolation } from "./container.ts";
-import { ifPossible } from "./faults.ts";
 import { lay } from "./folders.ts";
-import { quote } from "./launcher.ts";
 import { hostRoute } from "./network.ts";
 import type { Programs } from "./programs.ts";
 import { killStrays, lastPid, leftNothing } from "./strays.ts";
@@ -36,11 +36,11 @@ export function plainProcess(programs: Programs): Isolation {
           const variables = Object.entries({ ...own, HOME: folders.home, TMPDIR: folders.tmp, ...env });
           const steps = [
             `exec 5>&1 ${redirections}`,
-            `cd ${quote(folders.work)}`,
+            `cd ${shellWord(folders.work)}`,
             "unset OLDPWD",
-            `export ${variables.map(([name, value]) => `${name}=${quote(value)}`).join(" ")}`,
+            `export ${variables.map(([name, value]) => `${name}=${shellWord(value)}`).join(" ")}`,
             "echo started >&5",
-            `exec /bin/sh -c -- ${quote(script)} sh 5>&-`,
+            `exec /bin/sh -c -- ${shellWord(script)} sh 5>&-`,
           ];
           const [before, began] = [lastPid(), performance.now()];
           commands++;

@@ -1,6 +1,6 @@
 import { chmodSync, lstatSync, readdirSync, unlinkSync } from "node:fs";
+import { ifPossible } from "../../../workspace/errors.ts";
 import type { Folders } from "./container.ts";
-import { ifPossible } from "./faults.ts";
 
 /** More would only be left over from a burst. */
 const mostSpares = 64;

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
-import { ifPossible } from "./faults.ts";
+import { ifPossible } from "../../../workspace/errors.ts";
 import { kill } from "./start.ts";
 
 /** What shows that a process is a plain command's: its session, or failing that its home folder. */

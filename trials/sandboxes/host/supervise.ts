@@ -1,9 +1,11 @@
 import { constants, unlinkSync, writeFileSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
+import { ifPossible } from "../../../workspace/errors.ts";
+import { shellWord } from "../../../workspace/text.ts";
 import { Fault } from "../../fault.ts";
 import type { Command, Ending } from "../sandbox.ts";
-import { asFault, ifPossible } from "./faults.ts";
-import { type Launcher, quote } from "./launcher.ts";
+import { asFault } from "./faults.ts";
+import type { Launcher } from "./launcher.ts";
 import type { Scratch } from "./scratch.ts";
 
 export type Stop = Exclude<Ending["stop"], "exit" | "signal">;
@@ -83,7 +85,7 @@ export async function supervise(
     // A copy even of a file: through `/dev/stdin`, a command could rewrite the original and read its path.
     if (command.stdin instanceof Uint8Array) writeFileSync(launcher.input, command.stdin);
     else await copyFile(command.stdin.file, launcher.input, constants.COPYFILE_FICLONE);
-    const redirections = `${launcher.connect(stdout, stderr)} <${quote(launcher.input)}`;
+    const redirections = `${launcher.connect(stdout, stderr)} <${shellWord(launcher.input)}`;
     if (!stopped) running = launch({ launcher, script: command.script, env: command.env, redirections, stop });
   } catch (error) {
     await release();

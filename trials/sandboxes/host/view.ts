@@ -1,9 +1,9 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, relative, resolve } from "node:path";
+import { ifPossible } from "../../../workspace/errors.ts";
 import { Fault } from "../../fault.ts";
 import type { Mount } from "../sandbox.ts";
-import { ifPossible } from "./faults.ts";
 import { within } from "./folders.ts";
 
 /** Real paths that trials must not see. `all` has the lab's parent too. */

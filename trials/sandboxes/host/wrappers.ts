@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { ifPossible } from "./faults.ts";
-import { quote } from "./launcher.ts";
+import { ifPossible } from "../../../workspace/errors.ts";
+import { shellWord } from "../../../workspace/text.ts";
 import { firstLine, list } from "./path.ts";
 
 interface HomeBound {
@@ -30,7 +30,7 @@ export function homeBound(folder: string, home: string | undefined): HomeBound |
 export function writeWrappers(into: string, folder: string, { names, variable, value }: HomeBound): void {
   mkdirSync(into, { recursive: true });
   for (const name of names) {
-    const script = `[ -n "$${variable}" ] || export ${variable}=${quote(value)}\nexec ${quote(join(folder, name))} "$@"`;
+    const script = `[ -n "$${variable}" ] || export ${variable}=${shellWord(value)}\nexec ${shellWord(join(folder, name))} "$@"`;
     writeFileSync(join(into, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
   }
 }

@@ -1,7 +1,8 @@
-import { isTooDeep } from "../workspace/input/limits.ts";
-import type { Json } from "./call.ts";
+import { isTooDeep } from "./limits.ts";
 
-// Bodies come from subjects and from servers that are only roughly compatible, so no shape is taken on trust.
+// For JSON from outside the lab, whose shape is never taken on trust.
+
+export type Json = Record<string, unknown>;
 
 export function isObject(value: unknown): value is Json {
   return typeof value === "object" && value !== null && !Array.isArray(value);
