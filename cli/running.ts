@@ -2,7 +2,7 @@ import { availableParallelism, constants } from "node:os";
 import type { Turn } from "../runner/due.ts";
 import { isRefusal } from "../runner/pause.ts";
 import type { RunOptions } from "../runner/shift.ts";
-import type { Errand, Tick } from "../runner/tick.ts";
+import type { ChoreResult, Tick } from "../runner/tick.ts";
 import type { Common } from "./command.ts";
 import { problemText, type Result } from "./output.ts";
 import { plainView, type View } from "./views/plain.ts";
@@ -68,14 +68,14 @@ export function turnsResult(turns: readonly Turn[], { signal }: RunOptions, busy
 export function tickResult(tick: Tick, options: RunOptions): Result {
   const { studies, chores, stall } = tick;
   const turns = turnsResult(studies, options, 0);
-  const choreText = (errand: Errand): string =>
-    `${errand.chore}: ${"did" in errand ? errand.did : `not done. ${problemText(errand.problem)}`}`;
+  const choreText = (result: ChoreResult): string =>
+    `${result.chore}: ${"did" in result ? result.did : `not done. ${problemText(result.problem)}`}`;
   const lines = [
     ...(studies.length > 0 || chores.length === 0 ? [turns.text] : []),
     ...chores.map(choreText),
     ...(stall ? [`Stalled since ${stall.since}. ${stall.message}`] : []),
   ];
-  const statuses = chores.map((errand): number => ("status" in errand ? errand.status : 0));
+  const statuses = chores.map((result): number => ("status" in result ? result.status : 0));
   if (options.signal.aborted) statuses.push(statusAfter(options.signal.reason));
   return { json: tick, text: lines.join("\n"), status: Math.max(turns.status ?? 0, ...statuses) };
 }

@@ -24,17 +24,17 @@ export interface Reply {
 }
 
 /** A budget that may be kept elsewhere, and take a while to answer. */
-export interface Purse extends Pick<Budget, "charge"> {
+export interface AsyncBudget extends Pick<Budget, "charge"> {
   refusal(signal?: AbortSignal): string | undefined | Promise<string | undefined>;
 }
 
 /** The one way to a provider, for prompts, judges and the gateway alike. */
 export class Models {
   readonly settings: Settings;
-  readonly #budget: Purse;
+  readonly #budget: AsyncBudget;
   readonly #queues = new Map<string, LimitFunction>();
 
-  constructor(settings: Settings, budget: Purse) {
+  constructor(settings: Settings, budget: AsyncBudget) {
     this.settings = settings;
     this.#budget = budget;
   }

@@ -4,7 +4,7 @@ import { findingsOf } from "../reports/findings/findings.ts";
 import { decide } from "../studies/decide.ts";
 import type { Pause } from "../studies/events.ts";
 import { openIntact, restoreText } from "../studies/integrity.ts";
-import { note } from "../studies/journal.ts";
+import { noteInJournal } from "../studies/journal.ts";
 import { nextStep, type Step } from "../studies/next-step.ts";
 import { standing } from "../studies/standing.ts";
 import { openStage, versionOf } from "../studies/state.ts";
@@ -17,7 +17,7 @@ import { keepStage, regrade } from "./kept-stage.ts";
 import { noteDeadRunner, withLease } from "./lease.ts";
 import { Paused, pauseFor } from "./pause.ts";
 import { publish } from "./publish.ts";
-import { type RunOptions, Shift } from "./shift.ts";
+import { RunContext, type RunOptions } from "./shift.ts";
 import { checkRegime } from "./steps/check-regime.ts";
 import { runControl } from "./steps/control.ts";
 import { trialId } from "./steps/run-job.ts";
@@ -50,8 +50,8 @@ async function turnAt(study: Study, options: RunOptions): Promise<Advanced> {
   // Each version has its own equipment.
   for (let version: string | undefined; version !== study.hash; ) {
     version = study.hash;
-    const shift = new Shift(study, options);
-    await work(shift).finally(() => shift.close());
+    const context = new RunContext(study, options);
+    await work(context).finally(() => context.close());
   }
 
   if (state.end) {
@@ -71,62 +71,63 @@ async function turnAt(study: Study, options: RunOptions): Promise<Advanced> {
   return { study: id, state: aborted ? "stopped" : "yielded", verdict: null };
 }
 
-async function work(shift: Shift): Promise<void> {
-  const { study, options, recorder } = shift;
+async function work(context: RunContext): Promise<void> {
+  const { study, options, recorder } = context;
   let hasRun = false;
   try {
     for (let step = nextStep(study); step.kind !== "idle"; step = nextStep(study)) {
-      shift.signal.throwIfAborted();
-      if (await noteGates(shift, step)) continue;
+      context.signal.throwIfAborted();
+      if (await noteGates(context, step)) continue;
       // Every turn runs something, however late it began.
       if (step.kind === "run" && hasRun && options.isLate?.()) return;
       hasRun ||= step.kind === "run";
-      await take(shift, step);
+      await take(context, step);
       if (step.kind === "open-version") return;
     }
   } catch (error) {
     if (options.signal.aborted || study.state.end) return;
-    const cause = shift.signal.aborted ? shift.signal.reason : error;
+    const cause = context.signal.aborted ? context.signal.reason : error;
     await recorder.flush();
     const { state } = study;
-    const pause = pauseFor(cause, state.spent.dollars >= (shift.budget ?? Number.POSITIVE_INFINITY));
+    const pause = pauseFor(cause, state.spent.dollars >= (context.budget ?? Number.POSITIVE_INFINITY));
     if (!pause) throw cause;
     const { code, hint } = pause;
     const message = maskText(pause.message, secretsFor(study.protocol).secrets);
+    const isStuckAgain = code !== "budget-spent" && code === versionOf(state, study.hash).stuckOn;
     // An earlier version that is stuck as it was when it was amended would hold up the study for ever.
-    if (study.hash !== state.latest && code !== "budget-spent" && code === versionOf(state, study.hash).stuckOn) {
+    if (study.hash !== state.latest && isStuckAgain) {
       return recorder.write(
         { type: "version-abandoned", reason: message },
         { type: "version-opened", version: state.latest },
       );
     }
     await recorder.write({ type: "paused", code, message, hint });
-    note(study.lab, { type: "study-paused", study: study.id, head: study.record.head });
+    noteInJournal(study.lab, { type: "study-paused", study: study.id, head: study.record.head });
   }
 }
 
-async function take(shift: Shift, step: Exclude<Step, { kind: "idle" }>): Promise<unknown> {
-  const { study, recorder, options } = shift;
+async function take(context: RunContext, step: Exclude<Step, { kind: "idle" }>): Promise<unknown> {
+  const { study, recorder, options } = context;
   switch (step.kind) {
     case "gate":
-      return askGate(shift, step.topic);
+      return askGate(context, step.topic);
     case "start-stage":
-      return startStage(shift, step.stage);
+      return startStage(context, step.stage);
     case "keep-stage":
-      return keepStage(shift, step.stage, step.source);
+      return keepStage(context, step.stage, step.source);
     case "regrade":
-      return regrade(shift, step.course);
+      return regrade(context, step.course);
     case "open-version":
       if (step.version !== study.state.latest)
         options.say("An earlier version of the protocol still owes its verdict.");
       return recorder.write({ type: "version-opened", version: step.version });
     case "run":
       noteUse(study);
-      return runStage(shift, step.plan, step.queue);
+      return runStage(context, step.plan, step.queue);
     case "check-regime":
-      return checkRegime(shift, step.course);
+      return checkRegime(context, step.course);
     case "control":
-      return runControl(shift, step.course, step.control);
+      return runControl(context, step.course, step.control);
     case "void": {
       const ids = step.jobs.flatMap(({ slots, arm }) => slots.map((slot) => trialId(step.course, slot, arm)));
       return recorder.write(...ids.map((id) => ({ type: "trial-voided" as const, ...id })));

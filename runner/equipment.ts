@@ -1,5 +1,5 @@
 import type { Spend } from "../models/call.ts";
-import type { Models, Purse } from "../models/models.ts";
+import type { AsyncBudget, Models } from "../models/models.ts";
 import { allMeasures, commandsOf, modelsOf, partsOf } from "../protocols/measures.ts";
 import { type Protocol, subjectsOf } from "../protocols/protocol.ts";
 import { secretsFor } from "../protocols/secrets.ts";
@@ -31,7 +31,7 @@ export interface Needs {
   callsModels?: boolean;
   charged?(spend: Spend): void;
   /** On a worker, the prices and the budgets are its runner's. */
-  account?: { settings: Settings; purse: Purse };
+  account?: { settings: Settings; budget: AsyncBudget };
   say(line: string): void;
 }
 
@@ -112,7 +112,7 @@ async function connect(needs: Needs): Promise<{ models: Models; flush?(): void }
   const settings = account?.settings ?? readSettings(lab);
   const [problem] = await modelProblems(protocol, settings);
   if (problem) throw new ApparatusError(problem);
-  if (account) return { models: new Models(settings, account.purse) };
+  if (account) return { models: new Models(settings, account.budget) };
   const own = openAccount(lab, protocol, settings, spent, charged);
   return { models: new Models(settings, own), flush: own.flush };
 }

@@ -6,7 +6,7 @@ import { resolve } from "node:path";
 import { namedFolders, unreadable } from "../archive/transcripts/files.ts";
 import { freezeModel, unusable } from "../models/frozen.ts";
 import type { Problem } from "../workspace/errors.ts";
-import { complaint, git } from "../workspace/git.ts";
+import { git, gitError } from "../workspace/git.ts";
 import type { Lab } from "../workspace/lab.ts";
 import type { ModelRole } from "../workspace/settings/models.ts";
 import type { Settings } from "../workspace/settings/settings.ts";
@@ -98,7 +98,7 @@ async function repository(lab: Lab): Promise<Lack> {
     await git(lab, "var", "GIT_COMMITTER_IDENT");
     return undefined;
   } catch (error) {
-    return { message: `git can't commit here: ${complaint(error)}`, hint };
+    return { message: `git can't commit here: ${gitError(error)}`, hint };
   }
 }
 

@@ -7,23 +7,23 @@ import { storedRun } from "../studies/stored-run.ts";
 import { type Evidence, grade } from "../trials/graders/grade.ts";
 import type { Regime } from "../trials/regime/regime.ts";
 import type { Values } from "../trials/trial.ts";
-import type { Shift } from "./shift.ts";
+import type { RunContext } from "./shift.ts";
 
 /** Takes a stage over from an earlier version, with its conditions and the trials that are not outdated. */
-export async function keepStage(shift: Shift, stage: Stage, source: Version): Promise<void> {
-  const { protocol } = shift.study;
+export async function keepStage(context: RunContext, stage: Stage, source: Version): Promise<void> {
+  const { protocol } = context.study;
   const conditions = source.stages.get(stage.id)?.conditions;
   let regime: Regime | undefined;
   // Other commands name other host programs. Those that were guarded before keep their first reading.
   if (conditions && !same(new Set(commandsOf(protocol)), new Set(commandsOf(source.protocol)))) {
-    const now = await (await shift.crew()).keptRegime(stage, conditions);
+    const now = await (await context.executor()).keptRegime(stage, conditions);
     regime = Object.fromEntries(Object.entries(now).map(([fact, read]) => [fact, conditions.regime[fact] ?? read]));
   }
-  await shift.recorder.write({ type: "stage-kept", stage: stage.id, from: source.hash, regime });
+  await context.recorder.write({ type: "stage-kept", stage: stage.id, from: source.hash, regime });
 }
 
 /** Grades kept outputs by the amended outcomes. What needs a judge is left to the stage's own run. */
-export async function regrade({ study, recorder }: Shift, course: Course): Promise<void> {
+export async function regrade({ study, recorder }: RunContext, course: Course): Promise<void> {
   const { protocol, stage, state } = course;
   const cases = new Map(stage.cases.map((item) => [item.id, item]));
   for (const [key, { stale, run, values: kept = {}, attempts }] of state.trials) {

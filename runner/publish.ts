@@ -1,7 +1,7 @@
 import { type Findings, findingsOf } from "../reports/findings/findings.ts";
 import { findingsText } from "../reports/findings/text.ts";
 import { commitStudy } from "../studies/anchor.ts";
-import { note } from "../studies/journal.ts";
+import { noteInJournal } from "../studies/journal.ts";
 import type { Study } from "../studies/study.ts";
 import { digestOf } from "../workspace/storage/digest.ts";
 import { replaceFile } from "../workspace/storage/store.ts";
@@ -15,7 +15,7 @@ export async function publish(study: Study, say: (line: string) => void = () => 
   if (!state.end) return undefined;
   const findings = findingsOf(study);
   const [text, { verdict }] = [findingsText(findings), state.end];
-  note(lab, { type: "study-ended", study: id, head: study.record.head, verdict, findings: digestOf(text) });
+  noteInJournal(lab, { type: "study-ended", study: id, head: study.record.head, verdict, findings: digestOf(text) });
   await replaceFile(study.path("findings"), text);
   const warning = await commitStudy(lab, id, `Record the study ${id}: ${state.end.verdict}`);
   if (warning) say(warning);

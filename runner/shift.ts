@@ -3,7 +3,7 @@ import type { Study } from "../studies/study.ts";
 import type { SandboxKind } from "../trials/sandboxes/sandbox.ts";
 import { type Equipment, equip } from "./equipment.ts";
 import { Recorder } from "./recorder.ts";
-import { type Crew, hire } from "./steps/crew.ts";
+import { type Executor, executorFor } from "./steps/crew.ts";
 
 /** Never an outcome: those stay hidden until their stage is decided. */
 export interface Progress {
@@ -28,7 +28,7 @@ export interface RunOptions {
 const pollMilliseconds = 200;
 
 /** One runner's turn at one version of a study, under its lease. */
-export class Shift {
+export class RunContext {
   readonly study: Study;
   readonly options: RunOptions;
   readonly recorder: Recorder;
@@ -39,7 +39,7 @@ export class Shift {
   readonly #stop = new AbortController();
   readonly #poll: NodeJS.Timeout;
   #equipment: Promise<Equipment> | undefined;
-  #crew: Promise<Crew> | undefined;
+  #executor: Promise<Executor> | undefined;
 
   constructor(study: Study, options: RunOptions) {
     this.study = study;
@@ -67,9 +67,9 @@ export class Shift {
     this.#said.add(topic);
   }
 
-  crew(): Promise<Crew> {
-    this.#crew ??= hire(this);
-    return this.#crew;
+  executor(): Promise<Executor> {
+    this.#executor ??= executorFor(this);
+    return this.#executor;
   }
 
   /** `kind` is the sandbox of the stage under way, which it must keep. */
@@ -91,7 +91,7 @@ export class Shift {
   async close(): Promise<void> {
     clearInterval(this.#poll);
     try {
-      await (await this.#crew?.catch(() => undefined))?.close?.();
+      await (await this.#executor?.catch(() => undefined))?.close?.();
       await this.recorder.flush();
     } finally {
       await (await this.#equipment?.catch(() => undefined))?.close();

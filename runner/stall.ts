@@ -48,7 +48,7 @@ export function handOver(ticked: Ticked): Handover {
 function stuckSteps({ studies, chores, due, before }: Ticked, now: string): Handover["stuck"] {
   const troubles = new Map([
     ...studies.map((turn) => [`study ${turn.study}`, troubleOf(turn)] as const),
-    ...chores.map((errand) => [errand.chore, "problem" in errand ? placed(errand.problem) : undefined] as const),
+    ...chores.map((result) => [result.chore, "problem" in result ? placed(result.problem) : undefined] as const),
   ]);
   const waiting = due.map(({ study }) => `study ${study}`).filter((step) => !troubles.has(step));
   const stuck = Object.fromEntries(Object.entries(before?.stuck ?? {}).filter(([step]) => waiting.includes(step)));

@@ -17,11 +17,11 @@ import { dueStudies, type Failure, failureOf, sweep, type Turn, takeTurn } from 
 import type { RunOptions } from "./shift.ts";
 import { handOver } from "./stall.ts";
 
-export type Errand = { chore: string; why: string } & ({ did: string } | Failure);
+export type ChoreResult = { chore: string; why: string } & ({ did: string } | Failure);
 
 export interface Tick {
   studies: Turn[];
-  chores: Errand[];
+  chores: ChoreResult[];
   stall: Stall | null;
 }
 
@@ -66,7 +66,7 @@ export async function tick(lab: Lab, options: RunOptions, minutes = tickMinutes)
     const moment = await doChores(ticking, done);
     if (options.signal.aborted) return done;
     const handover = handOver({ ...done, due, before, moment });
-    if (moment) done.chores.push(...(await attend(ticking, moment, "notify", notify)));
+    if (moment) done.chores.push(...(await runChore(ticking, moment, "notify", notify)));
     log({ type: "ticked", idle: done.studies.length + done.chores.length === 0 || undefined, ...handover });
     return { ...done, stall: handover.stall };
   } finally {
@@ -97,24 +97,24 @@ async function doChores(ticking: Ticking, { studies, chores }: Tick): Promise<Mo
     chores.push({ chore: "settings", why: "Every chore needs them.", ...failureOf(error) });
     return undefined;
   }
-  for (const [name, chore] of Object.entries(upkeep)) chores.push(...(await attend(ticking, moment, name, chore)));
+  for (const [name, chore] of Object.entries(upkeep)) chores.push(...(await runChore(ticking, moment, name, chore)));
   const last = studies.at(-1)?.state;
   // A study may take days, and transcripts are deleted as they age.
   for (const [name, chore] of Object.entries(last === "ended" ? {} : last === "yielded" ? { mine } : search)) {
-    const errands = await attend(ticking, moment, name, chore);
-    chores.push(...errands);
-    if (errands.some((errand) => "did" in errand)) break;
+    const results = await runChore(ticking, moment, name, chore);
+    chores.push(...results);
+    if (results.some((result) => "did" in result)) break;
   }
   return moment;
 }
 
 /** Empty if the chore was not due. */
-async function attend(
+async function runChore(
   { log, say, signal, left }: Ticking,
   moment: Moment,
   step: string,
   chore: Chore,
-): Promise<Errand[]> {
+): Promise<ChoreResult[]> {
   let why = "It may be due.";
   try {
     const reason = signal.aborted ? undefined : await chore.due(moment);

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { errno, LabError, type Problem } from "../workspace/errors.ts";
-import { complaint, git, gitBytes } from "../workspace/git.ts";
+import { git, gitBytes, gitError } from "../workspace/git.ts";
 import { journalFile, type Lab } from "../workspace/lab.ts";
 import { readSettings } from "../workspace/settings/settings.ts";
 
@@ -16,7 +16,7 @@ export async function commitStudy(lab: Lab, id: string, subject: string): Promis
     await git(lab, "commit", "--quiet", "--only", "--message", subject, ...paths);
     return undefined;
   } catch (error) {
-    const why = error instanceof LabError ? error.message : complaint(error);
+    const why = error instanceof LabError ? error.message : gitError(error);
     return `"${id}" is recorded, but could not be committed to git: ${why}`;
   }
 }
@@ -59,8 +59,8 @@ export async function committedLogs(
     }
     return logs;
   } catch (error) {
-    if (errno(error) === "ENOENT" || complaint(error).startsWith("not a git repository")) return undefined;
-    say(`The lab's history could not be read, so no record was compared with it: ${complaint(error)}`);
+    if (errno(error) === "ENOENT" || gitError(error).startsWith("not a git repository")) return undefined;
+    say(`The lab's history could not be read, so no record was compared with it: ${gitError(error)}`);
     return undefined;
   }
 }

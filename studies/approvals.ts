@@ -5,7 +5,7 @@ import { readSettings } from "../workspace/settings/settings.ts";
 import { isSigned, sign } from "../workspace/signatures.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
 import type { Action, Approval, Authority, Recorded, Statement, StudyEvent } from "./events.ts";
-import { note } from "./journal.ts";
+import { noteInJournal } from "./journal.ts";
 import type { Study } from "./study.ts";
 
 /** `to` is the protocol that an amendment brings in. */
@@ -114,7 +114,8 @@ export function act(
     refusal = weighed;
     return [{ type: "refused", action, reason: weighed }];
   });
-  if (study.record.head !== head) note(study.lab, { type: "study-deviated", study: study.id, head: study.record.head });
+  if (study.record.head !== head)
+    noteInJournal(study.lab, { type: "study-deviated", study: study.id, head: study.record.head });
   if (refusal === undefined) return;
   const command = `lab approve ${study.id} ${action}${request.to ? " FILE" : ""} --key KEY`;
   throw new Refusal({

@@ -2,7 +2,7 @@ import { secretsFor } from "../protocols/secrets.ts";
 import { InputError, Refusal } from "../workspace/errors.ts";
 import { maskText } from "../workspace/secrets.ts";
 import { act } from "./approvals.ts";
-import { note } from "./journal.ts";
+import { noteInJournal } from "./journal.ts";
 import { standsAtHalt } from "./standing.ts";
 import type { Study } from "./study.ts";
 
@@ -17,7 +17,7 @@ export function stated(study: Study, reason: string, protocol = study.protocol):
 
 export function addDeviation(study: Study, reason: string): void {
   study.append(() => [{ type: "deviation", reason: stated(study, reason) }]);
-  note(study.lab, { type: "study-deviated", study: study.id, head: study.record.head });
+  noteInJournal(study.lab, { type: "study-deviated", study: study.id, head: study.record.head });
 }
 
 /** A runner sees the event within a moment, and stops. */

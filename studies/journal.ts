@@ -17,7 +17,7 @@ export interface Anchor {
   operators?: Operators;
 }
 
-export function note(lab: Lab, anchor: Anchor): void {
+export function noteInJournal(lab: Lab, anchor: Anchor): void {
   appendEvent(join(lab, journalFile), anchor);
 }
 

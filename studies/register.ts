@@ -11,7 +11,7 @@ import { replaceFile, Store, syncFolder } from "../workspace/storage/store.ts";
 import { commitStudy } from "./anchor.ts";
 import type { StudyEvent } from "./events.ts";
 import { gatesSet } from "./gates/settings.ts";
-import { anchors, lastOperators, note } from "./journal.ts";
+import { anchors, lastOperators, noteInJournal } from "./journal.ts";
 import { Study } from "./study.ts";
 
 /** Whether this very protocol is registered. Refuses another one under the same id. */
@@ -67,7 +67,7 @@ export async function register(
     await syncFolder(part);
     renameSync(part, folder);
     await syncFolder(dirname(folder));
-    note(lab, { type: "study-registered", study: id, head: record.head, operators });
+    noteInJournal(lab, { type: "study-registered", study: id, head: record.head, operators });
   } finally {
     rmSync(part, { recursive: true, force: true });
   }

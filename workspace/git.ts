@@ -17,7 +17,7 @@ export async function gitBytes(folder: string, ...args: string[]): Promise<Buffe
 }
 
 /** Why a call of git failed, in one line. */
-export function complaint(error: unknown): string {
+export function gitError(error: unknown): string {
   const text = messageOf(error).trim();
   return /^(?:fatal|error): (.*)/m.exec(text)?.[1] ?? text.split("\n").at(-1) ?? "";
 }

@@ -114,7 +114,7 @@ export function handoffOf(lab: Lab, id: string): Handoff {
 }
 
 /** `choose` runs under the log's lock, on the state with all that others have written. */
-export function record(lab: Lab, id: string, choose: (handoff: Handoff | undefined) => HandoffEvent[]): void {
+export function recordHandoff(lab: Lab, id: string, choose: (handoff: Handoff | undefined) => HandoffEvent[]): void {
   const history: Logged<HandoffEvent>[] = [];
   new Log<HandoffEvent>(handoffPath(lab, id, "log.jsonl"), (event) => history.push(event)).append(() =>
     choose(fold(id, history)),

@@ -1,6 +1,6 @@
 import { Refusal } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
-import { type Handoff, handoffOf, type Move, openQuestions, record, withdrawalOf } from "./handoffs.ts";
+import { type Handoff, handoffOf, type Move, openQuestions, recordHandoff, withdrawalOf } from "./handoffs.ts";
 
 function objection(handoff: Handoff, { type }: Move): { message: string; hint?: string } | undefined {
   const { id, study, shipped } = handoff;
@@ -16,7 +16,7 @@ function objection(handoff: Handoff, { type }: Move): { message: string; hint?: 
 /** Logs what engineering did. It may change its mind until the task has shipped. */
 export function move(lab: Lab, id: string, event: Move): Handoff {
   const before = handoffOf(lab, id);
-  record(lab, id, (handoff = before) => {
+  recordHandoff(lab, id, (handoff = before) => {
     const refused = objection(handoff, event);
     if (refused) throw new Refusal({ code: "wrong-status", ...refused });
     return [event];

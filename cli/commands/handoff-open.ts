@@ -1,7 +1,7 @@
 import { handoffs } from "../../archive/handoffs/handoffs.ts";
 import { lacksOf, waiverText } from "../../reports/handoffs/needs.ts";
 import { type Candidate, candidateOf, consider, passedArms } from "../../runner/handoffs/consider.ts";
-import { file } from "../../runner/handoffs/tracker.ts";
+import { fileTask } from "../../runner/handoffs/tracker.ts";
 import { publish } from "../../runner/publish.ts";
 import { waive } from "../../studies/deviations.ts";
 import { InputError, Refusal } from "../../workspace/errors.ts";
@@ -30,7 +30,7 @@ export async function run(options: Options, id: string): Promise<Result> {
     const own = (): ReturnType<typeof handoffs> => handoffs(lab).filter(({ study }) => study === id);
     let status = withheld.length > 0 ? 1 : 0;
     for (const task of own()) {
-      const filed = await file(lab, settings, task, new AbortController().signal);
+      const filed = await fileTask(lab, settings, task, new AbortController().signal);
       if (filed) done.push(filed.line);
       if (filed?.failed) status = 3;
     }

@@ -1,5 +1,5 @@
 import { ideaJson, ideaRow } from "../../reports/ideas.ts";
-import { atDesk } from "../../runner/ideas/desk.ts";
+import { withDrafter } from "../../runner/ideas/desk.ts";
 import { growIdeas, modesToGrow } from "../../runner/ideas/grow.ts";
 import { findLab } from "../../workspace/lab.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
@@ -9,8 +9,10 @@ import { columns, type Result, tell } from "../output.ts";
 export async function run(options: Common): Promise<Result> {
   const lab = findLab(options.lab);
   const { signal } = new AbortController();
-  const occasion = { lab, settings: readSettings(lab), now: new Date(), signal, say: tell };
-  const { ideas, notes } = await atDesk(occasion, (desk) => growIdeas(desk, modesToGrow(desk.archive, desk, "all")));
+  const context = { lab, settings: readSettings(lab), now: new Date(), signal, say: tell };
+  const { ideas, notes } = await withDrafter(context, (drafter) =>
+    growIdeas(drafter, modesToGrow(drafter.archive, drafter, "all")),
+  );
   const text = [columns(ideas.map(ideaRow)), ...notes].filter(Boolean).join("\n");
   return {
     json: { ideas: ideas.map(ideaJson), notes },

@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
 import { writePage, writeSite } from "../../reports/pages/files.ts";
-import type { Press } from "../../reports/pages/press.ts";
+import type { Printer } from "../../reports/pages/press.ts";
 import { siteOf } from "../../reports/pages/site.ts";
 import { Source } from "../../reports/pages/source.ts";
 import { studyPage } from "../../reports/pages/study.ts";
@@ -10,7 +10,7 @@ import { findLab, isWithin, ownFiles } from "../../workspace/lab.ts";
 import { counted } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { problemText, type Result, shortPath, tell } from "../output.ts";
-import { pressFor, tellWithheld } from "../pages.ts";
+import { printerFor, tellWithheld } from "../pages.ts";
 
 interface Written {
   /** The page to start from. */
@@ -31,36 +31,36 @@ export async function run(options: Common & { out?: string }, id: string | undef
       message: `The lab keeps ${own} for itself.`,
       hint: "Give --out another place.",
     });
-  const press = pressFor(lab);
+  const printer = printerFor(lab);
   const source = new Source(lab, ({ protocol, files }) =>
     supersededNotice(lab, protocol, (digest) => files.read(digest, "The fixture")),
   );
-  const written = await (id === undefined ? whole(source, press, out) : alone(source, press, out, id));
+  const written = await (id === undefined ? whole(source, printer, out) : alone(source, printer, out, id));
 
   const { damaged } = source;
   for (const problem of damaged) tell(`Shown as damaged: ${problemText(problem)}`);
-  tellWithheld(press);
+  tellWithheld(printer);
   const stale = written.removed.length > 0 ? `, and removed ${counted(written.removed.length, "stale page")}` : "";
   return {
-    json: { ...written, withheld: press.withheld, damaged },
+    json: { ...written, withheld: printer.withheld, damaged },
     text: `Wrote ${counted(written.pages.length, "page")}${stale}. Open ${shortPath(written.open)}`,
     status: damaged.length > 0 ? 1 : 0,
   };
 }
 
-async function alone(source: Source, press: Press, out: string, id: string): Promise<Written> {
+async function alone(source: Source, printer: Printer, out: string, id: string): Promise<Written> {
   const { page } = await studyPage(source, id);
   const file = pageName.test(out) ? out : join(out, `${id}.html`);
-  await writePage(file, press.print(page, press.nameOf(id), "alone"));
+  await writePage(file, printer.print(page, printer.nameOf(id), "alone"));
   return { open: file, pages: [file], removed: [] };
 }
 
-async function whole(source: Source, press: Press, folder: string): Promise<Written> {
+async function whole(source: Source, printer: Printer, folder: string): Promise<Written> {
   if (pageName.test(folder)) {
     const hint = "Give --out a folder, or name the one study to write: `lab report ID --out FILE.html`.";
     throw new InputError({ code: "usage", message: "The whole lab takes several pages.", hint });
   }
-  const pages = await siteOf(source, press, new Date());
+  const pages = await siteOf(source, printer, new Date());
   const removed = await writeSite(folder, pages);
   const within = (name: string): string => join(folder, name);
   return { open: within("index.html"), pages: [...pages.keys()].map(within), removed: removed.map(within) };

@@ -1,6 +1,6 @@
 import { advance } from "../../runner/advance.ts";
 import { dueStudies, sweep, type Turn, takeTurn } from "../../runner/due.ts";
-import { tell } from "../../runner/notices/tell.ts";
+import { sendOutbound } from "../../runner/notices/tell.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Result } from "../output.ts";
 import { type Running, running, turnsResult } from "../running.ts";
@@ -13,7 +13,7 @@ export function run(options: Running, id?: string): Promise<Result> {
     for (const { study } of id === undefined ? await dueStudies(lab) : []) {
       if (!runner.signal.aborted) turns.push(await takeTurn(lab, study, runner));
     }
-    await tell(lab, runner);
+    await sendOutbound(lab, runner);
     return turnsResult(turns, runner, 1);
   });
 }

@@ -4,7 +4,7 @@ import { serialised } from "./html.ts";
 import { documentOf, type Page } from "./page.ts";
 
 /** Turns pages into text that may leave the lab, and keeps count of what it took out. */
-export class Press {
+export class Printer {
   /** The kinds of leak that were withheld, for each page that had any. */
   readonly withheld: { in: string; kinds: string[] }[] = [];
   readonly #guard: Guard;

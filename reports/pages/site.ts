@@ -3,20 +3,20 @@ import { studyIds } from "../../workspace/lab.ts";
 import { counted } from "../../workspace/text.ts";
 import { funnelOf } from "../funnel.ts";
 import { type Entry, overviewPage } from "./overview.ts";
-import type { Press } from "./press.ts";
+import type { Printer } from "./press.ts";
 import { type Source, sectionOf } from "./source.ts";
 import { studyPage } from "./study.ts";
 import { fieldBody, funnelBody, handoffsBody, spendingBody } from "./summaries.ts";
 
 /** Each page's text by its file's name. The first page comes last, so that it never links to one not yet written. */
-export async function siteOf(source: Source, press: Press, now: Date): Promise<Map<string, string>> {
+export async function siteOf(source: Source, printer: Printer, now: Date): Promise<Map<string, string>> {
   const pages = new Map<string, string>();
   const entries: Entry[] = [];
   for (const id of studyIds(source.lab)) {
     try {
       const { page, findings, study } = await studyPage(source, id);
-      const file = press.nameOf(id);
-      pages.set(file, press.print(page, file, "site"));
+      const file = printer.nameOf(id);
+      pages.set(file, printer.print(page, file, "site"));
       const { paused, stages, lastAt } = study.state;
       entries.push({
         study: id,
@@ -50,5 +50,5 @@ export async function siteOf(source: Source, press: Press, now: Date): Promise<M
     ...sectionOf("From failures to verdicts", source.read(funnelOf), funnelBody),
     ...sectionOf("Spending", source.read(spendingOf), spendingBody),
   ]);
-  return pages.set("index.html", press.print(overview, "index.html", "site"));
+  return pages.set("index.html", printer.print(overview, "index.html", "site"));
 }

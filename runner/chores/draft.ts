@@ -10,5 +10,5 @@ export const draft: Chore = {
     const open = [...(archive?.ideas.values() ?? [])].filter(({ state }) => state === "open").length;
     return open > 0 ? `${counted(open, "idea")} to draft` : undefined;
   },
-  run: async (occasion) => (await import("../ideas/draft.ts")).draftTop(occasion),
+  run: async (context) => (await import("../ideas/draft.ts")).draftTop(context),
 };

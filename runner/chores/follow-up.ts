@@ -28,9 +28,9 @@ export const followUp: Chore = {
     return moved.length + gone.length > 0 ? "the archive is behind the studies" : undefined;
   },
 
-  async run(occasion) {
+  async run(context) {
     const { followStudy } = await import("../ideas/follow.ts");
-    const { archive, moved, gone } = await newsOf(occasion);
+    const { archive, moved, gone } = await newsOf(context);
     const lines = gone.map((idea) => {
       const reason = `Its ${idea.state === "held" ? "draft" : "study"} was deleted.`;
       archive.record(idea, { type: "parked", reason });
@@ -38,7 +38,7 @@ export const followUp: Chore = {
     });
     let damage: LabError | undefined;
     for (const study of moved) {
-      if (occasion.signal.aborted) break;
+      if (context.signal.aborted) break;
       try {
         lines.push(followStudy(archive, study));
       } catch (error) {

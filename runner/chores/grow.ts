@@ -18,19 +18,19 @@ export const grow: Chore = {
     return survey && !archive.grown.has(survey) ? "there are failures that no idea may answer yet" : undefined;
   },
 
-  async run(occasion) {
-    const [{ atDesk }, { growIdeas, modesToGrow }] = await Promise.all([
+  async run(context) {
+    const [{ withDrafter }, { growIdeas, modesToGrow }] = await Promise.all([
       import("../ideas/desk.ts"),
       import("../ideas/grow.ts"),
     ]);
-    const topic = surveyOf(occasion) ?? "";
-    const archive = new Archive(occasion.lab);
-    const modes = modesToGrow(archive, occasion, "new");
+    const topic = surveyOf(context) ?? "";
+    const archive = new Archive(context.lab);
+    const modes = modesToGrow(archive, context, "new");
     if (modes.length === 0) {
       archive.append(() => [{ type: "grown", topic, usable: true }]);
       return "No failure mode is waiting for ideas.";
     }
-    const { ideas, notes } = await atDesk(occasion, (desk) => growIdeas(desk, modes));
+    const { ideas, notes } = await withDrafter(context, (drafter) => growIdeas(drafter, modes));
     const away = ideas.filter(({ state }) => state === "turned-away").length;
     return [`Added ${counted(ideas.length, "idea")}${away > 0 ? `, and turned ${away} away` : ""}.`, ...notes].join(
       " ",

@@ -5,7 +5,7 @@ import { endingOf } from "../../studies/ending.ts";
 import { LabError } from "../../workspace/errors.ts";
 import { alone } from "../../workspace/storage/alone.ts";
 import { isRetryDue } from "../hook.ts";
-import type { Chore, Moment } from "./chore.ts";
+import type { Chore, ChoreContext, Moment } from "./chore.ts";
 
 /** A task whose study is being run again waits for the new verdict. */
 function toFile({ lab, settings, now }: Moment, tasks: readonly Handoff[]): Handoff[] {
@@ -18,7 +18,7 @@ function toFile({ lab, settings, now }: Moment, tasks: readonly Handoff[]): Hand
   });
 }
 
-async function work(moment: Parameters<Chore["run"]>[0]): Promise<string> {
+async function work(moment: ChoreContext): Promise<string> {
   const { lab, settings, signal } = moment;
   const lines: string[] = [];
   for (const [study, { head }] of unconsidered(lab, settings, handoffs(lab))) {
@@ -37,7 +37,7 @@ async function work(moment: Parameters<Chore["run"]>[0]): Promise<string> {
   }
   for (const task of toFile(moment, handoffs(lab))) {
     if (signal.aborted) break;
-    const filed = await (await import("../handoffs/tracker.ts")).file(lab, settings, task, signal);
+    const filed = await (await import("../handoffs/tracker.ts")).fileTask(lab, settings, task, signal);
     if (filed) lines.push(filed.line);
     if (filed?.isDown) break;
   }

@@ -8,7 +8,7 @@ export interface Section {
   value: unknown;
 }
 
-export interface Briefing {
+export interface Fitted {
   /** One JSON object, so that no file or output can pose as a part of the question. */
   prompt: string;
   /** The names of the sections that were cut. */
@@ -40,7 +40,7 @@ function clipped(text: string, most: number, length = text.length): string {
 }
 
 /** The sections in about `room` characters, with secrets masked, and each cut marked where it was made. */
-export function brief(sections: readonly Section[], room: number, guard: Guard): Briefing {
+export function fitSections(sections: readonly Section[], room: number, guard: Guard): Fitted {
   const masked = new Map<string, string>();
   const mask = (text: string): string => {
     // Masked before it is cut to size, so that no cut leaves half a secret in what is sent.

@@ -9,7 +9,7 @@ import type { Lab } from "../../workspace/lab.ts";
 import { Guard } from "../../workspace/leaks/guard.ts";
 import { maskText } from "../../workspace/secrets.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
-import { brief, type Section } from "./briefing.ts";
+import { fitSections, type Section } from "./briefing.ts";
 
 /** Who asks, and about which protocol. */
 export interface Asking {
@@ -51,7 +51,7 @@ export async function consult<T>(
   let refusal: unknown;
   let refused = Number.POSITIVE_INFINITY;
   for (const room of rooms) {
-    const { prompt, cut } = brief(sections, room, guard);
+    const { prompt, cut } = fitSections(sections, room, guard);
     if (prompt.length >= refused) continue;
     try {
       const system = instructions + again;

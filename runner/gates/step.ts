@@ -17,14 +17,14 @@ import { ApparatusError } from "../../workspace/errors.ts";
 import { readSettings, type Settings } from "../../workspace/settings/settings.ts";
 import type { Digest } from "../../workspace/storage/digest.ts";
 import { goOn, Paused } from "../pause.ts";
-import type { Shift } from "../shift.ts";
+import type { RunContext } from "../shift.ts";
 import type { Asking, Consultation } from "./consult.ts";
 
 /**
  * Brings into the record what the lab knows and the study does not: a gate that was set up since it was registered,
  * and what a gate has already said against its design. True if there was any, and so the next step may be another.
  */
-export async function noteGates({ study, recorder }: Shift, step: Step): Promise<boolean> {
+export async function noteGates({ study, recorder }: RunContext, step: Step): Promise<boolean> {
   if (step.kind !== "gate" && step.kind !== "start-stage" && step.kind !== "conclude") return false;
   const { gates, stages } = study.state;
   const isFresh = stages.size === 0;
@@ -59,8 +59,8 @@ function earlierRefutations(study: Study): GateEvent[] {
 }
 
 /** Asks the reviewer or the critic once, and records what came of it. */
-export async function askGate(shift: Shift, topic: Topic): Promise<void> {
-  const { study, recorder, signal } = shift;
+export async function askGate(context: RunContext, topic: Topic): Promise<void> {
+  const { study, recorder, signal } = context;
   const { lab, id, protocol } = study;
   const settings = readSettings(lab);
   await recorder.write(...changeOfModel(study, settings, topic));
@@ -74,7 +74,7 @@ export async function askGate(shift: Shift, topic: Topic): Promise<void> {
     });
   }
 
-  shift.options.say(`Asking the ${topic.role}${topic.arm ? ` about "${topic.arm}"` : ""}.`);
+  context.options.say(`Asking the ${topic.role}${topic.arm ? ` about "${topic.arm}"` : ""}.`);
   await recorder.write({ type: "gate-asked", ...topic });
   const asking = { lab, settings, protocol, signal, study: id, earlier };
   try {

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { noteConsidered, settingsDigest, type Withheld } from "../../archive/handoffs/considered.ts";
-import { findHandoff, type Handoff, handoffPath, handoffs, record } from "../../archive/handoffs/handoffs.ts";
+import { findHandoff, type Handoff, handoffPath, handoffs, recordHandoff } from "../../archive/handoffs/handoffs.ts";
 import { editedFiles } from "../../archive/handoffs/verify.ts";
 import { armNamed, baseline, candidates } from "../../protocols/protocol.ts";
 import { secretsFor } from "../../protocols/secrets.ts";
@@ -66,9 +66,9 @@ function failedBase(candidate: Candidate, arm: string): string | undefined {
 /** The task that an arm has earned, or why it has none. `held` is the one that it has: that keeps its own terms. */
 function taskFor(candidate: Candidate, id: string, arm: string, held?: Handoff): Task | Withheld {
   const { study, findings } = candidate;
-  const { protocol, files, record } = study;
+  const { protocol, files, record: recordHandoff } = study;
   const verdict = findings.arms.find((each) => each.arm === arm)?.verdict ?? null;
-  if (!holds(verdict) || !record.head) throw new Error(`"${arm}" did not pass`);
+  if (!holds(verdict) || !recordHandoff.head) throw new Error(`"${arm}" did not pass`);
   const base = failedBase(candidate, arm);
   if (base) {
     const message = `"${arm}" passed, but it builds on "${base}", which did not.`;
@@ -93,7 +93,7 @@ function taskFor(candidate: Candidate, id: string, arm: string, held?: Handoff):
     title: `${name}${candidates(protocol).length > 1 ? ` (${arm})` : ""}`.replace(/\s+/g, " ").trim(),
     verdict,
     protocol: study.hash,
-    head: record.head,
+    head: recordHandoff.head,
     change: digestOf(JSON.stringify([change.diff.toString("latin1"), change.whole, change.settings])),
     required,
     waived,
@@ -127,7 +127,7 @@ async function write(lab: Lab, guard: Guard, task: Task, type: "opened" | "revis
   }
   await syncFolder(folder);
   const beside = files.filter(([name]) => name !== "task.md").map(([name, content]) => [name, digestOf(content)]);
-  record(lab, id, () => [{ type, ...basis, task: digestOf(text), files: Object.fromEntries(beside) }]);
+  recordHandoff(lab, id, () => [{ type, ...basis, task: digestOf(text), files: Object.fromEntries(beside) }]);
   return [];
 }
 
@@ -141,16 +141,17 @@ async function withdraw(lab: Lab, guard: Guard, { id, files }: Handoff, reason: 
   };
   const digests = { task: await mark("task.md"), files: { ...files, "findings.md": await mark("findings.md") } };
   await syncFolder(dirname(handoffPath(lab, id, "task.md")));
-  record(lab, id, () => [{ type: "withdrawn", reason, ...digests }]);
+  recordHandoff(lab, id, () => [{ type: "withdrawn", reason, ...digests }]);
 }
 
 /** The task as it now reads, or why it no longer stands. */
-function review(candidate: Candidate, held: Handoff): Task | string {
+function reconsider(candidate: Candidate, held: Handoff): Task | string {
   const { findings } = candidate;
   const { id, arm, verdict } = held;
   if (!passedArms(findings).includes(arm)) {
     const own = findings.arms.find((each) => each.arm === arm)?.verdict ?? null;
-    const now = holds(findings.verdict) ? own : own && !holds(own) ? own : findings.verdict;
+    const fellItself = holds(findings.verdict) || (own !== null && !holds(own));
+    const now = fellItself ? own : findings.verdict;
     return `The study was amended, and the verdict on "${arm}" fell from ${verdict} to ${now ?? "none"}.`;
   }
   const task = taskFor(candidate, id, arm, held);
@@ -189,7 +190,7 @@ export async function consider(candidate: Candidate, settings: Settings, reopens
 
   for (const held of own().filter(({ status }) => status !== "withdrawn")) {
     if (held.head === study.record.head && editedFiles(lab, held).length === 0) continue;
-    const task = review(candidate, held);
+    const task = reconsider(candidate, held);
     if (typeof task !== "string") await put(task, "revised");
     else {
       await withdraw(lab, guard, held, task);

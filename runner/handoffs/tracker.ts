@@ -1,5 +1,5 @@
 import { unfiled } from "../../archive/handoffs/filing.ts";
-import { type Handoff, record, taskOf, withdrawalOf } from "../../archive/handoffs/handoffs.ts";
+import { type Handoff, recordHandoff, taskOf, withdrawalOf } from "../../archive/handoffs/handoffs.ts";
 import { plain } from "../../reports/markdown.ts";
 import { LabError } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
@@ -16,7 +16,7 @@ function withdrawalText(handoff: Handoff, redact: (text: string) => string): str
 }
 
 /** Sends the tracker what it lacks of a task. Says what came of it, and whether the next is worth trying. */
-export async function file(
+export async function fileTask(
   lab: Lab,
   settings: Settings,
   handoff: Handoff,
@@ -30,14 +30,14 @@ export async function file(
   const where = `handoffs/${id}/task.md`;
   const redact = (text: string): string => guard.redact(text, where);
   const brief = (text: string): string => printable(guard.mask(text)).slice(0, 300);
-  let result: Awaited<ReturnType<typeof file>>;
+  let result: Awaited<ReturnType<typeof fileTask>>;
   const log = (delivery: Delivery): void => {
     if ("said" in delivery) {
-      record(lab, id, () => [{ type: "filed", of, ticket: brief(delivery.said) }]);
+      recordHandoff(lab, id, () => [{ type: "filed", of, ticket: brief(delivery.said) }]);
       result = { line: `The tracker has "${id}", as ${event}.`, failed: false, isDown: false };
     } else {
       const error = brief(redact(delivery.error));
-      record(lab, id, () => [{ type: "filing-failed", of, error }]);
+      recordHandoff(lab, id, () => [{ type: "filing-failed", of, error }]);
       const line = `The tracker did not take "${id}", and a tick will try again. ${error}`;
       result = { line, failed: true, isDown: delivery.isDown };
     }

@@ -2,27 +2,27 @@ import { examplesOf, type Mode } from "../../archive/failures/modes.ts";
 import { type Idea, isTaken, plainWords } from "../../archive/ideas/idea.ts";
 import type { Parity } from "../../parity/frozen.ts";
 import type { Section } from "../gates/briefing.ts";
-import { type Desk, withheld } from "./desk.ts";
+import { type Drafter, withheld } from "./desk.ts";
 
 // All that the drafter is ever shown. No case, outcome, grader, trial or finding is in it.
 
 const mostExamples = 5;
 
-export function fixtureOf({ template }: Desk): Parity | undefined {
+export function fixtureOf({ template }: Drafter): Parity | undefined {
   const { parity } = template.frozen.protocol;
   return parity && JSON.parse(template.read(parity.frozen).toString());
 }
 
-export function productShown(desk: Desk): Section[] {
-  const product = { description: desk.drafting.product, production: fixtureOf(desk)?.facts };
+export function productShown(drafter: Drafter): Section[] {
+  const product = { description: drafter.drafting.product, production: fixtureOf(drafter)?.facts };
   return [
     { name: "product", share: 1, value: product },
-    { name: "parts", share: 4, value: desk.template.parts },
+    { name: "parts", share: 4, value: drafter.template.parts },
   ];
 }
 
 /** Undefined if all that is known of the mode is held out. */
-export function modeShown({ shown }: Desk, mode: Mode): Section | undefined {
+export function modeShown({ shown }: Drafter, mode: Mode): Section | undefined {
   const examples = examplesOf(mode, 4 * mostExamples)
     .map(({ tool, call, quote }) => ({ tool, call, quote }))
     .filter(({ call = "", quote }) => shown(call) !== withheld && shown(quote) !== withheld)
@@ -32,12 +32,12 @@ export function modeShown({ shown }: Desk, mode: Mode): Section | undefined {
   return { name: "failure", share: 2, value: { kind, title: shown(title), conversations, examples } };
 }
 
-export function ideaShown({ shown }: Desk, { title, part, change, removal }: Idea): object {
+export function ideaShown({ shown }: Drafter, { title, part, change, removal }: Idea): object {
   return { title: shown(title), part, change: shown(change), removal };
 }
 
 /** These ideas, those that share most words with `near` first, since a long list is cut. Of a result, only its verdict. */
-export function archiveShown(desk: Desk, ideas: readonly Idea[], near: string): Section {
+export function archiveShown(drafter: Drafter, ideas: readonly Idea[], near: string): Section {
   const words = new Set(plainWords(near).split(" "));
   const closeness = ({ title, change, mode }: Idea): number => {
     const own = new Set(plainWords(`${title} ${change} ${mode}`).split(" "));
@@ -48,12 +48,12 @@ export function archiveShown(desk: Desk, ideas: readonly Idea[], near: string): 
     .map((idea) => ({ idea, closeness: closeness(idea) }))
     .sort((a, b) => b.closeness - a.closeness)
     // An id is made of its title's words.
-    .filter(({ idea }) => desk.shown(idea.id) !== withheld)
+    .filter(({ idea }) => drafter.shown(idea.id) !== withheld)
     .map(({ idea }) => ({
       id: idea.id,
-      ...ideaShown(desk, idea),
+      ...ideaShown(drafter, idea),
       verdict: idea.verdict ?? undefined,
-      disproved: idea.premise && desk.shown(idea.premise),
+      disproved: idea.premise && drafter.shown(idea.premise),
     }));
   return { name: "archive", share: 3, value };
 }

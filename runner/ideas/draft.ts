@@ -7,16 +7,17 @@ import { readerOf } from "../../protocols/freeze/freeze.ts";
 import { armNamed } from "../../protocols/protocol.ts";
 import type { Unusable } from "../../studies/gates/events.ts";
 import { objectionText } from "../../studies/gates/review.ts";
-import { named, wordsOf } from "../../studies/gates/words.ts";
+import { lineOf, named } from "../../studies/gates/words.ts";
 import { register } from "../../studies/register.ts";
 import { InputError } from "../../workspace/errors.ts";
 import { objectOf, stringOf } from "../../workspace/input/json.ts";
 import { studyFolder } from "../../workspace/lab.ts";
+import type { ChoreContext } from "../chores/chore.ts";
 import { type Vetted, vet } from "../drafts/vet.ts";
 import { review } from "../gates/review.ts";
 import { discardDraft, trespasses, writeDraft } from "./compose.ts";
 import { ideaShown, modeShown, productShown } from "./context.ts";
-import { askDrafter, atDesk, type Desk, type Occasion, paid, withheld } from "./desk.ts";
+import { askDrafter, type Drafter, paid, withDrafter, withheld } from "./desk.ts";
 import { followStudy } from "./follow.ts";
 import { growIdeas } from "./grow.ts";
 import { checkNovelty, inArchive, inProduct } from "./novelty.ts";
@@ -39,23 +40,23 @@ model to "new", which must be among the part's "values" if it has any.
 "old" and "new": exact text, or "" where the action does not use it.`;
 
 /** Takes the top idea as far as it goes, and says where that is. Each step is logged, so a later call goes on. */
-export function draftTop(occasion: Occasion): Promise<string> {
-  return atDesk(occasion, async (desk) => {
-    const { lab, settings, now, archive, signal } = desk;
+export function draftTop(context: ChoreContext): Promise<string> {
+  return withDrafter(context, async (drafter) => {
+    const { lab, settings, now, archive, signal } = drafter;
     const modes = readModes(lab, settings, now);
     // A round that was cut short is finished first, or a kill would decide which idea is on top.
     const left = modes.filter(({ id }) => archive.growing.includes(id));
-    await growIdeas(desk, left);
+    await growIdeas(drafter, left);
     const order = ranked(archive.ideas.values(), modes);
     // One that is half drafted has been paid for.
     const { idea } = order.find((each) => stepsOf(each.idea, "drafted").length > 0) ?? order[0] ?? {};
     if (!idea) return "The template is sound, and no idea is open.";
     const mode = modes.find(({ id }) => id === idea.mode);
-    await checkNovelty(desk, idea);
+    await checkNovelty(drafter, idea);
     while (idea.state === "open") {
       signal.throwIfAborted();
       if (existsSync(studyFolder(lab, idea.id))) followStudy(archive, idea.id);
-      else await takeStep(desk, idea, mode);
+      else await takeStep(drafter, idea, mode);
     }
     const file = stepsOf(idea, "held").at(-1)?.file;
     if (idea.state === "held") return `Holding ${idea.id}. Read ${file}, and approve it with \`lab register ${file}\`.`;
@@ -64,24 +65,24 @@ export function draftTop(occasion: Occasion): Promise<string> {
   });
 }
 
-async function takeStep(desk: Desk, idea: Idea, mode: Mode | undefined): Promise<void> {
-  const { archive } = desk;
+async function takeStep(drafter: Drafter, idea: Idea, mode: Mode | undefined): Promise<void> {
+  const { archive } = drafter;
   const last = idea.history.findLast(({ type }) => type !== "passed");
   if (last?.type === "drafted") {
-    const template = idea.removal && last.edit.action === "remove" ? desk.removalTemplate : desk.template;
-    const refusal = await submit(desk, template, idea, last.edit);
+    const template = idea.removal && last.edit.action === "remove" ? drafter.removalTemplate : drafter.template;
+    const refusal = await submit(drafter, template, idea, last.edit);
     if (!refusal) return;
     discardDraft(template, idea);
     return archive.record(idea, refusal);
   }
   const sentBack = stepsOf(idea, "sent-back");
-  if (sentBack.length <= mostRepairs) return archive.record(idea, await askForEdit(desk, idea, mode));
+  if (sentBack.length <= mostRepairs) return archive.record(idea, await askForEdit(drafter, idea, mode));
   const reason = `No draft passed in ${sentBack.length} tries. The last: ${sentBack.at(-1)?.reason}`;
   archive.record(idea, { type: "parked", reason });
 }
 
-async function askForEdit(desk: Desk, idea: Idea, mode: Mode | undefined): Promise<Step> {
-  const { template, shown } = desk;
+async function askForEdit(drafter: Drafter, idea: Idea, mode: Mode | undefined): Promise<Step> {
+  const { template, shown } = drafter;
   if (shown(idea.change) === withheld) {
     return {
       type: "parked",
@@ -95,10 +96,10 @@ async function askForEdit(desk: Desk, idea: Idea, mode: Mode | undefined): Promi
     const before = idea.history[at - 1];
     return { edit: before?.type === "drafted" ? before.edit : undefined, because: shown(step.reason) };
   });
-  const failure = mode && modeShown(desk, mode);
+  const failure = mode && modeShown(drafter, mode);
   const words = { type: "string" } as const;
   const answer = await askDrafter(
-    desk,
+    drafter,
     {
       topic: `draft:${idea.id}:${idea.history.length}`,
       task,
@@ -109,17 +110,17 @@ async function askForEdit(desk: Desk, idea: Idea, mode: Mode | undefined): Promi
         new: words,
       },
       sections: [
-        { name: "idea", share: 1, value: ideaShown(desk, idea) },
+        { name: "idea", share: 1, value: ideaShown(drafter, idea) },
         { name: "sent_back", share: 1, value: sentBack },
         ...(failure ? [failure] : []),
-        ...productShown(desk),
+        ...productShown(drafter),
       ],
     },
     (json): Step | Unusable => {
       const given = objectOf(json);
       const [part, action] = [named(given.part, parts), actions.find((each) => each === given.action)];
       if (given.action === "decline") {
-        return { type: "parked", reason: `The drafter found no edit for it: ${JSON.stringify(wordsOf(given.new))}` };
+        return { type: "parked", reason: `The drafter found no edit for it: ${JSON.stringify(lineOf(given.new))}` };
       }
       if (!part || !action) return { unusable: `It was not an edit of ${parts.join(" or ")}.` };
       return { type: "drafted", edit: { part, action, old: stringOf(given.old), new: stringOf(given.new) } };
@@ -133,11 +134,11 @@ function sendBack(reason: string): Step {
 }
 
 /** Checks an edit, has it reviewed, and registers or holds it. Gives the step that refuses it, if one does. */
-async function submit(desk: Desk, template: Template, idea: Idea, edit: Edit): Promise<Step | undefined> {
-  const { lab, archive, drafting, say } = desk;
+async function submit(drafter: Drafter, template: Template, idea: Idea, edit: Edit): Promise<Step | undefined> {
+  const { lab, archive, drafting, say } = drafter;
   const part = template.parts.find((each) => each.part === edit.part);
   if (!part) return sendBack(`A draft may not change ${edit.part}.`);
-  const known = inProduct(desk, part, edit);
+  const known = inProduct(drafter, part, edit);
   if (known) return { type: "turned-away", reason: known };
   const result = edited(part, edit);
   if ("refusal" in result) return sendBack(result.refusal);
@@ -159,13 +160,13 @@ async function submit(desk: Desk, template: Template, idea: Idea, edit: Edit): P
     throw new InputError({ code: "bad-template", at: { file: template.draft.file }, message, hint });
   }
   const marks = marksOf(armNamed(frozen.protocol, armName), readerOf(vetted.frozen));
-  const twin = inArchive(desk, idea, edit, marks);
+  const twin = inArchive(drafter, idea, edit, marks);
   if (twin) return { type: "turned-away", reason: twin };
   if (probeFailures(vetted)) return sendBack("With it, the sandbox fails the parity check or a regime guard.");
   if (overBudget(vetted)) return sendBack("With it, the study would cost more than its budget.");
 
   if (stepsOf(idea, "passed").at(-1)?.protocol !== frozen.hash) {
-    const objection = await objectionTo(desk, idea, vetted);
+    const objection = await objectionTo(drafter, idea, vetted);
     if (objection) return sendBack(objection);
     archive.record(idea, { type: "passed", protocol: frozen.hash, template: template.frozen.hash, marks });
   }
@@ -175,8 +176,8 @@ async function submit(desk: Desk, template: Template, idea: Idea, edit: Edit): P
 }
 
 /** An answer of no use objects to nothing: the registered study is reviewed again, and does not run without one. */
-async function objectionTo(desk: Desk, idea: Idea, vetted: Vetted): Promise<string | undefined> {
-  const { lab, settings, signal } = desk;
+async function objectionTo(drafter: Drafter, idea: Idea, vetted: Vetted): Promise<string | undefined> {
+  const { lab, settings, signal } = drafter;
   if (!settings.roles.reviewer) return undefined;
   const reviewing = {
     lab,
@@ -187,7 +188,7 @@ async function objectionTo(desk: Desk, idea: Idea, vetted: Vetted): Promise<stri
     hidesCases: true,
   };
   const topic = `review:${idea.id}:${idea.history.length}`;
-  const answer = await paid(desk, topic, async () => (await review(reviewing)).result);
+  const answer = await paid(drafter, topic, async () => (await review(reviewing)).result);
   const blocking = "unusable" in answer ? [] : answer.objections.filter(({ blocks }) => blocks);
   return blocking.length > 0 ? `The reviewer objected. ${blocking.map(objectionText).join(" ")}` : undefined;
 }

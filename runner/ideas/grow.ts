@@ -2,11 +2,11 @@ import { type Mode, readModes } from "../../archive/failures/modes.ts";
 import type { Archive } from "../../archive/ideas/archive.ts";
 import type { Idea, Proposal } from "../../archive/ideas/idea.ts";
 import type { Unusable } from "../../studies/gates/events.ts";
-import { named, wordsOf } from "../../studies/gates/words.ts";
+import { lineOf, named } from "../../studies/gates/words.ts";
 import { type Json, objectOf, objectsOf } from "../../workspace/input/json.ts";
 import type { Moment } from "../chores/chore.ts";
 import { archiveShown, modeShown, productShown } from "./context.ts";
-import { askDrafter, type Desk, objectWith } from "./desk.ts";
+import { askDrafter, type Drafter, objectWith } from "./desk.ts";
 import { checkNovelty } from "./novelty.ts";
 
 const modesAtOnce = 3;
@@ -44,25 +44,25 @@ export function modesToGrow(archive: Archive, { lab, settings, now }: Moment, wh
 }
 
 /** Asks for ideas on the first few modes. `notes` says why a mode gave none. */
-export async function growIdeas(desk: Desk, modes: readonly Mode[]): Promise<{ ideas: Idea[]; notes: string[] }> {
-  const { archive } = desk;
+export async function growIdeas(drafter: Drafter, modes: readonly Mode[]): Promise<{ ideas: Idea[]; notes: string[] }> {
+  const { archive } = drafter;
   const before = archive.ideas.size;
   const notes: string[] = [];
   const round = modes.slice(0, modesAtOnce);
   if (round.length > 0) archive.append(() => [{ type: "growing", modes: round.map(({ id }) => id) }]);
   for (const mode of round) {
-    const note = await growFor(desk, mode);
+    const note = await growFor(drafter, mode);
     if (note) notes.push(`No idea for ${mode.id}. ${note}`);
   }
   const ideas = [...archive.ideas.values()].slice(before);
-  for (const idea of ideas) await checkNovelty(desk, idea);
+  for (const idea of ideas) await checkNovelty(drafter, idea);
   return { ideas, notes };
 }
 
-async function growFor(desk: Desk, mode: Mode): Promise<string | undefined> {
-  const { archive, template } = desk;
+async function growFor(drafter: Drafter, mode: Mode): Promise<string | undefined> {
+  const { archive, template } = drafter;
   const topic = topicOf(mode);
-  const failure = modeShown(desk, mode);
+  const failure = modeShown(drafter, mode);
   if (!failure) {
     archive.append(() => [{ type: "grown", topic, mode: mode.id, usable: true }]);
     return "All its failures are held out.";
@@ -81,15 +81,15 @@ async function growFor(desk: Desk, mode: Mode): Promise<string | undefined> {
     cost: score,
   });
   const answer = await askDrafter(
-    desk,
+    drafter,
     {
       topic: round,
       task,
       fields: { removals: { type: "array", items }, changes: { type: "array", items } },
       sections: [
         failure,
-        ...productShown(desk),
-        archiveShown(desk, [...archive.ideas.values()], `${mode.id} ${mode.title}`),
+        ...productShown(drafter),
+        archiveShown(drafter, [...archive.ideas.values()], `${mode.id} ${mode.title}`),
       ],
       earlier: answers.filter((usable) => !usable).map(() => "It was not two short lists of whole ideas."),
     },
@@ -109,7 +109,7 @@ function proposalsIn(json: unknown, mode: Mode, parts: readonly string[]): Propo
   if (!Array.isArray(removals) || !Array.isArray(changes)) return { unusable: "It was not two lists of ideas." };
   const scoreOf = (value: unknown): number => Math.min(5, Math.max(1, Math.round(Number(value)) || 1));
   const proposalOf = (given: Json, removal: boolean): Proposal[] => {
-    const [title, change, prediction] = [wordsOf(given.title), wordsOf(given.change), wordsOf(given.prediction)];
+    const [title, change, prediction] = [lineOf(given.title), lineOf(given.change), lineOf(given.prediction)];
     const part = named(given.part, parts);
     const text = title + change + prediction;
     if (!title || !change || !prediction || !part || /[\p{Cc}\p{Surrogate}]/u.test(text)) return [];

@@ -1,8 +1,8 @@
 import { type Edit, type Idea, isTaken, plainWords, type Step, stepsOf } from "../../archive/ideas/idea.ts";
-import { named, wordsOf } from "../../studies/gates/words.ts";
+import { lineOf, named } from "../../studies/gates/words.ts";
 import { objectOf } from "../../workspace/input/json.ts";
 import { archiveShown, fixtureOf, ideaShown, productShown } from "./context.ts";
-import { askDrafter, type Desk } from "./desk.ts";
+import { askDrafter, type Drafter } from "./desk.ts";
 import { hasEdit, isSameEdit, type Part, split } from "./parts.ts";
 
 const task = `You check whether an idea for an AI agent is new. It is not if an entry of "archive" makes the same change \
@@ -17,8 +17,8 @@ function sameAs({ id, verdict }: Idea): string {
 }
 
 /** Checks the drafter's own idea against those before it and the product, once. A model can only turn it away. */
-export async function checkNovelty(desk: Desk, idea: Idea): Promise<void> {
-  const { archive } = desk;
+export async function checkNovelty(drafter: Drafter, idea: Idea): Promise<void> {
+  const { archive } = drafter;
   const isUnchecked = (): boolean => idea.history.length === 1;
   // `lab ideas grow` and a tick may check one idea at once, and the first answer stands.
   const settle = (step: Step): void => archive.append(() => (isUnchecked() ? [{ ...step, idea: idea.id }] : []));
@@ -34,20 +34,20 @@ export async function checkNovelty(desk: Desk, idea: Idea): Promise<void> {
   if (twin) return settle({ type: "turned-away", reason: `It repeats ${sameAs(twin)}.` });
 
   const answer = await askDrafter(
-    desk,
+    drafter,
     {
       topic: `novelty:${idea.id}`,
       task,
       fields: { same_as: { type: "string" }, reason: { type: "string" } },
       sections: [
-        { name: "idea", share: 1, value: ideaShown(desk, idea) },
-        ...productShown(desk),
-        archiveShown(desk, others, `${idea.title} ${idea.change} ${idea.mode}`),
+        { name: "idea", share: 1, value: ideaShown(drafter, idea) },
+        ...productShown(drafter),
+        archiveShown(drafter, others, `${idea.title} ${idea.change} ${idea.mode}`),
       ],
     },
     (json) => ({
       same: named(objectOf(json).same_as, ["product", ...others.map(({ id }) => id)]),
-      why: wordsOf(objectOf(json).reason),
+      why: lineOf(objectOf(json).reason),
     }),
   );
   if ("unusable" in answer || !answer.same) return settle({ type: "found-novel" });
@@ -56,9 +56,9 @@ export async function checkNovelty(desk: Desk, idea: Idea): Promise<void> {
 }
 
 /** Why this edit is nothing new to the baseline or to production, if it is not. */
-export function inProduct(desk: Desk, part: Part, edit: Edit): string | undefined {
+export function inProduct(drafter: Drafter, part: Part, edit: Edit): string | undefined {
   if (hasEdit(part.now, edit)) return `The baseline has it already, in ${part.part}.`;
-  const fixture = fixtureOf(desk);
+  const fixture = fixtureOf(drafter);
   const [key, name] = split(part.part);
   const file = key === "files" ? fixture?.files[name]?.lines?.join("\n") : undefined;
   const value = key === "env" ? fixture?.env[name] : file;
@@ -66,7 +66,7 @@ export function inProduct(desk: Desk, part: Part, edit: Edit): string | undefine
 }
 
 /** Why this edit, or the arm that it makes, is nothing new to the archive, if it is not. */
-export function inArchive({ archive }: Desk, idea: Idea, edit: Edit, marks: readonly string[]): string | undefined {
+export function inArchive({ archive }: Drafter, idea: Idea, edit: Edit, marks: readonly string[]): string | undefined {
   // A person who reopens an idea has read why it was turned away.
   if (idea.history.some(({ type }) => type === "reopened")) return undefined;
   const twin = [...archive.ideas.values()].find((other) => {

@@ -4,11 +4,9 @@ import { LabError, messageOf } from "../../workspace/errors.ts";
 import { Guard } from "../../workspace/leaks/guard.ts";
 import { printable } from "../../workspace/text.ts";
 import { day } from "../../workspace/time.ts";
-import type { Chore } from "../chores/chore.ts";
+import type { ChoreContext } from "../chores/chore.ts";
 import { type Delivery, deliverySeconds, runHook } from "../hook.ts";
 import type { News } from "./news.ts";
-
-type Occasion = Parameters<Chore["run"]>[0];
 
 /** More than this at once, and the older ones share a digest. */
 const mostAtOnce = 10;
@@ -22,7 +20,7 @@ function cleaned(guard: Guard, text: string, most: number): string {
   return safe.length > most ? `${safe.slice(0, most).join("")} […]` : safe.join("");
 }
 
-export async function queueNews({ settings, now }: Occasion, outbox: Outbox, news: readonly News[]): Promise<void> {
+export async function queueNews({ settings, now }: ChoreContext, outbox: Outbox, news: readonly News[]): Promise<void> {
   const guard = new Guard(settings);
   const timeOf = ({ happened }: News): number => (happened ? Date.parse(happened) : now.getTime());
   const past = news.filter(({ happened }) => happened).sort((a, b) => timeOf(b) - timeOf(a));
@@ -80,7 +78,7 @@ async function post(address: string, text: string, signal: AbortSignal): Promise
 
 /** Sends in order, and says what came of it. */
 export async function send(
-  { lab, settings, signal }: Occasion,
+  { lab, settings, signal }: ChoreContext,
   outbox: Outbox,
   notices: readonly Pending[],
 ): Promise<string> {

@@ -5,7 +5,10 @@ import { handOff } from "../chores/hand-off.ts";
 import { notify } from "../chores/notify.ts";
 
 /** Hands off and notifies at once, for a lab that has no timer. What fails is said, and left to the next tick. */
-export async function tell(lab: Lab, { signal, say }: { signal: AbortSignal; say(line: string): void }): Promise<void> {
+export async function sendOutbound(
+  lab: Lab,
+  { signal, say }: { signal: AbortSignal; say(line: string): void },
+): Promise<void> {
   for (const chore of [handOff, notify]) {
     try {
       const moment = { lab, settings: readSettings(lab), now: new Date() };

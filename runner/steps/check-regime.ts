@@ -7,7 +7,7 @@ import { Interruption } from "../../trials/apparatus.ts";
 import { type Move, moves } from "../../trials/regime/regime.ts";
 import { fingerprint, stamp } from "../../trials/regime/witness.ts";
 import { goOn, Paused } from "../pause.ts";
-import type { Shift } from "../shift.ts";
+import type { RunContext } from "../shift.ts";
 
 /** Something that is put back this often, with no trial confirmed in between, would have trials run for ever. */
 const mostSetbacks = 3;
@@ -59,17 +59,21 @@ function gradedRuns({ trials, runs, held }: StageState): number {
  * What has moved since the last good check. If nothing has, the first `through` runs are confirmed. They are counted
  * beforehand: a trial that ends during the check is the next check's.
  */
-export async function readMoves(shift: Shift, course: Course, through = gradedRuns(course.state)): Promise<Move[]> {
+export async function readMoves(
+  context: RunContext,
+  course: Course,
+  through = gradedRuns(course.state),
+): Promise<Move[]> {
   const { stage, state } = course;
-  const regime = await (await shift.crew()).regime(course);
+  const regime = await (await context.executor()).regime(course);
   const read = moves(state.conditions.regime, state.held.regime, regime);
   const moved = [
     ...read,
-    ...lapses(shift.study, course).filter(({ fact }) => read.every((move) => move.fact !== fact)),
+    ...lapses(context.study, course).filter(({ fact }) => read.every((move) => move.fact !== fact)),
   ];
   if (moved.length === 0 && through > state.held.through) {
-    await shift.recorder.write({ type: "regime-held", stage: stage.id, through, regime });
-    const watch = watches.get(shift.study);
+    await context.recorder.write({ type: "regime-held", stage: stage.id, through, regime });
+    const watch = watches.get(context.study);
     if (watch) watch.setbacks = 0;
   }
   return moved;
@@ -77,39 +81,40 @@ export async function readMoves(shift: Shift, course: Course, through = gradedRu
 
 /** Writes the deviation, unless it only repeats the last one. */
 export async function recordBreak(
-  shift: Shift,
+  context: RunContext,
   { stage, state }: Course,
   what: string,
   discards: boolean,
 ): Promise<void> {
-  const isNews = (discards && state.runs > state.held.through) || shift.study.state.deviations.at(-1)?.reason !== what;
-  if (isNews) await shift.recorder.write({ type: "regime-broken", stage: stage.id, what, discards });
+  const isNews =
+    (discards && state.runs > state.held.through) || context.study.state.deviations.at(-1)?.reason !== what;
+  if (isNews) await context.recorder.write({ type: "regime-broken", stage: stage.id, what, discards });
 }
 
 /**
  * With no trial in flight: voids the trials since the last good check if anything moved, and pauses unless it is
  * back. `seen` is what a check beside running trials found. Returns whether the regime had held.
  */
-export async function checkRegime(shift: Shift, course: Course, seen?: Move[]): Promise<boolean> {
+export async function checkRegime(context: RunContext, course: Course, seen?: Move[]): Promise<boolean> {
   const { stage, state } = course;
-  const moved = seen ?? (await readMoves(shift, course, state.runs));
+  const moved = seen ?? (await readMoves(context, course, state.runs));
   if (moved.length === 0) return true;
   const what = moved.map(({ text }) => text).join(" ");
   const isBack = moved.every(({ back }) => back);
   // Something that was touched while no trial ran has spoilt nothing.
   const hasSpoilt = seen !== undefined || hasUnchecked(state);
-  if (!isBack || hasSpoilt) await recordBreak(shift, course, what, true);
+  if (!isBack || hasSpoilt) await recordBreak(context, course, what, true);
   if (!isBack) throw new Interruption("regime-broken", what);
-  const watch = watches.get(shift.study);
+  const watch = watches.get(context.study);
   if (watch && ++watch.setbacks >= mostSetbacks) {
     const message = `${what} The regime has moved ${mostSetbacks} times in a row, so no trial can be kept.`;
     throw new Paused({ code: "regime-broken", message, hint: `Stop whatever keeps changing it; ${goOn}.` });
   }
-  if (hasSpoilt) shift.options.say(`${what} The trials since the last good check are run again.`);
-  for (const [digest, name] of frozenFiles(shift.study)) shift.study.files.read(digest, name);
-  const regime = await (await shift.crew()).regime(course);
+  if (hasSpoilt) context.options.say(`${what} The trials since the last good check are run again.`);
+  for (const [digest, name] of frozenFiles(context.study)) context.study.files.read(digest, name);
+  const regime = await (await context.executor()).regime(course);
   if (moves(state.conditions.regime, regime, regime).length === 0 && !isDeepStrictEqual(regime, state.held.regime)) {
-    await shift.recorder.write({ type: "regime-held", stage: stage.id, through: state.runs, regime });
+    await context.recorder.write({ type: "regime-held", stage: stage.id, through: state.runs, regime });
   }
   return false;
 }

@@ -2,7 +2,7 @@ import type { TrialId } from "../../studies/events.ts";
 import { type Course, type Slot, trialAt } from "../../studies/schedule.ts";
 import type { Control } from "../../studies/troubles.ts";
 import { Fault } from "../../trials/fault.ts";
-import type { Shift } from "../shift.ts";
+import type { RunContext } from "../shift.ts";
 import { checkRegime } from "./check-regime.ts";
 import { controlOrder } from "./order.ts";
 import { trialId } from "./run-job.ts";
@@ -12,17 +12,17 @@ import { trialId } from "./run-job.ts";
  * which may be voided. If not, the apparatus is down: this throws its fault, and the study pauses.
  */
 export async function runControl(
-  shift: Shift,
+  context: RunContext,
   course: Course,
   { arm, fault, judging, slot, suspects }: Control,
 ): Promise<void> {
-  if (!(await checkRegime(shift, course))) return;
+  if (!(await checkRegime(context, course))) return;
   if (!slot) throw new Fault(fault.code, fault.message);
-  const passed = await (await shift.crew()).control(course, controlOrder(course, slot, arm, judging));
+  const passed = await (await context.executor()).control(course, controlOrder(course, slot, arm, judging));
   const isOwn = (suspect: Slot): boolean => passed.includes(trialAt(course, suspect, arm)?.fault?.worker);
   const ids = (slots: Slot[]): TrialId[] => slots.map((suspect) => trialId(course, suspect, arm));
   const excused = ids(suspects.filter((suspect) => !isOwn(suspect)));
-  await shift.recorder.write({
+  await context.recorder.write({
     type: "control-passed",
     stage: course.stage.id,
     arm,

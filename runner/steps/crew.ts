@@ -7,7 +7,7 @@ import { readSettings } from "../../workspace/settings/settings.ts";
 import { digestOf } from "../../workspace/storage/digest.ts";
 import type { Equipment } from "../equipment.ts";
 import { armsLeft, readConditions, readRegime } from "../probes.ts";
-import type { Shift } from "../shift.ts";
+import type { RunContext } from "../shift.ts";
 import { ordersOn } from "../workers/pairing.ts";
 import { type Calibration, type Measured, measureJudge } from "./measure-judge.ts";
 import { type Order, regimeName } from "./order.ts";
@@ -28,7 +28,7 @@ export interface Round {
 }
 
 /** All that the steps need of the place where trials run: this machine, or workers. */
-export interface Crew {
+export interface Executor {
   conditions(stage: Stage): Promise<Conditions>;
   regime(course: Course): Promise<Regime>;
   /** For a stage that an amendment keeps, before it has a course. */
@@ -41,9 +41,9 @@ export interface Crew {
 }
 
 /** Runs trials in this process. */
-function localCrew(shift: Shift): Crew {
-  const { study, recorder, options } = shift;
-  const equipmentOf = ({ state }: Course): Promise<Equipment> => shift.equipment(state.conditions.sandbox);
+function localExecutor(context: RunContext): Executor {
+  const { study, recorder, options } = context;
+  const equipmentOf = ({ state }: Course): Promise<Equipment> => context.equipment(state.conditions.sandbox);
   const sinkOf = ({ state }: Course): Sink => ({
     add: (event) => recorder.add(event),
     outputs: study.outputs,
@@ -51,15 +51,15 @@ function localCrew(shift: Shift): Crew {
   });
   return {
     async conditions(stage) {
-      const equipment = await shift.equipment();
+      const equipment = await context.equipment();
       const conditions = await readConditions(equipment, study.protocol, stage, armsLeft(study));
       if (equipment.whyNotBubblewrap) {
-        shift.sayOnce("sandbox", `Trials run as plain processes, with no isolation. ${equipment.whyNotBubblewrap}`);
+        context.sayOnce("sandbox", `Trials run as plain processes, with no isolation. ${equipment.whyNotBubblewrap}`);
       }
       return conditions;
     },
     regime: async (course) => readRegime(await equipmentOf(course), course.protocol, course.stage),
-    keptRegime: async (stage, { sandbox }) => readRegime(await shift.equipment(sandbox), study.protocol, stage),
+    keptRegime: async (stage, { sandbox }) => readRegime(await context.equipment(sandbox), study.protocol, stage),
     measureJudge: async (course, calibration) => measureJudge(await equipmentOf(course), calibration, sinkOf(course)),
 
     async runBlocks(round) {
@@ -90,9 +90,9 @@ function localCrew(shift: Shift): Crew {
   };
 }
 
-export async function hire(shift: Shift): Promise<Crew> {
-  const settings = readSettings(shift.study.lab);
-  if (!settings.workers) return localCrew(shift);
-  const { RemoteCrew } = await import("../workers/remote-crew.ts");
-  return new RemoteCrew(shift, settings, settings.workers, localCrew(shift));
+export async function executorFor(context: RunContext): Promise<Executor> {
+  const settings = readSettings(context.study.lab);
+  if (!settings.workers) return localExecutor(context);
+  const { RemoteExecutor } = await import("../workers/remote-crew.ts");
+  return new RemoteExecutor(context, settings, settings.workers, localExecutor(context));
 }

@@ -90,6 +90,7 @@ function keepRun(sink: Sink, run: Run, secrets: Secrets): RunSummary {
   const { stop, exit, signal, seconds, output, stderr, clear, calls } = run;
   const models = calls.length > 0 ? keepCalls(sink, calls, secrets) : undefined;
   const printed = (): Buffer[] => [...Object.values(clear ?? {}), Buffer.from(JSON.stringify(calls))];
+  const needsExplaining = stop !== "completed" || output.length === 0;
   return {
     stop,
     exit,
@@ -97,7 +98,7 @@ function keepRun(sink: Sink, run: Run, secrets: Secrets): RunSummary {
     seconds,
     output: sink.outputs.put(output),
     stderr: stderr.length > 0 ? sink.outputs.put(stderr) : undefined,
-    error: ((stop !== "completed" || output.length === 0) && (excerpt(stderr) || excerpt(output))) || undefined,
+    error: (needsExplaining && (excerpt(stderr) || excerpt(output))) || undefined,
     masked: (Object.keys(secrets).length > 0 && printed().some((text) => secretIn(text, secrets))) || undefined,
     models,
   };

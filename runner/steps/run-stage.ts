@@ -5,7 +5,7 @@ import { isSettled, plannedTrials, trialAt } from "../../studies/schedule.ts";
 import { cannotRun, failingArms, openingCrash } from "../../studies/troubles.ts";
 import { Interruption } from "../../trials/apparatus.ts";
 import type { Move } from "../../trials/regime/regime.ts";
-import type { Shift } from "../shift.ts";
+import type { RunContext } from "../shift.ts";
 import { checkRegime, readMoves, recordBreak } from "./check-regime.ts";
 import type { Round } from "./crew.ts";
 import { checkJudges } from "./start-stage.ts";
@@ -15,19 +15,20 @@ const guardMilliseconds = 3000;
 const retryMilliseconds = 250;
 
 /** Works through the queue, several blocks at a time, until it is empty or the next step must be chosen anew. */
-export async function runStage(shift: Shift, plan: Plan, queue: readonly Job[][]): Promise<void> {
+export async function runStage(context: RunContext, plan: Plan, queue: readonly Job[][]): Promise<void> {
   const { course } = plan;
-  const { study, recorder, options } = shift;
-  if (!(await checkRegime(shift, course))) return;
-  await checkJudges(shift, course);
+  const { study, recorder, options } = context;
+  if (!(await checkRegime(context, course))) return;
+  await checkJudges(context, course);
   const strikes = queue[0]?.flatMap(({ slots, arm }) => slots.map((slot) => trialAt(course, slot, arm)?.strikes ?? 0));
-  await sleep(retryMilliseconds * Math.max(0, ...(strikes ?? [])) ** 2, undefined, { signal: shift.signal });
+  const backOff = retryMilliseconds * Math.max(0, ...(strikes ?? [])) ** 2;
+  await sleep(backOff, undefined, { signal: context.signal });
 
-  const crew = await shift.crew();
+  const executor = await context.executor();
   const cut = new AbortController();
-  const signal = AbortSignal.any([shift.signal, cut.signal]);
+  const signal = AbortSignal.any([context.signal, cut.signal]);
   setMaxListeners(0, signal);
-  const report = reporter(shift, plan);
+  const report = reporter(context, plan);
   const errors: unknown[] = [];
   let moved: Move[] | undefined;
   let next = 0;
@@ -60,7 +61,7 @@ export async function runStage(shift: Shift, plan: Plan, queue: readonly Job[][]
   const guard = async (): Promise<void> => {
     for (let wait = guardMilliseconds; await sleep(wait, true, { signal: finished.signal }).catch(() => false); ) {
       const start = performance.now();
-      const found = await readMoves(shift, course);
+      const found = await readMoves(context, course);
       wait = Math.max(guardMilliseconds, 10 * (performance.now() - start));
       if (found.length === 0) continue;
       moved = found;
@@ -69,19 +70,19 @@ export async function runStage(shift: Shift, plan: Plan, queue: readonly Job[][]
   };
 
   const guarding = guard().catch(round.failed);
-  await crew.runBlocks(round).catch(round.failed);
+  await executor.runBlocks(round).catch(round.failed);
   finished.abort();
   await guarding;
   await recorder.flush();
-  shift.signal.throwIfAborted();
-  if (moved) await checkRegime(shift, course, moved);
+  context.signal.throwIfAborted();
+  if (moved) await checkRegime(context, course, moved);
   const [error] = errors;
   if (error instanceof Interruption && error.code === "regime-broken")
-    await recordBreak(shift, course, error.message, false);
+    await recordBreak(context, course, error.message, false);
   if (errors.length > 0) throw error;
 }
 
-function reporter(shift: Shift, plan: Plan): (job: Job, worked: boolean) => void {
+function reporter(context: RunContext, plan: Plan): (job: Job, worked: boolean) => void {
   const { course } = plan;
   const { protocol, stage, state, judged } = course;
   const progress = {
@@ -93,15 +94,15 @@ function reporter(shift: Shift, plan: Plan): (job: Job, worked: boolean) => void
       .flatMap((codes) => [...codes.values()])
       .reduce((sum, { count }) => sum + count, 0),
   };
-  shift.options.progress({ ...progress });
+  context.options.progress({ ...progress });
   return ({ slots, arm }, worked) => {
     if (worked) progress.done += slots.length;
     else progress.faults++;
     const crash = openingCrash(course, arm, 2);
-    if (crash) shift.sayOnce(`crash ${arm}`, crash);
+    if (crash) context.sayOnce(`crash ${arm}`, crash);
     for (const [code, { message }] of worked ? [] : (state.faults.get(arm) ?? [])) {
-      shift.sayOnce(code, `A fault in "${arm}" (${code}), which is not an outcome: ${message}`);
+      context.sayOnce(code, `A fault in "${arm}" (${code}), which is not an outcome: ${message}`);
     }
-    shift.options.progress({ ...progress });
+    context.options.progress({ ...progress });
   };
 }

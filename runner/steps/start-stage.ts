@@ -4,25 +4,25 @@ import type { Protocol, Stage } from "../../protocols/protocol.ts";
 import { compareFraction } from "../../stats/exact.ts";
 import type { Course } from "../../studies/schedule.ts";
 import { amendIt, Paused } from "../pause.ts";
-import type { Shift } from "../shift.ts";
+import type { RunContext } from "../shift.ts";
 import type { Calibration } from "./measure-judge.ts";
 
 /** Records the conditions that the stage must keep. */
-export async function startStage(shift: Shift, stage: Stage): Promise<void> {
-  const crew = await shift.crew();
-  await shift.recorder.write({ type: "stage-started", ...(await crew.conditions(stage)) });
+export async function startStage(context: RunContext, stage: Stage): Promise<void> {
+  const executor = await context.executor();
+  await context.recorder.write({ type: "stage-started", ...(await executor.conditions(stage)) });
 }
 
 /** Measures each judge that has examples, once a stage: a judge that fell short is not asked until it gets lucky. */
-export async function checkJudges(shift: Shift, course: Course): Promise<void> {
+export async function checkJudges(context: RunContext, course: Course): Promise<void> {
   for (const calibration of calibrations(course.protocol)) {
     const { outcome, examples, agreement } = calibration;
     let agreed = course.state.agreements.find((each) => each.outcome === outcome)?.agreed;
     if (agreed === undefined) {
-      shift.options.say(`Measuring the judge of "${outcome}" on ${examples.length} examples.`);
-      const measured = await (await shift.crew()).measureJudge(course, calibration);
+      context.options.say(`Measuring the judge of "${outcome}" on ${examples.length} examples.`);
+      const measured = await (await context.executor()).measureJudge(course, calibration);
       const judge = { stage: course.stage.id, outcome, examples: examples.length };
-      await shift.recorder.write({ type: "judge-measured", ...judge, ...measured });
+      await context.recorder.write({ type: "judge-measured", ...judge, ...measured });
       agreed = measured.agreed;
     }
     if (compareFraction(agreed, examples.length, agreement) >= 0) continue;

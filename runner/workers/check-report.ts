@@ -8,7 +8,7 @@ import { choice, fields, list, map, type Schema } from "../../workspace/input/sc
 import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
 import type { Order } from "../steps/order.ts";
 import type { TrialEvent } from "../steps/sink.ts";
-import { decoded, type Errand, type Report, type Survey } from "./requests.ts";
+import { decoded, type Report, type Survey, type Task } from "./requests.ts";
 
 const word: Schema = { type: ["string"] };
 const amount: Schema = { type: ["number"], minimum: 0 };
@@ -70,8 +70,8 @@ const isReport = ajv.compile<Report>(
   ),
 );
 
-/** What is wrong with a worker's reply to this errand, as the end of a sentence. */
-export function flawIn(report: unknown, errand: Errand, course: Course, protocol: Digest): string | undefined {
+/** What is wrong with a worker's reply to this task, as the end of a sentence. */
+export function flawIn(report: unknown, task: Task, course: Course, protocol: Digest): string | undefined {
   if (!isReport(report)) return `is malformed (${ajv.errorsText(isReport.errors?.slice(-1), { dataVar: "report" })})`;
   if (report.protocol !== protocol) return "is of another protocol";
   const came = new Set(decoded(report.contents).map(digestOf));
@@ -80,7 +80,7 @@ export function flawIn(report: unknown, errand: Errand, course: Course, protocol
 
   const isCutShort = report.problem !== undefined || report.moved.length > 0;
   const left = new Set(report.events);
-  for (const order of errand.kind === "block" ? errand.orders : []) {
+  for (const order of task.kind === "block" ? task.orders : []) {
     const told = order.trials.map((trial) => {
       const own = report.events.filter((each) => isOf(each, order, trial));
       for (const each of own) left.delete(each);
@@ -90,7 +90,7 @@ export function flawIn(report: unknown, errand: Errand, course: Course, protocol
     if (!isCutShort && !told.includes("faulted") && told.includes("begun")) return "leaves a trial unfinished";
   }
   if (left.size > 0) return "has a trial or an attempt that was not asked for";
-  return errand.kind === "judge" && !isCutShort && !report.measured ? "has no measure of the judge" : undefined;
+  return task.kind === "judge" && !isCutShort && !report.measured ? "has no measure of the judge" : undefined;
 }
 
 function contentsOf(event: TrialEvent): (Digest | undefined)[] {

@@ -11,7 +11,7 @@ import type { Peer } from "./peer.ts";
 import type { Piece, ToRunner } from "./requests.ts";
 
 /** A worker's copies of frozen files, each checked against its hash. They are kept for the next study. */
-export class Copies {
+export class FileCache {
   readonly store: Store;
   readonly #runner: Peer;
   /** Each file's stamp when it was last found whole. */

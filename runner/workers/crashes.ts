@@ -5,9 +5,9 @@ import { Interruption } from "../../trials/apparatus.ts";
 import { stopText } from "../../trials/stops.ts";
 import { controlOrder } from "../steps/order.ts";
 import type { TrialEvent } from "../steps/sink.ts";
-import type { Errands } from "./errands.ts";
+import type { Dispatcher } from "./errands.ts";
 import type { Report } from "./requests.ts";
-import { absence, type Hand } from "./roster.ts";
+import { type RemoteWorker, retryAfter } from "./roster.ts";
 
 type Ran = Extract<TrialEvent, { type: "trial-ran" }>;
 
@@ -18,22 +18,27 @@ const runsOf = ({ events }: Report): Ran[] => events.filter((event) => event.typ
  * would crash fastest, take most of the blocks and decide the study. So an arm's crash on a worker where it has never
  * completed waits for a control. The crashed trial itself gets no second chance, which would flatter its arm.
  */
-export async function crashesStand(errands: Errands, plan: Plan, hand: Hand, report: Report): Promise<boolean> {
+export async function crashesStand(
+  dispatcher: Dispatcher,
+  plan: Plan,
+  worker: RemoteWorker,
+  report: Report,
+): Promise<boolean> {
   const runs = runsOf(report);
-  for (const { arm, stop } of runs) if (stop === "completed") hand.completes.add(arm);
+  for (const { arm, stop } of runs) if (stop === "completed") worker.completes.add(arm);
   for (const crash of runs) {
-    if (hand.completes.has(crash.arm)) continue;
-    hand.held++;
-    const slot = await completedSlot(errands, plan, crash.arm).finally(() => hand.held--);
-    if (slot && !(await passesControl(errands, hand, slot, crash))) return false;
+    if (worker.completes.has(crash.arm)) continue;
+    worker.held++;
+    const slot = await completedSlot(dispatcher, plan, crash.arm).finally(() => worker.held--);
+    if (slot && !(await passesControl(dispatcher, worker, slot, crash))) return false;
   }
   return true;
 }
 
 /** A trial of the arm that has completed. The blocks in flight may yet bring one; if none does, it crashes everywhere. */
-function completedSlot({ roster, course, signal }: Errands, plan: Plan, arm: string): Promise<Slot | null> {
-  roster.wake();
-  return roster.find(course.stage, signal, (fit, pending) => {
+function completedSlot({ pool, course, signal }: Dispatcher, plan: Plan, arm: string): Promise<Slot | null> {
+  pool.wake();
+  return pool.find(course.stage, signal, (fit, pending) => {
     // Where an arm's runs all crashed so far, they are kept in `openings`, and there is nothing to search.
     const mayHaveOne = course.state.openings.get(arm) === null;
     const isCompleted = (slot?: Slot): boolean =>
@@ -43,18 +48,18 @@ function completedSlot({ roster, course, signal }: Errands, plan: Plan, arm: str
   });
 }
 
-async function passesControl(errands: Errands, hand: Hand, slot: Slot, crash: Ran): Promise<boolean> {
-  const { course } = errands;
-  if (trialAt(course, slot, crash.arm)?.worker === hand.peer.id) hand.completes.add(crash.arm);
-  for (let tries = 0; tries < mostStrikes && !hand.completes.has(crash.arm); tries++) {
-    const report = hand.conditions && (await errands.run(hand, [controlOrder(course, slot, crash.arm)]));
+async function passesControl(dispatcher: Dispatcher, worker: RemoteWorker, slot: Slot, crash: Ran): Promise<boolean> {
+  const { course } = dispatcher;
+  if (trialAt(course, slot, crash.arm)?.worker === worker.peer.id) worker.completes.add(crash.arm);
+  for (let tries = 0; tries < mostStrikes && !worker.completes.has(crash.arm); tries++) {
+    const report = worker.conditions && (await dispatcher.run(worker, [controlOrder(course, slot, crash.arm)]));
     if (!report) return false;
     if (report.problem) throw new Interruption("budget-spent", report.problem.message);
-    if (runsOf(report).some(({ stop }) => stop === "completed")) hand.completes.add(crash.arm);
+    if (runsOf(report).some(({ stop }) => stop === "completed")) worker.completes.add(crash.arm);
   }
-  if (hand.completes.has(crash.arm)) return true;
+  if (worker.completes.has(crash.arm)) return true;
   const ended = `${stopText(crash)}${crash.error ? `: ${crash.error}` : "."}`;
   const message = `No trial of "${crash.arm}" completes on it, not even one that did on another machine. One ended so: ${ended}`;
-  if (hand.conditions) await errands.refuse(hand, { code: "regime-broken", message }, absence.failed);
+  if (worker.conditions) await dispatcher.refuse(worker, { code: "regime-broken", message }, retryAfter.failed);
   return false;
 }

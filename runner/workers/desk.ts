@@ -3,14 +3,14 @@ import { frozenFiles } from "../../studies/integrity.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
 import type { Digest } from "../../workspace/storage/digest.ts";
 import { openAccount } from "../account.ts";
-import type { Shift } from "../shift.ts";
+import type { RunContext } from "../shift.ts";
 import type { Answer } from "./peer.ts";
 import type { Owed, Piece, ToRunner } from "./requests.ts";
 
 const pieceBytes = 2 ** 20;
 
 /** Answers the workers' requests: for this study's frozen files, and for leave to call a model. */
-export function deskFor({ study, recorder, budget }: Shift, settings: Settings): Answer {
+export function answererFor({ study, recorder, budget }: RunContext, settings: Settings): Answer {
   const account = openAccount(study.lab, { ...study.protocol, budget }, settings, study.state.spent.dollars, (spend) =>
     recorder.add({ type: "spent", ...spend }),
   );

@@ -29,7 +29,7 @@ export interface Party {
 }
 
 /** A runner's or a worker's end of the server: it says that it is there, and knows who is on the other side. */
-export class Line {
+export class Connection {
   readonly id = randomBytes(4).toString("hex");
   readonly peers = new Map<string, Peer>();
   readonly server: Server;

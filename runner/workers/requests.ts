@@ -23,13 +23,13 @@ export interface Assignment {
   budget: Settings["budget"];
 }
 
-export type Errand = { kind: "block"; orders: Order[]; contents: string[] } | { kind: "judge"; outcome: string };
+export type Task = { kind: "block"; orders: Order[]; contents: string[] } | { kind: "judge"; outcome: string };
 
 export type ToWorker =
   /** Gets ready, and replies with a `Survey`. */
   | { kind: "survey"; assignment: Assignment }
   /** Replies with a `Report`. */
-  | { kind: "errand"; assignment: Assignment; errand: Errand }
+  | { kind: "errand"; assignment: Assignment; errand: Task }
   | { kind: "turned-away"; study: string; why: string }
   /** Stops this runner's trials, and replies once it has told what they cost. */
   | { kind: "leave" };
@@ -42,7 +42,7 @@ export interface Report {
   contents: string[];
   measured?: Measured;
   sandbox: Conditions["sandbox"];
-  /** As it was when the errand had ended. */
+  /** As it was when the task had ended. */
   regime: Regime;
   /** What moved while it ran. Then nothing of it counts. */
   moved: string[];

@@ -6,10 +6,10 @@ import type { Settings } from "../../workspace/settings/settings.ts";
 import type { WorkerSettings } from "../../workspace/settings/workers.ts";
 import { goOn, Paused } from "../pause.ts";
 import { armsLeft } from "../probes.ts";
-import type { Shift } from "../shift.ts";
+import type { RunContext } from "../shift.ts";
 import { isSurvey } from "./check-report.ts";
-import { deskFor } from "./desk.ts";
-import { beatsASecond, Line, version } from "./line.ts";
+import { answererFor } from "./desk.ts";
+import { beatsASecond, Connection, version } from "./line.ts";
 import { differenceFrom } from "./majority.ts";
 import type { Peer } from "./peer.ts";
 import type { Assignment, Survey, ToWorker } from "./requests.ts";
@@ -17,10 +17,10 @@ import type { Assignment, Survey, ToWorker } from "./requests.ts";
 /** In seconds: how long a study waits for its first worker, and for another once all that it had have gone. */
 const patience = { first: 5, another: 30 };
 /** In seconds: when a worker that was turned away is looked at again. Only a trial would show that `failed` is over. */
-export const absence = { moved: 0, differs: 10, failed: 600 };
+export const retryAfter = { moved: 0, differs: 10, failed: 600 };
 
 /** A worker, as the runner sees it. */
-export interface Hand {
+export interface RemoteWorker {
   peer: Peer;
   name: string;
   jobs: number;
@@ -36,29 +36,29 @@ export interface Hand {
   /** The `conditions` that were found to be the stage's. */
   matched?: Conditions;
   isSurveyed?: boolean;
-  /** Errands in a row that came to nothing. */
+  /** Tasks in a row that came to nothing. */
   setbacks: number;
 }
 
 /** The workers that are there, and which of them may run the stage. */
-export class Roster {
-  readonly line: Line;
-  readonly #shift: Shift;
+export class Pool {
+  readonly connection: Connection;
+  readonly #context: RunContext;
   readonly #settings: Settings;
-  readonly #hands = new Map<Peer, Hand>();
+  readonly #workers = new Map<Peer, RemoteWorker>();
   readonly #news = new EventEmitter().setMaxListeners(0);
   #stage: Stage | undefined;
   #hadOne = false;
 
-  constructor(shift: Shift, settings: Settings, workers: WorkerSettings) {
-    this.#shift = shift;
+  constructor(context: RunContext, settings: Settings, workers: WorkerSettings) {
+    this.#context = context;
     this.#settings = settings;
-    const answer = deskFor(shift, settings);
-    this.line = new Line(workers, { side: "runners", jobs: 0, answer, changed: () => this.wake() });
+    const answer = answererFor(context, settings);
+    this.connection = new Connection(workers, { side: "runners", jobs: 0, answer, changed: () => this.wake() });
   }
 
   assignment(stage: Stage): Assignment {
-    const { study } = this.#shift;
+    const { study } = this.#context;
     const { id, hash, state } = study;
     const { models, budget } = this.#settings;
     const prices = Object.entries(models).map(([alias, { name, price }]) => [alias, { name, price }]);
@@ -78,18 +78,22 @@ export class Roster {
    * Waits until `pick` finds something among the workers that may run the stage; `pending` more are getting ready.
    * Pauses if there is none for long.
    */
-  async find<T>(stage: Stage, signal: AbortSignal, pick: (fit: Hand[], pending: number) => T | undefined): Promise<T> {
-    for (let since = this.line.beats; ; await once(this.#news, "news", { signal })) {
+  async find<T>(
+    stage: Stage,
+    signal: AbortSignal,
+    pick: (fit: RemoteWorker[], pending: number) => T | undefined,
+  ): Promise<T> {
+    for (let since = this.connection.beats; ; await once(this.#news, "news", { signal })) {
       signal.throwIfAborted();
-      const hands = this.#review(stage);
-      const fit = hands.filter(({ conditions }) => conditions);
-      const pending = hands.filter(({ conditions, refusal }) => !conditions && refusal?.isBrief !== false).length;
+      const workers = this.#review(stage);
+      const fit = workers.filter(({ conditions }) => conditions);
+      const pending = workers.filter(({ conditions, refusal }) => !conditions && refusal?.isBrief !== false).length;
       const found = fit.length > 0 ? pick(fit, pending) : undefined;
       if (found !== undefined) return found;
-      if (fit.length > 0 || pending > 0) since = this.line.beats;
-      const mayComeBack = this.#hadOne && hands.length === 0 && this.line.isUp;
-      if (this.line.beats - since > patience[mayComeBack ? "another" : "first"] * beatsASecond)
-        throw this.#pause(hands);
+      if (fit.length > 0 || pending > 0) since = this.connection.beats;
+      const mayComeBack = this.#hadOne && workers.length === 0 && this.connection.isUp;
+      if (this.connection.beats - since > patience[mayComeBack ? "another" : "first"] * beatsASecond)
+        throw this.#pause(workers);
     }
   }
 
@@ -98,32 +102,32 @@ export class Roster {
     this.#news.emit("news");
   }
 
-  release(hand: Hand): void {
-    hand.busy--;
+  release(worker: RemoteWorker): void {
+    worker.busy--;
     this.wake();
   }
 
   /** Tells the user and the worker why. */
-  turnAway(hand: Hand, { code, message }: Problem, seconds: number): void {
-    const { study, options } = this.#shift;
-    if (hand.refusal?.message !== message) options.say(`Worker ${hand.name} is turned away. ${message}`);
-    hand.conditions = undefined;
-    const until = Math.max(hand.refusal?.until ?? 0, this.line.beats + seconds * beatsASecond);
-    hand.refusal = { code, message, until, isBrief: until <= this.line.beats };
-    hand.peer.ask({ kind: "turned-away", study: study.id, why: message } satisfies ToWorker).catch(() => undefined);
+  turnAway(worker: RemoteWorker, { code, message }: Problem, seconds: number): void {
+    const { study, options } = this.#context;
+    if (worker.refusal?.message !== message) options.say(`Worker ${worker.name} is turned away. ${message}`);
+    worker.conditions = undefined;
+    const until = Math.max(worker.refusal?.until ?? 0, this.connection.beats + seconds * beatsASecond);
+    worker.refusal = { code, message, until, isBrief: until <= this.connection.beats };
+    worker.peer.ask({ kind: "turned-away", study: study.id, why: message } satisfies ToWorker).catch(() => undefined);
   }
 
-  #review(stage: Stage): Hand[] {
-    const pinned = this.#shift.study.state.stages.get(stage.id)?.conditions;
-    for (const [peer, hand] of this.#hands) {
-      if (peer.gone.aborted) this.#shift.options.say(`Worker ${hand.name} ${messageOf(peer.gone.reason)}.`);
-      if (peer.gone.aborted || stage !== this.#stage) this.#hands.delete(peer);
+  #review(stage: Stage): RemoteWorker[] {
+    const pinned = this.#context.study.state.stages.get(stage.id)?.conditions;
+    for (const [peer, worker] of this.#workers) {
+      if (peer.gone.aborted) this.#context.options.say(`Worker ${worker.name} ${messageOf(peer.gone.reason)}.`);
+      if (peer.gone.aborted || stage !== this.#stage) this.#workers.delete(peer);
     }
     this.#stage = stage;
-    for (const peer of this.line.peers.values()) {
+    for (const peer of this.connection.peers.values()) {
       if (!peer.about) continue;
       const { host, jobs } = peer.about;
-      const hand = this.#hands.get(peer) ?? {
+      const worker = this.#workers.get(peer) ?? {
         peer,
         name: `${peer.id} on ${host}`,
         jobs,
@@ -132,24 +136,24 @@ export class Roster {
         setbacks: 0,
         completes: new Set(),
       };
-      this.#hands.set(peer, hand);
-      if (hand.conditions && pinned && hand.matched !== hand.conditions) {
-        hand.matched = hand.conditions;
-        const message = differenceFrom(pinned, hand.conditions);
-        if (message) this.turnAway(hand, { code: "regime-broken", message }, absence.differs);
-        else hand.refusal = undefined;
+      this.#workers.set(peer, worker);
+      if (worker.conditions && pinned && worker.matched !== worker.conditions) {
+        worker.matched = worker.conditions;
+        const message = differenceFrom(pinned, worker.conditions);
+        if (message) this.turnAway(worker, { code: "regime-broken", message }, retryAfter.differs);
+        else worker.refusal = undefined;
         this.#hadOne ||= !message;
       }
-      const isDue = !hand.conditions && !hand.isSurveyed && this.line.beats >= (hand.refusal?.until ?? 0);
-      if (isDue) void this.#survey(hand, stage);
+      const isDue = !worker.conditions && !worker.isSurveyed && this.connection.beats >= (worker.refusal?.until ?? 0);
+      if (isDue) void this.#survey(worker, stage);
     }
-    return [...this.#hands.values()];
+    return [...this.#workers.values()];
   }
 
-  async #survey(hand: Hand, stage: Stage): Promise<void> {
-    const { peer } = hand;
+  async #survey(worker: RemoteWorker, stage: Stage): Promise<void> {
+    const { peer } = worker;
     const problem = (message: string): Survey => ({ problem: { code: "no-workers", message } });
-    hand.isSurveyed = true;
+    worker.isSurveyed = true;
     const request: ToWorker = { kind: "survey", assignment: this.assignment(stage) };
     const survey =
       peer.about?.version === version
@@ -158,17 +162,17 @@ export class Roster {
             (error: unknown) => problem(`It ${messageOf(error)}.`),
           )
         : problem(`It has version ${peer.about?.version} of lab, and the runner has ${version}.`);
-    hand.isSurveyed = false;
+    worker.isSurveyed = false;
     if (peer.gone.aborted || stage !== this.#stage) return;
-    if ("problem" in survey) this.turnAway(hand, survey.problem, absence.differs);
-    else if (this.line.beats >= (hand.refusal?.until ?? 0)) hand.conditions = survey.conditions;
+    if ("problem" in survey) this.turnAway(worker, survey.problem, retryAfter.differs);
+    else if (this.connection.beats >= (worker.refusal?.until ?? 0)) worker.conditions = survey.conditions;
     this.wake();
   }
 
-  #pause(hands: readonly Hand[]): Paused {
-    const { address, trouble } = this.line.server;
+  #pause(workers: readonly RemoteWorker[]): Paused {
+    const { address, trouble } = this.connection.server;
     const kept = "No trial is lost or scored for it.";
-    if (!this.line.isUp) {
+    if (!this.connection.isUp) {
       const hint = `${kept} Start the server, or mend \`workers\` in lab.yaml; ${goOn}.`;
       return new Paused({
         code: "server-down",
@@ -176,16 +180,16 @@ export class Roster {
         hint,
       });
     }
-    const [first] = hands;
+    const [first] = workers;
     if (!first) {
       const hint = `${kept} Start \`lab worker\` with the same address, or take \`workers\` out of lab.yaml; ${goOn}.`;
       return new Paused({ code: "no-workers", message: `No worker is connected to ${address}.`, hint });
     }
     const code = first.refusal?.code;
-    const lines = hands.map(({ name, refusal }) => `Worker ${name}: ${refusal?.message}`);
+    const lines = workers.map(({ name, refusal }) => `Worker ${name}: ${refusal?.message}`);
     const noted = code === "no-workers" && trouble ? [`The server's last error: ${trouble}.`] : [];
     return new Paused({
-      code: (hands.every(({ refusal }) => refusal?.code === code) && code) || "no-workers",
+      code: (workers.every(({ refusal }) => refusal?.code === code) && code) || "no-workers",
       message: ["Every worker was turned away.", ...lines.slice(0, 10), ...noted].join("\n"),
       hint: `${kept} Mend that on a worker, or start another; ${goOn}.`,
     });

@@ -27,8 +27,8 @@ export class Server {
   readonly #database: number;
   readonly #main: Redis;
   // Connections of their own, so that a large message does not make its sender seem dead.
-  readonly #mouth: Redis;
-  readonly #ear: Redis;
+  readonly #publisher: Redis;
+  readonly #subscriber: Redis;
   readonly #queues = new Map<string, Queue>();
   #inbox: Worker | undefined;
 
@@ -41,11 +41,11 @@ export class Server {
     this.#database = options.db ?? 0;
     const prompt = { ...options, socketTimeout: 10_000, autoResendUnfulfilledCommands: false };
     this.#main = new Redis(options).on("error", this.#note);
-    this.#mouth = new Redis(prompt).on("error", this.#note);
-    this.#ear = new Redis({ ...prompt, autoResubscribe: false }).on("error", this.#note);
+    this.#publisher = new Redis(prompt).on("error", this.#note);
+    this.#subscriber = new Redis({ ...prompt, autoResubscribe: false }).on("error", this.#note);
 
-    this.#ear.on("message", (_channel, text) => listener.heard(text));
-    this.#ear.on("ready", () => this.#ear.subscribe(this.#channel(listener.channel)).catch(this.#note));
+    this.#subscriber.on("message", (_channel, text) => listener.heard(text));
+    this.#subscriber.on("ready", () => this.#subscriber.subscribe(this.#channel(listener.channel)).catch(this.#note));
     this.#main.once("ready", () => {
       const read = { ...this.#shared(), concurrency: 16, drainDelay: 2, runRetryDelay: retryMilliseconds };
       this.#inbox = new Worker(listener.id, async ({ data }) => listener.delivered(data), read).on("error", this.#note);
@@ -53,7 +53,7 @@ export class Server {
   }
 
   get isConnected(): boolean {
-    return [this.#main, this.#mouth, this.#ear].every(({ status }) => status === "ready");
+    return [this.#main, this.#publisher, this.#subscriber].every(({ status }) => status === "ready");
   }
 
   async send(to: string, message: unknown): Promise<void> {
@@ -64,7 +64,7 @@ export class Server {
   /** Resolves to true once the server has taken the text, and has handed over all that was said before. */
   async announce(channel: string, text: string): Promise<boolean> {
     if (!this.isConnected) return false;
-    const said = Promise.all([this.#mouth.publish(this.#channel(channel), text), this.#ear.ping()]);
+    const said = Promise.all([this.#publisher.publish(this.#channel(channel), text), this.#subscriber.ping()]);
     return (await said.catch(this.#note)) !== undefined;
   }
 
@@ -84,7 +84,7 @@ export class Server {
 
   disconnect(): void {
     void this.#inbox?.close(true);
-    for (const connection of [this.#main, this.#mouth, this.#ear]) connection.disconnect();
+    for (const connection of [this.#main, this.#publisher, this.#subscriber]) connection.disconnect();
   }
 
   /** Unlike keys, channels are shared by all of a server's databases. */

@@ -15,28 +15,28 @@ import { measureJudge } from "../steps/measure-judge.ts";
 import { runJob } from "../steps/run-job.ts";
 import type { Sink } from "../steps/sink.ts";
 import { calibrations } from "../steps/start-stage.ts";
-import { Copies } from "./copies.ts";
+import { FileCache } from "./copies.ts";
 import type { Peer } from "./peer.ts";
-import { type Assignment, decoded, type Errand, type Owed, type Report, type Survey } from "./requests.ts";
-import { Tab } from "./tab.ts";
-import { Watch } from "./watch.ts";
+import { type Assignment, decoded, type Owed, type Report, type Survey, type Task } from "./requests.ts";
+import { RemoteBudget } from "./tab.ts";
+import { RegimeWatch } from "./watch.ts";
 
 interface Ready {
   protocol: Protocol;
   stage: Stage;
   equipment: Equipment;
-  watch: Watch;
+  watch: RegimeWatch;
 }
 
 /** A worker's files and equipment for one stage of one runner's study. */
-export class Station {
+export class WorkerSession {
   readonly assignment: Assignment;
   readonly #lab: Lab;
   readonly #say: (line: string) => void;
-  readonly #copies: Copies;
-  readonly #tab: Tab;
+  readonly #cache: FileCache;
+  readonly #budget: RemoteBudget;
   readonly #closing = new AbortController();
-  readonly #errands = new Map<AbortController, Promise<unknown>>();
+  readonly #tasks = new Map<AbortController, Promise<unknown>>();
   #protocol: Protocol | undefined;
   #ready: Promise<Ready> | undefined;
 
@@ -44,17 +44,19 @@ export class Station {
     this.assignment = assignment;
     this.#lab = lab;
     this.#say = say;
-    this.#copies = new Copies(lab, runner);
-    this.#tab = new Tab(runner, owed, () => this.#stopErrands("it could not reach the runner before a model call"));
+    this.#cache = new FileCache(lab, runner);
+    this.#budget = new RemoteBudget(runner, owed, () =>
+      this.#stopTasks("it could not reach the runner before a model call"),
+    );
     setMaxListeners(0, this.#closing.signal);
   }
 
   async survey(): Promise<Survey> {
     try {
-      await this.#tab.settle(this.#closing.signal);
+      await this.#budget.settle(this.#closing.signal);
       const { protocol, stage, equipment, watch } = await this.#prepared();
       await this.#gather(protocol);
-      // Or the next errand would start from the reading that had this worker turned away.
+      // Or the next task would start from the reading that had this worker turned away.
       await watch.anew();
       return { conditions: await readConditions(equipment, protocol, stage, this.assignment.judged) };
     } catch (error) {
@@ -62,28 +64,28 @@ export class Station {
     }
   }
 
-  run(errand: Errand, wanted: AbortSignal): Promise<Report> {
+  run(task: Task, wanted: AbortSignal): Promise<Report> {
     const stop = new AbortController();
     wanted.addEventListener("abort", () => stop.abort(wanted.reason));
-    const running = this.#run(errand, stop).finally(() => this.#errands.delete(stop));
-    this.#errands.set(stop, running);
+    const running = this.#run(task, stop).finally(() => this.#tasks.delete(stop));
+    this.#tasks.set(stop, running);
     return running;
   }
 
   /** Stops its trials, and tells the runner what they cost, if it is still there to hear. */
   async close(): Promise<void> {
-    this.#stopErrands("it was told to stop");
+    this.#stopTasks("it was told to stop");
     this.#closing.abort(new Error("it was told to stop"));
-    await Promise.allSettled(this.#errands.values());
-    await this.#tab.settle(AbortSignal.timeout(3000)).catch(() => undefined);
+    await Promise.allSettled(this.#tasks.values());
+    await this.#budget.settle(AbortSignal.timeout(3000)).catch(() => undefined);
     await (await this.#ready?.catch(() => undefined))?.equipment.close();
   }
 
-  #stopErrands(why: string): void {
-    for (const stop of this.#errands.keys()) stop.abort(new Error(why));
+  #stopTasks(why: string): void {
+    for (const stop of this.#tasks.keys()) stop.abort(new Error(why));
   }
 
-  async #run(errand: Errand, stop: AbortController): Promise<Report> {
+  async #run(task: Task, stop: AbortController): Promise<Report> {
     const { protocol, stage, equipment, watch } = await this.#prepared();
     setMaxListeners(0, stop.signal);
     const apparatus = { ...equipment, signal: stop.signal };
@@ -95,13 +97,13 @@ export class Station {
       regime: {},
       moved: [],
     };
-    const sink = sinkInto(report, errand);
+    const sink = sinkInto(report, task);
     const work = async (): Promise<void> => {
       stop.signal.throwIfAborted();
-      if (errand.kind === "block") {
-        for (const order of errand.orders) await runJob(apparatus, { protocol, stage }, order, sink);
+      if (task.kind === "block") {
+        for (const order of task.orders) await runJob(apparatus, { protocol, stage }, order, sink);
       } else {
-        const calibration = calibrations(protocol).find(({ outcome }) => outcome === errand.outcome);
+        const calibration = calibrations(protocol).find(({ outcome }) => outcome === task.outcome);
         report.measured = calibration && (await measureJudge(apparatus, calibration, sink));
       }
     };
@@ -117,7 +119,7 @@ export class Station {
     );
     if (report.moved.length === 0) stop.signal.throwIfAborted();
     // A trial is never in the record ahead of its cost.
-    await this.#tab.settle(this.#closing.signal);
+    await this.#budget.settle(this.#closing.signal);
     return report;
   }
 
@@ -133,7 +135,7 @@ export class Station {
   async #prepare(): Promise<Ready> {
     const { signal } = this.#closing;
     const { assignment } = this;
-    this.#protocol ??= JSON.parse((await this.#copies.download(assignment.protocol, signal)).toString()) as Protocol;
+    this.#protocol ??= JSON.parse((await this.#cache.download(assignment.protocol, signal)).toString()) as Protocol;
     const protocol = this.#protocol;
     const stage = protocol.stages.find(({ id }) => id === assignment.stage);
     if (!stage) throw new Error(`the protocol has no stage "${assignment.stage}"`);
@@ -145,13 +147,13 @@ export class Station {
       return [alias, { ...model, name, price }];
     });
     const settings = { ...own, models: Object.fromEntries(priced), budget: assignment.budget };
-    const files = this.#copies.store;
-    const account = { settings, purse: this.#tab };
+    const files = this.#cache.store;
+    const account = { settings, budget: this.#budget };
     const equipment = await equip({ lab: this.#lab, protocol, files, signal, account, say: this.#say });
     const damaged: Regime = { "frozen files": { value: "", broken: "this worker's copy of one was changed" } };
-    const watch = new Watch(async () => ({
+    const watch = new RegimeWatch(async () => ({
       ...(await readRegime(equipment, protocol, stage)),
-      ...(!this.#copies.areWhole() && damaged),
+      ...(!this.#cache.areWhole() && damaged),
     }));
     return { protocol, stage, equipment, watch };
   }
@@ -161,7 +163,7 @@ export class Station {
       .flat()
       .flatMap((entry) => ("digest" in entry ? [entry.digest] : []));
     if (protocol.parity) digests.push(protocol.parity.frozen);
-    return this.#copies.gather([...new Set(digests)], this.#closing.signal);
+    return this.#cache.gather([...new Set(digests)], this.#closing.signal);
   }
 
   /** The runner records it, and does not know this worker's secrets. */
@@ -172,8 +174,8 @@ export class Station {
   }
 }
 
-function sinkInto(report: Report, errand: Errand): Sink {
-  const given = decoded(errand.kind === "block" ? errand.contents : []);
+function sinkInto(report: Report, task: Task): Sink {
+  const given = decoded(task.kind === "block" ? task.contents : []);
   const stored = new Map(given.map((content) => [digestOf(content), content]));
   const sent = new Set<Digest>();
   return {

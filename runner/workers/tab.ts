@@ -1,5 +1,5 @@
 import type { Spend } from "../../models/call.ts";
-import type { Purse } from "../../models/models.ts";
+import type { AsyncBudget } from "../../models/models.ts";
 import type { Peer } from "./peer.ts";
 import type { Owed, ToRunner } from "./requests.ts";
 
@@ -9,7 +9,7 @@ const patienceMilliseconds = 10_000;
 let calls = 0;
 
 /** A worker's side of the budgets. It asks the runner before every model call, and tells it the cost after. */
-export class Tab implements Purse {
+export class RemoteBudget implements AsyncBudget {
   readonly #runner: Peer;
   readonly #owed: Set<Owed>;
   readonly #cutOff: () => void;

@@ -2,8 +2,8 @@ import { brokenIn, moves, type Regime } from "../../trials/regime/regime.ts";
 
 const staleMilliseconds = 3000;
 
-/** Reads a worker's regime before, during and after its errands. Those that run at once share the readings. */
-export class Watch {
+/** Reads a worker's regime before, during and after its tasks. Those that run at once share the readings. */
+export class RegimeWatch {
   readonly #read: () => Promise<Regime>;
   readonly #alarms = new Set<(moved: string[]) => void>();
   #last: { regime: Regime; at: number; took: number } | undefined;

@@ -6,10 +6,10 @@ import { type Lab, settingsFile } from "../../workspace/lab.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
 import { sweep } from "../due.ts";
 import type { RunOptions } from "../shift.ts";
-import { beatsASecond, Line } from "./line.ts";
+import { beatsASecond, Connection } from "./line.ts";
 import type { Answer, Peer } from "./peer.ts";
 import type { Assignment, Owed, ToWorker } from "./requests.ts";
-import { Station } from "./station.ts";
+import { WorkerSession } from "./station.ts";
 
 export interface Served {
   worker: string;
@@ -27,10 +27,10 @@ export async function serve(lab: Lab, { jobs, signal, say }: RunOptions): Promis
     throw new InputError({ code: "missing-key", message, hint });
   }
   await sweep(lab, say);
-  const stations = new Map<Peer, Station>();
+  const sessions = new Map<Peer, WorkerSession>();
   const closing = new Set<Promise<void>>();
   const owed = new Map<string, Set<Owed>>();
-  const seats = pLimit(jobs);
+  const slots = pLimit(jobs);
   const said = new Map<string, string>();
   let blocks = 0;
 
@@ -39,25 +39,25 @@ export async function serve(lab: Lab, { jobs, signal, say }: RunOptions): Promis
     said.set(topic, text);
   };
   const leave = async (runner: Peer): Promise<void> => {
-    const closed = stations.get(runner)?.close();
-    stations.delete(runner);
+    const closed = sessions.get(runner)?.close();
+    sessions.delete(runner);
     if (!closed) return;
     const done = closed.catch((error: unknown) => say(`Could not clear up: ${messageOf(error)}`));
     closing.add(done);
     await done;
     closing.delete(done);
   };
-  const stationFor = (runner: Peer, assignment: Assignment): Station => {
+  const sessionFor = (runner: Peer, assignment: Assignment): WorkerSession => {
     const { study, account, protocol, stage } = assignment;
-    const known = stations.get(runner);
+    const known = sessions.get(runner);
     if (known?.assignment.protocol === protocol && known.assignment.stage === stage) return known;
     void leave(runner);
-    const tab = owed.get(account) ?? new Set();
-    owed.set(account, tab);
-    const station = new Station(lab, runner, assignment, tab, say);
-    stations.set(runner, station);
+    const unrecorded = owed.get(account) ?? new Set();
+    owed.set(account, unrecorded);
+    const session = new WorkerSession(lab, runner, assignment, unrecorded, say);
+    sessions.set(runner, session);
     say(`Asked for stage "${stage}" of "${study}".`);
-    return station;
+    return session;
   };
 
   const take = async (runner: Peer, body: unknown, wanted: AbortSignal): Promise<unknown> => {
@@ -66,12 +66,12 @@ export async function serve(lab: Lab, { jobs, signal, say }: RunOptions): Promis
     if (request.kind === "turned-away")
       return sayIfNew("refusal", `Turned away from "${request.study}". ${request.why}`);
     signal.throwIfAborted();
-    const station = stationFor(runner, request.assignment);
-    if (request.kind === "survey") return station.survey();
-    return seats(async () => {
+    const session = sessionFor(runner, request.assignment);
+    if (request.kind === "survey") return session.survey();
+    return slots(async () => {
       wanted.throwIfAborted();
-      if (stations.get(runner) !== station) throw new Error("it was told to stop");
-      const report = await station.run(request.errand, wanted);
+      if (sessions.get(runner) !== session) throw new Error("it was told to stop");
+      const report = await session.run(request.errand, wanted);
       said.delete("refusal");
       blocks++;
       return report;
@@ -81,16 +81,21 @@ export async function serve(lab: Lab, { jobs, signal, say }: RunOptions): Promis
   const answer: Answer = (runner, body, wanted) =>
     take(runner, body, wanted).finally(() => (signal.aborted && !wanted.aborted ? once(wanted, "abort") : undefined));
   const changed = (): void => {
-    for (const runner of stations.keys()) if (runner.gone.aborted) void leave(runner);
-    const { address, trouble = "it does not answer" } = line.server;
-    if (line.isUp) sayIfNew("server", `Worker ${line.id} is waiting for trials at ${address}, ${jobs} at a time.`);
-    else if (line.beats > 3 * beatsASecond) sayIfNew("server", `Still trying to reach ${address}: ${trouble}.`);
+    for (const runner of sessions.keys()) if (runner.gone.aborted) void leave(runner);
+    const { address, trouble = "it does not answer" } = connection.server;
+    if (connection.isUp)
+      sayIfNew("server", `Worker ${connection.id} is waiting for trials at ${address}, ${jobs} at a time.`);
+    else if (connection.beats > 3 * beatsASecond) sayIfNew("server", `Still trying to reach ${address}: ${trouble}.`);
   };
-  const line: Line = new Line(workers, { side: "workers", jobs, answer, changed });
+  const connection: Connection = new Connection(workers, { side: "workers", jobs, answer, changed });
 
   if (!signal.aborted) await once(signal, "abort");
-  await Promise.all([...[...stations.keys()].map(leave), ...closing]);
-  await line.close();
-  const spends = [...owed.values()].flatMap((tab) => [...tab]);
-  return { worker: line.id, blocks, unreported: spends.reduce((sum, { dollars }) => addDollars(sum, dollars), 0) };
+  await Promise.all([...[...sessions.keys()].map(leave), ...closing]);
+  await connection.close();
+  const spends = [...owed.values()].flatMap((unrecorded) => [...unrecorded]);
+  return {
+    worker: connection.id,
+    blocks,
+    unreported: spends.reduce((sum, { dollars }) => addDollars(sum, dollars), 0),
+  };
 }

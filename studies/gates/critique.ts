@@ -3,7 +3,7 @@ import { objectOf } from "../../workspace/input/json.ts";
 import { Plan } from "../plan.ts";
 import { type Course, coursesOf, type Facts, type Slot } from "../schedule.ts";
 import type { Critique, Unusable } from "./events.ts";
-import { isReason, named, wordsOf } from "./words.ts";
+import { isReason, lineOf, named } from "./words.ts";
 
 const mostCited = 20;
 
@@ -30,7 +30,7 @@ export function citablePairs(facts: Facts, arm: string): CitablePair[] {
 /** A critic's answer, if it lets the result stand, or refutes it with a reason and a pair that exists. */
 export function readCritique(answer: unknown, ids: readonly string[]): Critique | Unusable {
   const { verdict, reason: said, trials: cited } = objectOf(answer);
-  const reason = wordsOf(said);
+  const reason = lineOf(said);
   const choice = named(verdict, ["stands", "refuted"]);
   if (!choice) return { unusable: 'It had no verdict, "stands" or "refuted".' };
   if (!isReason(reason)) return { unusable: `It said "${choice}", and gave no reason.` };

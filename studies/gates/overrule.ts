@@ -15,9 +15,10 @@ export function overrule(study: Study, typed: string, approval?: string): void {
     const unpaused = paused ? ([{ type: "resumed" }, { type: "yielded" }] as const) : [];
     if (!end && isStuck) return [{ type: "review-overruled", reason, ...authority }, ...unpaused];
     const isUnread = status === "awaited" && !end;
+    const open = isUnread ? "has not been reviewed yet" : "is not blocked";
     throw new Refusal({
       code: "not-blocked",
-      message: `"${study.id}" ${end ? `has ended, as ${end.verdict}` : isUnread ? "has not been reviewed yet" : "is not blocked"}.`,
+      message: `"${study.id}" ${end ? `has ended, as ${end.verdict}` : open}.`,
       hint: isUnread
         ? `\`lab run ${study.id}\` asks the reviewer.`
         : "Only a reviewer's block can be overruled. A critic's refutation can't.",

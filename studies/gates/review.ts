@@ -1,7 +1,7 @@
 import type { Protocol } from "../../protocols/protocol.ts";
 import { isObject, objectOf } from "../../workspace/input/json.ts";
 import type { Objection, Review, Unusable } from "./events.ts";
-import { isReason, named, wordsOf } from "./words.ts";
+import { isReason, lineOf, named } from "./words.ts";
 
 const mostObjections = 12;
 
@@ -14,7 +14,7 @@ export function sortReview(answer: unknown, { arms }: Protocol, citable: readonl
   if (!Array.isArray(given) || !given.every(isObject)) return { unusable: "It was not a list of objections." };
   const names = arms.map(({ name }) => name);
   const objections = given.map((each): Objection => {
-    const [problem, mechanism] = [wordsOf(each.problem), wordsOf(each.mechanism)];
+    const [problem, mechanism] = [lineOf(each.problem), lineOf(each.mechanism)];
     const favours = isReason(mechanism) ? named(each.favours, names) : undefined;
     const finding = named(each.finding, citable);
     const blocks = favours !== undefined || finding !== undefined;

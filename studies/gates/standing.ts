@@ -6,7 +6,7 @@ import { type State, versionOf } from "../state.ts";
 import { holds } from "../verdicts/combine.ts";
 import type { Topic } from "./events.ts";
 import { isBlocked, objectionText } from "./review.ts";
-import type { Critiqued, Reviewed, Try } from "./state.ts";
+import type { Critiqued, GateTry, Reviewed } from "./state.ts";
 
 /** How often one model is asked one question. */
 export const mostTries = 3;
@@ -32,7 +32,7 @@ export function critiqueOf({ state }: Facts, arm: string): Critiqued | undefined
   return own.find(({ refutes }) => refutes) ?? own.find(({ protocol }) => isCurrent(state, protocol));
 }
 
-export function triesAt({ state }: Facts, { role, arm }: Topic): Try[] {
+export function triesAt({ state }: Facts, { role, arm }: Topic): GateTry[] {
   return state.gates.tries.filter((each) => isCurrent(state, each.protocol) && each.role === role && each.arm === arm);
 }
 

@@ -9,7 +9,7 @@ type Of<Type> = Stamped<Extract<GateEvent, { type: Type }>>;
 export type Reviewed = Of<"reviewed">;
 export type Critiqued = Of<"critiqued">;
 
-export interface Try extends Topic {
+export interface GateTry extends Topic {
   protocol: Digest;
   model: FrozenModel | undefined;
   /** Set once it has been answered, well or not. */
@@ -20,7 +20,7 @@ export interface Try extends Topic {
 export interface Gates {
   /** Each role's models, the present one last. */
   models: Record<GateRole, FrozenModel[]>;
-  tries: Try[];
+  tries: GateTry[];
   reviews: Reviewed[];
   overrules: Of<"review-overruled">[];
   critiques: Critiqued[];

@@ -1,7 +1,7 @@
 const mostCharacters = 1000;
 
 /** A field of a model's answer as one bounded line. Empty if it is not text. */
-export function wordsOf(value: unknown): string {
+export function lineOf(value: unknown): string {
   const characters = [...(typeof value === "string" ? value : "").replace(/\s+/g, " ").trim()];
   return characters.slice(0, mostCharacters).join("") + (characters.length > mostCharacters ? "…" : "");
 }
@@ -13,7 +13,7 @@ export function isReason(words: string): boolean {
 
 /** The name that a model meant, whatever its letter case or quotation marks. */
 export function named(value: unknown, names: readonly string[]): string | undefined {
-  const typed = wordsOf(value);
+  const typed = lineOf(value);
   const bare = typed.replace(/^["'`]|["'`]$/g, "").toLowerCase();
   return names.find((name) => name === typed) ?? names.find((name) => name.toLowerCase() === bare);
 }

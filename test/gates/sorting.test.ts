@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { brief } from "../../runner/gates/briefing.ts";
+import { fitSections } from "../../runner/gates/briefing.ts";
 import { readCritique } from "../../studies/gates/critique.ts";
 import { sortReview } from "../../studies/gates/review.ts";
 import { Guard } from "../../workspace/leaks/guard.ts";
@@ -58,7 +58,7 @@ test("a briefing is JSON within its room, says what was cut, and holds no part o
   const guard = new Guard({ models: {} }, { TOKEN: secret });
   const text = fc.tuple(fc.nat(400), fc.nat(400)).map(([a, b]) => `${"é ".repeat(a)}${secret}${" 😀".repeat(b)}`);
   const property = fc.property(fc.array(text, { maxLength: 8 }), fc.integer({ min: 200, max: 9000 }), (value, room) => {
-    const { prompt, cut } = brief([{ name: "files", share: 1, value }], room, guard);
+    const { prompt, cut } = fitSections([{ name: "files", share: 1, value }], room, guard);
     expect(prompt.length).toBeLessThan(room + 20);
     expect(JSON.parse(prompt)).toHaveProperty("files");
     expect(prompt).not.toMatch(/hunter|q8xW4|\\ud[89a-f]/);

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { emptySubject } from "../../protocols/protocol.ts";
 import { flawIn } from "../../runner/workers/check-report.ts";
-import { deskFor } from "../../runner/workers/desk.ts";
+import { answererFor } from "../../runner/workers/desk.ts";
 import { differenceFrom, largestGroups } from "../../runner/workers/majority.ts";
 import { Peer } from "../../runner/workers/peer.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
@@ -95,8 +95,8 @@ test.each([
   async (own, budget, refusal) => {
     const state = { spent: { dollars: 5 }, versions: new Map(), amendments: [] };
     const study = { lab: scratch(), protocol: { id: "s", budget: own }, state };
-    const desk = deskFor({ study, budget }, { budget: {} });
-    expect(await desk({ id: "worker" }, { kind: "spend", spends: [] })).toEqual({ refusal });
+    const answer = answererFor({ study, budget }, { budget: {} });
+    expect(await answer({ id: "worker" }, { kind: "spend", spends: [] })).toEqual({ refusal });
   },
 );
 

@@ -1,8 +1,8 @@
 import { join, resolve } from "node:path";
 import { InputError } from "../../workspace/errors.ts";
-import { complaint, git } from "../../workspace/git.ts";
+import { git, gitError } from "../../workspace/git.ts";
 import type { Reading } from "./regime.ts";
-import { brief, fingerprint, stamp } from "./witness.ts";
+import { fingerprint, recordable, stamp } from "./witness.ts";
 
 async function inspect(folder: string): Promise<{ head: string; tracked: string[]; edited: string[] }> {
   const paths = (listing: string): string[] => listing.split("\0").filter(Boolean);
@@ -22,7 +22,7 @@ function some(paths: readonly string[]): string {
 export async function pinCheckout(folder: string): Promise<string> {
   const at = { file: folder };
   const { head, tracked, edited } = await inspect(folder).catch((error: unknown) => {
-    const message = `This is not a git checkout with a commit (${complaint(error)}).`;
+    const message = `This is not a git checkout with a commit (${gitError(error)}).`;
     throw new InputError({ code: "not-a-checkout", at, message, hint: "Check the path, or commit the files first." });
   });
   if (tracked.length === 0) {
@@ -63,11 +63,11 @@ export async function readCheckout(folder: string, commit: string): Promise<Read
       return { value: head, broken };
     }
     if (edited.length > 0)
-      return { value: head, broken: brief(`the checkout has uncommitted changes to ${some(edited)}`) };
+      return { value: head, broken: recordable(`the checkout has uncommitted changes to ${some(edited)}`) };
     const stamps = tracked.map((path) => stamp(join(folder, path)));
     return { value: head, witness: fingerprint([...stamps, ...(await lastAway(folder, commit))]) };
   } catch (error) {
-    const cause = complaint(error).replaceAll(folder, ".");
-    return { value: "unreadable", broken: brief(`git can't read the checkout (${cause})`) };
+    const cause = gitError(error).replaceAll(folder, ".");
+    return { value: "unreadable", broken: recordable(`git can't read the checkout (${cause})`) };
   }
 }

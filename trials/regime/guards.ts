@@ -1,7 +1,7 @@
 import type { Guard } from "../../protocols/protocol.ts";
 import { readCheckout } from "./checkout.ts";
 import type { Reading, Regime } from "./regime.ts";
-import { brief } from "./witness.ts";
+import { recordable } from "./witness.ts";
 
 /** Runs a script in the sandbox for at most `seconds`. Its output is stored, so the caller masks secrets. */
 type Probe = (
@@ -16,9 +16,10 @@ async function readProbe(name: string, script: string, bound: number | undefined
   // Time past the bound, so that a slow probe can say how slow.
   const allowed = bound === undefined ? patience : bound + 5;
   const { output, ok, seconds } = await probe(script, allowed, name);
-  const value = bound === undefined ? brief(output) : `within ${bound} s`;
+  const value = bound === undefined ? recordable(output) : `within ${bound} s`;
   if (!ok && seconds >= allowed) return { value, broken: `its probe had not ended after ${allowed} s` };
-  if (!ok) return { value, broken: `its probe failed${output.trim() ? ` with ${JSON.stringify(brief(output))}` : ""}` };
+  if (!ok)
+    return { value, broken: `its probe failed${output.trim() ? ` with ${JSON.stringify(recordable(output))}` : ""}` };
   if (bound !== undefined && seconds > bound) {
     return { value, broken: `its probe took ${Math.ceil(seconds * 100) / 100} s, and the bound is ${bound} s` };
   }

@@ -4,7 +4,7 @@ import type { Subject } from "../../protocols/protocol.ts";
 import { readFound } from "./programs.ts";
 import type { Regime } from "./regime.ts";
 import { commandLines, programsOf } from "./script.ts";
-import { brief } from "./witness.ts";
+import { recordable } from "./witness.ts";
 
 const work = "/trial/work";
 const interpreter = /^(\.|source|(ba|da|z)?sh|python[\d.]*|node|deno|bun|tsx|ruby|perl|php|lua|Rscript|uv)$/;
@@ -47,7 +47,8 @@ export async function readMounted(
     if (!mount) continue;
     const name = join(mount.source, relative(mount.at, place));
     const file = resolve(lab, name);
-    if (existsSync(file) && statSync(file).isFile()) regime[`mounted program ${brief(name)}`] = await readFound(file);
+    if (existsSync(file) && statSync(file).isFile())
+      regime[`mounted program ${recordable(name)}`] = await readFound(file);
   }
   return regime;
 }

@@ -9,7 +9,7 @@ import { errno } from "../../workspace/errors.ts";
 import { readPackages } from "./packages.ts";
 import { absent, type Reading, type Regime } from "./regime.ts";
 import { programsOf } from "./script.ts";
-import { brief, fingerprint, stamp } from "./witness.ts";
+import { fingerprint, recordable, stamp } from "./witness.ts";
 
 function find(name: string, path: string): string | undefined {
   // A relative entry means a trial's folder, not the runner's.
@@ -89,6 +89,6 @@ export async function readFound(found: string, path: string = process.env.PATH ?
 /** Each host program by its content, as `program NAME`. A relative path is a trial's own file, and is left out. */
 export async function readPrograms(names: readonly string[], path: string = process.env.PATH ?? ""): Promise<Regime> {
   const hosts = names.filter((name) => isAbsolute(name) || !name.includes("/"));
-  const read = hosts.map(async (name) => [`program ${brief(name)}`, await readProgram(name, path)] as const);
+  const read = hosts.map(async (name) => [`program ${recordable(name)}`, await readProgram(name, path)] as const);
   return Object.fromEntries(await Promise.all(read));
 }

@@ -20,7 +20,7 @@ export function fingerprint(parts: readonly string[]): string {
 const longest = 200;
 
 /** Text for the record: no home folder, and a long one cut in a way that still shows any change. */
-export function brief(text: string): string {
+export function recordable(text: string): string {
   const home = homedir();
   const plain = (home.length > 1 ? text.replaceAll(home, "~") : text).trim();
   if (plain.length <= longest) return plain;

@@ -2,7 +2,7 @@ import type { Key } from "ink";
 import { LabError } from "../../../workspace/errors.ts";
 import { problemText } from "../../output.ts";
 import { type Line, type Screen, wrapped } from "./lines.ts";
-import type { Roster } from "./roster.ts";
+import type { Monitor } from "./roster.ts";
 import { studiesScreen } from "./studies.ts";
 
 /** A screen, and the reader's place in it. */
@@ -22,18 +22,18 @@ export interface Frame {
 
 /** Where the reader is, and what keys do. It knows nothing of the terminal but its size. */
 export class Dashboard {
-  readonly #roster: Roster;
+  readonly #monitor: Monitor;
   readonly #levels: Level[];
   #page = 1;
 
-  constructor(roster: Roster) {
-    this.#roster = roster;
-    this.#levels = [levelOf(studiesScreen(roster))];
+  constructor(monitor: Monitor) {
+    this.#monitor = monitor;
+    this.#levels = [levelOf(studiesScreen(monitor))];
   }
 
   /** Reads again what has changed, and says whether anything had. */
   async refresh(): Promise<boolean> {
-    const changed = await this.#roster.refresh();
+    const changed = await this.#monitor.refresh();
     if (!changed) return false;
     const [studies, study, trials] = this.#levels;
     const renew = (level: Level | undefined, open: (() => Screen) | undefined): void => {
@@ -44,7 +44,7 @@ export class Dashboard {
       Object.assign(level, { screen, laid: undefined }, cursor >= 0 && { cursor });
     };
     const id = studies?.screen.items?.[studies.cursor]?.key;
-    renew(studies, () => studiesScreen(this.#roster));
+    renew(studies, () => studiesScreen(this.#monitor));
     if (id === undefined || !changed.has(id)) return true;
     const item = studies?.screen.items?.find(({ key }) => key === id);
     if (!item) this.#levels.splice(1);

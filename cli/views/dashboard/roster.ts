@@ -17,7 +17,7 @@ const urgency: Status["state"][] = ["damaged", "paused", "under-way", "registere
 const noteMilliseconds = 15_000;
 
 /** Where a lab stands. A record is read again only when it has changed, so a quiet study costs one `stat`. */
-export class Roster {
+export class Monitor {
   readonly lab: Lab;
   /** On the lab as a whole. */
   notes: Cell[] = [];

@@ -9,12 +9,12 @@ import type { Status } from "../../../studies/status.ts";
 import type { Lab } from "../../../workspace/lab.ts";
 import { timeText } from "../../../workspace/time.ts";
 import { type Cell, type Line, proseLines, type Screen, wrapped } from "./lines.ts";
-import type { Roster } from "./roster.ts";
+import type { Monitor } from "./roster.ts";
 import { trialsScreen } from "./trials.ts";
 
 const barWidth = 12;
 
-export function studiesScreen({ lab, statuses, notes, read }: Roster): Screen {
+export function studiesScreen({ lab, statuses, notes, read }: Monitor): Screen {
   const longest = statuses.reduce((most, { study }) => Math.max(most, study.length), 5);
   const hasCost = statuses.some(({ dollars }) => dollars);
   // A narrow terminal loses the columns that matter least.
