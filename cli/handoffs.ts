@@ -1,7 +1,7 @@
 import { unconsidered } from "../archive/handoffs/considered.ts";
 import { type Handoff, handoffs } from "../archive/handoffs/handoffs.ts";
 import { handOff } from "../runner/chores/hand-off.ts";
-import { endingOf } from "../studies/ending.ts";
+import { endingOf } from "../studies/status.ts";
 import type { Lab } from "../workspace/lab.ts";
 import { readSettings } from "../workspace/settings/settings.ts";
 

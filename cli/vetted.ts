@@ -1,5 +1,6 @@
+import { supersededNotice } from "../reports/superseded.ts";
 import { type Vetted, vet } from "../runner/drafts/vet.ts";
-import { supersededNotice } from "../runner/superseded.ts";
+import { Refusal } from "../workspace/errors.ts";
 import { findLab } from "../workspace/lab.ts";
 import type { Common } from "./command.ts";
 import { problemText, tell } from "./output.ts";
@@ -21,4 +22,16 @@ export function warningLines({ draft }: Vetted): string[] {
 export function probed({ parity, parityLines, broken }: Vetted): { ok: boolean; lines: string[] } {
   const lines = [...parityLines, ...broken.map((text) => `The regime guard ${text}`)];
   return { ok: parity?.ok !== false && broken.length === 0, lines };
+}
+
+/** Vets a draft, and refuses one whose stages could not start. */
+export async function vetRunnable(options: Common, file: string, done: "registered" | "amended"): Promise<Vetted> {
+  const vetted = await vetDraft(options, file);
+  const { ok, lines } = probed(vetted);
+  if (ok) return vetted;
+  throw new Refusal({
+    code: vetted.broken.length > 0 ? "regime-broken" : "parity-failed",
+    message: lines.join("\n"),
+    hint: `Nothing was ${done}: its stages could not start.`,
+  });
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { FrozenModel } from "../models/frozen.ts";
 import { selects } from "./labels.ts";
 import {
@@ -47,6 +48,18 @@ export function gradersOf(measure: Measure): Grader[] {
 
 export function judgesOf(measure: Measure): Judge[] {
   return partsOf(measure).flatMap((part) => ("judge" in part ? [part.judge] : []));
+}
+
+export type Calibration = NonNullable<Judge["calibration"]> & { outcome: string; judge: Judge };
+
+/** The judges that have examples. One that several arms share for `active` is measured once. */
+export function calibrations({ outcomes, arms }: Protocol): Calibration[] {
+  const ofActive = arms
+    .map(({ name, active = [] }) => ({ name: `active in ${name}`, value: { kind: "tests" as const, tests: active } }))
+    .filter(({ value }, at, all) => all.findIndex((each) => isDeepStrictEqual(each.value, value)) === at);
+  return [...outcomes, ...ofActive].flatMap(({ name, value }) =>
+    judgesOf(value).flatMap((judge) => (judge.calibration ? [{ outcome: name, judge, ...judge.calibration }] : [])),
+  );
 }
 
 /** Every shell command that a study runs, the probes aside. */

@@ -6,6 +6,7 @@ import type { Pause } from "../studies/events.ts";
 import { openIntact, restoreText } from "../studies/integrity.ts";
 import { noteInJournal } from "../studies/journal.ts";
 import { nextStep, type Step } from "../studies/next-step.ts";
+import { trialId } from "../studies/schedule.ts";
 import { standing } from "../studies/standing.ts";
 import { openStage, versionOf } from "../studies/state.ts";
 import type { Study } from "../studies/study.ts";
@@ -13,16 +14,14 @@ import { noteUse, triesOf } from "../studies/tries.ts";
 import type { Lab } from "../workspace/lab.ts";
 import { maskText } from "../workspace/secrets.ts";
 import { askGate, noteGates } from "./gates/step.ts";
-import { keepStage, regrade } from "./kept-stage.ts";
 import { noteDeadRunner, withLease } from "./lease.ts";
 import { Paused, pauseFor } from "./pause.ts";
 import { publish } from "./publish.ts";
 import { RunContext, type RunOptions } from "./shift.ts";
 import { checkRegime } from "./steps/check-regime.ts";
 import { runControl } from "./steps/control.ts";
-import { trialId } from "./steps/run-job.ts";
 import { runStage } from "./steps/run-stage.ts";
-import { startStage } from "./steps/start-stage.ts";
+import { keepStage, regrade, startStage } from "./steps/start-stage.ts";
 
 export type Advanced = { study: string } & (
   | { state: "ended"; verdict: string; refinements_left?: number; answer: string; warnings: string[] }

@@ -1,7 +1,7 @@
 import { type Findings, findingsOf } from "../reports/findings/findings.ts";
 import { findingsText } from "../reports/findings/text.ts";
-import { commitStudy } from "../studies/anchor.ts";
 import { noteInJournal } from "../studies/journal.ts";
+import { commitStudy } from "../studies/record/commit.ts";
 import type { Study } from "../studies/study.ts";
 import { digestOf } from "../workspace/storage/digest.ts";
 import { replaceFile } from "../workspace/storage/store.ts";

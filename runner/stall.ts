@@ -1,11 +1,13 @@
+import { type Notice, Outbox } from "../archive/notices/outbox.ts";
 import type { Handover, Stall } from "../archive/ticks.ts";
 import { whyIdle } from "../reports/funnel.ts";
 import type { Status } from "../studies/status.ts";
 import { type Problem, placeText } from "../workspace/errors.ts";
+import type { Lab } from "../workspace/lab.ts";
+import type { Settings } from "../workspace/settings/settings.ts";
 import { hour } from "../workspace/time.ts";
 import type { Moment } from "./chores/chore.ts";
 import type { Turn } from "./due.ts";
-import { queueNotice } from "./notices/queue.ts";
 import type { Tick } from "./tick.ts";
 
 /** Twelve ticks: longer than most outages, and short enough to be told by morning. */
@@ -65,4 +67,9 @@ function placed({ at, message }: Problem): string {
 function troubleOf(turn: Turn): string | undefined {
   if (turn.state === "paused") return turn.pause.message;
   return turn.state === "refused" ? turn.problem.message : undefined;
+}
+
+/** For what no log shows by itself. A key that was queued before is ignored. */
+export function queueNotice(lab: Lab, settings: Settings, notice: Notice): void {
+  if (settings.notify) new Outbox(lab).queue([notice]);
 }

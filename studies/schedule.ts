@@ -2,6 +2,7 @@ import { labelOf, selects } from "../protocols/labels.ts";
 import { armNamed, type Case, candidates, type Protocol, type Stage } from "../protocols/protocol.ts";
 import { seeded, seededWords, shuffled } from "../stats/random.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
+import type { TrialId } from "./events.ts";
 import { type StageState, type State, type TrialState, trialKey } from "./state.ts";
 
 /** All that the pure functions know of a study. */
@@ -106,6 +107,10 @@ function draw({ protocol, hash, stage, judged }: Course): Block[] {
 /** `LAB_SEED`: the same for every arm of a pair, and small enough for any generator. */
 export function seedOf({ hash, stage }: Pick<Course, "hash" | "stage">, { item, repeat }: Slot): number {
   return seededWords(`${hash}/${stage.id}/${repeat}/${item.id}`)() >>> 1;
+}
+
+export function trialId({ stage }: Course, { item, repeat }: Slot, arm: string): TrialId {
+  return { stage: stage.id, case: item.id, repeat, arm };
 }
 
 export function trialAt({ state }: Course, { item, repeat }: Slot, arm: string): TrialState | undefined {

@@ -9,7 +9,6 @@ import { runGrader } from "./graders/command.ts";
 import { type Evidence, grade } from "./graders/grade.ts";
 import { Site } from "./site.ts";
 import { type Run, runSubject } from "./subject.ts";
-import { watchSuspension } from "./suspension.ts";
 
 export type Values = Record<string, number | null>;
 
@@ -149,4 +148,23 @@ export async function askJudge(
     if (error instanceof JudgeFault || error instanceof BudgetSpent) called(error.calls);
     throw error instanceof BudgetSpent ? new Interruption("budget-spent", error.message) : error;
   }
+}
+
+const beatMilliseconds = 1000;
+
+/** Starts to watch this process. What it returns stops that, and gives the most seconds that it stood still. */
+export function watchSuspension(): () => number {
+  let last = performance.now();
+  let longest = 0;
+  const beat = (): void => {
+    const now = performance.now();
+    longest = Math.max(longest, now - last - beatMilliseconds);
+    last = now;
+  };
+  const timer = setInterval(beat, beatMilliseconds);
+  return () => {
+    clearInterval(timer);
+    beat();
+    return longest / 1000;
+  };
 }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { type Ended, endingOf } from "../../studies/ending.ts";
+import { type Ended, endingOf } from "../../studies/status.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import { type Lab, studyIds } from "../../workspace/lab.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";

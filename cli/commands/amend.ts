@@ -1,16 +1,15 @@
 import { noteDeadRunner, withLease } from "../../runner/lease.ts";
 import { publishing } from "../../runner/publish.ts";
 import { amend, proposal } from "../../studies/amendments/amend.ts";
-import { commitStudy } from "../../studies/anchor.ts";
 import { openIntact } from "../../studies/integrity.ts";
+import { commitStudy } from "../../studies/record/commit.ts";
 import { requireStudy } from "../../studies/study.ts";
 import { Refusal } from "../../workspace/errors.ts";
 import { findLab } from "../../workspace/lab.ts";
 import { assessmentLines } from "../amending.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";
-import { warningLines } from "../vetted.ts";
-import { vetRunnable } from "./register.ts";
+import { vetRunnable, warningLines } from "../vetted.ts";
 
 interface Options extends Common {
   reason: string;

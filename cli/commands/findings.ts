@@ -2,7 +2,7 @@ import { markRead } from "../../archive/read.ts";
 import { findingsOf } from "../../reports/findings/findings.ts";
 import { findingsText } from "../../reports/findings/text.ts";
 import { plain } from "../../reports/markdown.ts";
-import { supersededNotice } from "../../runner/superseded.ts";
+import { supersededNotice } from "../../reports/superseded.ts";
 import { openIntact } from "../../studies/integrity.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";

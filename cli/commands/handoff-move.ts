@@ -1,7 +1,6 @@
 import { DateTime } from "luxon";
 import { FieldLog } from "../../archive/field/checks.ts";
-import type { Handoff, Move } from "../../archive/handoffs/handoffs.ts";
-import { move } from "../../archive/handoffs/moves.ts";
+import { type Handoff, type Move, move } from "../../archive/handoffs/handoffs.ts";
 import { fieldPlanText } from "../../reports/field/plan.ts";
 import { InputError } from "../../workspace/errors.ts";
 import { findLab, type Lab } from "../../workspace/lab.ts";

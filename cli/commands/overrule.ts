@@ -1,5 +1,5 @@
 import { publishing } from "../../runner/publish.ts";
-import { overrule } from "../../studies/gates/overrule.ts";
+import { overrule } from "../../studies/deviations.ts";
 import { openIntact } from "../../studies/integrity.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";

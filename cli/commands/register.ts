@@ -1,21 +1,7 @@
-import type { Vetted } from "../../runner/drafts/vet.ts";
 import { isRegistered, register } from "../../studies/register.ts";
-import { Refusal } from "../../workspace/errors.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";
-import { probed, vetDraft, warningLines } from "../vetted.ts";
-
-/** Vets a draft, and refuses one whose stages could not start. */
-export async function vetRunnable(options: Common, file: string, done: "registered" | "amended"): Promise<Vetted> {
-  const vetted = await vetDraft(options, file);
-  const { ok, lines } = probed(vetted);
-  if (ok) return vetted;
-  throw new Refusal({
-    code: vetted.broken.length > 0 ? "regime-broken" : "parity-failed",
-    message: lines.join("\n"),
-    hint: `Nothing was ${done}: its stages could not start.`,
-  });
-}
+import { vetRunnable, warningLines } from "../vetted.ts";
 
 export async function run(options: Common, file: string): Promise<Result> {
   const vetted = await vetRunnable(options, file, "registered");

@@ -4,7 +4,6 @@ import type { Printer } from "../../reports/pages/press.ts";
 import { siteOf } from "../../reports/pages/site.ts";
 import { Source } from "../../reports/pages/source.ts";
 import { studyPage } from "../../reports/pages/study.ts";
-import { supersededNotice } from "../../runner/superseded.ts";
 import { InputError } from "../../workspace/errors.ts";
 import { findLab, isWithin, ownFiles } from "../../workspace/lab.ts";
 import { counted } from "../../workspace/text.ts";
@@ -32,9 +31,7 @@ export async function run(options: Common & { out?: string }, id: string | undef
       hint: "Give --out another place.",
     });
   const printer = printerFor(lab);
-  const source = new Source(lab, ({ protocol, files }) =>
-    supersededNotice(lab, protocol, (digest) => files.read(digest, "The fixture")),
-  );
+  const source = new Source(lab);
   const written = await (id === undefined ? whole(source, printer, out) : alone(source, printer, out, id));
 
   const { damaged } = source;

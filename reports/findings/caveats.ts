@@ -1,12 +1,12 @@
 import { repeatedInputs } from "../../protocols/labels.ts";
-import { allMeasures, judgesOf } from "../../protocols/measures.ts";
+import { allMeasures, judgesOf, partsOf } from "../../protocols/measures.ts";
 import { armNamed, type Protocol } from "../../protocols/protocol.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
+import { absent } from "../../trials/regime/regime.ts";
 import { counted, listText } from "../../workspace/text.ts";
 import { parityLimitations } from "../differences.ts";
 import { effectText, meanText } from "../numbers.ts";
 import { armText } from "../sentence.ts";
-import { setupDoubts } from "./setup-doubts.ts";
 import type { StageFindings } from "./stage.ts";
 
 const mostNamed = 6;
@@ -71,6 +71,33 @@ export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
     ...warnings,
     ...[...setupDoubts(protocol, stage), ...deadClasses(stage)].map((warning) => `${where}, ${warning}`),
   ];
+}
+
+/** Signs that a stage measured a broken set-up although its trials completed: a shell hides a failure in a pipeline. */
+export function setupDoubts(protocol: Protocol, { arms, conditions }: StageFindings): string[] {
+  const mayInstall = protocol.arms.some(({ subject }) => subject.setup ?? subject.env.PATH);
+  const doubts = Object.entries(conditions.regime)
+    .filter(([, { value }]) => value === absent && !mayInstall)
+    .map(([fact]) => `a command names the ${fact}, which is ${absent}.`);
+  const readsOutput = allMeasures(protocol)
+    .flatMap(partsOf)
+    .some(({ kind }) => ["output", "judge", "recall", "mrr", "ndcg"].includes(kind));
+  for (const { arm, silent, uncalled } of arms) {
+    const { against, subject } = armNamed(protocol, arm);
+    if (silent && readsOutput) doubts.push(`no trial of ${armText(arm)} printed any output. Its error text: ${silent}`);
+    if (uncalled) doubts.push(`${armText(arm)} has a model, and never called it through the lab.`);
+    for (const [role, { alias, name }] of Object.entries(subject.models)) {
+      const other = against === null ? undefined : armNamed(protocol, against).subject.models[role];
+      const answered = conditions.answered[alias];
+      if (!other || other.name === name || !answered || answered !== conditions.answered[other.alias]) continue;
+      doubts.push(`"${arm}" asks for ${name} in place of ${other.name}, but ${answered} answered for both.`);
+    }
+  }
+  const [first] = arms;
+  if (first && arms.every(({ remark }) => remark)) {
+    doubts.push(`a grader failed every trial, so it may be broken. It printed: ${first.remark}`);
+  }
+  return doubts;
 }
 
 /** The subgroups in which no trial of any arm succeeded: one warning for each outcome and label. */

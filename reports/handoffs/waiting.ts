@@ -1,3 +1,4 @@
+import { fieldChecks } from "../../archive/field/checks.ts";
 import { withheldNow } from "../../archive/handoffs/considered.ts";
 import { unfiled } from "../../archive/handoffs/filing.ts";
 import { handoffs } from "../../archive/handoffs/handoffs.ts";
@@ -6,7 +7,6 @@ import { LabError } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
 import { counted } from "../../workspace/text.ts";
-import { blockedChecks } from "../field/waiting.ts";
 
 interface Waiting {
   what: string;
@@ -52,4 +52,11 @@ function tasks(lab: Lab, hasTracker: boolean): Waiting[] {
     const state = status === "new" ? "is new" : "has an open question";
     return [{ what: `The hand-off "${id}" ${state}: \`lab handoff show ${id}\`.`, since }];
   });
+}
+
+/** The checks that can't go on until someone mends their data. */
+export function blockedChecks(lab: Lab): Waiting[] {
+  return fieldChecks(lab).flatMap(({ handoff, detail, at }) =>
+    detail === undefined ? [] : [{ what: `The field check of "${handoff}" is held up. ${detail}`, since: at }],
+  );
 }

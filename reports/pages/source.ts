@@ -2,8 +2,7 @@ import { relative } from "node:path";
 import type { FieldCheck } from "../../archive/field/check.ts";
 import { fieldChecks } from "../../archive/field/checks.ts";
 import { type Handoff, handoffs } from "../../archive/handoffs/handoffs.ts";
-import { endingOf } from "../../studies/ending.ts";
-import type { Study } from "../../studies/study.ts";
+import { endingOf } from "../../studies/status.ts";
 import { LabError, type Problem } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
 import { type Content, html } from "./html.ts";
@@ -14,20 +13,15 @@ type Read<T> = { value: T; damage?: undefined } | { value?: undefined; damage: s
 /** `isOutdated`: its study was amended, and no tick has yet revised or withdrawn it. */
 export type Task = Handoff & { isOutdated: boolean };
 
-/** News that bears on a study and is no part of its findings. */
-type Notice = (study: Study) => Promise<string | undefined>;
-
 /** A lab as its pages read it: what is damaged is shown as such, and stops nothing else. */
 export class Source {
   readonly lab: Lab;
-  readonly notice: Notice;
   #checks?: Read<FieldCheck[]>;
   #handoffs?: Read<Task[]>;
   readonly #damaged = new Map<string, Problem>();
 
-  constructor(lab: Lab, notice: Notice) {
+  constructor(lab: Lab) {
     this.lab = lab;
-    this.notice = notice;
   }
 
   get damaged(): Problem[] {

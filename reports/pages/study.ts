@@ -7,6 +7,7 @@ import { checkSentence } from "../field/check.ts";
 import { type Findings, findingsOf } from "../findings/findings.ts";
 import type { StageFindings } from "../findings/stage.ts";
 import { findingsText } from "../findings/text.ts";
+import { supersededNotice } from "../superseded.ts";
 import { toneOf } from "../tone.ts";
 import { effects } from "./effects.ts";
 import { html } from "./html.ts";
@@ -28,9 +29,12 @@ export async function studyPage(source: Source, id: string): Promise<{ page: Pag
   if (problems[0]) throw new Refusal(problems[0]);
   const findings = findingsOf(study);
   const checks = source.checks(id);
+  const superseded = await supersededNotice(study.lab, study.protocol, (digest) =>
+    study.files.read(digest, "The fixture"),
+  );
   // What happened later is no part of the findings, and a reader must not miss it.
   const failed = (checks.value ?? []).filter(({ verdict }) => verdict === "did-not-hold");
-  const news = [await source.notice(study), ...failed.map((check) => `In production, ${checkSentence(check)}`)];
+  const news = [superseded, ...failed.map((check) => `In production, ${checkSentence(check)}`)];
   const { title, opening, sections } = proseOf(findingsText(findings));
   const figures = findings.stages.flatMap((stage) =>
     stage.comparisons.map((comparison) => ({

@@ -1,7 +1,7 @@
 import { noteConsidered, settingsDigest, unconsidered } from "../../archive/handoffs/considered.ts";
 import { unfiled } from "../../archive/handoffs/filing.ts";
 import { type Handoff, handoffs } from "../../archive/handoffs/handoffs.ts";
-import { endingOf } from "../../studies/ending.ts";
+import { endingOf } from "../../studies/status.ts";
 import { LabError } from "../../workspace/errors.ts";
 import { alone } from "../../workspace/storage/alone.ts";
 import { isRetryDue } from "../hook.ts";

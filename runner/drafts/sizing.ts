@@ -2,7 +2,7 @@ import { type FrozenModel, settingsOf } from "../../models/frozen.ts";
 import { dollarsOf } from "../../models/price.ts";
 import type { Draft } from "../../protocols/draft/draft.ts";
 import { clusterOf, selects } from "../../protocols/labels.ts";
-import { judgesOf, measuresDue, modelsOf } from "../../protocols/measures.ts";
+import { calibrations, judgesOf, measuresDue, modelsOf } from "../../protocols/measures.ts";
 import {
   type Arm,
   armIn,
@@ -23,7 +23,6 @@ import { sum } from "../../stats/sum.ts";
 import { armsRun, casesRun, plannedTrials } from "../../studies/schedule.ts";
 import { canPass } from "../../studies/verdicts/planning.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
-import { calibrations } from "../steps/start-stage.ts";
 
 export interface StageSize {
   id: string;

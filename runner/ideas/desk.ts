@@ -7,7 +7,7 @@ import type { Drafting } from "../../workspace/settings/drafting.ts";
 import type { ChoreContext } from "../chores/chore.ts";
 import type { Section } from "../gates/briefing.ts";
 import { consult } from "../gates/consult.ts";
-import { queueNotice } from "../notices/queue.ts";
+import { queueNotice } from "../stall.ts";
 import { quotesHeldOut } from "./held-out.ts";
 import { inputsOf } from "./readiness.ts";
 import { openTemplate, type Template } from "./template.ts";

@@ -1,11 +1,10 @@
 import type { TrialId } from "../../studies/events.ts";
-import { type Course, type Slot, trialAt } from "../../studies/schedule.ts";
+import { type Course, type Slot, trialAt, trialId } from "../../studies/schedule.ts";
 import type { Control } from "../../studies/troubles.ts";
 import { Fault } from "../../trials/fault.ts";
 import type { RunContext } from "../shift.ts";
 import { checkRegime } from "./check-regime.ts";
-import { controlOrder } from "./order.ts";
-import { trialId } from "./run-job.ts";
+import { controlOrder } from "./run-job.ts";
 
 /**
  * Repeats a trial that worked before, outside the results. If it works again, the faults stick to their own cases,

@@ -1,3 +1,4 @@
+import type { Calibration } from "../../protocols/measures.ts";
 import type { Stage } from "../../protocols/protocol.ts";
 import type { Conditions } from "../../studies/events.ts";
 import type { Job, Plan } from "../../studies/plan.ts";
@@ -9,10 +10,8 @@ import type { Equipment } from "../equipment.ts";
 import { armsLeft, readConditions, readRegime } from "../probes.ts";
 import type { RunContext } from "../shift.ts";
 import { ordersOn } from "../workers/pairing.ts";
-import { type Calibration, type Measured, measureJudge } from "./measure-judge.ts";
-import { type Order, regimeName } from "./order.ts";
-import { runJob } from "./run-job.ts";
-import type { Sink } from "./sink.ts";
+import { type Measured, measureJudge } from "./measure-judge.ts";
+import { type Order, regimeName, runJob, type Sink } from "./run-job.ts";
 
 /** One pass through a stage's queue. */
 export interface Round {

@@ -1,18 +1,37 @@
 import type { Call } from "../../models/call.ts";
-import type { Judge } from "../../protocols/protocol.ts";
+import { type Calibration, calibrations } from "../../protocols/measures.ts";
 import { compareFraction } from "../../stats/exact.ts";
 import type { CallSummary } from "../../studies/events.ts";
+import type { Course } from "../../studies/schedule.ts";
 import { mostStrikes } from "../../studies/state.ts";
 import type { Apparatus } from "../../trials/apparatus.ts";
 import { Fault } from "../../trials/fault.ts";
 import { askJudge } from "../../trials/trial.ts";
-import { keepCalls, type Sink } from "./sink.ts";
-
-export type Calibration = NonNullable<Judge["calibration"]> & { outcome: string; judge: Judge };
+import { amendIt, Paused } from "../pause.ts";
+import type { RunContext } from "../shift.ts";
+import { keepCalls, type Sink } from "./run-job.ts";
 
 export interface Measured {
   agreed: number;
   judged: CallSummary;
+}
+
+/** Measures each judge that has examples, once a stage: a judge that fell short is not asked until it gets lucky. */
+export async function checkJudges(context: RunContext, course: Course): Promise<void> {
+  for (const calibration of calibrations(course.protocol)) {
+    const { outcome, examples, agreement } = calibration;
+    let agreed = course.state.agreements.find((each) => each.outcome === outcome)?.agreed;
+    if (agreed === undefined) {
+      context.options.say(`Measuring the judge of "${outcome}" on ${examples.length} examples.`);
+      const measured = await (await context.executor()).measureJudge(course, calibration);
+      const judge = { stage: course.stage.id, outcome, examples: examples.length };
+      await context.recorder.write({ type: "judge-measured", ...judge, ...measured });
+      agreed = measured.agreed;
+    }
+    if (compareFraction(agreed, examples.length, agreement) >= 0) continue;
+    const message = `The judge of "${outcome}" agreed with ${agreed} of ${examples.length} examples, and the registered level is ${agreement}.`;
+    throw new Paused({ code: "judge-disagrees", message, hint: `Improve the rubric or the model: ${amendIt}.` });
+  }
 }
 
 export async function measureJudge(apparatus: Apparatus, calibration: Calibration, sink: Sink): Promise<Measured> {

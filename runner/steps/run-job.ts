@@ -1,20 +1,83 @@
+import type { Call } from "../../models/call.ts";
+import { packCalls } from "../../models/packed.ts";
 import { measuresDue } from "../../protocols/measures.ts";
-import { type Arm, armIn, type Protocol } from "../../protocols/protocol.ts";
-import type { RunSummary, TrialId } from "../../studies/events.ts";
-import type { Course, Slot } from "../../studies/schedule.ts";
+import { type Arm, armIn, type Case, type Protocol } from "../../protocols/protocol.ts";
+import type { CallSummary, RunSummary, StudyEvent } from "../../studies/events.ts";
+import type { Job } from "../../studies/plan.ts";
+import { type Course, type Slot, seedOf, trialAt } from "../../studies/schedule.ts";
 import { storedRun } from "../../studies/stored-run.ts";
-import type { Apparatus } from "../../trials/apparatus.ts";
+import { type Apparatus, Interruption } from "../../trials/apparatus.ts";
 import { excerpt } from "../../trials/command.ts";
 import { blames, Fault } from "../../trials/fault.ts";
-import type { Evidence } from "../../trials/graders/grade.ts";
+import { type Evidence, usedBy } from "../../trials/graders/grade.ts";
+import { fingerprint } from "../../trials/regime/witness.ts";
 import type { Run } from "../../trials/subject.ts";
 import { judgeTrial, runTrials, type Trial } from "../../trials/trial.ts";
 import { maskText, type Secrets, secretIn } from "../../workspace/secrets.ts";
-import type { Order } from "./order.ts";
-import { keepCalls, type Sink, storeCalls } from "./sink.ts";
+import type { Digest } from "../../workspace/storage/digest.ts";
+import type { Store } from "../../workspace/storage/store.ts";
 
-export function trialId({ stage }: Course, { item, repeat }: Slot, arm: string): TrialId {
-  return { stage: stage.id, case: item.id, repeat, arm };
+/** A job, with all that running it must know of the record. It is plain data. */
+export interface Order {
+  stage: string;
+  arm: string;
+  regime: string;
+  /** One, unless they are a sequence. */
+  trials: {
+    item: Case;
+    repeat: number;
+    seed: number;
+    attempt: number;
+    /** A run that only its judge has still to see. */
+    stored?: RunSummary;
+  }[];
+  /** What is left out: the subject, whose runs are stored, or the judge, in a control of the subject. */
+  without?: "subject" | "judge";
+}
+
+/** A short name for the conditions that a stage started under. */
+export function regimeName({ state: { conditions } }: Course): string {
+  const values = Object.entries(conditions.regime).map(([fact, { value }]) => `${fact}=${value}`);
+  return fingerprint([String(conditions.sandbox), conditions.platform, ...values]);
+}
+
+/**
+ * The job's next attempt, which only asks the judge if all its runs are stored, unless it `isAnew`. A sequence starts
+ * again from its first case, since the folder that it had learnt in is gone.
+ */
+export function orderFor(
+  course: Course,
+  { slots, arm }: Pick<Job, "slots" | "arm">,
+  regime: string,
+  isAnew = false,
+): Order {
+  const before = slots.map((slot) => trialAt(course, slot, arm));
+  const hasRun = !isAnew && before.every((trial) => trial?.settled || trial?.values);
+  const trials = slots.map((slot, at) => ({
+    ...slot,
+    seed: seedOf(course, slot),
+    attempt: (before[at]?.attempts ?? 0) + 1,
+    stored: hasRun && !before[at]?.settled ? before[at]?.run : undefined,
+  }));
+  return { stage: course.stage.id, arm, regime, trials, without: hasRun ? "subject" : undefined };
+}
+
+/** A trial that worked before, once more: its subject and graders, or only its judge. */
+export function controlOrder(course: Course, slot: Slot, arm: string, isJudging = false): Order {
+  const stored = isJudging ? trialAt(course, slot, arm)?.run : undefined;
+  const trials = [{ ...slot, seed: seedOf(course, slot), attempt: 1, stored }];
+  return { stage: course.stage.id, arm, regime: regimeName(course), trials, without: stored ? "subject" : "judge" };
+}
+
+/** What running a job can add to the record. */
+export type TrialEvent = Extract<StudyEvent, { attempt: number }>;
+
+/** Takes all that comes of a job: its events, and the contents that they name. */
+export interface Sink {
+  add(event: TrialEvent): void;
+  outputs: Pick<Store, "put" | "read">;
+  /** The model that answers in this stage, by alias. */
+  answered: Map<string, string>;
 }
 
 interface Recording extends Trial {
@@ -101,5 +164,37 @@ function keepRun(sink: Sink, run: Run, secrets: Secrets): RunSummary {
     error: (needsExplaining && (excerpt(stderr) || excerpt(output))) || undefined,
     masked: (Object.keys(secrets).length > 0 && printed().some((text) => secretIn(text, secrets))) || undefined,
     models,
+  };
+}
+
+export function storeCalls({ outputs }: Sink, calls: readonly Call[], secrets: Secrets): Digest {
+  return outputs.put(maskText(packCalls(calls), secrets));
+}
+
+/** Throws if another model answered than did before in this stage. */
+export function noteAnswer(answered: Sink["answered"], alias: string, model: string): void {
+  const before = answered.get(alias) ?? model;
+  if (before !== model) {
+    const message = `The model that answers as "${alias}" changed from "${before}" to "${model}".`;
+    throw new Interruption("regime-broken", message);
+  }
+  // Set ahead of the record, for the trials that end before this one is written.
+  answered.set(alias, model);
+}
+
+/** Stores calls that count. */
+export function keepCalls(sink: Sink, calls: readonly Call[], secrets: Secrets): CallSummary {
+  const answered: Record<string, string> = {};
+  for (const { alias, answeringModel, failure } of calls) {
+    if (!answeringModel || failure) continue;
+    noteAnswer(sink.answered, alias, answeringModel);
+    answered[alias] = answeringModel;
+  }
+  return {
+    calls: storeCalls(sink, calls, secrets),
+    answered,
+    ...usedBy(calls),
+    truncated: calls.filter(({ stop }) => stop === "truncated").length,
+    estimated: calls.filter(({ usage, failure }) => usage.estimated && failure?.kind !== "provider").length,
   };
 }

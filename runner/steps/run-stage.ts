@@ -8,7 +8,7 @@ import type { Move } from "../../trials/regime/regime.ts";
 import type { RunContext } from "../shift.ts";
 import { checkRegime, readMoves, recordBreak } from "./check-regime.ts";
 import type { Round } from "./crew.ts";
-import { checkJudges } from "./start-stage.ts";
+import { checkJudges } from "./measure-judge.ts";
 
 /** The regime is checked this often, or less where checking would take over a tenth of the time. */
 const guardMilliseconds = 3000;

@@ -1,11 +1,13 @@
-import { isDeepStrictEqual } from "node:util";
-import { judgesOf } from "../../protocols/measures.ts";
-import type { Protocol, Stage } from "../../protocols/protocol.ts";
-import { compareFraction } from "../../stats/exact.ts";
+import { isDeepStrictEqual as same } from "node:util";
+import { commandsOf, judgesOf, measuresDue } from "../../protocols/measures.ts";
+import { armNamed, type Stage } from "../../protocols/protocol.ts";
 import type { Course } from "../../studies/schedule.ts";
-import { amendIt, Paused } from "../pause.ts";
+import { trialIdOf, type Version } from "../../studies/state.ts";
+import { storedRun } from "../../studies/stored-run.ts";
+import { type Evidence, grade } from "../../trials/graders/grade.ts";
+import type { Regime } from "../../trials/regime/regime.ts";
+import type { Values } from "../../trials/trial.ts";
 import type { RunContext } from "../shift.ts";
-import type { Calibration } from "./measure-judge.ts";
 
 /** Records the conditions that the stage must keep. */
 export async function startStage(context: RunContext, stage: Stage): Promise<void> {
@@ -13,30 +15,44 @@ export async function startStage(context: RunContext, stage: Stage): Promise<voi
   await context.recorder.write({ type: "stage-started", ...(await executor.conditions(stage)) });
 }
 
-/** Measures each judge that has examples, once a stage: a judge that fell short is not asked until it gets lucky. */
-export async function checkJudges(context: RunContext, course: Course): Promise<void> {
-  for (const calibration of calibrations(course.protocol)) {
-    const { outcome, examples, agreement } = calibration;
-    let agreed = course.state.agreements.find((each) => each.outcome === outcome)?.agreed;
-    if (agreed === undefined) {
-      context.options.say(`Measuring the judge of "${outcome}" on ${examples.length} examples.`);
-      const measured = await (await context.executor()).measureJudge(course, calibration);
-      const judge = { stage: course.stage.id, outcome, examples: examples.length };
-      await context.recorder.write({ type: "judge-measured", ...judge, ...measured });
-      agreed = measured.agreed;
-    }
-    if (compareFraction(agreed, examples.length, agreement) >= 0) continue;
-    const message = `The judge of "${outcome}" agreed with ${agreed} of ${examples.length} examples, and the registered level is ${agreement}.`;
-    throw new Paused({ code: "judge-disagrees", message, hint: `Improve the rubric or the model: ${amendIt}.` });
+/** Takes a stage over from an earlier version, with its conditions and the trials that are not outdated. */
+export async function keepStage(context: RunContext, stage: Stage, source: Version): Promise<void> {
+  const { protocol } = context.study;
+  const conditions = source.stages.get(stage.id)?.conditions;
+  let regime: Regime | undefined;
+  // Other commands name other host programs. Those that were guarded before keep their first reading.
+  if (conditions && !same(new Set(commandsOf(protocol)), new Set(commandsOf(source.protocol)))) {
+    const now = await (await context.executor()).keptRegime(stage, conditions);
+    regime = Object.fromEntries(Object.entries(now).map(([fact, read]) => [fact, conditions.regime[fact] ?? read]));
   }
+  await context.recorder.write({ type: "stage-kept", stage: stage.id, from: source.hash, regime });
 }
 
-/** The judges that have examples. One that several arms share for `active` is measured once. */
-export function calibrations({ outcomes, arms }: Protocol): Calibration[] {
-  const ofActive = arms
-    .map(({ name, active = [] }) => ({ name: `active in ${name}`, value: { kind: "tests" as const, tests: active } }))
-    .filter(({ value }, at, all) => all.findIndex((each) => isDeepStrictEqual(each.value, value)) === at);
-  return [...outcomes, ...ofActive].flatMap(({ name, value }) =>
-    judgesOf(value).flatMap((judge) => (judge.calibration ? [{ outcome: name, judge, ...judge.calibration }] : [])),
-  );
+/** Grades kept outputs by the amended outcomes. What needs a judge is left to the stage's own run. */
+export async function regrade({ study, recorder }: RunContext, course: Course): Promise<void> {
+  const { protocol, stage, state } = course;
+  const cases = new Map(stage.cases.map((item) => [item.id, item]));
+  for (const [key, { stale, run, values: kept = {}, attempts }] of state.trials) {
+    const id = trialIdOf(key);
+    const item = cases.get(id.case);
+    if (!stale || !run || !item) continue;
+    const evidence = { item, run: storedRun(study, run) } as Evidence;
+    const values: Values = {};
+    let partial: true | undefined;
+    for (const [name, measure] of measuresDue(protocol, armNamed(protocol, id.arm), item)) {
+      if (Object.hasOwn(kept, name)) continue;
+      if (judgesOf(measure).length > 0) partial = true;
+      else values[name] = await grade(measure, evidence);
+    }
+    recorder.add({
+      type: "trial-graded",
+      stage: stage.id,
+      ...id,
+      attempt: attempts,
+      regime: "stored",
+      values,
+      partial,
+    });
+  }
+  await recorder.flush();
 }

@@ -6,8 +6,7 @@ import { blames } from "../../trials/fault.ts";
 import type { Stop } from "../../trials/stops.ts";
 import { choice, fields, list, map, type Schema } from "../../workspace/input/schema.ts";
 import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
-import type { Order } from "../steps/order.ts";
-import type { TrialEvent } from "../steps/sink.ts";
+import type { Order, TrialEvent } from "../steps/run-job.ts";
 import { decoded, type Report, type Survey, type Task } from "./requests.ts";
 
 const word: Schema = { type: ["string"] };

@@ -1,7 +1,7 @@
 import type { Job, Plan } from "../../studies/plan.ts";
 import { trialAt } from "../../studies/schedule.ts";
 import type { TrialState } from "../../studies/state.ts";
-import { type Order, orderFor } from "../steps/order.ts";
+import { type Order, orderFor } from "../steps/run-job.ts";
 
 // All arms of a pair run on one worker, so that a difference between machines is never taken for one between arms.
 

@@ -1,3 +1,4 @@
+import type { Calibration } from "../../protocols/measures.ts";
 import type { Stage } from "../../protocols/protocol.ts";
 import type { Conditions } from "../../studies/events.ts";
 import type { Job } from "../../studies/plan.ts";
@@ -12,9 +13,8 @@ import { readRegime } from "../probes.ts";
 import type { RunContext } from "../shift.ts";
 import { hasUnchecked } from "../steps/check-regime.ts";
 import type { Executor, Round } from "../steps/crew.ts";
-import type { Calibration, Measured } from "../steps/measure-judge.ts";
-import { type Order, regimeName } from "../steps/order.ts";
-import type { TrialEvent } from "../steps/sink.ts";
+import type { Measured } from "../steps/measure-judge.ts";
+import { type Order, regimeName, type TrialEvent } from "../steps/run-job.ts";
 import { crashesStand } from "./crashes.ts";
 import { Dispatcher } from "./errands.ts";
 import { beatsASecond } from "./line.ts";

@@ -5,8 +5,7 @@ import type { Problem } from "../../workspace/errors.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
 import type { Digest } from "../../workspace/storage/digest.ts";
 import type { Measured } from "../steps/measure-judge.ts";
-import type { Order } from "../steps/order.ts";
-import type { TrialEvent } from "../steps/sink.ts";
+import type { Order, TrialEvent } from "../steps/run-job.ts";
 
 // All that a runner and a worker say to each other. Bytes travel as Base64.
 

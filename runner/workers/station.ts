@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { manifestsOf } from "../../protocols/measures.ts";
+import { calibrations, manifestsOf } from "../../protocols/measures.ts";
 import type { Protocol, Stage } from "../../protocols/protocol.ts";
 import { secretsFor } from "../../protocols/secrets.ts";
 import type { Regime } from "../../trials/regime/regime.ts";
@@ -12,9 +12,7 @@ import { type Equipment, equip } from "../equipment.ts";
 import { pauseFor } from "../pause.ts";
 import { readConditions, readRegime } from "../probes.ts";
 import { measureJudge } from "../steps/measure-judge.ts";
-import { runJob } from "../steps/run-job.ts";
-import type { Sink } from "../steps/sink.ts";
-import { calibrations } from "../steps/start-stage.ts";
+import { runJob, type Sink } from "../steps/run-job.ts";
 import { FileCache } from "./copies.ts";
 import type { Peer } from "./peer.ts";
 import { type Assignment, decoded, type Owed, type Report, type Survey, type Task } from "./requests.ts";
