@@ -1,5 +1,5 @@
 import { type Findings, findingsOf } from "./reports/findings/findings.ts";
-import { openIntact } from "./studies/integrity.ts";
+import { openIntact } from "./studies/verify/integrity.ts";
 import { findLab } from "./workspace/lab.ts";
 
 export * from "./stats/index.ts";

@@ -5,7 +5,7 @@ import type { Digest } from "../workspace/storage/digest.ts";
 import { appendEvent, readEvents } from "../workspace/storage/log.ts";
 
 /** A block or a refutation. It outlives its study, and holds for any study of the same design. */
-export type Objected = { design: Digest; study: string; model: string } & (
+type Objected = { design: Digest; study: string; model: string } & (
   | ({ type: "blocked" } & Review)
   | ({ type: "refuted" } & Critique)
 );

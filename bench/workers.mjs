@@ -10,7 +10,7 @@ import { createServer } from "node:net";
 import { availableParallelism, cpus, loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { Connection } from "../dist/runner/workers/line.js";
+import { Connection } from "../dist/runner/workers/transport/connection.js";
 import { digestOf } from "../dist/workspace/storage/digest.js";
 
 const main = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));

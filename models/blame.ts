@@ -10,7 +10,7 @@ export interface Trouble {
   text: string;
 }
 
-export interface Diagnosis {
+interface Diagnosis {
   kind: Exclude<Failure["kind"], "abandoned">;
   /** Asking again may help. */
   passing: boolean;

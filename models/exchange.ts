@@ -9,7 +9,7 @@ import type { Trouble } from "./blame.ts";
 const silentSeconds = 600;
 const largestAnswer = 2 ** 27;
 
-export interface Outgoing {
+interface Outgoing {
   url: string;
   headers: Record<string, string>;
   body: string;

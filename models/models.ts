@@ -14,7 +14,7 @@ const firstPauseSeconds = 0.5;
 const longestPauseSeconds = 60;
 
 /** What came of a request, over all its attempts. */
-export interface Reply {
+interface Reply {
   /** None, if it never went out. */
   attempts: Attempt[];
   /** Why the budget let it go no further. */

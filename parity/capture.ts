@@ -13,7 +13,7 @@ import { readWiring } from "./production/wiring.ts";
 import { latestRelease } from "./releases.ts";
 import { Masker } from "./secrets/masker.ts";
 
-export interface Request {
+interface Request {
   release: string;
   /** Where the releases are kept. */
   folder: string;

@@ -4,7 +4,7 @@ import { isTree, marks } from "./facts.ts";
 import type { Fixture } from "./fixture.ts";
 import { formatOf } from "./production/formats.ts";
 
-export interface Kept {
+interface Kept {
   path: string;
   content: Buffer;
   executable: boolean;

@@ -1,7 +1,7 @@
 /** A number as the user typed it, normalised ("0.20" is "0.2"), so that it is compared exactly. */
 export type Decimal = string;
 
-export type Basis = "bound" | "estimate";
+type Basis = "bound" | "estimate";
 
 /** What a stage asks of one outcome. Thresholds are in the outcome's own unit. */
 export type Rule =

@@ -1,8 +1,8 @@
 import type { Analysed, Analysis } from "../archive/analysis/analyze.ts";
 import type { Comparison } from "../studies/verdicts/comparison.ts";
 import { counted, listed, oneLine, quoted } from "../workspace/text.ts";
-import { effectText, meanText, pText } from "./numbers.ts";
-import { sentence } from "./sentence.ts";
+import { sentence } from "./comparisons/sentence.ts";
+import { effectText, meanText, pText } from "./text/numbers.ts";
 
 /** Lays out rows as aligned columns. */
 type Align = (rows: readonly (readonly string[])[]) => string;

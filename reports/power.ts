@@ -11,7 +11,7 @@ import {
 } from "../stats/power.ts";
 import { canPass } from "../studies/verdicts/planning.ts";
 import { counted } from "../workspace/text.ts";
-import { effectText, meanText, pText } from "./numbers.ts";
+import { effectText, meanText, pText } from "./text/numbers.ts";
 
 /** The share of pairs taken to go each way by chance, where the user gives no rates. */
 const usualNoise = 0.02;
@@ -34,7 +34,7 @@ export interface Reach {
   target_power: number;
 }
 
-export interface Plan extends Omit<Reach, "pairs" | "possible"> {
+interface Plan extends Omit<Reach, "pairs" | "possible"> {
   gain: number | null;
   loss: number | null;
   effect: number | null;

@@ -1,27 +1,27 @@
 import { existsSync } from "node:fs";
 import { secretsFor } from "../protocols/secrets.ts";
 import { findingsOf } from "../reports/findings/findings.ts";
+import { standing } from "../studies/amendments/standing.ts";
 import { decide } from "../studies/decide.ts";
-import type { Pause } from "../studies/events.ts";
-import { openIntact, restoreText } from "../studies/integrity.ts";
-import { noteInJournal } from "../studies/journal.ts";
 import { nextStep, type Step } from "../studies/next-step.ts";
-import { trialId } from "../studies/schedule.ts";
-import { standing } from "../studies/standing.ts";
-import { openStage, versionOf } from "../studies/state.ts";
+import type { Pause } from "../studies/record/events.ts";
+import { noteInJournal } from "../studies/record/journal.ts";
+import { openStage, versionOf } from "../studies/record/state.ts";
+import { trialId } from "../studies/schedule/schedule.ts";
 import type { Study } from "../studies/study.ts";
 import { noteUse, triesOf } from "../studies/tries.ts";
+import { openIntact, restoreText } from "../studies/verify/integrity.ts";
 import type { Lab } from "../workspace/lab.ts";
 import { maskText } from "../workspace/secrets.ts";
 import { askGate, noteGates } from "./gates/step.ts";
-import { noteDeadRunner, withLease } from "./lease.ts";
-import { Paused, pauseFor } from "./pause.ts";
-import { publish } from "./publish.ts";
-import { RunContext, type RunOptions } from "./shift.ts";
 import { checkRegime } from "./steps/check-regime.ts";
 import { runControl } from "./steps/control.ts";
 import { runStage } from "./steps/run-stage.ts";
 import { keepStage, regrade, startStage } from "./steps/start-stage.ts";
+import { RunContext, type RunOptions } from "./turn/context.ts";
+import { noteDeadRunner, withLease } from "./turn/lease.ts";
+import { Paused, pauseFor } from "./turn/pause.ts";
+import { publish } from "./turn/publish.ts";
 
 export type Advanced = { study: string } & (
   | { state: "ended"; verdict: string; refinements_left?: number; answer: string; warnings: string[] }

@@ -13,9 +13,9 @@ import { grow } from "./chores/grow.ts";
 import { handOff } from "./chores/hand-off.ts";
 import { mine } from "./chores/mine.ts";
 import { notify } from "./chores/notify.ts";
-import { dueStudies, type Failure, failureOf, sweep, type Turn, takeTurn } from "./due.ts";
-import type { RunOptions } from "./shift.ts";
-import { handOver } from "./stall.ts";
+import { dueStudies, type Failure, failureOf, sweep, type Turn, takeTurn } from "./ticks/due.ts";
+import { handOver } from "./ticks/stall.ts";
+import type { RunOptions } from "./turn/context.ts";
 
 export type ChoreResult = { chore: string; why: string } & ({ did: string } | Failure);
 

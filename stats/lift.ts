@@ -4,7 +4,7 @@ import { studentCritical, studentTail } from "./student.ts";
 import { sum } from "./sum.ts";
 
 /** The outcomes of units that are alike, with and without the thing whose lift is wanted. */
-export interface Stratum {
+interface Stratum {
   exposed: readonly number[];
   others: readonly number[];
 }

@@ -1,12 +1,12 @@
 import { activeKey } from "../protocols/measures.ts";
 import { armNamed, candidates, isEvidence, outcomeNamed, type Screen } from "../protocols/protocol.ts";
 import { ranked } from "../stats/thompson.ts";
-import type { Conclusion, Decision } from "./events.ts";
 import { withRefutations } from "./gates/standing.ts";
-import { pairsOf, questionOf } from "./pairs.ts";
-import type { Plan } from "./plan.ts";
-import { type Course, coursesOf, type Facts, trialAt } from "./schedule.ts";
-import { replayScreen } from "./screen.ts";
+import type { Conclusion, Decision } from "./record/events.ts";
+import { pairsOf, questionOf } from "./schedule/pairs.ts";
+import type { Plan } from "./schedule/plan.ts";
+import { type Course, coursesOf, type Facts, trialAt } from "./schedule/schedule.ts";
+import { replayScreen } from "./schedule/screen.ts";
 import { armVerdict, best, holds } from "./verdicts/combine.ts";
 import { compare } from "./verdicts/compare.ts";
 import type { Comparison, Pair, Question, Verdict } from "./verdicts/comparison.ts";

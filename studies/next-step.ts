@@ -1,13 +1,13 @@
 import type { Stage } from "../protocols/protocol.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
 import { sourceFor } from "./amendments/fold.ts";
-import type { Pause } from "./events.ts";
+import { nextVersion, standing } from "./amendments/standing.ts";
 import { criticStep, type GateStep, reviewStep } from "./gates/standing.ts";
-import { type Job, Plan } from "./plan.ts";
-import { type Course, coursesOf, type Facts, isSettled, survivors, trialAt } from "./schedule.ts";
-import { nextVersion, standing } from "./standing.ts";
-import { mostStrikes, type Version, versionOf } from "./state.ts";
-import { type Control, cannotRun, controlFor, failingArms, faultedIn, needsControl } from "./troubles.ts";
+import type { Pause } from "./record/events.ts";
+import { mostStrikes, type Version, versionOf } from "./record/state.ts";
+import { type Control, cannotRun, controlFor, failingArms, faultedIn, needsControl } from "./schedule/faults.ts";
+import { type Job, Plan } from "./schedule/plan.ts";
+import { type Course, coursesOf, type Facts, isSettled, survivors, trialAt } from "./schedule/schedule.ts";
 
 export type Step =
   | GateStep

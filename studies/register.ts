@@ -8,10 +8,10 @@ import { operatorsIn } from "../workspace/settings/operators.ts";
 import { readSettings } from "../workspace/settings/settings.ts";
 import { Log } from "../workspace/storage/log.ts";
 import { replaceFile, Store, syncFolder } from "../workspace/storage/store.ts";
-import type { StudyEvent } from "./events.ts";
 import { gatesSet } from "./gates/settings.ts";
-import { anchors, lastOperators, noteInJournal } from "./journal.ts";
 import { commitStudy } from "./record/commit.ts";
+import type { StudyEvent } from "./record/events.ts";
+import { anchors, lastOperators, noteInJournal } from "./record/journal.ts";
 import { Study } from "./study.ts";
 
 /** Whether this very protocol is registered. Refuses another one under the same id. */

@@ -2,8 +2,8 @@ import { LabError, type Problem } from "../workspace/errors.ts";
 import { type Lab, studyIds, studyPath } from "../workspace/lab.ts";
 import type { Digest } from "../workspace/storage/digest.ts";
 import { backwards } from "../workspace/storage/log.ts";
-import type { Conclusion, Pause, Recorded, StudyEvent } from "./events.ts";
-import { type Anchor, anchors, cutShort } from "./journal.ts";
+import type { Conclusion, Pause, Recorded, StudyEvent } from "./record/events.ts";
+import { type Anchor, anchors, cutShort } from "./record/journal.ts";
 import type { Ending } from "./verdicts/comparison.ts";
 
 export interface Ended {
@@ -100,7 +100,10 @@ export async function statusOf(lab: Lab, id: string): Promise<Status> {
 }
 
 async function foldedStatus(lab: Lab, id: string): Promise<Status> {
-  const [{ Study }, { coursesOf, plannedTrials }] = await Promise.all([import("./study.ts"), import("./schedule.ts")]);
+  const [{ Study }, { coursesOf, plannedTrials }] = await Promise.all([
+    import("./study.ts"),
+    import("./schedule/schedule.ts"),
+  ]);
   const study = new Study(lab, id);
   const { end, paused, versions, spent, lastAt } = study.state;
   const common = { study: study.id, dollars: spent.dollars, verdict: null, since: lastAt };

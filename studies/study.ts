@@ -5,9 +5,9 @@ import { type Lab, type layout, studyIds, studyPath } from "../workspace/lab.ts"
 import type { Digest } from "../workspace/storage/digest.ts";
 import { Log } from "../workspace/storage/log.ts";
 import { damaged, Store } from "../workspace/storage/store.ts";
-import type { Recorded, StudyEvent } from "./events.ts";
-import { apply } from "./fold.ts";
-import { emptyState, type State, versionOf } from "./state.ts";
+import type { Recorded, StudyEvent } from "./record/events.ts";
+import { apply } from "./record/fold.ts";
+import { emptyState, type State, versionOf } from "./record/state.ts";
 
 export function requireStudy(lab: Lab, id: string): void {
   const ids = studyIds(lab);

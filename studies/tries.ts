@@ -4,8 +4,8 @@ import { armNamed, type Case, candidates, type Protocol, type Role, type Stage }
 import { LabError } from "../workspace/errors.ts";
 import { type Lab, studyIds } from "../workspace/lab.ts";
 import { Log } from "../workspace/storage/log.ts";
-import { type Anchor, anchors } from "./journal.ts";
-import { casesRun, coursesOf } from "./schedule.ts";
+import { type Anchor, anchors } from "./record/journal.ts";
+import { casesRun, coursesOf } from "./schedule/schedule.ts";
 import { statusOf } from "./status.ts";
 import { Study } from "./study.ts";
 

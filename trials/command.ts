@@ -2,7 +2,7 @@ import { cut } from "../workspace/leaks/cut.ts";
 import { mask, type Secrets } from "../workspace/secrets.ts";
 import type { Command, Container, Ending } from "./sandboxes/sandbox.ts";
 
-export const outputMegabytes = 32;
+const outputMegabytes = 32;
 const tailBytes = 2 ** 20;
 
 /** The end of a stream that may have none. */

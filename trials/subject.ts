@@ -23,7 +23,7 @@ export interface Run extends Stopped {
 }
 
 /** A subject is given no more of its case than this. */
-export interface Given {
+interface Given {
   input: string;
   seed: number;
 }

@@ -153,7 +153,7 @@ export async function askJudge(
 const beatMilliseconds = 1000;
 
 /** Starts to watch this process. What it returns stops that, and gives the most seconds that it stood still. */
-export function watchSuspension(): () => number {
+function watchSuspension(): () => number {
   let last = performance.now();
   let longest = 0;
   const beat = (): void => {

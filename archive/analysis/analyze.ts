@@ -13,14 +13,14 @@ import { type Census, census } from "./census.ts";
 import { group } from "./grouping.ts";
 import { type Match, match } from "./matching.ts";
 
-export interface Request extends Layout {
+interface Request extends Layout {
   rule: Exclude<Rule, { rule: "threshold" }>;
   alpha: Decimal;
   dropErrors: boolean;
 }
 
 /** Trials that only one side has, and the first few of their cases. */
-export interface Unmatched {
+interface Unmatched {
   baseline: number;
   arm: number;
   cases: string[];

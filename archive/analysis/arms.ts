@@ -5,7 +5,7 @@ import { listed, oneLine, quoted } from "../../workspace/text.ts";
 import { baselineNames } from "../imports/columns.ts";
 import { type Arm, add, type Cases, type Run, repeatsOf } from "../imports/run.ts";
 
-export interface Lineup {
+interface Lineup {
   baseline: Arm;
   others: Arm[];
   notes: string[];

@@ -9,7 +9,7 @@ export interface Match {
   arm: Trial | undefined;
 }
 
-export interface Matching {
+interface Matching {
   matches: Match[];
   /** Ids that name one thing in the baseline and another in the arm. Unless ids are `trusted`, they are in no match. */
   changed: string[];

@@ -13,7 +13,7 @@ export interface Rate {
   upper: number;
 }
 
-export interface Rates {
+interface Rates {
   /** Of the conversations since it was added. */
   fired: Rate;
   /** Of those in which it fired, where following is recorded. */

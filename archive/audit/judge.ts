@@ -32,7 +32,7 @@ const verdictFor = {
   "never-fired": "silent",
 } as const satisfies Record<string, FeatureVerdict>;
 
-export type Reason = keyof typeof verdictFor;
+type Reason = keyof typeof verdictFor;
 
 export interface Judged extends Omit<Figures, "lift" | "companion"> {
   verdict: FeatureVerdict;

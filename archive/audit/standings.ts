@@ -13,7 +13,7 @@ type FeatureEvent = { feature: string } & (
   | { type: "standing-set"; standing: Standing; reason: string }
 );
 
-export interface Known {
+interface Known {
   feature: string;
   /** At the last audit. */
   verdict: FeatureVerdict;

@@ -25,7 +25,7 @@ export function modelFailureId(message: string): string {
   return idOf("model", message);
 }
 
-export interface Seen {
+interface Seen {
   conversation: string;
   file: string;
   entry: Entry;

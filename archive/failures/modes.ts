@@ -31,7 +31,7 @@ function titleOf({ tool, pattern }: Failure): string {
 
 const groupOf = (failure: Failure): string => `${failure.kind} ${titleOf(failure).toLowerCase()}`;
 
-export function modeIdOf(failure: Failure): string {
+function modeIdOf(failure: Failure): string {
   const words = `${failure.kind === "tool-error" ? "" : failure.kind} ${titleOf(failure)}`.toLowerCase();
   const stem = words.replace(/<\w+>/g, "").match(/[a-z\d]{1,24}/g) ?? [];
   return [...stem.slice(0, 5), idOf(groupOf(failure)).slice(0, 6)].join("-");

@@ -21,8 +21,8 @@ export const usualNames = {
   text: "text prompt user_message message input",
 } as const;
 
-export type Role = keyof typeof usualNames;
-export type Named = Partial<Record<Role, string>>;
+type Role = keyof typeof usualNames;
+type Named = Partial<Record<Role, string>>;
 
 /** What each column of one file is for. */
 export class Columns {

@@ -16,7 +16,7 @@ export interface Withheld {
 }
 
 /** A study that passed was weighed for a hand-off, at this head of its record and under these settings. */
-export interface Considered {
+interface Considered {
   type: "considered";
   study: string;
   head: Digest;
@@ -31,7 +31,7 @@ export function settingsDigest({ require, leaks }: Settings): Digest {
 const fileIn = (lab: Lab): string => join(lab, "handoffs", "considered.jsonl");
 
 /** The latest for each study. */
-export function considered(lab: Lab): Map<string, Considered & { at: string }> {
+function considered(lab: Lab): Map<string, Considered & { at: string }> {
   const events = readEvents<Considered>(fileIn(lab)).filter(({ type }) => type === "considered");
   return new Map(events.map((event) => [event.study, event]));
 }

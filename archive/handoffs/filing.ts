@@ -2,7 +2,7 @@ import type { Digest } from "../../workspace/storage/digest.ts";
 import type { Handoff } from "./handoffs.ts";
 
 /** What the tracker has yet to hear of a task, and the attempts to tell it. */
-export interface Unfiled {
+interface Unfiled {
   event: "opened" | "withdrawn";
   of: Digest;
   failures: { at: string; error: string }[];

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { problemOf } from "../../studies/integrity.ts";
-import { type Found, straysIn } from "../../studies/verify-files.ts";
+import { type Found, straysIn } from "../../studies/verify/files.ts";
+import { problemOf } from "../../studies/verify/integrity.ts";
 import type { Lab } from "../../workspace/lab.ts";
 import { digestOf } from "../../workspace/storage/digest.ts";
 import { findHandoff, type Handoff } from "./handoffs.ts";

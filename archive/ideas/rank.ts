@@ -4,7 +4,7 @@ import { type Idea, isPast, type Scores } from "./idea.ts";
 const untriedEvery = 3;
 const unscored: Scores = { impact: 3, confidence: 3, cost: 3 };
 
-export interface Ranked {
+interface Ranked {
   idea: Idea;
   score: number;
 }

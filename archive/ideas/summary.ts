@@ -4,7 +4,7 @@ import { type Lab, studyFolder } from "../../workspace/lab.ts";
 import { Archive } from "./archive.ts";
 import { type Idea, type IdeaState, isPast, stepsOf } from "./idea.ts";
 
-export interface PastResult {
+interface PastResult {
   id: string;
   title: string;
   change: string;
@@ -29,7 +29,7 @@ export function pastResults(lab: Lab): PastResult[] {
 }
 
 /** `ideas`, `drafts`, `registered` and `decided` count all that got so far; the others, all that are there now. */
-export interface IdeaFunnel {
+interface IdeaFunnel {
   ideas: number;
   open: number;
   drafts: number;

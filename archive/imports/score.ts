@@ -3,7 +3,7 @@ import { quoted } from "../../workspace/text.ts";
 import type { Mark } from "./run.ts";
 
 /** `blank` says nothing: what that means depends on where it stands. */
-export type Score = Extract<Mark, "pass" | "fail" | "error" | "skipped"> | "blank";
+type Score = Extract<Mark, "pass" | "fail" | "error" | "skipped"> | "blank";
 
 const spellings: Record<Score, string[]> = {
   pass: ["true", "pass", "passed", "yes", "y"],

@@ -32,7 +32,7 @@ export function chatIdOf(record: Json): string {
 const roleOf = (record: Json): string => stringOf(record.role).toLowerCase();
 const isPerson = (role: string): boolean => role === "user" || role === "human";
 
-export interface ChatSession extends Session {
+interface ChatSession extends Session {
   /** Sums up the messages so far, which is all that identifies a message with no exact time. */
   past?: string;
 }

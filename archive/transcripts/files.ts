@@ -10,7 +10,7 @@ export interface TranscriptFile {
   stat: Pick<Stats, "ino" | "size" | "mtimeMs" | "ctimeMs">;
 }
 
-export interface Listing {
+interface Listing {
   files: TranscriptFile[];
   skipped: Problem[];
 }

@@ -1,15 +1,15 @@
-import { noteDeadRunner, withLease } from "../../runner/lease.ts";
-import { publishing } from "../../runner/publish.ts";
+import { noteDeadRunner, withLease } from "../../runner/turn/lease.ts";
+import { publishing } from "../../runner/turn/publish.ts";
 import { amend, proposal } from "../../studies/amendments/amend.ts";
-import { openIntact } from "../../studies/integrity.ts";
 import { commitStudy } from "../../studies/record/commit.ts";
 import { requireStudy } from "../../studies/study.ts";
+import { openIntact } from "../../studies/verify/integrity.ts";
 import { Refusal } from "../../workspace/errors.ts";
 import { findLab } from "../../workspace/lab.ts";
-import { assessmentLines } from "../amending.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";
-import { vetRunnable, warningLines } from "../vetted.ts";
+import { assessmentLines } from "../shared/amending.ts";
+import { vetRunnable, warningLines } from "../shared/vetted.ts";
 
 interface Options extends Common {
   reason: string;

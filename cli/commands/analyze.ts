@@ -4,9 +4,9 @@ import type { Layout } from "../../archive/imports/run.ts";
 import { analysisText } from "../../reports/analysis.ts";
 import { InputError } from "../../workspace/errors.ts";
 import type { Common } from "../command.ts";
-import { type Expecting, expected } from "../expect.ts";
 import { columns, type Result } from "../output.ts";
-import { asked, type RuleOptions } from "../rule-options.ts";
+import { type Expecting, expected } from "../usage/options/expect.ts";
+import { asked, type RuleOptions } from "../usage/options/rule.ts";
 
 interface Options extends Common, RuleOptions, Expecting, Omit<Layout, "caseList"> {
   caseList?: string;
@@ -22,7 +22,7 @@ export async function run(options: Options, files: string[]): Promise<Result> {
     caseList: options.caseList === undefined ? undefined : readCaseList(options.caseList),
     dropErrors: options.dropErrors ?? false,
   });
-  if (options.report) await (await import("../pages.ts")).writeAnalysis(analysis, options.report, options);
+  if (options.report) await (await import("../shared/pages.ts")).writeAnalysis(analysis, options.report, options);
   const found = analysis.comparisons.map(({ verdict }) => verdict);
   return expected({ json: analysis, text: analysisText(analysis, columns) }, found, options);
 }

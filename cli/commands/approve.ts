@@ -1,7 +1,7 @@
-import { approve } from "../../studies/approvals.ts";
-import type { Action } from "../../studies/events.ts";
-import { openIntact } from "../../studies/integrity.ts";
+import { approve } from "../../studies/deviations/approvals.ts";
+import type { Action } from "../../studies/record/events.ts";
 import type { Study } from "../../studies/study.ts";
+import { openIntact } from "../../studies/verify/integrity.ts";
 import { InputError } from "../../workspace/errors.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Digest } from "../../workspace/storage/digest.ts";
@@ -32,9 +32,9 @@ export async function run(
 /** The operator sees what they sign. */
 async function showAmendment(options: Common, study: Study, file: string): Promise<Digest> {
   const [{ vetDraft }, { proposal }, { assessmentLines }] = await Promise.all([
-    import("../vetted.ts"),
+    import("../shared/vetted.ts"),
     import("../../studies/amendments/amend.ts"),
-    import("../amending.ts"),
+    import("../shared/amending.ts"),
   ]);
   const { draft, frozen } = await vetDraft(options, file);
   tell(["The amendment changes:", ...assessmentLines(proposal(study, draft, frozen))].join("\n"));

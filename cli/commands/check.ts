@@ -1,5 +1,5 @@
 import { modelsOf } from "../../protocols/measures.ts";
-import { dollarsText } from "../../reports/numbers.ts";
+import { dollarsText } from "../../reports/text/numbers.ts";
 import { warnOfNearMiss } from "../../runner/drafts/near-miss.ts";
 import { estimateCost, type StageSize } from "../../runner/drafts/sizing.ts";
 import { type Tried, tryOut } from "../../runner/drafts/try.ts";
@@ -9,7 +9,7 @@ import { InputError } from "../../workspace/errors.ts";
 import { counted } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";
-import { probed, vetDraft, warningLines } from "../vetted.ts";
+import { probed, vetDraft, warningLines } from "../shared/vetted.ts";
 
 export async function run(options: Common & { try?: boolean }, file: string): Promise<Result> {
   const vetted = await vetDraft(options, file);

@@ -1,11 +1,11 @@
 import { fileURLToPath } from "node:url";
-import { repeat } from "../../runner/daemon.ts";
 import { tick } from "../../runner/tick.ts";
+import { repeat } from "../../runner/ticks/daemon.ts";
 import { messageOf } from "../../workspace/errors.ts";
 import { findLab } from "../../workspace/lab.ts";
 import { type Result, tell } from "../output.ts";
-import { type Running, running, tickResult } from "../running.ts";
-import { type Timer, unitFor } from "../units.ts";
+import { type Running, running, tickResult } from "../shared/running.ts";
+import { type Timer, unitFor } from "../shared/timers.ts";
 
 export async function run(options: Running & { print?: Timer }): Promise<Result> {
   const lab = findLab(options.lab);

@@ -8,9 +8,9 @@ import { vet } from "../../runner/drafts/vet.ts";
 import { register } from "../../studies/register.ts";
 import { Study } from "../../studies/study.ts";
 import type { Common } from "../command.ts";
-import { makeLab } from "../new-lab.ts";
 import type { Result } from "../output.ts";
-import { running, turnsResult } from "../running.ts";
+import { makeLab } from "../shared/new-lab.ts";
+import { running, turnsResult } from "../shared/running.ts";
 
 export function run(options: Common): Promise<Result> {
   const lab = makeLab(mkdtempSync(join(tmpdir(), "lab-demo-")), ["demo"]);

@@ -1,6 +1,6 @@
-import { publish } from "../../runner/publish.ts";
-import { addDeviation } from "../../studies/deviations.ts";
-import { openIntact } from "../../studies/integrity.ts";
+import { publish } from "../../runner/turn/publish.ts";
+import { addDeviation } from "../../studies/deviations/deviations.ts";
+import { openIntact } from "../../studies/verify/integrity.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";

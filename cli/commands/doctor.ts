@@ -1,4 +1,4 @@
-import { examine } from "../../runner/doctor.ts";
+import { examine } from "../../runner/doctor/doctor.ts";
 import { optionalLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import type { Result } from "../output.ts";

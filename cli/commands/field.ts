@@ -2,7 +2,7 @@ import { FieldLog } from "../../archive/field/checks.ts";
 import { handoffOf, handoffs } from "../../archive/handoffs/handoffs.ts";
 import { checkLines } from "../../reports/field/check.ts";
 import { fieldPlanText } from "../../reports/field/plan.ts";
-import { checkField } from "../../runner/field.ts";
+import { checkField } from "../../runner/outbound/field.ts";
 import { InputError } from "../../workspace/errors.ts";
 import { findLab } from "../../workspace/lab.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";

@@ -1,13 +1,13 @@
-import { markRead } from "../../archive/read.ts";
+import { markRead } from "../../archive/read-marks.ts";
 import { findingsOf } from "../../reports/findings/findings.ts";
+import { supersededNotice } from "../../reports/findings/superseded.ts";
 import { findingsText } from "../../reports/findings/text.ts";
-import { plain } from "../../reports/markdown.ts";
-import { supersededNotice } from "../../reports/superseded.ts";
-import { openIntact } from "../../studies/integrity.ts";
+import { plain } from "../../reports/text/markdown.ts";
+import { openIntact } from "../../studies/verify/integrity.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
-import { type Expecting, expected } from "../expect.ts";
 import type { Result } from "../output.ts";
+import { type Expecting, expected } from "../usage/options/expect.ts";
 
 export async function run(options: Common & Expecting, id: string): Promise<Result> {
   const study = openIntact(findLab(options.lab), id);

@@ -1,7 +1,7 @@
-import { noteDeadRunner, withLease } from "../../runner/lease.ts";
-import { publishing } from "../../runner/publish.ts";
-import { halt } from "../../studies/deviations.ts";
-import { openIntact } from "../../studies/integrity.ts";
+import { noteDeadRunner, withLease } from "../../runner/turn/lease.ts";
+import { publishing } from "../../runner/turn/publish.ts";
+import { halt } from "../../studies/deviations/deviations.ts";
+import { openIntact } from "../../studies/verify/integrity.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";

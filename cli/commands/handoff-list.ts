@@ -5,8 +5,8 @@ import { handoffs } from "../../archive/handoffs/handoffs.ts";
 import { findLab } from "../../workspace/lab.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
 import type { Common } from "../command.ts";
-import { amendedNote, catchUp } from "../handoffs.ts";
 import { columns, problemText, type Result } from "../output.ts";
+import { amendedNote, catchUp } from "../shared/handoffs.ts";
 
 export async function run(options: Common): Promise<Result> {
   const lab = findLab(options.lab);

@@ -8,8 +8,8 @@ import { Guard } from "../../workspace/leaks/guard.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
 import { timeText } from "../../workspace/time.ts";
 import type { Common } from "../command.ts";
-import { amendedNote, catchUp } from "../handoffs.ts";
 import { type Result, tell } from "../output.ts";
+import { amendedNote, catchUp } from "../shared/handoffs.ts";
 
 /** `make` gets what turns typed words into those that are logged. */
 async function moved(

@@ -1,9 +1,9 @@
 import { handoffs } from "../../archive/handoffs/handoffs.ts";
 import { lacksOf, waiverText } from "../../reports/handoffs/needs.ts";
-import { type Candidate, candidateOf, consider, passedArms } from "../../runner/handoffs/consider.ts";
-import { fileTask } from "../../runner/handoffs/tracker.ts";
-import { publish } from "../../runner/publish.ts";
-import { waive } from "../../studies/deviations.ts";
+import { type Candidate, candidateOf, consider, passedArms } from "../../runner/outbound/handoffs.ts";
+import { fileTask } from "../../runner/outbound/tracker.ts";
+import { publish } from "../../runner/turn/publish.ts";
+import { waive } from "../../studies/deviations/deviations.ts";
 import { InputError, Refusal } from "../../workspace/errors.ts";
 import { findLab } from "../../workspace/lab.ts";
 import { leakRefusal } from "../../workspace/leaks/guard.ts";

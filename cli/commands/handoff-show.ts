@@ -1,12 +1,12 @@
 import { fieldChecks } from "../../archive/field/checks.ts";
 import { type HandoffEvent, handoffOf, taskOf, withdrawalOf } from "../../archive/handoffs/handoffs.ts";
 import { checkLines } from "../../reports/field/check.ts";
-import { bullets, plain } from "../../reports/markdown.ts";
+import { bullets, plain } from "../../reports/text/markdown.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Logged } from "../../workspace/storage/log.ts";
 import type { Common } from "../command.ts";
-import { amendedNote, catchUp } from "../handoffs.ts";
 import type { Result } from "../output.ts";
+import { amendedNote, catchUp } from "../shared/handoffs.ts";
 
 function detailOf(event: Logged<HandoffEvent>): string | undefined {
   if (event.type === "shipped") return `${event.release}, on ${event.on}`;

@@ -1,5 +1,5 @@
 import { ideaJson, ideaRow } from "../../reports/ideas.ts";
-import { withDrafter } from "../../runner/ideas/desk.ts";
+import { withDrafter } from "../../runner/ideas/drafter.ts";
 import { growIdeas, modesToGrow } from "../../runner/ideas/grow.ts";
 import { findLab } from "../../workspace/lab.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";

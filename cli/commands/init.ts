@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { InputError } from "../../workspace/errors.ts";
 import { settingsFile } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
-import { makeLab } from "../new-lab.ts";
 import { type Result, shortPath } from "../output.ts";
+import { makeLab } from "../shared/new-lab.ts";
 
 export function run(options: Common, named?: string): Result {
   const folder = named ?? options.lab ?? ".";

@@ -1,6 +1,6 @@
-import { publishing } from "../../runner/publish.ts";
-import { overrule } from "../../studies/deviations.ts";
-import { openIntact } from "../../studies/integrity.ts";
+import { publishing } from "../../runner/turn/publish.ts";
+import { overrule } from "../../studies/deviations/deviations.ts";
+import { openIntact } from "../../studies/verify/integrity.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";

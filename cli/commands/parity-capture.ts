@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { type Capture, capture } from "../../parity/capture.ts";
 import { marks, partlyCompared } from "../../parity/facts.ts";
 import { parityFolder } from "../../parity/releases.ts";
-import { factValue, presenceLines } from "../../reports/differences.ts";
+import { factValue, presenceLines } from "../../reports/parity/differences.ts";
 import { InputError } from "../../workspace/errors.ts";
 import { optionalLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";

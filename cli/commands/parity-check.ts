@@ -1,6 +1,6 @@
 import type { Common } from "../command.ts";
 import type { Result } from "../output.ts";
-import { probed, vetDraft } from "../vetted.ts";
+import { probed, vetDraft } from "../shared/vetted.ts";
 
 export async function run(options: Common, file: string): Promise<Result> {
   const vetted = await vetDraft(options, file);

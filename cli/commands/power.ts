@@ -1,7 +1,7 @@
 import { plan, planText } from "../../reports/power.ts";
 import { InputError } from "../../workspace/errors.ts";
 import type { Result } from "../output.ts";
-import { asked, type RuleOptions } from "../rule-options.ts";
+import { asked, type RuleOptions } from "../usage/options/rule.ts";
 
 interface Options extends RuleOptions {
   gain?: string;

@@ -1,7 +1,7 @@
 import { isRegistered, register } from "../../studies/register.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";
-import { vetRunnable, warningLines } from "../vetted.ts";
+import { vetRunnable, warningLines } from "../shared/vetted.ts";
 
 export async function run(options: Common, file: string): Promise<Result> {
   const vetted = await vetRunnable(options, file, "registered");

@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
 import { writePage, writeSite } from "../../reports/pages/files.ts";
-import type { Printer } from "../../reports/pages/press.ts";
+import type { Printer } from "../../reports/pages/printer.ts";
 import { siteOf } from "../../reports/pages/site.ts";
 import { Source } from "../../reports/pages/source.ts";
 import { studyPage } from "../../reports/pages/study.ts";
@@ -9,7 +9,7 @@ import { findLab, isWithin, ownFiles } from "../../workspace/lab.ts";
 import { counted } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { problemText, type Result, shortPath, tell } from "../output.ts";
-import { printerFor, tellWithheld } from "../pages.ts";
+import { printerFor, tellWithheld } from "../shared/pages.ts";
 
 interface Written {
   /** The page to start from. */

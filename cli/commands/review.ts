@@ -1,6 +1,6 @@
 import { totalDollars } from "../../models/price.ts";
 import { readerOf } from "../../protocols/freeze/freeze.ts";
-import { dollarsText } from "../../reports/numbers.ts";
+import { dollarsText } from "../../reports/text/numbers.ts";
 import { review } from "../../runner/gates/review.ts";
 import { type Marked, type Rate, scoreReviewer } from "../../runner/gates/score.ts";
 import { isBlocked, objectionText } from "../../studies/gates/review.ts";
@@ -10,7 +10,7 @@ import { readSettings, type Settings } from "../../workspace/settings/settings.t
 import { listText } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { columns, type Result, tell } from "../output.ts";
-import { vetDraft, warningLines } from "../vetted.ts";
+import { vetDraft, warningLines } from "../shared/vetted.ts";
 
 export function run(options: Common & { score?: boolean }, file: string | undefined): Promise<Result> {
   if ((file === undefined) === !options.score) {

@@ -1,9 +1,9 @@
 import { advance } from "../../runner/advance.ts";
-import { dueStudies, sweep, type Turn, takeTurn } from "../../runner/due.ts";
-import { sendOutbound } from "../../runner/notices/tell.ts";
+import { sendOutbound } from "../../runner/outbound/at-once.ts";
+import { dueStudies, sweep, type Turn, takeTurn } from "../../runner/ticks/due.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Result } from "../output.ts";
-import { type Running, running, turnsResult } from "../running.ts";
+import { type Running, running, turnsResult } from "../shared/running.ts";
 
 export function run(options: Running, id?: string): Promise<Result> {
   const lab = findLab(options.lab);

@@ -1,5 +1,5 @@
-import { dollarsText } from "../../reports/numbers.ts";
-import { type Overview, overviewOf } from "../../reports/overview.ts";
+import { type Overview, overviewOf } from "../../reports/status/overview.ts";
+import { dollarsText } from "../../reports/text/numbers.ts";
 import type { Status } from "../../studies/status.ts";
 import { findLab } from "../../workspace/lab.ts";
 import { counted } from "../../workspace/text.ts";
@@ -25,7 +25,7 @@ export async function run(options: Common & { watch?: boolean }): Promise<Result
       return trouble ? [`${study}: ${problemText(trouble)}`] : [];
     }),
     [
-      funnel && `The loop: ${(await import("../../reports/funnel.ts")).funnelText(funnel)}.`,
+      funnel && `The loop: ${(await import("../../reports/status/funnel.ts")).funnelText(funnel)}.`,
       spendingText(overview),
       last_tick ? `The last tick ran ${ago(last_tick)}.` : "No tick has run.",
     ]

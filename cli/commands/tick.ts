@@ -1,7 +1,7 @@
 import { tick } from "../../runner/tick.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Result } from "../output.ts";
-import { type Running, running, tickResult } from "../running.ts";
+import { type Running, running, tickResult } from "../shared/running.ts";
 
 export function run(options: Running): Promise<Result> {
   const lab = findLab(options.lab);

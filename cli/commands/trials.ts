@@ -1,6 +1,13 @@
-import { type Notable, notablesOf, type Shortfall, type TrialRow, trialsCsv, trialsOf } from "../../reports/trials.ts";
+import {
+  type Notable,
+  notablesOf,
+  type Shortfall,
+  type TrialRow,
+  trialsCsv,
+  trialsOf,
+} from "../../reports/trials/trials.ts";
 import { turnTo } from "../../studies/amendments/fold.ts";
-import { openIntact } from "../../studies/integrity.ts";
+import { openIntact } from "../../studies/verify/integrity.ts";
 import { InputError } from "../../workspace/errors.ts";
 import { findLab } from "../../workspace/lab.ts";
 import { counted, printable } from "../../workspace/text.ts";

@@ -1,5 +1,5 @@
 import { verifyHandoffs } from "../../archive/handoffs/verify.ts";
-import { verifyLab } from "../../studies/verify-lab.ts";
+import { verifyLab } from "../../studies/verify/lab.ts";
 import { findLab } from "../../workspace/lab.ts";
 import { counted } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";

@@ -1,7 +1,7 @@
-import { serve } from "../../runner/workers/worker.ts";
+import { serve } from "../../runner/workers/serve/worker.ts";
 import { findLab } from "../../workspace/lab.ts";
 import type { Result } from "../output.ts";
-import { type Running, running } from "../running.ts";
+import { type Running, running } from "../shared/running.ts";
 
 export function run(options: Running): Promise<Result> {
   const lab = findLab(options.lab);

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { verdicts } from "../../studies/verdicts/comparison.ts";
 import { does, wholeNumber } from "../command.ts";
-import { expectOption } from "../expect.ts";
-import { decimal, ruleOptions, share } from "../rule-options.ts";
+import { expectOption } from "./options/expect.ts";
+import { decimal, ruleOptions, share } from "./options/rule.ts";
 
 export function resultsCommands(lab: Command): void {
   const analyze = lab

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { endings } from "../../studies/verdicts/comparison.ts";
 import { does, jobsOption, wholeNumber } from "../command.ts";
-import { expectOption } from "../expect.ts";
+import { expectOption } from "./options/expect.ts";
 
 export function studiesCommands(lab: Command): void {
   const command = (usage: string, description: string): Command => lab.command(usage).description(description);

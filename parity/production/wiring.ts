@@ -11,7 +11,7 @@ export interface KeptText {
   lines: string[];
 }
 
-export interface Wiring {
+interface Wiring {
   facts: Facts;
   env: Record<string, string>;
   files: Record<string, KeptText>;
@@ -20,7 +20,7 @@ export interface Wiring {
   stuck?: string;
 }
 
-export interface Setting {
+interface Setting {
   shell: Shell;
   /** The variables that the shell was given. Its secrets are masked wherever they turn up. */
   env: Readonly<Record<string, string | undefined>>;

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { excluder } from "../exclude.ts";
 import type { Manifest, Subject } from "../protocol.ts";
 
-export interface Change {
+interface Change {
   /** Such as `env.WINDOW`. */
   name: string;
   /** Something that was there is gone. */

@@ -23,7 +23,7 @@ const mostFiles = 50_000;
 const mostMegabytes = 1024;
 
 /** Where a frozen file came from. */
-export interface Origin {
+interface Origin {
   source: string;
   /** The key of the protocol that brought it in. */
   at: KeyPath;

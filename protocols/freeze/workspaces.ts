@@ -7,7 +7,7 @@ import { overlay } from "../manifest.ts";
 import type { Entry, Manifest } from "../protocol.ts";
 import type { Freezer } from "./files.ts";
 
-export interface WorkspaceSource {
+interface WorkspaceSource {
   /** The cell: a folder, `FOLDER@COMMIT`, or a commit of the repository that the cases are in. */
   typed: string;
   cell: Place;

@@ -2,7 +2,7 @@ import type { Rate } from "../../archive/audit/figures.ts";
 import { type Audit, featureVerdicts, type Judged, leastFollowed, smallSample } from "../../archive/audit/judge.ts";
 import type { Standing } from "../../archive/audit/standings.ts";
 import { counted } from "../../workspace/text.ts";
-import { effectText, meanText, sizeText } from "../numbers.ts";
+import { effectText, meanText, sizeText } from "../text/numbers.ts";
 
 const percent = (share: number | null): string => meanText(share, "binary");
 

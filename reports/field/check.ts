@@ -1,7 +1,7 @@
 import type { FieldCheck, Look, Projection } from "../../archive/field/check.ts";
 import { counted } from "../../workspace/text.ts";
 import { timeText } from "../../workspace/time.ts";
-import { effectText, meanText, sizeText } from "../numbers.ts";
+import { effectText, meanText, sizeText } from "../text/numbers.ts";
 import { projectedText } from "./plan.ts";
 
 function changeText({ plan }: FieldCheck, { scale }: Look, found: Pick<Look, "effect" | "lower" | "upper">): string {

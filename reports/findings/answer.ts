@@ -1,14 +1,14 @@
 import { armNamed, isEvidence, type Protocol } from "../../protocols/protocol.ts";
-import type { Conclusion } from "../../studies/events.ts";
-import type { Facts } from "../../studies/schedule.ts";
+import type { Conclusion } from "../../studies/record/events.ts";
+import type { Facts } from "../../studies/schedule/schedule.ts";
 import type { Try } from "../../studies/tries.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { capitalised, listText } from "../../workspace/text.ts";
-import { refutedLead } from "../gates.ts";
-import { reading } from "../reading.ts";
-import { armText, figures, finding, sentence } from "../sentence.ts";
+import { reading } from "../comparisons/reading.ts";
+import { armText, figures, finding, sentence } from "../comparisons/sentence.ts";
 import { confirmationText } from "./confirmation.ts";
+import { refutedLead } from "./gates.ts";
 import type { StageFindings } from "./stage.ts";
 import { spoilers } from "./tries.ts";
 

@@ -4,9 +4,9 @@ import { armNamed, type Protocol } from "../../protocols/protocol.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { absent } from "../../trials/regime/regime.ts";
 import { counted, listText } from "../../workspace/text.ts";
-import { parityLimitations } from "../differences.ts";
-import { effectText, meanText } from "../numbers.ts";
-import { armText } from "../sentence.ts";
+import { armText } from "../comparisons/sentence.ts";
+import { parityLimitations } from "../parity/differences.ts";
+import { effectText, meanText } from "../text/numbers.ts";
 import type { StageFindings } from "./stage.ts";
 
 const mostNamed = 6;
@@ -74,7 +74,7 @@ export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
 }
 
 /** Signs that a stage measured a broken set-up although its trials completed: a shell hides a failure in a pipeline. */
-export function setupDoubts(protocol: Protocol, { arms, conditions }: StageFindings): string[] {
+function setupDoubts(protocol: Protocol, { arms, conditions }: StageFindings): string[] {
   const mayInstall = protocol.arms.some(({ subject }) => subject.setup ?? subject.env.PATH);
   const doubts = Object.entries(conditions.regime)
     .filter(([, { value }]) => value === absent && !mayInstall)

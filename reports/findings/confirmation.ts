@@ -1,7 +1,7 @@
 import type { Protocol, Stage } from "../../protocols/protocol.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { listText } from "../../workspace/text.ts";
-import { effectText, sizeText } from "../numbers.ts";
+import { effectText, sizeText } from "../text/numbers.ts";
 import type { StageFindings } from "./stage.ts";
 
 /** What a stage's `with` made of the baseline, such as "the model claude-opus-4". */

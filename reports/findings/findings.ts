@@ -1,15 +1,15 @@
 import { modelsOf } from "../../protocols/measures.ts";
-import type { Conclusion } from "../../studies/events.ts";
-import type { Facts } from "../../studies/schedule.ts";
-import { under } from "../../studies/standing.ts";
-import type { Deviation, State } from "../../studies/state.ts";
+import { under } from "../../studies/amendments/standing.ts";
+import type { Conclusion } from "../../studies/record/events.ts";
+import type { Deviation, State } from "../../studies/record/state.ts";
+import type { Facts } from "../../studies/schedule/schedule.ts";
 import type { Try } from "../../studies/tries.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Ending } from "../../studies/verdicts/comparison.ts";
-import { type GateFindings, gateLimitations, gatesOf, gateWarnings } from "../gates.ts";
 import { wasReplicated } from "./answer.ts";
 import { limitationsOf, warningsOf } from "./caveats.ts";
 import { sameModelWarnings } from "./confirmation.ts";
+import { type GateFindings, gateLimitations, gatesOf, gateWarnings } from "./gates.ts";
 import type { StageFindings } from "./stage.ts";
 import { tryLimitations, tryWarnings } from "./tries.ts";
 import {

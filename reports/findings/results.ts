@@ -1,11 +1,11 @@
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { capitalised } from "../../workspace/text.ts";
-import { bullets, plain, table } from "../markdown.ts";
-import { effectText, meanText, pText } from "../numbers.ts";
-import { hasCollapsed, isDoubtful, reading } from "../reading.ts";
-import { ruleText } from "../rule.ts";
-import { figures, finding, sampleText } from "../sentence.ts";
+import { hasCollapsed, isDoubtful, reading } from "../comparisons/reading.ts";
+import { ruleText } from "../comparisons/rule.ts";
+import { figures, finding, sampleText } from "../comparisons/sentence.ts";
+import { bullets, plain, table } from "../text/markdown.ts";
+import { effectText, meanText, pText } from "../text/numbers.ts";
 import type { Described, StageFindings } from "./stage.ts";
 
 type Column<Row> = [header: string, cell: (row: Row) => string | number];

@@ -1,9 +1,9 @@
 import { counted, listText } from "../../workspace/text.ts";
-import { gateBlocks } from "../gates.ts";
-import { bullets, plain, table } from "../markdown.ts";
-import { dollarsText, meanText } from "../numbers.ts";
-import { armText } from "../sentence.ts";
+import { armText } from "../comparisons/sentence.ts";
+import { bullets, plain, table } from "../text/markdown.ts";
+import { dollarsText, meanText } from "../text/numbers.ts";
 import type { Findings } from "./findings.ts";
+import { gateBlocks } from "./gates.ts";
 import { resultBlocks } from "./results.ts";
 import type { ArmFindings, StageFindings } from "./stage.ts";
 import { tryLines } from "./tries.ts";

@@ -1,6 +1,6 @@
 import type { Try } from "../../studies/tries.ts";
 import { counted, listText } from "../../workspace/text.ts";
-import { armText } from "../sentence.ts";
+import { armText } from "../comparisons/sentence.ts";
 
 const mostNamed = 5;
 

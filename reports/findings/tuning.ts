@@ -1,8 +1,8 @@
 import { isDeepStrictEqual as same } from "node:util";
 import { contentOf } from "../../protocols/labels.ts";
 import { armNamed, candidates, isEvidence, type Protocol, type Role, type Stage } from "../../protocols/protocol.ts";
-import type { Facts } from "../../studies/schedule.ts";
-import { trialIdOf, type Version, versionOf } from "../../studies/state.ts";
+import { trialIdOf, type Version, versionOf } from "../../studies/record/state.ts";
+import type { Facts } from "../../studies/schedule/schedule.ts";
 
 /**
  * Whether a stage may have been fitted to results on its own cases: an earlier version had run some of them, and then

@@ -1,11 +1,11 @@
-import type { Amendment, Conclusion } from "../../studies/events.ts";
-import { coursesOf, type Facts } from "../../studies/schedule.ts";
-import { binding, concludeVersion, isFinished, under } from "../../studies/standing.ts";
-import type { State } from "../../studies/state.ts";
+import { binding, concludeVersion, isFinished, under } from "../../studies/amendments/standing.ts";
+import type { Amendment, Conclusion } from "../../studies/record/events.ts";
+import type { State } from "../../studies/record/state.ts";
+import { coursesOf, type Facts } from "../../studies/schedule/schedule.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Ending } from "../../studies/verdicts/comparison.ts";
 import { counted, listText } from "../../workspace/text.ts";
-import { bullets, plain, table } from "../markdown.ts";
+import { bullets, plain, table } from "../text/markdown.ts";
 import { answerOf } from "./answer.ts";
 import { type StageFindings, stageFindings } from "./stage.ts";
 import { isTuned } from "./tuning.ts";

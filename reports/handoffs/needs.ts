@@ -1,6 +1,6 @@
 import { isEvidence } from "../../protocols/protocol.ts";
 import { criticStatus, reviewStatus } from "../../studies/gates/standing.ts";
-import type { Facts } from "../../studies/schedule.ts";
+import type { Facts } from "../../studies/schedule/schedule.ts";
 import { type Requirement, requirements } from "../../workspace/settings/outbound.ts";
 import type { Findings } from "../findings/findings.ts";
 

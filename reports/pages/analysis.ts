@@ -1,7 +1,7 @@
 import type { Analysis } from "../../archive/analysis/analyze.ts";
 import { listText } from "../../workspace/text.ts";
 import { analysisParts } from "../analysis.ts";
-import { toneOf } from "../tone.ts";
+import { toneOf } from "../text/tone.ts";
 import { effects } from "./effects.ts";
 import { html } from "./html.ts";
 import type { Page } from "./page.ts";

@@ -1,13 +1,13 @@
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
-import { hasCollapsed, hasEstimate } from "../reading.ts";
-import { amountText } from "../rule.ts";
-import { sampleText } from "../sentence.ts";
-import { type Tone, toneOf } from "../tone.ts";
+import { hasCollapsed, hasEstimate } from "../comparisons/reading.ts";
+import { amountText } from "../comparisons/rule.ts";
+import { sampleText } from "../comparisons/sentence.ts";
+import { type Tone, toneOf } from "../text/tone.ts";
 import { type Content, html, type Markup } from "./html.ts";
 import { badge, bounded, note } from "./parts.ts";
 import { type Axis, axisOf, plot, valueText } from "./plot.ts";
 
-export interface Effect {
+interface Effect {
   comparison: Comparison;
   stage?: string;
   /** What stands in for the verdict where the figures are not evidence. */

@@ -1,5 +1,5 @@
 import { printable } from "../../workspace/text.ts";
-import { shortened } from "../shortened.ts";
+import { shortened } from "../text/shortened.ts";
 
 /** Someone's text, still whole and unescaped, and how many of its characters a page shows. */
 interface Text {

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import type { Lab } from "../../workspace/lab.ts";
 import { counted } from "../../workspace/text.ts";
-import { toneOf } from "../tone.ts";
+import { toneOf } from "../text/tone.ts";
 import { type Content, html } from "./html.ts";
 import type { Page } from "./page.ts";
 import { badge, note, type Section, time } from "./parts.ts";

@@ -1,8 +1,8 @@
 import type { Study } from "../../studies/study.ts";
 import { counted } from "../../workspace/text.ts";
-import type { Turn } from "../transcript.ts";
-import { outcomeText, textsOf } from "../trial-texts.ts";
-import { type Notable, notablesOf, type TrialRow, trialsOf } from "../trials.ts";
+import { outcomeText, textsOf } from "../trials/texts.ts";
+import type { Turn } from "../trials/transcript.ts";
+import { type Notable, notablesOf, type TrialRow, trialsOf } from "../trials/trials.ts";
 import { type Content, excerpt, html, type Markup } from "./html.ts";
 import { badge, note, type Section } from "./parts.ts";
 

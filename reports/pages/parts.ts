@@ -1,6 +1,6 @@
 import { counted } from "../../workspace/text.ts";
 import { timeText } from "../../workspace/time.ts";
-import { type Tone, toneOf } from "../tone.ts";
+import { type Tone, toneOf } from "../text/tone.ts";
 import { type Content, html, type Markup } from "./html.ts";
 
 const mostRows = 250;

@@ -1,7 +1,7 @@
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
-import { effectText, meanText } from "../numbers.ts";
-import { hasCollapsed, hasEstimate } from "../reading.ts";
-import { amountText } from "../rule.ts";
+import { hasCollapsed, hasEstimate } from "../comparisons/reading.ts";
+import { amountText } from "../comparisons/rule.ts";
+import { effectText, meanText } from "../text/numbers.ts";
 import { html, type Markup } from "./html.ts";
 
 /** What a rule asks for, on the axis of its effect. */

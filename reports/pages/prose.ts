@@ -1,8 +1,8 @@
-import { blocksOf, type Node, rowsOf, textOf } from "../blocks.ts";
+import { blocksOf, type Node, rowsOf, textOf } from "../text/blocks.ts";
 import { type Content, html } from "./html.ts";
 import { list, type Section, table } from "./parts.ts";
 
-export interface Prose {
+interface Prose {
   title: string;
   /** The blocks before the first section. */
   opening: Content[];

@@ -1,9 +1,9 @@
 import { spendingOf } from "../../models/spending.ts";
 import { studyIds } from "../../workspace/lab.ts";
 import { counted } from "../../workspace/text.ts";
-import { funnelOf } from "../funnel.ts";
+import { funnelOf } from "../status/funnel.ts";
 import { type Entry, overviewPage } from "./overview.ts";
-import type { Printer } from "./press.ts";
+import type { Printer } from "./printer.ts";
 import { type Source, sectionOf } from "./source.ts";
 import { studyPage } from "./study.ts";
 import { fieldBody, funnelBody, handoffsBody, spendingBody } from "./summaries.ts";

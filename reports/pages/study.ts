@@ -1,14 +1,14 @@
-import { inspect } from "../../studies/integrity.ts";
 import type { Study } from "../../studies/study.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
+import { inspect } from "../../studies/verify/integrity.ts";
 import { Refusal } from "../../workspace/errors.ts";
 import { checkSentence } from "../field/check.ts";
 import { type Findings, findingsOf } from "../findings/findings.ts";
 import type { StageFindings } from "../findings/stage.ts";
+import { supersededNotice } from "../findings/superseded.ts";
 import { findingsText } from "../findings/text.ts";
-import { supersededNotice } from "../superseded.ts";
-import { toneOf } from "../tone.ts";
+import { toneOf } from "../text/tone.ts";
 import { effects } from "./effects.ts";
 import { html } from "./html.ts";
 import type { Page } from "./page.ts";

@@ -1,7 +1,7 @@
-import type { Recorded } from "../../studies/events.ts";
-import type { Deviation } from "../../studies/state.ts";
+import type { Recorded } from "../../studies/record/events.ts";
+import type { Deviation } from "../../studies/record/state.ts";
 import { whoText } from "../findings/text.ts";
-import { type Tone, toneOf } from "../tone.ts";
+import { type Tone, toneOf } from "../text/tone.ts";
 import { type Content, html } from "./html.ts";
 import { badge, bounded, type Section, time } from "./parts.ts";
 

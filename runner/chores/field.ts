@@ -21,7 +21,7 @@ export const field: Chore = {
   },
 
   async run(moment) {
-    const { checkField } = await import("../field.ts");
+    const { checkField } = await import("../outbound/field.ts");
     const log = new FieldLog(moment.lab);
     const did: string[] = [];
     let failure: LabError | undefined;

@@ -20,7 +20,7 @@ export const grow: Chore = {
 
   async run(context) {
     const [{ withDrafter }, { growIdeas, modesToGrow }] = await Promise.all([
-      import("../ideas/desk.ts"),
+      import("../ideas/drafter.ts"),
       import("../ideas/grow.ts"),
     ]);
     const topic = surveyOf(context) ?? "";

@@ -4,7 +4,7 @@ import { type Handoff, handoffs } from "../../archive/handoffs/handoffs.ts";
 import { endingOf } from "../../studies/status.ts";
 import { LabError } from "../../workspace/errors.ts";
 import { alone } from "../../workspace/storage/alone.ts";
-import { isRetryDue } from "../hook.ts";
+import { isRetryDue } from "../outbound/hook.ts";
 import type { Chore, ChoreContext, Moment } from "./chore.ts";
 
 /** A task whose study is being run again waits for the new verdict. */
@@ -23,7 +23,7 @@ async function work(moment: ChoreContext): Promise<string> {
   const lines: string[] = [];
   for (const [study, { head }] of unconsidered(lab, settings, handoffs(lab))) {
     if (signal.aborted) break;
-    const { candidateOf, consider } = await import("../handoffs/consider.ts");
+    const { candidateOf, consider } = await import("../outbound/handoffs.ts");
     try {
       const { done, withheld } = await consider(candidateOf(lab, settings, study), settings, false);
       lines.push(...done, ...withheld.map(({ message, hint }) => `${study}: no hand-off. ${message} ${hint}`));
@@ -37,7 +37,7 @@ async function work(moment: ChoreContext): Promise<string> {
   }
   for (const task of toFile(moment, handoffs(lab))) {
     if (signal.aborted) break;
-    const filed = await (await import("../handoffs/tracker.ts")).fileTask(lab, settings, task, signal);
+    const filed = await (await import("../outbound/tracker.ts")).fileTask(lab, settings, task, signal);
     if (filed) lines.push(filed.line);
     if (filed?.isDown) break;
   }

@@ -4,7 +4,7 @@ import { Ledger } from "../../models/ledger.ts";
 import { ApparatusError, InputError, type Problem, placeText } from "../../workspace/errors.ts";
 import { counted } from "../../workspace/text.ts";
 import { day, monthOf } from "../../workspace/time.ts";
-import { queueNotice } from "../stall.ts";
+import { queueNotice } from "../ticks/stall.ts";
 import type { Chore, Moment } from "./chore.ts";
 
 const enough = { files: 10, bytes: 2 ** 20 };

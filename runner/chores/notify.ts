@@ -1,6 +1,6 @@
 import { Outbox, type Pending } from "../../archive/notices/outbox.ts";
 import { alone } from "../../workspace/storage/alone.ts";
-import { isRetryDue } from "../hook.ts";
+import { isRetryDue } from "../outbound/hook.ts";
 import type { Chore } from "./chore.ts";
 
 /** When one is due, all go, so that they arrive in order. */
@@ -14,13 +14,13 @@ export const notify: Chore = {
     if (!moment.settings.notify) return undefined;
     const outbox = new Outbox(moment.lab);
     if (toSend(outbox, moment.now).length > 0) return "a notice waits to be delivered";
-    const { newsOf } = await import("../notices/news.ts");
+    const { newsOf } = await import("../outbound/news.ts");
     return (await newsOf(moment, outbox)).length > 0 ? "there is news" : undefined;
   },
   async run(moment) {
     const [{ newsOf }, { queueNews, send }] = await Promise.all([
-      import("../notices/news.ts"),
-      import("../notices/send.ts"),
+      import("../outbound/news.ts"),
+      import("../outbound/notices.ts"),
     ]);
     const did = await alone(moment.lab, "notices", async () => {
       const outbox = new Outbox(moment.lab);

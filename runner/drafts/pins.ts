@@ -63,10 +63,10 @@ export function pinsFor(lab: Lab, say: (line: string) => void): Pins {
 
     async prior(id, screen, arms) {
       const [{ openIntact }, { isSuccess, readingOf }, { Plan }, { coursesOf, trialAt }] = await Promise.all([
-        import("../../studies/integrity.ts"),
-        import("../../studies/pairs.ts"),
-        import("../../studies/plan.ts"),
-        import("../../studies/schedule.ts"),
+        import("../../studies/verify/integrity.ts"),
+        import("../../studies/schedule/pairs.ts"),
+        import("../../studies/schedule/plan.ts"),
+        import("../../studies/schedule/schedule.ts"),
       ]);
       const { counts, cases }: Awaited<ReturnType<Pins["prior"]>> = { counts: {}, cases: [] };
       for (const course of coursesOf(openIntact(lab, id)).filter(({ state }) => state.decision)) {

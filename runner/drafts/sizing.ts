@@ -16,11 +16,11 @@ import {
   type Stage,
   scaleOf,
 } from "../../protocols/protocol.ts";
+import { ruleText } from "../../reports/comparisons/rule.ts";
 import { powerLine, type Reach } from "../../reports/power.ts";
-import { ruleText } from "../../reports/rule.ts";
 import { compareFraction } from "../../stats/exact.ts";
 import { sum } from "../../stats/sum.ts";
-import { armsRun, casesRun, plannedTrials } from "../../studies/schedule.ts";
+import { armsRun, casesRun, plannedTrials } from "../../studies/schedule/schedule.ts";
 import { canPass } from "../../studies/verdicts/planning.ts";
 import type { Settings } from "../../workspace/settings/settings.ts";
 

@@ -16,8 +16,8 @@ import { ApparatusError, InputError } from "../../workspace/errors.ts";
 import { isWithin, type Lab } from "../../workspace/lab.ts";
 import { secretIn } from "../../workspace/secrets.ts";
 import { readSettings, type Settings } from "../../workspace/settings/settings.ts";
-import { type Equipment, equip, modelProblems, type Needs, runsCommands } from "../equipment.ts";
-import { pauseFor } from "../pause.ts";
+import { type Equipment, equip, modelProblems, type Needs, runsCommands } from "../apparatus/equipment.ts";
+import { pauseFor } from "../turn/pause.ts";
 import { pinsFor, withScratchStore } from "./pins.ts";
 import { type StageSize, sizeStages } from "./sizing.ts";
 
@@ -69,9 +69,9 @@ export async function vet(lab: Lab, file: string | Draft, say: Say): Promise<Vet
   const [stage] = protocol.stages;
   if (!stage || (!protocol.parity && Object.keys(protocol.regime).length === 0)) return vetted;
   const [{ readParity, readRegime }, { brokenIn }, { parityLines }] = await Promise.all([
-    import("../probes.ts"),
+    import("../apparatus/probes.ts"),
     import("../../trials/regime/regime.ts"),
-    import("../../reports/parity.ts"),
+    import("../../reports/parity/check.ts"),
   ]);
   return withEquipment(vetted, { say, callsModels: false }, async (equipment) => {
     const regime = await readRegime(equipment, protocol, stage);

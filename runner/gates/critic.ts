@@ -2,17 +2,17 @@ import { isDeepStrictEqual } from "node:util";
 import type { Prompt } from "../../models/prompt.ts";
 import { selects } from "../../protocols/labels.ts";
 import { armNamed, outcomeNamed } from "../../protocols/protocol.ts";
-import { sentence } from "../../reports/sentence.ts";
+import { sentence } from "../../reports/comparisons/sentence.ts";
 import { seeded, shuffled } from "../../stats/random.ts";
 import { type CitablePair, citablePairs, readCritique } from "../../studies/gates/critique.ts";
 import type { Critique } from "../../studies/gates/events.ts";
-import { pairAt } from "../../studies/pairs.ts";
-import { trialAt } from "../../studies/schedule.ts";
+import { pairAt } from "../../studies/schedule/pairs.ts";
+import { trialAt } from "../../studies/schedule/schedule.ts";
 import type { Study } from "../../studies/study.ts";
 import { stopText } from "../../trials/stops.ts";
 import type { Digest } from "../../workspace/storage/digest.ts";
-import { type Asking, type Consultation, consult } from "./consult.ts";
-import { filesShown, protocolShown } from "./dossier.ts";
+import { type Asking, type Consultation, consult } from "../prompts/consult.ts";
+import { filesShown, protocolShown } from "./shown.ts";
 
 const system = `You are the critic of an experiment on an AI agent. One arm has passed its registered rules, and code has \
 checked the arithmetic. Decide whether the trials show what the result claims.

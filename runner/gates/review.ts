@@ -2,9 +2,9 @@ import type { Prompt } from "../../models/prompt.ts";
 import type { Review } from "../../studies/gates/events.ts";
 import { sortReview } from "../../studies/gates/review.ts";
 import type { ReadContent } from "../../workspace/storage/digest.ts";
-import { type Asking, type Consultation, consult } from "./consult.ts";
-import { casesShown, differencesShown, filesShown, protocolShown } from "./dossier.ts";
+import { type Asking, type Consultation, consult } from "../prompts/consult.ts";
 import { isNegative, type PastFinding, pastFindings } from "./past.ts";
+import { casesShown, differencesShown, filesShown, protocolShown } from "./shown.ts";
 
 const system = `You review the protocol of an experiment on an AI agent, before it runs. Find what would make its verdict \
 wrong.
@@ -47,7 +47,7 @@ const schema: Prompt["schema"] = {
   additionalProperties: false,
 };
 
-export interface Reviewing extends Asking {
+interface Reviewing extends Asking {
   read: ReadContent;
   /** Default: the lab's own that are nearest. */
   past?: PastFinding[];

@@ -10,7 +10,7 @@ import type { Objection } from "../../studies/gates/events.ts";
 import { isBlocked } from "../../studies/gates/review.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
 import { pinsFor } from "../drafts/pins.ts";
-import type { Asking } from "./consult.ts";
+import type { Asking } from "../prompts/consult.ts";
 import type { PastFinding } from "./past.ts";
 import { review } from "./review.ts";
 
@@ -36,7 +36,7 @@ export interface Marked {
 /** With a two-sided 95% interval. */
 export type Rate = { count: number; of: number } & Bounds;
 
-export interface Score {
+interface Score {
   model: string;
   /** An unusable answer counts in neither. */
   flawed_caught: Rate;

@@ -3,7 +3,6 @@ import { keepObjection, keptObjections } from "../../archive/objections.ts";
 import type { FrozenModel } from "../../models/frozen.ts";
 import { isEvidence } from "../../protocols/protocol.ts";
 import { conclude } from "../../studies/decide.ts";
-import type { StudyEvent } from "../../studies/events.ts";
 import { citablePairs } from "../../studies/gates/critique.ts";
 import { protocolDesign, stageDesign } from "../../studies/gates/design.ts";
 import { type GateEvent, gateRoles, type Topic } from "../../studies/gates/events.ts";
@@ -11,14 +10,15 @@ import { isBlocked } from "../../studies/gates/review.ts";
 import { gatesSet, modelFor } from "../../studies/gates/settings.ts";
 import { isExhausted, mostTries, passingArms, reviewStatus, triesAt } from "../../studies/gates/standing.ts";
 import type { Step } from "../../studies/next-step.ts";
+import type { StudyEvent } from "../../studies/record/events.ts";
 import type { Study } from "../../studies/study.ts";
 import { noteUse } from "../../studies/tries.ts";
 import { ApparatusError } from "../../workspace/errors.ts";
 import { readSettings, type Settings } from "../../workspace/settings/settings.ts";
 import type { Digest } from "../../workspace/storage/digest.ts";
-import { goOn, Paused } from "../pause.ts";
-import type { RunContext } from "../shift.ts";
-import type { Asking, Consultation } from "./consult.ts";
+import type { Asking, Consultation } from "../prompts/consult.ts";
+import type { RunContext } from "../turn/context.ts";
+import { goOn, Paused } from "../turn/pause.ts";
 
 /**
  * Brings into the record what the lab knows and the study does not: a gate that was set up since it was registered,

@@ -14,7 +14,7 @@ import type { Vetted } from "../drafts/vet.ts";
 import { split, valueIn } from "./parts.ts";
 import { armName, type Template } from "./template.ts";
 
-export interface Change {
+interface Change {
   edit: Edit;
   value: string | null;
   removal: boolean;

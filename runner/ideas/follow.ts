@@ -3,7 +3,7 @@ import type { ArchiveEvent, Proposal, Step } from "../../archive/ideas/idea.ts";
 import { armNamed, type Protocol } from "../../protocols/protocol.ts";
 import { type Findings, findingsOf } from "../../reports/findings/findings.ts";
 import type { StageFindings } from "../../reports/findings/stage.ts";
-import { effectText } from "../../reports/numbers.ts";
+import { effectText } from "../../reports/text/numbers.ts";
 import { Study } from "../../studies/study.ts";
 import type { Digest } from "../../workspace/storage/digest.ts";
 import { counted } from "../../workspace/text.ts";

@@ -1,13 +1,13 @@
 import { type Mode, readModes } from "../../archive/failures/modes.ts";
 import type { Archive } from "../../archive/ideas/archive.ts";
 import type { Idea, Proposal } from "../../archive/ideas/idea.ts";
+import { lineOf, named } from "../../models/answer-fields.ts";
 import type { Unusable } from "../../studies/gates/events.ts";
-import { lineOf, named } from "../../studies/gates/words.ts";
 import { type Json, objectOf, objectsOf } from "../../workspace/input/json.ts";
 import type { Moment } from "../chores/chore.ts";
-import { archiveShown, modeShown, productShown } from "./context.ts";
-import { askDrafter, type Drafter, objectWith } from "./desk.ts";
+import { askDrafter, type Drafter, objectWith } from "./drafter.ts";
 import { checkNovelty } from "./novelty.ts";
+import { archiveShown, modeShown, productShown } from "./shown.ts";
 
 const modesAtOnce = 3;
 const mostOfEach = 2;

@@ -1,9 +1,9 @@
 import { type Edit, type Idea, isTaken, plainWords, type Step, stepsOf } from "../../archive/ideas/idea.ts";
-import { lineOf, named } from "../../studies/gates/words.ts";
+import { lineOf, named } from "../../models/answer-fields.ts";
 import { objectOf } from "../../workspace/input/json.ts";
-import { archiveShown, fixtureOf, ideaShown, productShown } from "./context.ts";
-import { askDrafter, type Drafter } from "./desk.ts";
+import { askDrafter, type Drafter } from "./drafter.ts";
 import { hasEdit, isSameEdit, type Part, split } from "./parts.ts";
+import { archiveShown, fixtureOf, ideaShown, productShown } from "./shown.ts";
 
 const task = `You check whether an idea for an AI agent is new. It is not if an entry of "archive" makes the same change \
 in other words, whatever its verdict, or disproved its premise; or if the product does it already, as "product" and \

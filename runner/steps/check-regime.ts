@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
-import { frozenFiles } from "../../studies/integrity.ts";
-import type { Course } from "../../studies/schedule.ts";
-import { mostStrikes, type StageState } from "../../studies/state.ts";
+import { mostStrikes, type StageState } from "../../studies/record/state.ts";
+import type { Course } from "../../studies/schedule/schedule.ts";
 import type { Study } from "../../studies/study.ts";
+import { frozenFiles } from "../../studies/verify/integrity.ts";
 import { Interruption } from "../../trials/apparatus.ts";
 import { type Move, moves } from "../../trials/regime/regime.ts";
 import { fingerprint, stamp } from "../../trials/regime/witness.ts";
-import { goOn, Paused } from "../pause.ts";
-import type { RunContext } from "../shift.ts";
+import type { RunContext } from "../turn/context.ts";
+import { goOn, Paused } from "../turn/pause.ts";
 
 /** Something that is put back this often, with no trial confirmed in between, would have trials run for ever. */
 const mostSetbacks = 3;

@@ -1,8 +1,8 @@
-import type { TrialId } from "../../studies/events.ts";
-import { type Course, type Slot, trialAt, trialId } from "../../studies/schedule.ts";
-import type { Control } from "../../studies/troubles.ts";
+import type { TrialId } from "../../studies/record/events.ts";
+import type { Control } from "../../studies/schedule/faults.ts";
+import { type Course, type Slot, trialAt, trialId } from "../../studies/schedule/schedule.ts";
 import { Fault } from "../../trials/fault.ts";
-import type { RunContext } from "../shift.ts";
+import type { RunContext } from "../turn/context.ts";
 import { checkRegime } from "./check-regime.ts";
 import { controlOrder } from "./run-job.ts";
 

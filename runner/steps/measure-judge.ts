@@ -1,14 +1,14 @@
 import type { Call } from "../../models/call.ts";
 import { type Calibration, calibrations } from "../../protocols/measures.ts";
 import { compareFraction } from "../../stats/exact.ts";
-import type { CallSummary } from "../../studies/events.ts";
-import type { Course } from "../../studies/schedule.ts";
-import { mostStrikes } from "../../studies/state.ts";
+import type { CallSummary } from "../../studies/record/events.ts";
+import { mostStrikes } from "../../studies/record/state.ts";
+import type { Course } from "../../studies/schedule/schedule.ts";
 import type { Apparatus } from "../../trials/apparatus.ts";
 import { Fault } from "../../trials/fault.ts";
 import { askJudge } from "../../trials/trial.ts";
-import { amendIt, Paused } from "../pause.ts";
-import type { RunContext } from "../shift.ts";
+import type { RunContext } from "../turn/context.ts";
+import { amendIt, Paused } from "../turn/pause.ts";
 import { keepCalls, type Sink } from "./run-job.ts";
 
 export interface Measured {

@@ -2,10 +2,10 @@ import type { Call } from "../../models/call.ts";
 import { packCalls } from "../../models/packed.ts";
 import { measuresDue } from "../../protocols/measures.ts";
 import { type Arm, armIn, type Case, type Protocol } from "../../protocols/protocol.ts";
-import type { CallSummary, RunSummary, StudyEvent } from "../../studies/events.ts";
-import type { Job } from "../../studies/plan.ts";
-import { type Course, type Slot, seedOf, trialAt } from "../../studies/schedule.ts";
-import { storedRun } from "../../studies/stored-run.ts";
+import type { CallSummary, RunSummary, StudyEvent } from "../../studies/record/events.ts";
+import { storedRun } from "../../studies/record/stored-run.ts";
+import type { Job } from "../../studies/schedule/plan.ts";
+import { type Course, type Slot, seedOf, trialAt } from "../../studies/schedule/schedule.ts";
 import { type Apparatus, Interruption } from "../../trials/apparatus.ts";
 import { excerpt } from "../../trials/command.ts";
 import { blames, Fault } from "../../trials/fault.ts";
@@ -167,7 +167,7 @@ function keepRun(sink: Sink, run: Run, secrets: Secrets): RunSummary {
   };
 }
 
-export function storeCalls({ outputs }: Sink, calls: readonly Call[], secrets: Secrets): Digest {
+function storeCalls({ outputs }: Sink, calls: readonly Call[], secrets: Secrets): Digest {
   return outputs.put(maskText(packCalls(calls), secrets));
 }
 

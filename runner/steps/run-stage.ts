@@ -1,13 +1,13 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Job, Plan } from "../../studies/plan.ts";
-import { isSettled, plannedTrials, trialAt } from "../../studies/schedule.ts";
-import { cannotRun, failingArms, openingCrash } from "../../studies/troubles.ts";
+import { cannotRun, failingArms, openingCrash } from "../../studies/schedule/faults.ts";
+import type { Job, Plan } from "../../studies/schedule/plan.ts";
+import { isSettled, plannedTrials, trialAt } from "../../studies/schedule/schedule.ts";
 import { Interruption } from "../../trials/apparatus.ts";
 import type { Move } from "../../trials/regime/regime.ts";
-import type { RunContext } from "../shift.ts";
+import type { RunContext } from "../turn/context.ts";
 import { checkRegime, readMoves, recordBreak } from "./check-regime.ts";
-import type { Round } from "./crew.ts";
+import type { Round } from "./executor.ts";
 import { checkJudges } from "./measure-judge.ts";
 
 /** The regime is checked this often, or less where checking would take over a tenth of the time. */

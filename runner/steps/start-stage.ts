@@ -1,13 +1,13 @@
 import { isDeepStrictEqual as same } from "node:util";
 import { commandsOf, judgesOf, measuresDue } from "../../protocols/measures.ts";
 import { armNamed, type Stage } from "../../protocols/protocol.ts";
-import type { Course } from "../../studies/schedule.ts";
-import { trialIdOf, type Version } from "../../studies/state.ts";
-import { storedRun } from "../../studies/stored-run.ts";
+import { trialIdOf, type Version } from "../../studies/record/state.ts";
+import { storedRun } from "../../studies/record/stored-run.ts";
+import type { Course } from "../../studies/schedule/schedule.ts";
 import { type Evidence, grade } from "../../trials/graders/grade.ts";
 import type { Regime } from "../../trials/regime/regime.ts";
 import type { Values } from "../../trials/trial.ts";
-import type { RunContext } from "../shift.ts";
+import type { RunContext } from "../turn/context.ts";
 
 /** Records the conditions that the stage must keep. */
 export async function startStage(context: RunContext, stage: Stage): Promise<void> {

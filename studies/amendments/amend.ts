@@ -2,11 +2,11 @@ import { rmSync } from "node:fs";
 import type { Draft } from "../../protocols/draft/draft.ts";
 import type { Frozen } from "../../protocols/freeze/freeze.ts";
 import { Refusal } from "../../workspace/errors.ts";
-import { act } from "../approvals.ts";
-import { stated } from "../deviations.ts";
-import { restoreText } from "../integrity.ts";
+import { act } from "../deviations/approvals.ts";
+import { stated } from "../deviations/deviations.ts";
 import { storeAll } from "../register.ts";
 import type { Study } from "../study.ts";
+import { restoreText } from "../verify/integrity.ts";
 import { type Assessment, assess } from "./assess.ts";
 
 /** What this draft would do to the study. Refuses one that is no amendment of it. */

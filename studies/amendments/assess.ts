@@ -1,11 +1,11 @@
 import { isDeepStrictEqual as same } from "node:util";
 import { armNamed, baseline, candidates, type Protocol, type Stage } from "../../protocols/protocol.ts";
-import type { Amendment } from "../events.ts";
-import { isFinished, nextVersion, standing, under } from "../standing.ts";
-import { type State, trialIdOf, type Version, versionOf } from "../state.ts";
+import type { Amendment } from "../record/events.ts";
+import { type State, trialIdOf, type Version, versionOf } from "../record/state.ts";
 import { differenceOf } from "./difference.ts";
 import { designOf } from "./fold.ts";
 import { keptTrials, stageIn } from "./keep.ts";
+import { isFinished, nextVersion, standing, under } from "./standing.ts";
 
 export type Assessment = Pick<Amendment, "kind" | "substantive" | "changes" | "outdated">;
 

@@ -2,8 +2,8 @@ import { isDeepStrictEqual as same } from "node:util";
 import { modelsOf } from "../../protocols/measures.ts";
 import type { Protocol } from "../../protocols/protocol.ts";
 import type { Digest } from "../../workspace/storage/digest.ts";
-import type { Recorded } from "../events.ts";
-import { type StageState, type State, type Version, versionOf } from "../state.ts";
+import type { Recorded } from "../record/events.ts";
+import { type StageState, type State, type Version, versionOf } from "../record/state.ts";
 import { keptTrials, serves, stageIn } from "./keep.ts";
 
 /** All of a protocol that a verdict can depend on. */

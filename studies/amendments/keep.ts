@@ -2,8 +2,8 @@ import { isDeepStrictEqual as same } from "node:util";
 import { labelOf, labelsIn } from "../../protocols/labels.ts";
 import { gradersOf, measuresDue, partsOf } from "../../protocols/measures.ts";
 import { armIn, armNamed, type Case, type Measure, type Protocol, type Stage } from "../../protocols/protocol.ts";
-import { casesRun } from "../schedule.ts";
-import { type TrialState, trialIdOf, type Version } from "../state.ts";
+import { type TrialState, trialIdOf, type Version } from "../record/state.ts";
+import { casesRun } from "../schedule/schedule.ts";
 
 // Records are replayed through these rules, so they never change.
 

@@ -1,9 +1,9 @@
+import { isReason, lineOf, named } from "../../models/answer-fields.ts";
 import { isEvidence } from "../../protocols/protocol.ts";
 import { objectOf } from "../../workspace/input/json.ts";
-import { Plan } from "../plan.ts";
-import { type Course, coursesOf, type Facts, type Slot } from "../schedule.ts";
+import { Plan } from "../schedule/plan.ts";
+import { type Course, coursesOf, type Facts, type Slot } from "../schedule/schedule.ts";
 import type { Critique, Unusable } from "./events.ts";
-import { isReason, lineOf, named } from "./words.ts";
 
 const mostCited = 20;
 

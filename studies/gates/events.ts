@@ -1,6 +1,6 @@
 import type { FrozenModel } from "../../models/frozen.ts";
 import type { Digest } from "../../workspace/storage/digest.ts";
-import type { Authority } from "../events.ts";
+import type { Authority } from "../record/events.ts";
 
 export const gateRoles = ["reviewer", "critic"] as const;
 export type GateRole = (typeof gateRoles)[number];
@@ -31,7 +31,7 @@ export interface Unusable {
   unusable: string;
 }
 
-export type Source = {
+type Source = {
   /** The name of the model that answered. */
   model: string;
 } & (

@@ -1,7 +1,7 @@
+import { isReason, lineOf, named } from "../../models/answer-fields.ts";
 import type { Protocol } from "../../protocols/protocol.ts";
 import { isObject, objectOf } from "../../workspace/input/json.ts";
 import type { Objection, Review, Unusable } from "./events.ts";
-import { isReason, lineOf, named } from "./words.ts";
 
 const mostObjections = 12;
 

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Digest } from "../../workspace/storage/digest.ts";
-import type { Conclusion, Pause } from "../events.ts";
-import type { Facts } from "../schedule.ts";
-import { type State, versionOf } from "../state.ts";
+import type { Conclusion, Pause } from "../record/events.ts";
+import { type State, versionOf } from "../record/state.ts";
+import type { Facts } from "../schedule/schedule.ts";
 import { holds } from "../verdicts/combine.ts";
 import type { Topic } from "./events.ts";
 import { isBlocked, objectionText } from "./review.ts";

@@ -4,7 +4,7 @@ import type { Pair, Question, Reading } from "./comparison.ts";
 import { directionOf, isValue, isVoid } from "./tally.ts";
 
 /** Takes the next pair in schedule order, and says whether to stop after it. Once it has said so, it always does. */
-export type FutilityWatcher = (pair: Pair) => boolean;
+type FutilityWatcher = (pair: Pair) => boolean;
 
 /** How far the net gain may fall behind `min_effect`, in square roots of the planned pairs. */
 const slack = 0.8;

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { expected } from "../../cli/expect.ts";
+import { expected } from "../../cli/usage/options/expect.ts";
 import { plan, planText, powerLine } from "../../reports/power.ts";
 import { lab, root, scratch } from "../lab.ts";
 import { long } from "./results.ts";

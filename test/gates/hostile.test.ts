@@ -7,7 +7,7 @@ import { advance } from "../../runner/advance.ts";
 import { vet } from "../../runner/drafts/vet.ts";
 import { register } from "../../studies/register.ts";
 import { Study } from "../../studies/study.ts";
-import { verify } from "../../studies/verify.ts";
+import { verify } from "../../studies/verify/verify.ts";
 import { long } from "../lab.ts";
 import { numbered } from "../study.ts";
 import { block, gatedLab, objecting, refuting, stands } from "./gated.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { fitSections } from "../../runner/gates/briefing.ts";
+import { fitSections } from "../../runner/prompts/sections.ts";
 import { readCritique } from "../../studies/gates/critique.ts";
 import { sortReview } from "../../studies/gates/review.ts";
 import { Guard } from "../../workspace/leaks/guard.ts";

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
 import { Outbox } from "../../archive/notices/outbox.ts";
-import { queueNews } from "../../runner/notices/send.ts";
+import { queueNews } from "../../runner/outbound/notices.ts";
 import { at } from "../clock.ts";
 import { lab, long, scratch, write } from "../lab.ts";
 import { json } from "../study.ts";

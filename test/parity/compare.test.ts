@@ -4,8 +4,8 @@ import { expect, test } from "vitest";
 import { checkParity } from "../../parity/compare.ts";
 import { settings } from "../../parity/facts.ts";
 import { loadParity } from "../../parity/frozen.ts";
-import { parityLimitations } from "../../reports/differences.ts";
-import { parityLines } from "../../reports/parity.ts";
+import { parityLines } from "../../reports/parity/check.ts";
+import { parityLimitations } from "../../reports/parity/differences.ts";
 import { scratch, write } from "../lab.ts";
 
 const facts = {

@@ -7,7 +7,7 @@ import { loadParity } from "../../parity/frozen.ts";
 import { laid } from "../../parity/lay.ts";
 import { observe } from "../../parity/observe.ts";
 import { claudeFacts } from "../../parity/production/claude-code.ts";
-import { parityLines } from "../../reports/parity.ts";
+import { parityLines } from "../../reports/parity/check.ts";
 import { hostSandbox } from "../../trials/sandboxes/host.ts";
 import { scratch, write } from "../lab.ts";
 import { production } from "./production.ts";

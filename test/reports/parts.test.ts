@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { bullets, plain, table } from "../../reports/markdown.ts";
 import { effects } from "../../reports/pages/effects.ts";
 import { excerpt, html, serialised } from "../../reports/pages/html.ts";
 import { list } from "../../reports/pages/parts.ts";
 import { proseOf } from "../../reports/pages/prose.ts";
-import { transcriptOf } from "../../reports/transcript.ts";
+import { bullets, plain, table } from "../../reports/text/markdown.ts";
+import { transcriptOf } from "../../reports/trials/transcript.ts";
 import { compare } from "../../studies/verdicts/compare.ts";
 
 const written = (content, redact = (text) => text) => serialised(html`${content}`, redact);

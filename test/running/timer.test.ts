@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { repeat } from "../../runner/daemon.ts";
+import { repeat } from "../../runner/ticks/daemon.ts";
 
 afterEach(() => vi.useRealTimers());
 

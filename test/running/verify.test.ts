@@ -4,7 +4,7 @@ import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { verify } from "../../studies/verify.ts";
+import { verify } from "../../studies/verify/verify.ts";
 import { lab, scratch } from "../lab.ts";
 import { finished, json, protocol } from "../study.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { effectText, meanText, pText } from "../../reports/numbers.ts";
-import { sentence } from "../../reports/sentence.ts";
+import { sentence } from "../../reports/comparisons/sentence.ts";
+import { effectText, meanText, pText } from "../../reports/text/numbers.ts";
 import { ask, clusters, helps, noHarm, some, table, threshold } from "./pairs.ts";
 
 const numeric = { scale: "numeric", better: "lower", outcome: "seconds" };

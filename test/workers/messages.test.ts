@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { emptySubject } from "../../protocols/protocol.ts";
-import { flawIn } from "../../runner/workers/check-report.ts";
-import { answererFor } from "../../runner/workers/desk.ts";
-import { differenceFrom, largestGroups } from "../../runner/workers/majority.ts";
-import { Peer } from "../../runner/workers/peer.ts";
+import { answererFor } from "../../runner/workers/dispatch/answers.ts";
+import { flawIn } from "../../runner/workers/dispatch/check-report.ts";
+import { differenceFrom, largestGroups } from "../../runner/workers/dispatch/majority.ts";
+import { Peer } from "../../runner/workers/transport/peer.ts";
 import { readSettings } from "../../workspace/settings/settings.ts";
 import { digestOf } from "../../workspace/storage/digest.ts";
 import { scratch } from "../lab.ts";

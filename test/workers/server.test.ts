@@ -23,7 +23,7 @@ const files = { "here/version": "1" };
 
 /** Why this process, which trusts no private authority, can't use the server. */
 async function troubleWith(settings) {
-  const { Server } = await import("../../runner/workers/server.ts");
+  const { Server } = await import("../../runner/workers/transport/server.ts");
   const it = new Server(settings, { id: "test", channel: "runners" });
   await until(() => it.trouble);
   it.disconnect();

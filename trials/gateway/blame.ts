@@ -16,7 +16,7 @@ export interface Turn {
   stopped: boolean;
 }
 
-export interface Blame {
+interface Blame {
   fault?: Fault;
   waitedSeconds: number;
 }

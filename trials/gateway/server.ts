@@ -6,7 +6,7 @@ import type { Endpoint } from "../../models/call.ts";
 import { isObject, objectOf, parseJson } from "../../workspace/input/json.ts";
 import type { Role } from "./roles.ts";
 
-export interface Gateway {
+interface Gateway {
   key: string;
   roles: readonly Role[];
   /** Gives the last attempt, or else why the lab would not send the request. */

@@ -14,14 +14,14 @@ import { blame, neverReached, type Turn } from "./blame.ts";
 import { nameRoles, type Role, variablesFor } from "./roles.ts";
 import { gatewayServer } from "./server.ts";
 
-export interface SessionOptions {
+interface SessionOptions {
   /** A single model has the role `default`. */
   roles: Readonly<Record<string, FrozenModel>>;
   limits: { tokens?: number; calls?: number; dollars?: number };
   seed: number;
 }
 
-export type ModelLimit = "token-limit" | "call-limit" | "dollar-limit";
+type ModelLimit = "token-limit" | "call-limit" | "dollar-limit";
 
 /** The lab's own evidence of what a trial asked of its models. */
 export interface SessionRecord {

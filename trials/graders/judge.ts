@@ -8,7 +8,7 @@ import { cut } from "../../workspace/leaks/cut.ts";
 import { Fault, type FaultCode } from "../fault.ts";
 
 /** It has no arm, so the judge can't learn one. */
-export interface Question {
+interface Question {
   rubric: string;
   input: string;
   output: string;

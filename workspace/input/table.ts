@@ -2,7 +2,7 @@ import Papa from "papaparse";
 import { InputError } from "../errors.ts";
 import { hasOver, tooLarge } from "./limits.ts";
 
-export interface TableReader {
+interface TableReader {
   /** Whether these column names, in lower case, are the header. A title may stand above it. */
   isHeader(columns: readonly string[]): boolean;
   /** What the header must have, for the message when there is none. */

@@ -55,6 +55,6 @@ export const modelKeys = {
 };
 
 export type ModelSettings = Admitted<typeof model>;
-export type Price = Admitted<typeof price>;
+
 export type ModelParameters = Admitted<typeof parameters>;
 export type ModelRole = keyof Admitted<typeof roles>;

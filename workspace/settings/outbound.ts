@@ -3,7 +3,7 @@ import { choice, fields, list, text } from "../input/schema.ts";
 export const requirements = ["review", "parity", "replication", "confirmation", "critic"] as const;
 export type Requirement = (typeof requirements)[number];
 
-export const leakKinds = ["secret", "home-path", "private-address", "host"] as const;
+const leakKinds = ["secret", "home-path", "private-address", "host"] as const;
 export type LeakKind = (typeof leakKinds)[number];
 
 const filled = { pattern: "\\S" };

@@ -32,7 +32,7 @@ export interface Stamp {
 }
 
 /** Half a line, left by a writer that died. The next writer moves it into an event of its own. */
-export interface TornTail {
+interface TornTail {
   type: "torn-tail";
   bytes: number;
   text: string;

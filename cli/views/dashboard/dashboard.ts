@@ -2,7 +2,7 @@ import type { Key } from "ink";
 import { LabError } from "../../../workspace/errors.ts";
 import { problemText } from "../../output.ts";
 import { type Line, type Screen, wrapped } from "./lines.ts";
-import type { Monitor } from "./roster.ts";
+import type { Monitor } from "./monitor.ts";
 import { studiesScreen } from "./studies.ts";
 
 /** A screen, and the reader's place in it. */

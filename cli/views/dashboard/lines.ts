@@ -1,10 +1,10 @@
 import wrapAnsi from "wrap-ansi";
-import { blocksOf, type Node, rowsOf, textOf } from "../../../reports/blocks.ts";
-import type { Tone } from "../../../reports/tone.ts";
+import { blocksOf, type Node, rowsOf, textOf } from "../../../reports/text/blocks.ts";
+import type { Tone } from "../../../reports/text/tone.ts";
 import { printable } from "../../../workspace/text.ts";
 import { columns } from "../../output.ts";
 
-export interface Look {
+interface Look {
   tone?: Tone;
   bold?: boolean;
   dim?: boolean;
@@ -30,7 +30,7 @@ export interface Screen {
   tab?: Way;
 }
 
-export interface Way {
+interface Way {
   label: string;
   open(): Screen;
 }

@@ -1,15 +1,15 @@
 import { basename } from "node:path";
-import { markRead } from "../../../archive/read.ts";
+import { markRead } from "../../../archive/read-marks.ts";
 import { findingsOf } from "../../../reports/findings/findings.ts";
 import { findingsText } from "../../../reports/findings/text.ts";
-import { dollarsText } from "../../../reports/numbers.ts";
-import { toneOf } from "../../../reports/tone.ts";
-import { openIntact } from "../../../studies/integrity.ts";
+import { dollarsText } from "../../../reports/text/numbers.ts";
+import { toneOf } from "../../../reports/text/tone.ts";
 import type { Status } from "../../../studies/status.ts";
+import { openIntact } from "../../../studies/verify/integrity.ts";
 import type { Lab } from "../../../workspace/lab.ts";
 import { timeText } from "../../../workspace/time.ts";
 import { type Cell, type Line, proseLines, type Screen, wrapped } from "./lines.ts";
-import type { Monitor } from "./roster.ts";
+import type { Monitor } from "./monitor.ts";
 import { trialsScreen } from "./trials.ts";
 
 const barWidth = 12;

@@ -1,7 +1,7 @@
-import { shortened } from "../../../reports/shortened.ts";
-import { toneOf } from "../../../reports/tone.ts";
-import { outcomeText, textsOf } from "../../../reports/trial-texts.ts";
-import { notablesOf, type TrialRow, trialsOf } from "../../../reports/trials.ts";
+import { shortened } from "../../../reports/text/shortened.ts";
+import { toneOf } from "../../../reports/text/tone.ts";
+import { outcomeText, textsOf } from "../../../reports/trials/texts.ts";
+import { notablesOf, type TrialRow, trialsOf } from "../../../reports/trials/trials.ts";
 import type { Study } from "../../../studies/study.ts";
 import { counted } from "../../../workspace/text.ts";
 import { type Item, type Line, type Screen, wrapped } from "./lines.ts";

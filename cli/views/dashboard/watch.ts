@@ -3,7 +3,7 @@ import type { Lab } from "../../../workspace/lab.ts";
 import type { Common } from "../../command.ts";
 import type { Result } from "../../output.ts";
 import { Dashboard } from "./dashboard.ts";
-import { Monitor } from "./roster.ts";
+import { Monitor } from "./monitor.ts";
 
 /** `lab status --watch`. It ends when the user quits. */
 export async function watch(lab: Lab, { json }: Common): Promise<Result> {

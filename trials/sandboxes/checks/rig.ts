@@ -14,7 +14,7 @@ export interface Check {
   run(rig: Rig): Promise<void>;
 }
 
-export interface Result {
+interface Result {
   ending: Ending;
   stdout: Buffer;
   stderr: Buffer;

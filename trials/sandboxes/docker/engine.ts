@@ -6,7 +6,7 @@ import { Fault } from "../../fault.ts";
 import { patience, patiently } from "./patience.ts";
 
 export type ContainerConfig = Docker.ContainerCreateOptions;
-export type ContainerInfo = Docker.ContainerInspectInfo;
+type ContainerInfo = Docker.ContainerInspectInfo;
 export type ImageInfo = Docker.ImageInspectInfo;
 
 export interface ExecConfig {

@@ -9,7 +9,7 @@ import { digestOf, hexOf } from "../../../workspace/storage/digest.ts";
 import { tryLease } from "../../../workspace/storage/lock.ts";
 import { Fault } from "../../fault.ts";
 
-export interface Runner {
+interface Runner {
   labels: Record<"lab.owner" | "lab.runner", string>;
   /** The file stays unless all its containers are gone, so that a later tick looks for them. */
   release(allRemoved: boolean): void;

@@ -4,7 +4,7 @@ import { Fault } from "../../fault.ts";
 import type { Engine, ExecConfig } from "./engine.ts";
 import { patiently } from "./patience.ts";
 
-export interface Outputs {
+interface Outputs {
   stdout(chunk: Buffer): void;
   stderr(chunk: Buffer): void;
 }

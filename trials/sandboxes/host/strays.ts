@@ -4,7 +4,7 @@ import { ifPossible } from "../../../workspace/errors.ts";
 import { kill } from "./start.ts";
 
 /** What shows that a process is a plain command's: its session, or failing that its home folder. */
-export interface Marks {
+interface Marks {
   session: number;
   home: string | undefined;
 }

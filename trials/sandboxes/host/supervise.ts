@@ -8,7 +8,7 @@ import { asFault } from "./faults.ts";
 import type { Launcher } from "./launcher.ts";
 import type { Scratch } from "./scratch.ts";
 
-export type Stop = Exclude<Ending["stop"], "exit" | "signal">;
+type Stop = Exclude<Ending["stop"], "exit" | "signal">;
 
 export interface Launch {
   launcher: Launcher;

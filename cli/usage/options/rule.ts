@@ -1,0 +1,50 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Rule } from "../../../protocols/rule.ts";
+
+const plainDecimal = /^-?(\d+\.?\d*|\.\d+)$/;
+
+/** A decimal in a range, normalised but never rounded. */
+export function decimal(fits: (value: number) => boolean, wanted: string): (typed: string) => string {
+  return (typed) => {
+    if (!plainDecimal.test(typed) || !fits(Number(typed))) throw new InvalidArgumentError(`Give ${wanted}.`);
+    const [whole = "", fraction = ""] = typed.replace(/^-(?=[0.]*$)/, "").split(".");
+    return `${whole.replace(/^(-?)0*(?=\d)/, "$1") || "0"}.${fraction}`.replace(/\.?0*$/, "");
+  };
+}
+
+export const share = decimal((value) => value >= 0 && value <= 1, "a decimal from 0 to 1: 0.05 is 5 points");
+const alpha = decimal((value) => value >= 1e-6 && value < 0.5, "a decimal from 0.000001 to under 0.5, such as 0.05");
+
+/** The question, put in the same way to `lab analyze` and `lab power`. */
+export function ruleOptions(command: Command, minEffect: string): Command {
+  return command
+    .option("--min-effect <e>", `ask "helps", by at least this much (default: ${minEffect})`, share)
+    .addOption(
+      new Option("--margin <m>", 'ask "no-harm" instead: no worse by more than this, such as 0.1')
+        .argParser(share)
+        .conflicts("minEffect"),
+    )
+    .option("--alpha <a>", "the one-sided chance of a false verdict (default: 0.05)", alpha);
+}
+
+export interface RuleOptions {
+  minEffect?: string;
+  margin?: string;
+  alpha?: string;
+  atCeiling?: "inconclusive" | "pass";
+}
+
+/** The rule and alpha that the options ask for. */
+export function asked(
+  options: RuleOptions,
+  minEffect: string,
+): { rule: Exclude<Rule, { rule: "threshold" }>; alpha: string } {
+  const { margin, atCeiling = "inconclusive" } = options;
+  return {
+    rule:
+      margin === undefined
+        ? { rule: "helps", min_effect: options.minEffect ?? minEffect }
+        : { rule: "no-harm", margin, by: "bound", at_ceiling: atCeiling },
+    alpha: options.alpha ?? "0.05",
+  };
+}

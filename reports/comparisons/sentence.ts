@@ -1,0 +1,118 @@
+import type { Comparison } from "../../studies/verdicts/comparison.ts";
+import { capitalised, counted } from "../../workspace/text.ts";
+import { effectText, meanText, pText } from "../text/numbers.ts";
+import { hasEstimate, reading } from "./reading.ts";
+import { amountText } from "./rule.ts";
+
+/** A comparison in plain words: what was found, its figures, what the data exclude and what to do. */
+export function sentence(comparison: Comparison): string {
+  const found = capitalised(finding(comparison));
+  return `${comparison.pairs > 0 ? `${found} (${figures(comparison)})` : found}. ${reading(comparison)}`;
+}
+
+/** An arm as a sentence names it. The quotation marks keep a name such as `more` from being read as a word. */
+export function armText(arm: string | null): string {
+  return arm === null || arm === "baseline" ? "the baseline" : `"${arm}"`;
+}
+
+/** What was found, as a clause with no figures. `arm` is what to call the arm. */
+export function finding(comparison: Comparison, arm = armText(comparison.arm)): string {
+  const { outcome, rule, lower, upper, verdict } = comparison;
+  const than = `than ${armText(comparison.against)} on ${outcome}`;
+  const basis = rule.rule !== "helps" && rule.by === "estimate" ? ", going by the estimate" : "";
+  const bar = barOf(comparison);
+  switch (verdict) {
+    case "helps":
+      return `${arm} is better ${than}`;
+    case "harms":
+      return `${arm} is worse ${than}`;
+    case "too-small":
+      return `${arm} is better ${than}, but by less than ${bar}`;
+    case "does-not-help": {
+      const isBelowBar = rule.rule === "helps" && upper !== null && upper < Number(rule.min_effect);
+      return `${arm} does not beat ${armText(comparison.against)} on ${outcome} by ${isBelowBar ? bar : "enough to matter"}`;
+    }
+    case "no-harm":
+      return upper !== null && upper < 0
+        ? `${arm} is worse ${than}, but within ${bar}${basis}`
+        : `${arm} stays within ${bar} on ${outcome}${basis}`;
+    case "meets":
+      return `${arm} meets ${bar} on ${outcome}${basis}`;
+    case "misses": {
+      const target = rule.rule === "threshold" ? Number(rule.value) : Number.NaN;
+      const isOpen = (lower ?? -Infinity) < target && target < (upper ?? Infinity);
+      return `${arm} misses ${bar} on ${outcome}${isOpen ? ", going by the estimate" : ""}`;
+    }
+    case "inconclusive":
+      return unsettled(comparison, arm);
+  }
+}
+
+function barOf({ rule, scale }: Comparison): string {
+  switch (rule.rule) {
+    case "helps":
+      return `the ${amountText(rule.min_effect, scale, "points")} asked for`;
+    case "no-harm":
+      return `the allowed harm of ${amountText(rule.margin, scale, "points")}`;
+    case "threshold":
+      return `the target of ${rule.side.replace("_", " ")} ${amountText(rule.value, scale, "%")}`;
+  }
+}
+
+function unsettled(comparison: Comparison, arm: string): string {
+  const { outcome, rule, reason } = comparison;
+  const better = `better than ${armText(comparison.against)} on ${outcome}`;
+  if (reason === "size-unsettled" && rule.rule === "helps") {
+    return Number(rule.min_effect) === 0 || comparison.stopped
+      ? `${arm} looks ${better}, but a run that was cut short can't confirm it`
+      : `${arm} is ${better}, but perhaps by less than ${barOf(comparison)}`;
+  }
+  const verb = rule.rule === "threshold" ? "meets" : "stays within";
+  const claim = rule.rule === "helps" ? `is ${better}` : `${verb} ${barOf(comparison)} on ${outcome}`;
+  const cause = causeOf(comparison);
+  return `the data don't settle whether ${arm} ${claim}${cause ? `, because ${cause}` : ""}`;
+}
+
+function causeOf(comparison: Comparison): string | undefined {
+  const { rule, scale, pairs, reason } = comparison;
+  const against = armText(comparison.against);
+  if (pairs === 0) return comparison.void > 0 ? "faults voided every pair" : "there are no pairs";
+  switch (reason) {
+    case "floor":
+      return scale === "binary" ? "both arms failed every case" : "no two trials gave different values";
+    case "ceiling":
+      return rule.rule === "helps" ? `${against} leaves too little room to gain` : "both arms pass nearly every case";
+    case "baseline-crashed":
+      return `the trials that ${against} did not complete could account for the result`;
+    case "arm-crashed":
+      return `it crashed or gave no number in ${counted(comparison.imputed?.arm ?? 0, "trial")}`;
+    case "void-pairs":
+      return `the verdict hangs on ${counted(comparison.void, "void pair")}`;
+    case "inactive":
+      return "its change seldom reached the subject";
+    default:
+      return !hasEstimate(comparison) ? "the ratio's denominator sums to zero" : undefined;
+  }
+}
+
+export function sampleText({ rule, pairs, clusters = pairs }: Comparison): string {
+  const grouped = clusters < pairs ? ` in ${counted(clusters, "cluster")}` : "";
+  return `${counted(pairs, rule.rule === "threshold" ? "trial" : "pair")}${grouped}`;
+}
+
+export function figures(comparison: Comparison): string {
+  const { rule, scale, means, effect, gained, lost, p } = comparison;
+  const own = rule.rule === "threshold";
+  const sample = sampleText(comparison);
+  if (own) return `${meanText(means.arm, scale)} over ${sample}`;
+  const levels = `${meanText(means.arm, scale)} against ${meanText(means.baseline, scale)}`;
+  // A fall that is a gain reads wrongly with a sign.
+  const size = effectText(effect, scale).replace(/^[+-]/, "");
+  const change = !hasEstimate(comparison) || effect === 0 ? "" : `, ${effect > 0 ? "better" : "worse"} by ${size}`;
+  // The p is of a gain, and says nothing of a harm.
+  const isTested = p !== null && rule.rule === "helps" && effect >= 0;
+  const test = isTested ? `, p ${pText(p).replace(/^<?/, (sign) => `${sign || "="} `)}` : "";
+  // A ratio of sums can move although no pair's own ratio does.
+  const counts = scale === "ratio" ? "" : `${gained} gained and ${lost} lost of `;
+  return `${levels}${change}; ${counts}${sample}${test}`;
+}

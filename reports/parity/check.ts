@@ -1,0 +1,80 @@
+import { stringify } from "yaml";
+import type { Difference, ParityReport } from "../../parity/compare.ts";
+import { marks } from "../../parity/facts.ts";
+import { canLay } from "../../parity/lay.ts";
+import { counted } from "../../workspace/text.ts";
+import { inertSentence, presenceLines, sentence } from "./differences.ts";
+
+function remedy({ fact, production, lab, arm }: Difference): string {
+  if (arm) return `That is a second change beside the arm's own. Make it the same in both`;
+  const variable = /^(?:claude\.)?env\.(.*)$/s.exec(fact)?.[1];
+  const file = /^files\.([^#]*)/s.exec(fact)?.[1];
+  if (lab?.includes(marks.gateway)) {
+    const claude = fact.startsWith("claude.")
+      ? "; Claude Code then turns off tool search unless ENABLE_TOOL_SEARCH=true"
+      : "";
+    return `The lab sends model calls through its gateway${claude}. Take \`model\` out of the baseline`;
+  }
+  if (production?.includes(marks.secret)) {
+    return variable
+      ? `A fixture holds no secrets. Add ${variable} to the baseline's \`secrets\``
+      : "A fixture holds no secrets, so this was not laid. Write it in the baseline's `setup` from one of its `secrets`";
+  }
+  if (variable)
+    return production === null ? `Take ${variable} out of the baseline` : `Set ${variable} in the baseline's \`env\``;
+  if (fact.startsWith("probes.")) return "Give the baseline the same `files`, programs and `services` as production";
+  if (fact === "claude.model")
+    return "Give the baseline production's ANTHROPIC_MODEL, which beats `model` in the settings";
+  if (file === undefined)
+    return "Give the baseline the same Claude Code settings, in .claude/settings.local.json or .mcp.json";
+  if (!canLay(file))
+    return "It is outside the project and the home folder, so it is not laid. Supply it by `mounts` or an `image`";
+  if (production === null) return "Take it out of what the baseline's `files` or `setup` put there";
+  if (production.endsWith("not kept"))
+    return "A fixture keeps only text up to 1 MB. Add the file to the baseline's `files`";
+  return "Let the fixture lay its copy (less any secrets), or put production's in the baseline's `files`";
+}
+
+function entryFor({ fact, production, lab, arm }: Difference): string[] {
+  const entry = { fact, ...(arm && { arm: arm.name }), production, lab, reason: "TODO" };
+  return stringify([entry], { lineWidth: 0, blockQuote: false, doubleQuotedAsJSON: true }).trimEnd().split("\n");
+}
+
+/** The check's result, with the way to mend each failure. */
+export function parityLines(report: ParityReport): string[] {
+  const { release, differences, allowed, stale, followed, inert } = report;
+  const faults = [
+    ...(differences.length > 0 ? [counted(differences.length, "difference")] : []),
+    ...(stale.length > 0 ? [counted(stale.length, "stale allow-list entry", "stale allow-list entries")] : []),
+  ];
+  const but = allowed.length > 0 ? `, but for ${counted(allowed.length, "allowed difference")}` : "";
+  const partly = report.presenceOnly?.length ? ` (${report.presenceOnly.length} by presence only)` : "";
+  const notes = [
+    ...presenceLines(report.presenceOnly),
+    ...allowed.map((difference) => `Allowed: ${sentence(difference)} Reason: ${difference.reason.trim()}`),
+    ...followed.map((difference) => `Follows from the arm's change: ${sentence(difference)}`),
+    ...inert.map((change) => `Warning: ${inertSentence(change)}`),
+  ];
+  return [
+    report.ok
+      ? `The lab matches production (release ${release}) on ${counted(report.facts, "fact")}${partly}${but}.`
+      : `The parity check against production (release ${release}) failed: ${faults.join(" and ")}.`,
+    ...differences.flatMap((difference) => [
+      "",
+      sentence(difference),
+      `  ${remedy(difference)}.`,
+      "  If it can't change the answer, add this to the allow-list (`parity.allow`), with your reason:",
+      ...entryFor(difference).map((line) => `    ${line}`),
+    ]),
+    ...stale.flatMap(({ entry, now }) => [
+      "",
+      `The allow-list entry for ${entry.fact}${entry.arm ? ` in arm "${entry.arm}"` : ""} is stale: ${
+        now ? "it was written for other values than those above" : "there is no such difference"
+      }.`,
+      now
+        ? `  Replace it if its reason still holds: ${entry.reason.trim()}`
+        : "  Delete it, or it could excuse a later difference that nobody has looked at.",
+    ]),
+    ...(notes.length > 0 ? ["", ...notes] : []),
+  ];
+}

@@ -1,0 +1,51 @@
+import type { Difference, ParityReport } from "../../parity/compare.ts";
+import { marks } from "../../parity/facts.ts";
+
+export function factValue(fact: string, value: string | null): string {
+  if (value === null) return /^files\.[^#]*$/.test(fact) ? "missing" : "not set";
+  if (value === marks.secret) return "a secret";
+  const short = value.length > 300 ? `${[...value].slice(0, 300).join("")}…` : value;
+  // A setting's list, or its text that would pass for a number, has its quotes already.
+  if (!/^claude\.|#/.test(fact) || !/^["[]/.test(value)) return JSON.stringify(short);
+  return value.startsWith("[") ? short : `the text ${short}`;
+}
+
+function subject(fact: string): string {
+  const [, kind, name = ""] = /^(env|probes|files|claude\.env|claude)\.(.*)$/s.exec(fact) ?? [];
+  const [file, key] = name.split(/#(.*)/s);
+  if (kind === "env") return `The variable ${name}`;
+  if (kind === "probes") return `The output of the probe "${name}"`;
+  if (kind === "files") return key === undefined ? `The file ${file}` : `The setting ${key} in ${file}`;
+  if (kind === "claude.env") return `Claude Code's variable ${name}`;
+  return name === "model" ? "Claude Code's model" : `Claude Code's ${name}`;
+}
+
+export function sentence({ fact, production, lab, arm }: Difference): string {
+  const [there, here] = [factValue(fact, arm ? arm.value : production), factValue(fact, lab)];
+  return arm
+    ? `${subject(fact)} is ${here} in arm "${arm.name}", and ${there} in "${arm.against}".`
+    : `${subject(fact)} is ${there} in production, and ${here} in the lab.`;
+}
+
+export function inertSentence({ arm, change }: ParityReport["inert"][number]): string {
+  return `Arm "${arm}" changes ${change}, yet no watched fact shows it: something may override the change, or it may change nothing.`;
+}
+
+/** Nothing where every fact is compared in full. */
+export function presenceLines(facts: readonly string[] = []): string[] {
+  if (facts.length === 0) return [];
+  return [`Compared by presence only, so a change in what is masked or not kept would not show: ${facts.join(", ")}.`];
+}
+
+/** One sentence or two for each way in which the study is not about production as it is. */
+export function parityLimitations({ release, allowed, followed, inert, presenceOnly }: ParityReport): string[] {
+  return [
+    ...presenceLines(presenceOnly).map((line) => `Parity with release ${release} is partial. ${line}`),
+    ...allowed.map(
+      (difference) =>
+        `Allowed difference from release ${release}: ${sentence(difference)} Reason: ${difference.reason.trim()}`,
+    ),
+    ...followed.map((difference) => `${sentence(difference)} This is taken to follow from the arm's change.`),
+    ...inert.map(inertSentence),
+  ];
+}

@@ -1,0 +1,62 @@
+import { fieldChecks } from "../../archive/field/checks.ts";
+import { withheldNow } from "../../archive/handoffs/considered.ts";
+import { unfiled } from "../../archive/handoffs/filing.ts";
+import { handoffs } from "../../archive/handoffs/handoffs.ts";
+import { Outbox } from "../../archive/notices/outbox.ts";
+import { LabError } from "../../workspace/errors.ts";
+import type { Lab } from "../../workspace/lab.ts";
+import { readSettings } from "../../workspace/settings/settings.ts";
+import { counted } from "../../workspace/text.ts";
+
+interface Waiting {
+  what: string;
+  since: string;
+}
+
+/** The hand-offs and notices that only a person can move on. A broken webhook can't report itself. */
+export function waitingOutbound(lab: Lab): Waiting[] {
+  try {
+    const { notify, tracker } = readSettings(lab);
+    return [
+      ...(notify ? undelivered(lab) : []),
+      ...stopped(lab),
+      ...tasks(lab, tracker !== undefined),
+      ...blockedChecks(lab),
+    ];
+  } catch (error) {
+    if (!(error instanceof LabError)) throw error;
+    return [{ what: `Hand-offs and notices can't be read. ${error.message}`, since: new Date().toISOString() }];
+  }
+}
+
+function undelivered(lab: Lab): Waiting[] {
+  const failed = [...new Outbox(lab).pending.values()].filter(({ error }) => error);
+  const [first] = failed;
+  return first
+    ? [{ what: `${counted(failed.length, "notice")} could not be delivered. ${first.error}`, since: first.at }]
+    : [];
+}
+
+function stopped(lab: Lab): Waiting[] {
+  return withheldNow(lab).flatMap(({ code, message, hint, at }) =>
+    code === "leak" ? [{ what: `${message} ${hint}`, since: at }] : [],
+  );
+}
+
+function tasks(lab: Lab, hasTracker: boolean): Waiting[] {
+  return handoffs(lab).flatMap((task) => {
+    const { id, status, since } = task;
+    const failure = hasTracker && unfiled(task)?.failures.at(-1);
+    if (failure) return [{ what: `The tracker did not take the hand-off "${id}". ${failure.error}`, since }];
+    if (status !== "new" && status !== "question") return [];
+    const state = status === "new" ? "is new" : "has an open question";
+    return [{ what: `The hand-off "${id}" ${state}: \`lab handoff show ${id}\`.`, since }];
+  });
+}
+
+/** The checks that can't go on until someone mends their data. */
+function blockedChecks(lab: Lab): Waiting[] {
+  return fieldChecks(lab).flatMap(({ handoff, detail, at }) =>
+    detail === undefined ? [] : [{ what: `The field check of "${handoff}" is held up. ${detail}`, since: at }],
+  );
+}

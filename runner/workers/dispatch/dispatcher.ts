@@ -1,0 +1,109 @@
+import { setMaxListeners } from "node:events";
+import type { Course } from "../../../studies/schedule/schedule.ts";
+import { messageOf, type Problem } from "../../../workspace/errors.ts";
+import { recordBreak } from "../../steps/check-regime.ts";
+import { noteAnswer, type Order } from "../../steps/run-job.ts";
+import type { RunContext } from "../../turn/context.ts";
+import { decoded, type Report, type Task, type ToWorker } from "../messages.ts";
+import { Unanswered } from "../transport/peer.ts";
+import { flawIn } from "./check-report.ts";
+import { differenceFrom } from "./majority.ts";
+import { type Pool, type RemoteWorker, retryAfter } from "./pool.ts";
+
+const mostSetbacks = 3;
+
+/** Sends a stage's tasks to workers. One whose report can't be used is turned away, and no attempt is used up. */
+export class Dispatcher {
+  readonly context: RunContext;
+  readonly pool: Pool;
+  readonly course: Course;
+  readonly signal: AbortSignal;
+
+  constructor(context: RunContext, pool: Pool, course: Course, signal: AbortSignal = context.signal) {
+    this.context = context;
+    this.pool = pool;
+    this.course = course;
+    this.signal = signal;
+    setMaxListeners(0, signal);
+  }
+
+  /** Takes a place on the `home` worker if that may still run the stage, or else on the least busy. */
+  reserve(home?: string): Promise<RemoteWorker> {
+    return this.pool.find(this.course.stage, this.signal, (fit) => {
+      const own = fit.filter(({ peer }) => peer.id === home);
+      const [worker] = (own.length > 0 ? own : fit)
+        .filter(({ busy, jobs }) => busy < jobs)
+        .sort((a, b) => a.busy / a.jobs - b.busy / b.jobs);
+      if (worker) worker.busy++;
+      return worker;
+    });
+  }
+
+  run(worker: RemoteWorker, orders: Order[]): Promise<Report | undefined> {
+    const read = this.context.study.outputs.read.bind(this.context.study.outputs);
+    const contents = orders
+      .flatMap(({ trials }) => trials)
+      .flatMap(({ stored }) => [stored?.output, stored?.stderr, stored?.models?.calls])
+      .flatMap((digest) => (digest ? read(digest, "A trial's output").toString("base64") : []));
+    return this.send(worker, { kind: "block", orders, contents });
+  }
+
+  /** Gives a sound report, whose only possible problem is a spent budget. */
+  async send(worker: RemoteWorker, task: Task): Promise<Report | undefined> {
+    const { course, pool } = this;
+    const { conditions, peer } = worker;
+    const refuse = async (problem: Problem, mayPass: boolean): Promise<undefined> => {
+      // Its other tasks in flight meet the same trouble, which counts once.
+      if (peer.gone.aborted || worker.conditions !== conditions) return;
+      await this.refuse(
+        worker,
+        problem,
+        mayPass && ++worker.setbacks < mostSetbacks ? retryAfter.moved : retryAfter.failed,
+      );
+    };
+    let reply: unknown;
+    try {
+      const request: ToWorker = { kind: "errand", assignment: pool.assignment(course.stage), errand: task };
+      reply = await peer.ask(request, this.signal);
+    } catch (error) {
+      if (!(error instanceof Unanswered)) throw error;
+      return refuse({ code: "no-workers", message: `It ${error.message}.` }, true);
+    }
+    const flaw = flawIn(reply, task, course, this.context.study.hash);
+    if (flaw) return refuse({ code: "no-workers", message: `Its report ${flaw}.` }, false);
+    const report = reply as Report;
+    const { sandbox, regime } = report;
+    const pinned = course.state.conditions;
+    const moved = report.moved.join(" ") || differenceFrom(pinned, { ...pinned, sandbox, regime });
+    if (moved) return refuse({ code: "regime-broken", message: moved }, true);
+    if (report.problem && report.problem.code !== "budget-spent") return refuse(report.problem, false);
+    worker.setbacks = 0;
+    return report;
+  }
+
+  /** Stores a report's contents, unless another model answered on this worker than has in the stage. */
+  async keep(worker: RemoteWorker, { events, measured, contents }: Report): Promise<boolean> {
+    const summaries = events.map((event) =>
+      "judged" in event ? event.judged : "models" in event ? event.models : undefined,
+    );
+    try {
+      for (const [alias, model] of [measured?.judged, ...summaries].flatMap((each) =>
+        Object.entries(each?.answered ?? {}),
+      )) {
+        noteAnswer(this.course.state.answered, alias, model);
+      }
+    } catch (error) {
+      await this.refuse(worker, { code: "regime-broken", message: messageOf(error) }, retryAfter.failed);
+      return false;
+    }
+    for (const content of decoded(contents)) this.context.study.outputs.put(content);
+    return true;
+  }
+
+  /** Trials that are left out for a worker's regime are a deviation, as they are on one machine. */
+  async refuse(worker: RemoteWorker, problem: Problem, seconds: number): Promise<void> {
+    this.pool.turnAway(worker, problem, seconds);
+    if (problem.code !== "regime-broken") return;
+    await recordBreak(this.context, this.course, `On worker ${worker.peer.id}: ${problem.message}`, false);
+  }
+}

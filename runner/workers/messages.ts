@@ -1,0 +1,68 @@
+import type { Spend } from "../../models/call.ts";
+import type { Conditions } from "../../studies/record/events.ts";
+import type { Regime } from "../../trials/regime/regime.ts";
+import type { Problem } from "../../workspace/errors.ts";
+import type { Settings } from "../../workspace/settings/settings.ts";
+import type { Digest } from "../../workspace/storage/digest.ts";
+import type { Measured } from "../steps/measure-judge.ts";
+import type { Order, TrialEvent } from "../steps/run-job.ts";
+
+// All that a runner and a worker say to each other. Bytes travel as Base64.
+
+export interface Assignment {
+  study: string;
+  /** Tells this study from another lab's copy of its protocol. */
+  account: string;
+  protocol: Digest;
+  stage: string;
+  /** The arms that the stage judges. */
+  judged: string[];
+  /** The lab's prices count, so that a call costs the same on every worker. */
+  models: Record<string, Pick<Settings["models"][string], "name" | "price">>;
+  budget: Settings["budget"];
+}
+
+export type Task = { kind: "block"; orders: Order[]; contents: string[] } | { kind: "judge"; outcome: string };
+
+export type ToWorker =
+  /** Gets ready, and replies with a `Survey`. */
+  | { kind: "survey"; assignment: Assignment }
+  /** Replies with a `Report`. */
+  | { kind: "errand"; assignment: Assignment; errand: Task }
+  | { kind: "turned-away"; study: string; why: string }
+  /** Stops this runner's trials, and replies once it has told what they cost. */
+  | { kind: "leave" };
+
+export type Survey = { conditions: Conditions } | { problem: Problem };
+
+export interface Report {
+  protocol: Digest;
+  events: TrialEvent[];
+  contents: string[];
+  measured?: Measured;
+  sandbox: Conditions["sandbox"];
+  /** As it was when the task had ended. */
+  regime: Regime;
+  /** What moved while it ran. Then nothing of it counts. */
+  moved: string[];
+  /** What cut it short. */
+  problem?: Problem;
+}
+
+/** `serial` rises with each call that a worker makes. */
+export type Owed = Spend & { serial: number };
+
+export type ToRunner =
+  /** Replies with a `Piece`. */
+  | { kind: "fetch"; digest: Digest; offset: number }
+  /** Replies with `{ refusal }`, once these are recorded. */
+  | { kind: "spend"; spends: Owed[] };
+
+export interface Piece {
+  bytes: string;
+  isLast: boolean;
+}
+
+export function decoded(contents: readonly string[]): Buffer[] {
+  return contents.map((content) => Buffer.from(content, "base64"));
+}

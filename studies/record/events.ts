@@ -1,0 +1,185 @@
+import type { ParityReport } from "../../parity/compare.ts";
+import type { FaultCode } from "../../trials/fault.ts";
+import type { Regime } from "../../trials/regime/regime.ts";
+import type { SandboxKind } from "../../trials/sandboxes/sandbox.ts";
+import type { Stopped } from "../../trials/stops.ts";
+import type { Values } from "../../trials/trial.ts";
+import type { Operators } from "../../workspace/settings/operators.ts";
+import type { Requirement } from "../../workspace/settings/outbound.ts";
+import type { Digest } from "../../workspace/storage/digest.ts";
+import type { Logged } from "../../workspace/storage/log.ts";
+import type { GateEvent } from "../gates/events.ts";
+import type { Try } from "../tries.ts";
+import type { Comparison, Ending, Verdict } from "../verdicts/comparison.ts";
+
+export interface TrialId {
+  stage: string;
+  case: string;
+  /** From 1. */
+  repeat: number;
+  arm: string;
+}
+
+interface Attempt extends TrialId {
+  attempt: number;
+  /** Names the conditions that its stage started under. */
+  regime: string;
+  /** The worker that made it, unless the runner did. */
+  worker?: string;
+}
+
+/** What is kept of a trial's model calls, beside the calls themselves. */
+export interface CallSummary {
+  calls: Digest;
+  /** The model that answered, by alias. */
+  answered: Record<string, string>;
+  tokens: number;
+  dollars: number;
+  truncated: number;
+  /** Calls whose provider gave no count of tokens. */
+  estimated: number;
+}
+
+export interface RunSummary extends Stopped {
+  seconds: number;
+  output: Digest;
+  stderr?: Digest;
+  /** The gist of the error text, where it did not complete or printed nothing else. */
+  error?: string;
+  /** It printed or sent a secret, so what is stored is not quite what was graded. */
+  masked?: true;
+  models?: CallSummary;
+}
+
+export interface Agreement {
+  outcome: string;
+  agreed: number;
+  examples: number;
+}
+
+export interface Conditions {
+  stage: string;
+  /** Null where no command runs. */
+  sandbox: SandboxKind | null;
+  /** Limits that this sandbox could not enforce. */
+  unenforced: string[];
+  platform: string;
+  regime: Regime;
+  parity?: ParityReport;
+}
+
+export interface Decision {
+  stage: string;
+  /** Null for a screen. */
+  verdict: Verdict | "void" | null;
+  arms: { arm: string; verdict: Verdict | "void" | null; goes_on: boolean }[];
+  comparisons: Comparison[];
+  /** A screen's counts, the best arm first. */
+  ranking?: { arm: string; successes: number; trials: number }[];
+}
+
+export interface Conclusion {
+  verdict: Exclude<Ending, "halted">;
+  /** An arm that a screen left behind has no verdict. */
+  arms: { arm: string; verdict: Verdict | "void" | "refuted" | null }[];
+  /** Present on a miss that is not final. */
+  refinements_left?: number;
+}
+
+export const actions = ["halt", "amend", "overrule", "waive"] as const;
+export type Action = (typeof actions)[number];
+
+/** What an operator signs. */
+export interface Statement {
+  study: string;
+  /** The hash of the record's first event. */
+  record: Digest | undefined;
+  protocol: Digest;
+  action: Action;
+  to: Digest | undefined;
+  nonce: string;
+  at: string;
+}
+
+export interface Approval {
+  operator: string;
+  key: string;
+  statement: Statement;
+  signature: string;
+}
+
+/** What the event of an action carries. It is empty in a study without operators. */
+export interface Authority {
+  approval?: Approval;
+}
+
+export interface Amendment {
+  from: Digest;
+  to: Digest;
+  /** The new version as it was written. */
+  text: Digest;
+  reason: string;
+  /** `planned`: before there was anything to see, or of nothing that a verdict depends on. */
+  kind: "planned" | "refinement" | "post-hoc";
+  /** It changes more than the title, hypothesis, limitations and budget. */
+  substantive: boolean;
+  /** The difference, a line for each change. */
+  changes: string[];
+  /** Trials that no longer count, and those of them whose results the lab had displayed. */
+  outdated: { trials: number; displayed: number };
+}
+
+export interface Pause {
+  code: string;
+  message: string;
+  hint: string;
+}
+
+export type StudyEvent =
+  | GateEvent
+  | { type: "registered"; study: string; text: Digest; operators?: Operators; require?: Requirement[] }
+  | ({ type: "stage-started" } & Conditions)
+  | ({ type: "judge-measured"; stage: string; judged: CallSummary } & Agreement)
+  | ({ type: "trial-ran" } & Attempt & RunSummary)
+  | ({ type: "trial-graded"; values: Values; partial?: true; remark?: string } & Attempt)
+  | ({ type: "trial-judged"; judged: CallSummary } & Attempt)
+  /** The model calls of an attempt that a fault, a budget or the regime cut short. */
+  | ({ type: "trial-spoilt"; calls: Digest } & Attempt)
+  /** `judging`: the stored output stands, and only its judge is asked again. */
+  | ({ type: "trial-faulted"; fault: FaultCode; blames: string; message: string; judging?: true } & Attempt)
+  /**
+   * A trial that had worked still works, so the faults of the `cleared` trials are their own. Those of the `excused`
+   * came from a worker that did not show as much.
+   */
+  | { type: "control-passed"; stage: string; arm: string; cleared: TrialId[]; excused?: TrialId[] }
+  | ({ type: "trial-voided" } & TrialId)
+  /** The stage's first `through` runs were made under its regime. */
+  | { type: "regime-held"; stage: string; through: number; regime: Regime }
+  /** `discards`: the trials since the last good check are run again. */
+  | { type: "regime-broken"; stage: string; what: string; discards: boolean }
+  | { type: "spent"; model: string; dollars: number | null; tokens: number }
+  | ({ type: "paused" } & Pause)
+  | { type: "resumed" }
+  | { type: "tries-counted"; tries: Try[] }
+  | ({ type: "stage-decided" } & Decision)
+  /** An end repeats what was spent, so that a finished record's tail says it all. */
+  | ({ type: "concluded"; dollars: number } & Conclusion)
+  /** `stands`: what the study had failed with before it was amended, which a halt can't take back. */
+  | ({ type: "halted"; dollars: number; reason: string; stands?: Conclusion } & Authority)
+  | ({ type: "amended" } & Amendment & Authority)
+  /** The runner turns to another version: an earlier one that still owes its verdict, or back to the newest. */
+  | { type: "version-opened"; version: Digest }
+  | { type: "version-abandoned"; reason: string }
+  /** A stage goes on from an earlier version's. `regime` replaces its guarded facts, if its commands differ. */
+  | { type: "stage-kept"; stage: string; from: Digest; regime?: Regime }
+  /** `last_seen`: the runner was killed some time after this. Without it, it was told to stop. */
+  | { type: "interrupted"; during: string; last_seen?: string }
+  /** A tick's time ran out in mid-stage, as planned. */
+  | { type: "yielded" }
+  | ({ type: "waived"; what: string; reason: string } & Authority)
+  | { type: "refused"; action: Action; reason: string }
+  /** `what` is set where the lab wrote it. */
+  | { type: "deviation"; reason: string; what?: string };
+
+/** Every event also names the protocol that it happened under. */
+export type Recorded = Logged<StudyEvent> & { protocol: Digest };

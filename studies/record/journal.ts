@@ -1,0 +1,47 @@
+import { join } from "node:path";
+import type { Problem } from "../../workspace/errors.ts";
+import { journalFile, type Lab } from "../../workspace/lab.ts";
+import type { Operators } from "../../workspace/settings/operators.ts";
+import type { Digest } from "../../workspace/storage/digest.ts";
+import { appendEvent, readEvents } from "../../workspace/storage/log.ts";
+import { damaged } from "../../workspace/storage/store.ts";
+
+/** A record's head at a moment that matters. A chain can't show that its own tail was cut; these can. */
+export interface Anchor {
+  type: "study-registered" | "study-paused" | "study-ended" | "study-deviated";
+  study: string;
+  head: Digest | null;
+  verdict?: string;
+  /** Of the findings.md that was written for this end. */
+  findings?: Digest;
+  operators?: Operators;
+}
+
+export function noteInJournal(lab: Lab, anchor: Anchor): void {
+  appendEvent(join(lab, journalFile), anchor);
+}
+
+/** Each study's anchors since it was last registered. With a time, those of its first registration from then on. */
+export function anchors(lab: Lab, since?: string): Map<string, Anchor[]> {
+  const found = new Map<string, Anchor[]>();
+  const past = new Set<string>();
+  for (const event of readEvents<Anchor>(join(lab, journalFile))) {
+    if (since && event.at < since) continue;
+    if (since && event.type === "study-registered" && found.has(event.study)) past.add(event.study);
+    if (past.has(event.study)) continue;
+    if (event.type === "study-registered" || !found.has(event.study)) found.set(event.study, []);
+    found.get(event.study)?.push(event);
+  }
+  return found;
+}
+
+/** The problem of a record that lacks this anchor's event. */
+export function cutShort(record: string, { verdict }: Anchor): Problem {
+  const what = verdict ? `its end, with the verdict ${verdict}` : "an event";
+  return damaged(record, `The record was cut short or rebuilt: the journal shows ${what}, which it lacks.`).problem;
+}
+
+/** The operators that the lab's latest study was registered with. */
+export function lastOperators(lab: Lab): Operators | undefined {
+  return readEvents<Anchor>(join(lab, journalFile)).findLast(({ type }) => type === "study-registered")?.operators;
+}

@@ -1,0 +1,18 @@
+import { unpackCalls } from "../../models/packed.ts";
+import type { Evidence } from "../../trials/graders/grade.ts";
+import type { Digest } from "../../workspace/storage/digest.ts";
+import type { Store } from "../../workspace/storage/store.ts";
+import type { RunSummary } from "./events.ts";
+
+/** A recorded run with its files, each checked against its hash. */
+export function storedRun({ outputs }: { outputs: Pick<Store, "read"> }, run: RunSummary): Evidence["run"] {
+  const read = (digest: Digest | undefined, what: string): Buffer =>
+    digest ? outputs.read(digest, what) : Buffer.alloc(0);
+  return {
+    exit: run.exit,
+    seconds: run.seconds,
+    output: read(run.output, "A trial's output"),
+    stderr: read(run.stderr, "A trial's error text"),
+    calls: run.models ? unpackCalls(read(run.models.calls, "A trial's model calls").toString()) : [],
+  };
+}

@@ -1,0 +1,70 @@
+import { clusterOf, selects } from "../../protocols/labels.ts";
+import { perKey } from "../../protocols/measures.ts";
+import { armNamed, type Measure, type Outcome, outcomeNamed, type Stage, scaleOf } from "../../protocols/protocol.ts";
+import type { TrialState } from "../record/state.ts";
+import type { Pair, Question, Reading } from "../verdicts/comparison.ts";
+import { type Course, type Slot, trialAt } from "./schedule.ts";
+
+/** Null for a trial with no result. */
+export function readingOf(trial: TrialState | undefined, outcome: Outcome): Reading | null {
+  if (!trial?.settled || trial.void || !trial.run) return null;
+  if (trial.run.stop !== "completed") return "crashed";
+  const { values = {} } = trial;
+  const read = (measure: Measure, own: string): number | null => {
+    const key = measure.kind === "outcome" ? measure.outcome : own;
+    // An outcome that is not measured on this case adds nothing to a ratio's sum.
+    return Object.hasOwn(values, key) ? (values[key] ?? null) : 0;
+  };
+  const value = read(outcome.value, outcome.name);
+  const per = outcome.per && read(outcome.per, perKey(outcome.name));
+  return value === null || per === null ? "missing" : { value, per };
+}
+
+/** Whether a yes-or-no outcome had its better value. */
+export function isSuccess(reading: Reading, { better }: Outcome): boolean {
+  return typeof reading === "object" && reading.value === (better === "higher" ? 1 : 0);
+}
+
+/** A trial that ran out of time must not count as no slower than the slowest that finished. */
+function wastedBy(trial: TrialState | undefined, outcome: Outcome): number | undefined {
+  if (outcome.better !== "lower" || readingOf(trial, outcome) !== "crashed") return undefined;
+  const { kind } = outcome.value;
+  if (kind === "seconds") return trial?.run?.seconds;
+  if (kind === "tokens") return trial?.run?.models?.tokens;
+  return kind === "cost" ? trial?.run?.models?.dollars : undefined;
+}
+
+export function pairAt(course: Course, slot: Slot, arm: string, outcome: Outcome): Pair {
+  const { against } = armNamed(course.protocol, arm);
+  const wasted = [arm, against ?? arm].flatMap((side) => wastedBy(trialAt(course, slot, side), outcome) ?? []);
+  return {
+    ...(wasted.length > 0 && { wasted: Math.max(...wasted) }),
+    cluster: clusterOf(course.stage, slot.item),
+    baseline: against === null ? undefined : readingOf(trialAt(course, slot, against), outcome),
+    arm: readingOf(trialAt(course, slot, arm), outcome),
+  };
+}
+
+export function pairsOf(course: Course, slots: readonly Slot[], arm: string, outcome: Outcome): Pair[] {
+  return slots.filter(({ item }) => selects(outcome, item)).map((slot) => pairAt(course, slot, arm, outcome));
+}
+
+/** What the protocol alone says of a question; the data add the rest. */
+export function questionOf(course: Course, arm: string, { outcome: name, rule }: Stage["decide"][number]): Question {
+  const { protocol, stage, hash, judged } = course;
+  const outcome = outcomeNamed(protocol, name);
+  return {
+    arm,
+    against: armNamed(protocol, arm).against,
+    outcome: name,
+    rule,
+    better: outcome.better,
+    scale: scaleOf(outcome),
+    alpha: stage.alpha,
+    arms: judged.length,
+    ceilingImplied: false,
+    stopped: false,
+    inactive: false,
+    seed: `${hash}/${stage.id}/${arm}/${name}`,
+  };
+}

@@ -1,0 +1,122 @@
+import { labelOf, selects } from "../../protocols/labels.ts";
+import { armNamed, type Case, candidates, type Protocol, type Stage } from "../../protocols/protocol.ts";
+import { seeded, seededWords, shuffled } from "../../stats/random.ts";
+import type { Digest } from "../../workspace/storage/digest.ts";
+import type { TrialId } from "../record/events.ts";
+import { type StageState, type State, type TrialState, trialKey } from "../record/state.ts";
+
+/** All that the pure functions know of a study. */
+export interface Facts {
+  protocol: Protocol;
+  hash: Digest;
+  state: State;
+}
+
+/** A stage that has started. */
+export interface Course {
+  protocol: Protocol;
+  /** The hash that the study was registered with. It seeds every draw, so that no amendment can draw anew. */
+  hash: Digest;
+  stage: Stage;
+  state: StageState;
+  /** The arms that it judges. */
+  judged: string[];
+  /** The decisions before it. */
+  before: { stage: Stage; state: StageState }[];
+}
+
+/** One case, once. */
+export interface Slot {
+  item: Case;
+  repeat: number;
+}
+
+/** What one worker runs back to back: a slot, or a sequence's slots, in each arm. */
+export interface Block {
+  slots: Slot[];
+  arms: string[];
+}
+
+/** The stages that have started, in order. */
+export function coursesOf(facts: Facts): Course[] {
+  const { protocol, state } = facts;
+  const hash = state.registered?.hash ?? facts.hash;
+  const courses: Course[] = [];
+  for (const stage of protocol.stages) {
+    const started = state.stages.get(stage.id);
+    if (!started) break;
+    courses.push({ protocol, hash, stage, state: started, judged: survivors(protocol, courses), before: [...courses] });
+  }
+  return courses;
+}
+
+/** The arms that have passed every stage so far. */
+export function survivors(protocol: Protocol, courses: readonly Course[]): string[] {
+  const decision = courses.at(-1)?.state.decision;
+  return decision ? decision.arms.filter((arm) => arm.goes_on).map(({ arm }) => arm) : candidates(protocol);
+}
+
+/** The judged arms and those that they are compared with, in the protocol's order. */
+export function armsRun(protocol: Protocol, stage: Stage, judged: readonly string[]): string[] {
+  const references = stage.screen ? [] : judged.map((arm) => armNamed(protocol, arm).against);
+  return protocol.arms.map(({ name }) => name).filter((name) => judged.includes(name) || references.includes(name));
+}
+
+/** A case that no outcome is measured on is run only in a sequence, where later cases may learn from it. */
+export function casesRun(protocol: Protocol, stage: Stage): Case[] {
+  return stage.cases.filter((item) => stage.sequence || protocol.outcomes.some((outcome) => selects(outcome, item)));
+}
+
+/** The most trials that a stage runs for these arms. */
+export function plannedTrials(protocol: Protocol, stage: Stage, judged: readonly string[]): number {
+  return (
+    stage.screen?.trials ?? casesRun(protocol, stage).length * stage.repeats * armsRun(protocol, stage, judged).length
+  );
+}
+
+/** Every step asks for the schedule anew, and two copies of a large one would set the runner's peak memory. */
+const drawn = new WeakMap<Protocol, { stage: Stage; key: string; blocks: Block[] }>();
+
+/** The cases in a drawn order, once for each repeat, each with its arms in a drawn order. */
+export function schedule(course: Course): readonly Block[] {
+  const { protocol, hash, stage, judged } = course;
+  const [key, last] = [JSON.stringify([hash, judged]), drawn.get(protocol)];
+  const blocks = last?.stage === stage && last.key === key ? last.blocks : draw(course);
+  drawn.set(protocol, { stage, key, blocks });
+  return blocks;
+}
+
+function draw({ protocol, hash, stage, judged }: Course): Block[] {
+  const groups = new Map<string | undefined, Case[]>();
+  for (const item of casesRun(protocol, stage)) {
+    const key = stage.sequence ? labelOf(item, stage.sequence) : item.id;
+    const group = groups.get(key) ?? [];
+    group.push(item);
+    groups.set(key, group);
+  }
+  const random = seeded(`${hash}/${stage.id}/order`);
+  const arms = armsRun(protocol, stage, judged);
+  return Array.from({ length: stage.repeats }, (_, index) => index + 1).flatMap((repeat) =>
+    shuffled([...groups.values()], random).map((cases) => ({
+      slots: cases.map((item) => ({ item, repeat })),
+      arms: shuffled(arms, random),
+    })),
+  );
+}
+
+/** `LAB_SEED`: the same for every arm of a pair, and small enough for any generator. */
+export function seedOf({ hash, stage }: Pick<Course, "hash" | "stage">, { item, repeat }: Slot): number {
+  return seededWords(`${hash}/${stage.id}/${repeat}/${item.id}`)() >>> 1;
+}
+
+export function trialId({ stage }: Course, { item, repeat }: Slot, arm: string): TrialId {
+  return { stage: stage.id, case: item.id, repeat, arm };
+}
+
+export function trialAt({ state }: Course, { item, repeat }: Slot, arm: string): TrialState | undefined {
+  return state.trials.get(trialKey({ case: item.id, repeat, arm }));
+}
+
+export function isSettled(course: Course, slots: readonly Slot[], arm: string): boolean {
+  return slots.every((slot) => trialAt(course, slot, arm)?.settled);
+}

@@ -1,0 +1,43 @@
+import { selects } from "../../protocols/labels.ts";
+import { outcomeNamed, type Screen } from "../../protocols/protocol.ts";
+import { seeded, shuffled } from "../../stats/random.ts";
+import { allocate, type Counts, screenBatch } from "../../stats/thompson.ts";
+import { isSuccess, readingOf } from "./pairs.ts";
+import { type Block, type Course, isSettled, trialAt } from "./schedule.ts";
+
+/**
+ * Replays a screen: its blocks up to the first batch that is still open, and the counts before that batch, the
+ * prior's included. Every arm meets the cases in the same order.
+ */
+export function replayScreen(course: Course, screen: Screen): { blocks: Block[]; counts: Counts } {
+  const { protocol, hash, stage, judged } = course;
+  const outcome = outcomeNamed(protocol, screen.outcome);
+  const cases = shuffled(
+    stage.cases.filter((item) => selects(outcome, item)),
+    seeded(`${hash}/${stage.id}/order`),
+  );
+  const prior = new Map(Object.entries(screen.prior?.counts ?? {}));
+  const arms = new Map(judged.map((arm) => [arm, { drawn: 0, successes: 0, trials: 0, ...prior.get(arm) }]));
+  const counts = (): Counts =>
+    Object.fromEntries([...arms].map(([arm, { successes, trials }]) => [arm, { successes, trials }]));
+  const blocks: Block[] = [];
+
+  while (blocks.length < screen.trials) {
+    const size = Math.min(screenBatch, screen.trials - blocks.length);
+    const batch = allocate(counts(), size, `${hash}/${stage.id}/${blocks.length}`).map((arm) => {
+      const tally = arms.get(arm);
+      const item = tally && cases[tally.drawn % cases.length];
+      if (!tally || !item) throw new Error(`the screen drew the unknown arm "${arm}"`);
+      return { arm, tally, slot: { item, repeat: 1 + Math.floor(tally.drawn++ / cases.length) } };
+    });
+    blocks.push(...batch.map(({ arm, slot }) => ({ slots: [slot], arms: [arm] })));
+    if (!batch.every(({ arm, slot }) => isSettled(course, [slot], arm))) break;
+    for (const { arm, tally, slot } of batch) {
+      const reading = readingOf(trialAt(course, slot, arm), outcome);
+      if (reading === null) continue;
+      tally.trials++;
+      if (isSuccess(reading, outcome)) tally.successes++;
+    }
+  }
+  return { blocks, counts: counts() };
+}

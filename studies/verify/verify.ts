@@ -1,0 +1,145 @@
+import { gradersOf, judgesOf, measuresDue } from "../../protocols/measures.ts";
+import { armNamed } from "../../protocols/protocol.ts";
+import { type Evidence, grade } from "../../trials/graders/grade.ts";
+import type { Problem } from "../../workspace/errors.ts";
+import { type Lab, layout, studyFolder } from "../../workspace/lab.ts";
+import { type Digest, hexOf } from "../../workspace/storage/digest.ts";
+import { damaged } from "../../workspace/storage/store.ts";
+import { assess } from "../amendments/assess.ts";
+import { standing, standsAtHalt, under } from "../amendments/standing.ts";
+import { decide } from "../decide.ts";
+import { faultyApprovals, needsAuthority } from "../deviations/approvals.ts";
+import { isGateEvent } from "../gates/state.ts";
+import { checkGates, gateFiles } from "../gates/verify.ts";
+import type { Recorded } from "../record/events.ts";
+import { storedRun } from "../record/stored-run.ts";
+import { Plan } from "../schedule/plan.ts";
+import { coursesOf, type Facts, isSettled, trialAt } from "../schedule/schedule.ts";
+import type { Study } from "../study.ts";
+import { checkFindings, type Found, straysIn, tornNotes } from "./files.ts";
+import { frozenFiles, inspect, problemOf } from "./integrity.ts";
+
+export interface Verification extends Found {
+  study: string;
+  ok: boolean;
+  events: number;
+}
+
+/** Recomputes from the bytes: the chain, every stored file, every grade that needs no grader, and every verdict. */
+export async function verify(lab: Lab, id: string): Promise<Verification> {
+  const stored = new Map<Digest, string>();
+  const problems: Problem[] = [];
+  const notes: Problem[] = [];
+  const wrong: string[] = [];
+  const actions: { event: Recorded; latest: Digest }[] = [];
+  let events = 0;
+  let study: Study | undefined;
+  const unopened = problemOf(() => {
+    const found = inspect(lab, id, (event, opening) => {
+      events++;
+      wrong.push(...misjudged(event, opening));
+      if (needsAuthority(event)) actions.push({ event, latest: opening.state.latest });
+      for (const [digest, name] of filesNamed(event)) if (digest && !stored.has(digest)) stored.set(digest, name);
+    });
+    study = found.study;
+    problems.push(...found.problems);
+  });
+  problems.push(...unopened);
+  if (study) {
+    const { outputs, record } = study;
+    const edited = [...stored].flatMap(([digest, name]) => problemOf(() => outputs.read(digest, name)));
+    if (edited.length === 0) wrong.unshift(...(await recompute(study)));
+    const messages = [
+      ...wrong.map((what) => `The trials do not give what is recorded as ${what}.`),
+      ...faultyApprovals(study, actions),
+    ];
+    problems.push(...edited, ...messages.map((message) => damaged(record.file, message).problem));
+    const findings = checkFindings(study);
+    problems.push(...findings.problems);
+    notes.push(...tornNotes(record), ...findings.notes, ...straysOf(study, stored.keys()));
+  }
+  return { study: id, ok: problems.length === 0, events, problems, notes };
+}
+
+function straysOf(study: Study, stored: Iterable<Digest>): Problem[] {
+  const frozen = new Set([...frozenFiles(study).keys(), ...study.state.versions.keys()].map(hexOf));
+  const outputs = new Set([...stored].map(hexOf));
+  return [
+    ...straysIn(studyFolder(study.lab, study.id), (name) => Object.values<string>(layout).includes(name)),
+    ...straysIn(study.files.folder, (name) => frozen.has(name)),
+    ...straysIn(study.outputs.folder, (name) => outputs.has(name)),
+  ];
+}
+
+function filesNamed(event: Recorded): [Digest | undefined, string][] {
+  if (isGateEvent(event)) return gateFiles(event);
+  if (event.type === "judge-measured") return [[event.judged.calls, "The judge's answers on its examples"]];
+  if (event.type !== "trial-ran" && event.type !== "trial-judged" && event.type !== "trial-spoilt") return [];
+  const trial = `case "${event.case}" in arm "${event.arm}" of stage "${event.stage}"`;
+  if (event.type === "trial-spoilt") return [[event.calls, `The file of model calls of a spoilt attempt at ${trial}`]];
+  if (event.type === "trial-judged") return [[event.judged.calls, `The judge's answer on ${trial}`]];
+  return [
+    [event.output, `The output of ${trial}`],
+    [event.stderr, `The error text of ${trial}`],
+    [event.models?.calls, `The file of model calls of ${trial}`],
+  ];
+}
+
+/** Checks an event that follows from the state before it. */
+function misjudged(event: Recorded, study: Study): string[] {
+  const { state } = study;
+  if (event.type === "amended") {
+    const { kind, substantive, outdated } = assess(state, study.readProtocol(event.to));
+    const recorded = [event.from, event.kind, event.substantive, event.outdated];
+    return agree(recorded, [state.latest, kind, substantive, outdated]) ? [] : [`the amendment at ${event.at}`];
+  }
+  if (event.type === "halted") return agree(event.stands, standsAtHalt(state)) ? [] : ["the study's verdict"];
+  if (event.type !== "concluded") return [];
+  const { verdict, arms, refinements_left: left } = standing(study);
+  const isRight = agree([event.verdict, event.arms, event.refinements_left ?? left], [verdict, arms, left]);
+  return isRight ? [] : ["the study's verdict"];
+}
+
+async function recompute(study: Study): Promise<string[]> {
+  const wrong = checkGates(study);
+  // Versions of one design share their stages.
+  const designs = new Map([...study.state.versions.values()].map(({ hash, stages }) => [stages, hash]));
+  for (const hash of designs.values()) {
+    const found = await recomputeVersion(study, under(study.state, hash));
+    wrong.push(...found.map((what) => (designs.size > 1 ? `${what}, under the protocol ${hash}` : what)));
+  }
+  return wrong;
+}
+
+async function recomputeVersion(study: Study, facts: Facts): Promise<string[]> {
+  const wrong: string[] = [];
+  for (const course of coursesOf(facts)) {
+    const { protocol, stage, state } = course;
+    const plan = new Plan(course);
+    if (state.decision) {
+      const isComplete = plan.jobs().every(({ slots, arm }) => isSettled(course, slots, arm));
+      if (!isComplete || !agree(state.decision, decide(plan))) wrong.push(`the decision of stage "${stage.id}"`);
+    }
+    for (const { slots, arm } of plan.jobs()) {
+      for (const slot of slots) {
+        const { run, values, stale } = trialAt(course, slot, arm) ?? {};
+        if (!run || !values || stale || run.masked) continue;
+        const evidence = { item: slot.item, run: storedRun(study, run) } as Evidence;
+        for (const [key, measure] of measuresDue(protocol, armNamed(protocol, arm), slot.item)) {
+          if (gradersOf(measure).length + judgesOf(measure).length > 0) continue;
+          if (agree(values[key], await grade(measure, evidence))) continue;
+          wrong.push(`"${key}" of case "${slot.item.id}" in arm "${arm}" of stage "${stage.id}"`);
+        }
+      }
+    }
+  }
+  return wrong;
+}
+
+/** Equal, but for the last digits of a number, in which versions of Node may differ. */
+function agree(a: unknown, b: unknown): boolean {
+  if (typeof a === "number" && typeof b === "number") return Math.abs(a - b) <= 1e-9 * Math.max(1, Math.abs(a));
+  if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return a === b;
+  const [left, right] = [a as Record<string, unknown>, b as Record<string, unknown>];
+  return Object.keys({ ...left, ...right }).every((key) => agree(left[key], right[key]));
+}
