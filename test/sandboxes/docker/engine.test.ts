@@ -14,6 +14,8 @@ import { dockerSandbox } from "../../../trials/sandboxes/docker/sandbox.ts";
 import { checks } from "../../../trials/sandboxes/self-check.ts";
 import { root, scratch, write } from "../../lab.ts";
 import { bare, docker, onRealEngine, relayedEngine } from "./engines.ts";
+// They share the one engine, so they must not run beside these.
+import "./studies.ts";
 
 // An emulated engine on a busy machine can take a minute for one container.
 vi.setConfig({ testTimeout: 600_000 });
