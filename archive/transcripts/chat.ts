@@ -29,8 +29,14 @@ export function chatIdOf(record: Json): string {
   return typeof id === "number" ? String(id) : stringOf(id);
 }
 
-const roleOf = (record: Json): string => stringOf(record.role).toLowerCase();
+const roleOf = (record: Json): string => stringOf(record.role).trim().toLowerCase();
 const isPerson = (role: string): boolean => role === "user" || role === "human";
+
+const roles = ["user", "human", "assistant", "ai", "model", "tool", "function", "system", "developer"];
+
+export function hasKnownRole(record: Json): boolean {
+  return roles.includes(roleOf(record));
+}
 
 interface ChatSession extends Session {
   /** Sums up the messages so far, which is all that identifies a message with no exact time. */

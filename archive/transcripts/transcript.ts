@@ -1,6 +1,6 @@
 import type { Problem } from "../../workspace/errors.ts";
 import { isObject, type Json, objectOf, parseJson, stringOf } from "../../workspace/input/json.ts";
-import { chatContents, chatIdOf, chatOrigin, isChat } from "./chat.ts";
+import { chatContents, chatIdOf, chatOrigin, hasKnownRole, isChat } from "./chat.ts";
 import { claudeCodeContents, claudeCodeOrigin, isClaudeCode, sessionIdOf } from "./claude-code.ts";
 import { type Content, type Entry, type EntryOf, entryOf, markOf, type Origin, type Session, timeOf } from "./entry.ts";
 import { unreadable } from "./files.ts";
@@ -33,6 +33,8 @@ export class Transcript {
   #hasRecords = false;
   /** The first line with a time, which shows how the file writes them. */
   #timed: Origin | undefined;
+  /** The first line with a role that is not known. */
+  #strangeRole: number | undefined;
   #failure: Problem | undefined;
 
   constructor(file: string, from?: Bookmark) {
@@ -103,6 +105,11 @@ export class Transcript {
         hint: "Write it as 2030-01-31T09:00:00Z.",
       };
     }
+    if (this.#strangeRole) {
+      const message = "This line's role is not known, so such lines are read as the system's.";
+      const hint = "Write user, assistant, tool or system.";
+      return { code: "bad-role", at: { file, line: this.#strangeRole }, message, hint };
+    }
     if (this.#session || !this.#hasRecords) return undefined;
     const hint = "Each line must be a record of Claude Code's, or a message with `role` and `content`.";
     return { code: "not-a-transcript", at: { file }, message: "This file holds no messages.", hint };
@@ -133,6 +140,7 @@ export class Transcript {
       return [origin, claudeCodeContents(record, origin)];
     }
     if (!isChat(record)) return undefined;
+    if (!hasKnownRole(record)) this.#strangeRole ??= this.#line;
     const origin = chatOrigin(record, this.#enter("chat", chatIdOf(record) || this.#id, false), this.#line);
     const usage = record.usage ?? objectOf(record.metadata).usage;
     if (isObject(usage)) this.#count(origin, usage, origin.key);

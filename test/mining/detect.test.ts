@@ -147,6 +147,10 @@ test("says which line it could not read, and reads the rest", () => {
     "c.jsonl": '{"case":1}\n',
     "d.jsonl": good.replaceAll("\n", "\r"),
     "e.jsonl": jsonl([{ role: "user", content: "Go", timestamp: "01/02/2030" }]),
+    "f.jsonl": jsonl([
+      { role: " User", content: "Go" },
+      { role: "asistant", content: "Done" },
+    ]),
   });
   expect(read(folder, skipped).flatMap(({ signs }) => signs)).toHaveLength(1);
   expect(skipped.sort((a, b) => a.at.file.localeCompare(b.at.file))).toMatchObject([
@@ -155,6 +159,7 @@ test("says which line it could not read, and reads the rest", () => {
     { code: "not-a-transcript" },
     { code: "bad-line" },
     { code: "bad-time" },
+    { code: "bad-role", at: { line: 2 } },
   ]);
 });
 
