@@ -13,7 +13,10 @@ function moreRequirements(typed: string, earlier: Requirement[] = []): Requireme
 }
 
 export function handoffCommands(lab: Command): void {
-  const handoff = lab.command("handoff").description("the tasks that passing studies give to engineering");
+  const handoff = lab
+    .command("handoff")
+    .description("the tasks that passing studies give to engineering")
+    .addHelpText("after", "\nExample:\n  lab handoff list");
   const command = (usage: string, description: string): Command => handoff.command(usage).description(description);
   const move = (name: "groom" | "decline" | "ask" | "answer" | "ship") => async () => ({
     run: (await import("../commands/handoff-move.ts"))[name] as never,

@@ -6,7 +6,10 @@ function another(value: string, earlier: string[] = []): string[] {
 }
 
 export function parityCommands(lab: Command): void {
-  const parity = lab.command("parity").description("record production's wiring, and compare the lab with it");
+  const parity = lab
+    .command("parity")
+    .description("record production's wiring, and compare the lab with it")
+    .addHelpText("after", "\nExample:\n  lab parity check protocols/starter.yaml");
   does(
     parity
       .command("capture")

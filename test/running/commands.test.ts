@@ -42,7 +42,7 @@ test("the doctor says what is missing, and how to mend it", async () => {
 
 test("every command's help has an example of that command", () => {
   const withActions = (command) => [command, ...command.commands.flatMap(withActions)].filter((each) => each.parent);
-  for (const command of withActions(program("0")).filter((each) => each.name() !== "parity")) {
+  for (const command of withActions(program("0"))) {
     let help = "";
     command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
     expect(help).toMatch(new RegExp(`Example:\\n  lab (\\w+ )?${command.name()}\\b`));
