@@ -20,6 +20,8 @@ export function contained(name, ...rest) {
 /** For studies that take long, so that `npm test` alone stays quick. */
 export const long = describe.skipIf(!process.env.LAB_TEST_LONG);
 
+export const longTest = test.skipIf(!process.env.LAB_TEST_LONG);
+
 export function write(folder, files) {
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });

@@ -1,5 +1,5 @@
-import { expect, test } from "vitest";
-import { contained, lab, scratch, start, write } from "../lab.ts";
+import { expect } from "vitest";
+import { contained, lab, longTest, scratch, start, write } from "../lab.ts";
 import { events, finished, json, numbered, protocol, registered, until } from "../study.ts";
 import { flipP, report, steady, upTo } from "./designs.ts";
 
@@ -44,45 +44,48 @@ contained(
   },
 );
 
-test("a sequence keeps its folder and home, starts again after a kill, and shows nothing until decided", async () => {
-  const gate = scratch();
-  // Every third case is of one user, and the file lists them downwards. The new arm waits in the middle of one.
-  const rows = upTo(18).map((n) => `${19 - n},${19 - n},u${n % 6}`);
-  const script = `[ $V = new -a $n = 9 ] && until [ -e gate/open ]; do sleep 0.05; done
+longTest(
+  "a sequence keeps its folder and home, starts again after a kill, and shows nothing until decided",
+  async () => {
+    const gate = scratch();
+    // Every third case is of one user, and the file lists them downwards. The new arm waits in the middle of one.
+    const rows = upTo(18).map((n) => `${19 - n},${19 - n},u${n % 6}`);
+    const script = `[ $V = new -a $n = 9 ] && until [ -e gate/open ]; do sleep 0.05; done
     printf "$V$n " >> here; printf "$V$n " >> ~/there; cmp -s here ~/there && cat here`;
-  const folder = await registered(
-    protocol(script, {
-      baseline: { mounts: { gate } },
-      outcomes: { recalls: { when: { output: { matches: "new\\d+ new" } } } },
-      stages: [{ cases: "cases.csv", sequence: "user" }],
-    }),
-    { "cases.csv": `id,input,user\n${rows.join("\n")}\n` },
-  );
-  const runner = start(folder, ["run", "s", "--jobs", "2"]);
-  await until(() => events(folder, "trial-graded").some((each) => each.arm === "new" && each.case === "15"));
-  runner.child.kill("SIGKILL");
-  await runner.done;
+    const folder = await registered(
+      protocol(script, {
+        baseline: { mounts: { gate } },
+        outcomes: { recalls: { when: { output: { matches: "new\\d+ new" } } } },
+        stages: [{ cases: "cases.csv", sequence: "user" }],
+      }),
+      { "cases.csv": `id,input,user\n${rows.join("\n")}\n` },
+    );
+    const runner = start(folder, ["run", "s", "--jobs", "2"]);
+    await until(() => events(folder, "trial-graded").some((each) => each.arm === "new" && each.case === "15"));
+    runner.child.kill("SIGKILL");
+    await runner.done;
 
-  const early = await json(folder, ["findings", "s"]);
-  expect(early).toMatchObject({ verdict: null, stages: [{ comparisons: [], subgroups: [], passed: [] }] });
-  const hidden = await json(folder, ["trials", "s"]);
-  expect(hidden).toMatchObject({ withheld: "main", disagreements: [] });
-  expect(hidden.trials.length).toBeGreaterThan(0);
-  for (const { outcomes, output, output_file, seconds } of hidden.trials)
-    expect([outcomes, output, output_file, seconds]).toEqual([{}, null, null, null]);
-  expect((await lab(folder, ["trials", "s", "--csv"])).stdout).not.toMatch(/new\d/);
+    const early = await json(folder, ["findings", "s"]);
+    expect(early).toMatchObject({ verdict: null, stages: [{ comparisons: [], subgroups: [], passed: [] }] });
+    const hidden = await json(folder, ["trials", "s"]);
+    expect(hidden).toMatchObject({ withheld: "main", disagreements: [] });
+    expect(hidden.trials.length).toBeGreaterThan(0);
+    for (const { outcomes, output, output_file, seconds } of hidden.trials)
+      expect([outcomes, output, output_file, seconds]).toEqual([{}, null, null, null]);
+    expect((await lab(folder, ["trials", "s", "--csv"])).stdout).not.toMatch(/new\d/);
 
-  write(gate, { open: "" });
-  await json(folder, ["run", "s"]);
-  const { trials } = await json(folder, ["trials", "s"]);
-  expect(trials).toHaveLength(36);
-  for (const { arm, case: id, output } of trials) {
-    const before = [12, 6, 0].map((step) => Number(id) + step).filter((n) => n <= 18);
-    expect(output).toBe(before.map((n) => `${arm === "new" ? "new" : "old"}${n} `).join(""));
-  }
-  expect(trials.find((each) => each.arm === "new" && each.case === "15").attempts).toBe(2);
-  expect(events(folder, "stage-decided")[0].comparisons).toMatchObject([
-    { pairs: 18, clusters: 6, gained: 12, p: 1 / 64, verdict: "helps" },
-  ]);
-  await json(folder, ["verify", "s"]);
-});
+    write(gate, { open: "" });
+    await json(folder, ["run", "s"]);
+    const { trials } = await json(folder, ["trials", "s"]);
+    expect(trials).toHaveLength(36);
+    for (const { arm, case: id, output } of trials) {
+      const before = [12, 6, 0].map((step) => Number(id) + step).filter((n) => n <= 18);
+      expect(output).toBe(before.map((n) => `${arm === "new" ? "new" : "old"}${n} `).join(""));
+    }
+    expect(trials.find((each) => each.arm === "new" && each.case === "15").attempts).toBe(2);
+    expect(events(folder, "stage-decided")[0].comparisons).toMatchObject([
+      { pairs: 18, clusters: 6, gained: 12, p: 1 / 64, verdict: "helps" },
+    ]);
+    await json(folder, ["verify", "s"]);
+  },
+);

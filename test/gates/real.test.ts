@@ -12,7 +12,7 @@ describe.skipIf(!url)("a real model at the gates (set LAB_TEST_MODEL)", () => {
     { timeout: 600_000 },
     async (role) => {
       const subject = await modelServer(({ prompt }) => (prompt.startsWith("new") ? "yes" : "no"));
-      const tiny = { url, parameters: { temperature: 0, max_tokens: 40 } };
+      const tiny = { url, parameters: { temperature: 0, max_tokens: 16 } };
       const folder = labWith(prompts(), { "cases.csv": numbered(5) });
       write(folder, { "lab.yaml": settings(subject.url, { small: {}, tiny }, { roles: { [role]: "tiny" } }) });
       await json(folder, ["register", "study.yaml"]);

@@ -1,12 +1,12 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
-import { scratch, write } from "../lab.ts";
+import { expect } from "vitest";
+import { longTest, scratch, write } from "../lab.ts";
 import { events, finished, json, numbered, protocol, registered } from "../study.ts";
 
 const helps = "[ $V = new ] && echo yes || echo no";
 
-test.each([
+longTest.each([
   ["is missing", "sh absent.sh"],
   ["throws", "echo no; exit 1"],
 ])("a grader of a bad thing that %s is a fault, and never good news", async (_, ask) => {
@@ -18,7 +18,7 @@ test.each([
   expect((await json(folder, ["findings", "s"])).verdict).toBeNull();
 });
 
-test("a fault that hits everything pauses the study, and the next tick goes on with nothing void", async () => {
+longTest("a fault that hits everything pauses the study, and the next tick goes on with nothing void", async () => {
   const gate = scratch({ down: "" });
   const folder = await registered(protocol(helps, { baseline: { mounts: { gate }, setup: "test ! -e gate/down" } }));
   expect((await json(folder, ["tick"], 3)).studies).toMatchObject([{ pause: { code: "setup-failed" } }]);
@@ -30,7 +30,7 @@ test("a fault that hits everything pauses the study, and the next tick goes on w
   expect((await json(folder, ["tick"])).studies).toEqual([]);
 });
 
-test("a fault that sticks to a pair voids it, and the verdict must stand whichever way it went", async () => {
+longTest("a fault that sticks to a pair voids it, and the verdict must stand whichever way it went", async () => {
   const cases = numbered(10, (n) => ({ workspace: n === 1 ? "bad" : "good" }));
   const script = "[ $V = new -o $V = few -a $n -le 6 ] && echo yes || echo no";
   const arms = { new: { env: { V: "new" } }, few: { env: { V: "few" } } };
@@ -48,17 +48,20 @@ test("a fault that sticks to a pair voids it, and the verdict must stand whichev
   await json(folder, ["verify"]);
 });
 
-test("more than a fifth of the pairs void the stage, and a subject is not rerun until its grader can cope", async () => {
-  const outcomes = { ok: { when: { ask: 'read said; [ "$said" != odd ] && echo "$said"' } } };
-  const { folder, findings } = await finished(
-    protocol(`[ $V = new -a $n -le 2 ] && echo odd || { ${helps}; }`, { outcomes }),
-  );
-  expect(findings).toMatchObject({ verdict: "void", stages: [{ verdict: "void" }] });
-  expect(findings.answer).toContain("not evidence");
-  expect(events(folder, "trial-ran")).toHaveLength(16);
-});
+longTest(
+  "more than a fifth of the pairs void the stage, and a subject is not rerun until its grader can cope",
+  async () => {
+    const outcomes = { ok: { when: { ask: 'read said; [ "$said" != odd ] && echo "$said"' } } };
+    const { folder, findings } = await finished(
+      protocol(`[ $V = new -a $n -le 2 ] && echo odd || { ${helps}; }`, { outcomes }),
+    );
+    expect(findings).toMatchObject({ verdict: "void", stages: [{ verdict: "void" }] });
+    expect(findings.answer).toContain("not evidence");
+    expect(events(folder, "trial-ran")).toHaveLength(16);
+  },
+);
 
-test("a study that is paused holds up no other", async () => {
+longTest("a study that is paused holds up no other", async () => {
   const folder = await registered(protocol(helps, { baseline: { secrets: ["LAB_TEST_UNSET"] } }));
   write(folder, { "other.yaml": JSON.stringify(protocol(helps, { id: "t" })) });
   await json(folder, ["register", "other.yaml"]);

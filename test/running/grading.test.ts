@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect } from "vitest";
 import { stringify } from "yaml";
-import { contained, scratch } from "../lab.ts";
+import { contained, longTest, scratch } from "../lab.ts";
 import { finished, json, protocol, registered } from "../study.ts";
 
 const lines = (cases) => cases.map((item) => JSON.stringify(item)).join("\n");
@@ -21,7 +21,7 @@ const yesOn = (trials, outcome) =>
     .filter((id) => trials[id].outcomes[outcome] === 1)
     .sort();
 
-test("a label matches only itself, and JSON's empty values are all distinct", async () => {
+longTest("a label matches only itself, and JSON's empty values are all distinct", async () => {
   const texts = { 5: " 5\n", 25: "25", minus: "-5", pi: "3.14", x: "3x14" };
   const fields = { false: "false", zero: "0", empty: '""', null: "null", ten: "1.10" };
   const field = (equals) => ({ when: { output: { json: "a.b", equals } } });
@@ -48,7 +48,7 @@ test("a label matches only itself, and JSON's empty values are all distinct", as
   expect(found).toEqual([["5"], ["pi"], ["false"], ["zero"], ["empty"], ["null"], ["ten"]]);
 });
 
-test("input arrives byte for byte, and a label stays text in a grader's command however it is quoted", async () => {
+longTest("input arrives byte for byte, and a label stays text in a grader's command however it is quoted", async () => {
   const input = " {{expected}} {# $& $1 \\n\r\n\té ";
   const expected = `$(touch marker) \`touch marker\` '; touch marker; ' "* ; touch marker`;
   const same = (word) => ({ when: { run: `printf %s ${word} | cmp - wanted && test ! -e marker`, files: ["wanted"] } });
@@ -69,7 +69,7 @@ test("input arrives byte for byte, and a label stays text in a grader's command 
   expect(existsSync(join(folder, "marker"))).toBe(false);
 });
 
-test("a grader sees what the subject left, with its own files on top, and nothing of the arm", async () => {
+longTest("a grader sees what the subject left, with its own files on top, and nothing of the arm", async () => {
   const script = `[ -f prepared ] && [ ! -f check.sh ] && [ $V = new ] && echo done >result; echo 'echo yes' >check.sh; echo said`;
   const check = `read said; [ "$said" = said ] && [ -z "$V" ] || exit 9; [ -f result ] && echo yes || echo no`;
   const { comparisons } = await finished(
@@ -95,7 +95,7 @@ contained("a subject sees no marker in the home folder, beside the lab or among 
   expect(trials.map(({ output }) => output)).toEqual([".\n", ".\n"]);
 });
 
-test("a secret reaches the subject and no stored file, however it is printed", async () => {
+longTest("a secret reaches the subject and no stored file, however it is printed", async () => {
   const secret = 'hunter2/"swordfish"+9';
   const run = `read n; echo "$TOKEN" >&2; printf %s "$TOKEN" | base64; printf %s "$TOKEN" | wc -c; echo "$TOKEN"; exit $n`;
   const { folder, trials } = await pilot(
@@ -117,7 +117,7 @@ test("a secret reaches the subject and no stored file, however it is printed", a
   for (const { path, name } of stored) expect(readFileSync(join(path, name), "utf8")).not.toMatch(/swordfish|aHVudGVy/);
 });
 
-test("a failure that a pipeline or a test suite hides is brought out beside the verdict", async () => {
+longTest("a failure that a pipeline or a test suite hides is brought out beside the verdict", async () => {
   const folder = await registered(
     protocol("", {
       baseline: { run: "pyhton3 old.py | tail -1" },

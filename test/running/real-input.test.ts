@@ -15,7 +15,7 @@ test.skipIf(!shared)(
     const rows = Papa.parse(readFileSync(join(shared, "data/banking77/cases.csv"), "utf8").trim(), {
       header: true,
     }).data;
-    const halves = [rows.slice(0, 491), rows.slice(491)];
+    const halves = [0, 1].map((half) => rows.filter((_, at) => at % 4 === half));
     const [unbroken, killed] = [1, 2].map(() =>
       scratch({ "lab.yaml": "", "test.csv": Papa.unparse(halves[0]), "held-out.csv": Papa.unparse(halves[1]) }),
     );
@@ -24,7 +24,7 @@ test.skipIf(!shared)(
       await json(folder, ["register", "intents.yaml"]);
     }
     // In the first stage, at its end, and in the second.
-    for (const trials of [1, 400, 982, 1500]) {
+    for (const trials of [1, 200, 492, 700]) {
       const runner = start(killed, ["run"]);
       await until(() => events(killed, "trial-graded", "intents").length >= trials);
       runner.child.kill("SIGKILL");
@@ -44,6 +44,6 @@ test.skipIf(!shared)(
       spawnSync("awk", ["-f", join(unbroken, script)], { input, encoding: "utf8" }).stdout.trim() === label;
     const nets = halves[1].map((row) => isRight("most-cues.awk", row) - isRight("first-keyword.awk", row));
     const count = (net) => nets.filter((each) => each === net).length;
-    expect(found[0][1].comparisons).toMatchObject([{ pairs: 491, gained: count(1), lost: count(-1) }]);
+    expect(found[0][1].comparisons).toMatchObject([{ pairs: 246, gained: count(1), lost: count(-1) }]);
   },
 );

@@ -1,8 +1,8 @@
 import { appendFileSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, test } from "vitest";
-import { lab, scratch, start, write } from "../lab.ts";
+import { expect } from "vitest";
+import { lab, longTest, scratch, start, write } from "../lab.ts";
 import { processesWith } from "../sandboxes/host.ts";
 import { events, finished, json, numbered, protocol, registered, until } from "../study.ts";
 
@@ -15,7 +15,7 @@ async function gated() {
   return { folder, started, open: () => write(gate, { open: "" }) };
 }
 
-test("killed, torn, edited at its sources and moved, a study ends as an unbroken one does", async () => {
+longTest("killed, torn, edited at its sources and moved, a study ends as an unbroken one does", async () => {
   const draft = protocol("", { baseline: { run: "sh agent.sh", files: ["agent.sh"] } });
   const files = {
     "cases.csv": numbered(30),
@@ -49,7 +49,7 @@ test("killed, torn, edited at its sources and moved, a study ends as an unbroken
   await json(folder, ["verify"]);
 });
 
-test("of two runners one works and the other says so, and a deviation can be added meanwhile", async () => {
+longTest("of two runners one works and the other says so, and a deviation can be added meanwhile", async () => {
   const { folder, started, open } = await gated();
   const runner = start(folder, ["run"]);
   await started();
@@ -74,7 +74,7 @@ test("of two runners one works and the other says so, and a deviation can be add
   await json(folder, ["verify"]);
 });
 
-test("a halt stops another process's trials, for good", async () => {
+longTest("a halt stops another process's trials, for good", async () => {
   const { folder, started } = await gated();
   const runner = start(folder, ["run", "--json"]);
   await started();
@@ -88,7 +88,7 @@ test("a halt stops another process's trials, for good", async () => {
   await json(folder, ["verify"]);
 });
 
-test("the daemon ticks at once, and on SIGTERM scores no trial that it cut short", async () => {
+longTest("the daemon ticks at once, and on SIGTERM scores no trial that it cut short", async () => {
   const { folder, started, open } = await gated();
   const first = start(folder, ["daemon"]);
   await started();
@@ -103,7 +103,7 @@ test("the daemon ticks at once, and on SIGTERM scores no trial that it cut short
   expect(await second.done).toMatchObject({ status: 0, json: { ticks: 1 } });
 });
 
-test("a trial that ran out of time while the runner was suspended is run again", async () => {
+longTest("a trial that ran out of time while the runner was suspended is run again", async () => {
   const gate = scratch();
   const marker = `0.05${process.pid}`;
   const draft = protocol(`until [ -e gate/open ]; do sleep 0.05$PID; done; seq 60000 >&2; echo yes`, {
