@@ -1,13 +1,14 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect } from "vitest";
+import { longTest } from "../lab.ts";
 import { modelServer } from "../model-server.ts";
 import { events, finished, json, labWith, numbered, protocol, registered } from "../study.ts";
 import { allText, byArm, chat, settings } from "./studies.ts";
 
 const said = { ok: { when: { output: { contains: "yes" } } } };
 
-test("a command calls models by role and in steps, without the key, and outcomes read the record", async () => {
+longTest("a command calls models by role and in steps, without the key, and outcomes read the record", async () => {
   const key = "real-key-0123456789abcdef";
   const { url, requests } = await modelServer(({ body, prompt }) => {
     if (body.model === "critic-1") return `I was sent ${key}`;
@@ -55,7 +56,7 @@ test("a command calls models by role and in steps, without the key, and outcomes
   await json(folder, ["verify"]);
 });
 
-test("limits on calls, tokens and dollars are the subject's, even if it ends well", async () => {
+longTest("limits on calls, tokens and dollars are the subject's, even if it ends well", async () => {
   const { url } = await modelServer("yes");
   const draft = protocol("sh chat.sh $LAB_MODEL one; sh chat.sh $LAB_MODEL two; echo yes", {
     baseline: { model: "small", files: ["chat.sh"] },
@@ -82,33 +83,36 @@ test("limits on calls, tokens and dollars are the subject's, even if it ends wel
   expect(comparisons.filter(({ verdict }) => verdict === "meets").map(({ arm }) => arm)).toEqual(["enough"]);
 });
 
-test("a provider that runs out of credit pauses the study, and the crashes that it caused are not scored", async () => {
-  let hasCredit = false;
-  const { url } = await modelServer(({ prompt }, index) =>
-    index < 2 || hasCredit ? (prompt === "new" ? "yes" : "no") : { status: 402, error: "Out of credit" },
-  );
-  const draft = protocol("sh chat.sh $LAB_MODEL $V", {
-    baseline: { model: "small", files: ["chat.sh"] },
-    outcomes: said,
-  });
-  const folder = await registered(draft, { "lab.yaml": settings(url), "chat.sh": chat });
-  await json(folder, ["run", "s"], 3);
-  expect(events(folder, "paused")).toMatchObject([
-    { code: "provider-failed", message: expect.stringContaining("HTTP 402: Out of credit") },
-  ]);
-  expect(events(folder, "trial-ran").map(({ stop }) => stop)).toEqual(["completed", "completed"]);
-  const [spoilt] = events(folder, "trial-spoilt");
-  expect(readFileSync(join(folder, "studies/s/outputs", spoilt.calls.slice(7)), "utf8")).toContain("Out of credit");
+longTest(
+  "a provider that runs out of credit pauses the study, and the crashes that it caused are not scored",
+  async () => {
+    let hasCredit = false;
+    const { url } = await modelServer(({ prompt }, index) =>
+      index < 2 || hasCredit ? (prompt === "new" ? "yes" : "no") : { status: 402, error: "Out of credit" },
+    );
+    const draft = protocol("sh chat.sh $LAB_MODEL $V", {
+      baseline: { model: "small", files: ["chat.sh"] },
+      outcomes: said,
+    });
+    const folder = await registered(draft, { "lab.yaml": settings(url), "chat.sh": chat });
+    await json(folder, ["run", "s"], 3);
+    expect(events(folder, "paused")).toMatchObject([
+      { code: "provider-failed", message: expect.stringContaining("HTTP 402: Out of credit") },
+    ]);
+    expect(events(folder, "trial-ran").map(({ stop }) => stop)).toEqual(["completed", "completed"]);
+    const [spoilt] = events(folder, "trial-spoilt");
+    expect(readFileSync(join(folder, "studies/s/outputs", spoilt.calls.slice(7)), "utf8")).toContain("Out of credit");
 
-  hasCredit = true;
-  await json(folder, ["run", "s"]);
-  const { stages } = await json(folder, ["findings", "s"]);
-  expect(stages[0].comparisons).toMatchObject([{ pairs: 8, gained: 8, void: 0, verdict: "helps" }]);
-  const [{ calls_file }] = (await json(folder, ["trials", "s"])).trials;
-  expect(readFileSync(join(folder, calls_file), "utf8")).toContain("small-1");
-});
+    hasCredit = true;
+    await json(folder, ["run", "s"]);
+    const { stages } = await json(folder, ["findings", "s"]);
+    expect(stages[0].comparisons).toMatchObject([{ pairs: 8, gained: 8, void: 0, verdict: "helps" }]);
+    const [{ calls_file }] = (await json(folder, ["trials", "s"])).trials;
+    expect(readFileSync(join(folder, calls_file), "utf8")).toContain("small-1");
+  },
+);
 
-test("a call for a model that the protocol does not name stops the trial, and breaks the regime", async () => {
+longTest("a call for a model that the protocol does not name stops the trial, and breaks the regime", async () => {
   const { url, requests } = await modelServer("yes");
   const draft = protocol("sh chat.sh large-1 hello; sh chat.sh $LAB_MODEL hello; echo yes", {
     baseline: { model: "small", files: ["chat.sh"] },
@@ -121,15 +125,20 @@ test("a call for a model that the protocol does not name stops the trial, and br
   expect([requests, events(folder, "trial-ran")]).toEqual([[], []]);
 });
 
-test("check warns of a key passed as a secret, a limit out of reach, and a trial that called no model", async () => {
-  const { url } = await modelServer();
-  const draft = protocol("echo yes", {
-    baseline: { model: "small", secrets: ["OPENAI_API_KEY"], limits: { tokens: 10 } },
-    active: { request: { contains: "new" } },
-  });
-  const folder = labWith(draft, { "lab.yaml": settings(url, { small: { parameters: { max_tokens: 100 } } }) });
-  const { warnings } = await json(folder, ["check", "study.yaml", "--try"], 0, { OPENAI_API_KEY: "a-long-enough-key" });
-  expect(warnings.map(({ code }) => code)).toEqual(
-    expect.arrayContaining(["model-key", "unreachable-limit", "model-unused", "inactive"]),
-  );
-});
+longTest(
+  "check warns of a key passed as a secret, a limit out of reach, and a trial that called no model",
+  async () => {
+    const { url } = await modelServer();
+    const draft = protocol("echo yes", {
+      baseline: { model: "small", secrets: ["OPENAI_API_KEY"], limits: { tokens: 10 } },
+      active: { request: { contains: "new" } },
+    });
+    const folder = labWith(draft, { "lab.yaml": settings(url, { small: { parameters: { max_tokens: 100 } } }) });
+    const { warnings } = await json(folder, ["check", "study.yaml", "--try"], 0, {
+      OPENAI_API_KEY: "a-long-enough-key",
+    });
+    expect(warnings.map(({ code }) => code)).toEqual(
+      expect.arrayContaining(["model-key", "unreachable-limit", "model-unused", "inactive"]),
+    );
+  },
+);

@@ -1,12 +1,12 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect } from "vitest";
 import { parse } from "yaml";
-import { kinds, lab, root } from "../lab.ts";
+import { kinds, lab, longTest, root } from "../lab.ts";
 import { events, finished, json, numbered, protocol, registered, withoutBubblewrap } from "../study.ts";
 
-test("a crash is a loss with its stop reason, and what a subject prints makes no fault", async () => {
+longTest("a crash is a loss with its stop reason, and what a subject prints makes no fault", async () => {
   const script = `if [ $n -le 8 ]; then case $V in new) kill -9 $$;; limited) echo 429 rate limit >&2; exit 1;; esac; fi
     if [ $n -le 16 ]; then echo yes; else echo no; fi`;
   const arms = { new: { env: { V: "new" } }, limited: { env: { V: "limited" } } };
@@ -20,7 +20,7 @@ test("a crash is a loss with its stop reason, and what a subject prints makes no
   expect(events(folder, "trial-faulted")).toEqual([]);
 });
 
-test("a baseline that always crashes makes no arm look good", async () => {
+longTest("a baseline that always crashes makes no arm look good", async () => {
   const { folder, findings, comparisons } = await finished(
     protocol(`[ $V = new ] || { echo no module named agent >&2; exit 1; }; echo yes`),
   );
@@ -29,7 +29,7 @@ test("a baseline that always crashes makes no arm look good", async () => {
   expect(readFileSync(join(folder, "studies/s/findings.md"), "utf8")).toContain("no module named agent");
 });
 
-test("a dead harness is at the floor, and is not called harmless", async () => {
+longTest("a dead harness is at the floor, and is not called harmless", async () => {
   const example = parse(readFileSync(join(root, "examples/demo/stated-rules.yaml"), "utf8"));
   const kinds = (n) => ({ kind: n % 2 ? "rule" : "control" });
   const { findings, comparisons } = await finished(
@@ -44,7 +44,7 @@ test("a dead harness is at the floor, and is not called harmless", async () => {
   expect(findings.stages_not_run).toEqual(["held-out"]);
 });
 
-test.each([
+longTest.each([
   ["a misspelt command", { arms: { new: { run: "pyhton3 agent.py" } } }, /pyhton3.*not found/],
   ["a file that was not listed", { baseline: { run: "sh agent.sh" } }, /agent\.sh.*No such file/],
 ])("%s pauses the study after a few trials, with the error text", async (_, keys, error) => {
@@ -56,7 +56,7 @@ test.each([
   expect((await json(folder, ["status"])).studies).toMatchObject([{ state: "paused", pause: { code: "cannot-run" } }]);
 });
 
-test.each(kinds)("in the %s sandbox, limits stop a subject and no fragment is graded", async (kind) => {
+longTest.each(kinds)("in the %s sandbox, limits stop a subject and no fragment is graded", async (kind) => {
   const marker = `600.${process.pid}${kind.length}`;
   const arms = {
     stubborn: {
