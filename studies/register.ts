@@ -22,16 +22,6 @@ export function isRegistered(lab: Lab, draft: Draft, { protocol, hash }: Frozen)
   throw draft.error(["id"], "id-taken", message, "Change the study with `lab amend`, or give the draft a new `id`.");
 }
 
-export async function storeAll(store: Store, contents: Iterable<Buffer>): Promise<void> {
-  let open = 0;
-  for (const content of contents) {
-    store.put(content);
-    // Each write holds a file open.
-    if (++open % 64 === 0) await store.settle();
-  }
-  await store.settle();
-}
-
 /** Writes the study beside its place and moves it in, so that it exists whole or not at all. It may return a warning. */
 export async function register(
   lab: Lab,
@@ -60,7 +50,8 @@ export async function register(
       events.push({ type: "deviation", what: "An earlier study with this id was deleted from the lab.", reason });
     }
     events.push(...gatesSet(readSettings(lab)));
-    await storeAll(files, contents.values());
+    for (const content of contents.values()) files.put(content);
+    await files.settle();
     await replaceFile(join(part, layout.text), draft.text);
     const record = new Log<StudyEvent>(join(part, layout.record), () => {});
     record.append(() => events, { protocol: hash });

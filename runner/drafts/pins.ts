@@ -6,7 +6,6 @@ import type { Pins } from "../../protocols/freeze/freeze.ts";
 import { selects } from "../../protocols/labels.ts";
 import { overlay } from "../../protocols/manifest.ts";
 import { type Manifest, outcomeNamed } from "../../protocols/protocol.ts";
-import { storeAll } from "../../studies/register.ts";
 import { placed } from "../../trials/apparatus.ts";
 import { hostSandbox } from "../../trials/sandboxes/host.ts";
 import type { SandboxKind } from "../../trials/sandboxes/sandbox.ts";
@@ -19,7 +18,8 @@ export async function withScratchStore<T>(contents: Iterable<Buffer>, use: (file
   const folder = mkdtempSync(join(tmpdir(), "lab-draft-"));
   try {
     const files = new Store(folder);
-    await storeAll(files, contents);
+    for (const content of contents) files.put(content);
+    await files.settle();
     return await use(files);
   } finally {
     rmSync(folder, { recursive: true, force: true });

@@ -4,7 +4,6 @@ import type { Frozen } from "../../protocols/freeze/freeze.ts";
 import { Refusal } from "../../workspace/errors.ts";
 import { act } from "../deviations/approvals.ts";
 import { stated } from "../deviations/deviations.ts";
-import { storeAll } from "../register.ts";
 import type { Study } from "../study.ts";
 import { restoreText } from "../verify/integrity.ts";
 import { type Assessment, assess } from "./assess.ts";
@@ -39,7 +38,8 @@ export async function amend(
   proposal(study, draft, frozen);
   await restoreText(study);
   const text = study.files.put(draft.text);
-  await storeAll(study.files, frozen.contents.values());
+  for (const content of frozen.contents.values()) study.files.put(content);
+  await study.files.settle();
   // Findings that are missing are rendered again; stale ones would be believed.
   rmSync(study.path("findings"), { force: true });
   act(study, request, approval, (authority) => {

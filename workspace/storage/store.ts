@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync } from "node:fs";
+import { closeSync, fsync, fsyncSync, mkdirSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { open, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { promisify } from "node:util";
 import { errno, Refusal } from "../errors.ts";
 import { isWithin, labAround } from "../lab.ts";
 import { type Digest, digestOf, hexOf } from "./digest.ts";
@@ -20,11 +21,19 @@ export async function replaceFile(file: string, content: string | Uint8Array): P
 
 /** No event names a new file yet, so a crash may leave half of it. One that exists may be named, and is replaced whole. */
 async function writeNew(file: string, content: string | Uint8Array): Promise<void> {
+  let descriptor: number;
   try {
-    await writeFile(file, content, { flag: "wx", flush: true });
+    descriptor = openSync(file, "wx");
   } catch (error) {
     if (errno(error) !== "EEXIST") throw error;
-    await replaceFile(file, content);
+    return replaceFile(file, content);
+  }
+  try {
+    // Only the sync waits for the disk, so only it is worth another thread.
+    writeFileSync(descriptor, content);
+    await promisify(fsync)(descriptor);
+  } finally {
+    closeSync(descriptor);
   }
 }
 
@@ -49,13 +58,14 @@ export function syncName(path: string): void {
 }
 
 const mostKnown = 10_000;
+const mostOpen = 64;
 
 /** A folder of files, each named by the hash of its content. */
 export class Store {
   readonly folder: string;
   readonly #known = new Set<Digest>();
-  #writes: Promise<unknown>[] = [];
-  #failure: unknown;
+  readonly #waiting: [file: string, content: string | Uint8Array][] = [];
+  #settled: Promise<void> = Promise.resolve();
 
   constructor(folder: string) {
     this.folder = folder;
@@ -65,7 +75,7 @@ export class Store {
     return join(this.folder, hexOf(digest));
   }
 
-  /** Starts to store the content. Nothing may name the digest until `settle` has resolved. */
+  /** Takes the content. Nothing may name the digest until `settle` has resolved. */
   put(content: string | Uint8Array): Digest {
     const digest = digestOf(content);
     if (this.#known.has(digest)) return digest;
@@ -76,24 +86,21 @@ export class Store {
       syncName(this.folder);
     }
     this.#known.add(digest);
-    this.#writes.push(
-      writeNew(this.path(digest), content).catch((error: unknown) => {
-        this.#failure ??= error;
-      }),
-    );
+    this.#waiting.push([this.path(digest), content]);
     return digest;
   }
 
   /** Resolves when all that was put is durable. After one failed write it always rejects. */
-  async settle(): Promise<void> {
-    const writes = this.#writes;
-    if (writes.length > 0) {
-      const settled = Promise.all(writes).then(() => syncFolder(this.folder));
-      this.#writes = [settled];
-      await settled;
-      this.#writes = this.#writes.filter((write) => write !== settled);
-    }
-    if (this.#failure) throw this.#failure;
+  settle(): Promise<void> {
+    this.#settled = this.#settled.then(async () => {
+      const files = this.#waiting.splice(0);
+      // Files that are written together share one commit of the disk's journal.
+      for (let at = 0; at < files.length; at += mostOpen) {
+        await Promise.all(files.slice(at, at + mostOpen).map(([file, content]) => writeNew(file, content)));
+      }
+      if (files.length > 0) await syncFolder(this.folder);
+    });
+    return this.#settled;
   }
 
   /** The content, checked against its name. `what` tells the user which file this is. */

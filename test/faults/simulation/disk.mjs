@@ -159,6 +159,8 @@ export class Disk {
     return step(...given);
   }
 
+  fsync = (descriptor, done) => void this.#later(this.fsyncSync, descriptor).then(() => done(null), done);
+
   promises = {
     rename: (from, to) => this.#later(this.renameSync, from, to),
     rm: (path) => this.#later(this.rmSync, path),
@@ -178,7 +180,7 @@ export class Disk {
 export function installDisk(current) {
   const { promises, ...calls } = new Disk();
   for (const [module, names, own] of [
-    [fs, Object.keys(calls).filter((name) => name.endsWith("Sync")), (disk) => disk],
+    [fs, Object.keys(calls).filter((name) => /sync$/i.test(name)), (disk) => disk],
     [fs.promises, Object.keys(promises), (disk) => disk.promises],
   ]) {
     for (const name of names) {
