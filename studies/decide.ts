@@ -73,7 +73,7 @@ export function decide(plan: Plan): Decision {
 }
 
 function decideScreen(course: Course, screen: Screen, voided: boolean): Decision {
-  const { counts } = replayScreen(course, screen);
+  const counts = replayScreen(course, screen).counts();
   const order = ranked(counts);
   const verdict = voided ? "void" : null;
   return {

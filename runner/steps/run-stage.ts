@@ -15,7 +15,7 @@ const guardMilliseconds = 3000;
 const retryMilliseconds = 250;
 
 /** Works through the queue, several blocks at a time, until it is empty or the next step must be chosen anew. */
-export async function runStage(context: RunContext, plan: Plan, queue: readonly Job[][]): Promise<void> {
+export async function runStage(context: RunContext, plan: Plan, queue: Job[][]): Promise<void> {
   const { course } = plan;
   const { study, recorder, options } = context;
   if (!(await checkRegime(context, course))) return;
@@ -43,7 +43,7 @@ export async function runStage(context: RunContext, plan: Plan, queue: readonly 
   const round: Round = {
     plan,
     signal,
-    next: () => (signal.aborted || mustChoose() ? undefined : queue[next++]),
+    next: () => (signal.aborted || next === queue.length || mustChoose() ? undefined : queue[next++]),
     wants(job) {
       plan.catchUp();
       return plan.wants(job);
@@ -69,8 +69,17 @@ export async function runStage(context: RunContext, plan: Plan, queue: readonly 
     }
   };
 
+  // A screen goes from batch to batch here: to choose each anew would replay all before it.
+  const work = async (): Promise<void> => {
+    do {
+      await executor.runBlocks(round);
+      await recorder.flush();
+      queue.push(...plan.nextBatch().map((job) => [job]));
+    } while (next < queue.length && !signal.aborted && !mustChoose());
+  };
+
   const guarding = guard().catch(round.failed);
-  await executor.runBlocks(round).catch(round.failed);
+  await work().catch(round.failed);
   finished.abort();
   await guarding;
   await recorder.flush();

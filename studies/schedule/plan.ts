@@ -2,8 +2,8 @@ import { selects } from "../../protocols/labels.ts";
 import { armNamed, isEvidence, outcomeNamed } from "../../protocols/protocol.ts";
 import { futilityWatcher } from "../verdicts/futility.ts";
 import { pairAt, questionOf } from "./pairs.ts";
-import { type Block, type Course, isSettled, type Slot, schedule } from "./schedule.ts";
-import { replayScreen } from "./screen.ts";
+import { type Block, type Course, isSettled, type Slot, schedule, trialAt } from "./schedule.ts";
+import { type Replay, replayScreen } from "./screen.ts";
 
 /** One arm's share of a block. Its trials share a container. */
 export interface Job {
@@ -29,11 +29,13 @@ export class Plan {
   /** How many blocks each stopped arm counts. */
   readonly cutoffs = new Map<string, number>();
   readonly #watches: Watch[];
+  readonly #screen: Replay | undefined;
 
   constructor(course: Course) {
     const { stage } = course;
     this.course = course;
-    this.blocks = stage.screen ? replayScreen(course, stage.screen).blocks : schedule(course);
+    this.#screen = stage.screen && replayScreen(course, stage.screen);
+    this.blocks = this.#screen?.blocks ?? schedule(course);
     this.#watches = stage.stop_early && isEvidence(stage) ? course.judged.map((arm) => this.#watch(arm)) : [];
     this.catchUp();
   }
@@ -58,10 +60,19 @@ export class Plan {
     return judged.some((other) => index < (this.cutoffs.get(other) ?? this.blocks.length) && needs(other));
   }
 
-  jobs(): Job[] {
+  jobs(from = 0): Job[] {
     return this.blocks
-      .flatMap(({ slots, arms }, index) => arms.map((arm) => ({ index, slots, arm })))
+      .slice(from)
+      .flatMap(({ slots, arms }, at) => arms.map((arm) => ({ index: from + at, slots, arm })))
       .filter((job) => this.wants(job));
+  }
+
+  /** A screen's next batch, once all before it has settled. Empty if it has none, or if any of it was tried before. */
+  nextBatch(): Job[] {
+    const from = this.blocks.length;
+    this.#screen?.catchUp();
+    const jobs = this.jobs(from);
+    return jobs.some(({ slots, arm }) => slots.some((slot) => trialAt(this.course, slot, arm))) ? [] : jobs;
   }
 
   /** The slots of a judged arm's pairs. */

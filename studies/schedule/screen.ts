@@ -3,13 +3,19 @@ import { outcomeNamed, type Screen } from "../../protocols/protocol.ts";
 import { seeded, shuffled } from "../../stats/random.ts";
 import { allocate, type Counts, screenBatch } from "../../stats/thompson.ts";
 import { isSuccess, readingOf } from "./pairs.ts";
-import { type Block, type Course, isSettled, trialAt } from "./schedule.ts";
+import { type Block, type Course, isSettled, type Slot, trialAt } from "./schedule.ts";
 
-/**
- * Replays a screen: its blocks up to the first batch that is still open, and the counts before that batch, the
- * prior's included. Every arm meets the cases in the same order.
- */
-export function replayScreen(course: Course, screen: Screen): { blocks: Block[]; counts: Counts } {
+export interface Replay {
+  /** Up to the first batch that is still open. */
+  blocks: readonly Block[];
+  /** Before that batch, the prior's included. */
+  counts(): Counts;
+  /** Goes on past the batches that have settled since. */
+  catchUp(): void;
+}
+
+/** Replays a screen's draws from its trials. Every arm meets the cases in the same order. */
+export function replayScreen(course: Course, screen: Screen): Replay {
   const { protocol, hash, stage, judged } = course;
   const outcome = outcomeNamed(protocol, screen.outcome);
   const cases = shuffled(
@@ -22,22 +28,28 @@ export function replayScreen(course: Course, screen: Screen): { blocks: Block[];
     Object.fromEntries([...arms].map(([arm, { successes, trials }]) => [arm, { successes, trials }]));
   const blocks: Block[] = [];
 
-  while (blocks.length < screen.trials) {
+  const draw = (): { arm: string; tally: { successes: number; trials: number }; slot: Slot }[] => {
     const size = Math.min(screenBatch, screen.trials - blocks.length);
-    const batch = allocate(counts(), size, `${hash}/${stage.id}/${blocks.length}`).map((arm) => {
+    return allocate(counts(), size, `${hash}/${stage.id}/${blocks.length}`).map((arm) => {
       const tally = arms.get(arm);
       const item = tally && cases[tally.drawn % cases.length];
       if (!tally || !item) throw new Error(`the screen drew the unknown arm "${arm}"`);
-      return { arm, tally, slot: { item, repeat: 1 + Math.floor(tally.drawn++ / cases.length) } };
+      const slot = { item, repeat: 1 + Math.floor(tally.drawn++ / cases.length) };
+      blocks.push({ slots: [slot], arms: [arm] });
+      return { arm, tally, slot };
     });
-    blocks.push(...batch.map(({ arm, slot }) => ({ slots: [slot], arms: [arm] })));
-    if (!batch.every(({ arm, slot }) => isSettled(course, [slot], arm))) break;
-    for (const { arm, tally, slot } of batch) {
-      const reading = readingOf(trialAt(course, slot, arm), outcome);
-      if (reading === null) continue;
-      tally.trials++;
-      if (isSuccess(reading, outcome)) tally.successes++;
+  };
+  let batch = draw();
+  const catchUp = (): void => {
+    for (; batch.length > 0 && batch.every(({ arm, slot }) => isSettled(course, [slot], arm)); batch = draw()) {
+      for (const { arm, tally, slot } of batch) {
+        const reading = readingOf(trialAt(course, slot, arm), outcome);
+        if (reading === null) continue;
+        tally.trials++;
+        if (isSuccess(reading, outcome)) tally.successes++;
+      }
     }
-  }
-  return { blocks, counts: counts() };
+  };
+  catchUp();
+  return { blocks, counts, catchUp };
 }
