@@ -98,14 +98,18 @@ async function doChores(ticking: Ticking, { studies, chores }: Tick): Promise<Mo
     return undefined;
   }
   for (const [name, chore] of Object.entries(upkeep)) chores.push(...(await runChore(ticking, moment, name, chore)));
-  const last = studies.at(-1)?.state;
-  // A study may take days, and transcripts are deleted as they age.
-  for (const [name, chore] of Object.entries(last === "ended" ? {} : last === "yielded" ? { mine } : search)) {
+  for (const [name, chore] of Object.entries(searchAfter(studies.at(-1)))) {
     const results = await runChore(ticking, moment, name, chore);
     chores.push(...results);
     if (results.some((result) => "did" in result)) break;
   }
   return moment;
+}
+
+/** A study that moved was the tick's main step. But it may take days, and transcripts are deleted as they age. */
+function searchAfter(turn: Turn | undefined): Record<string, Chore> {
+  if (turn?.state === "ended") return {};
+  return turn?.state === "yielded" ? { mine } : search;
 }
 
 /** Empty if the chore was not due. */

@@ -75,11 +75,11 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
     const removal = arm.removal || (isConfirmed && shortens(freezer, base, arm));
     return { ...arm, removal, active: keys && freezeTests(keys, at, freezer, settings) };
   });
-  for (const [index, read] of stages.entries()) {
+  for (const read of stages) {
     read.stage.with = freezeWith(freezer, settings, read, arms);
     checkWaiver(freezer, read, arms);
     checkLabels(draft, read, outcomes, arms);
-    const study = value.stages[index]?.screen?.prior;
+    const study = read.keys.screen?.prior;
     const { screen } = read.stage;
     if (!screen || !study) continue;
     const { counts, cases } = await pins.prior(study, screen, arms.slice(1));

@@ -13,6 +13,7 @@ import { normalised } from "./tests.ts";
 export interface ReadStage {
   stage: Stage;
   source: CaseFile;
+  keys: DraftStage;
   at: KeyPath;
 }
 
@@ -53,7 +54,7 @@ export function freezeStages(freezer: Freezer, outcomes: readonly Outcome[]): Re
       const message = `Stage "${id}" has more than ${mostTrials} trials.`;
       throw draft.error(at, "too-large", message, "Use fewer cases, repeats or arms.");
     }
-    stages.push({ stage, source, at });
+    stages.push({ stage, source, keys, at });
   }
   checkOrder(draft, stages);
   return stages;

@@ -10,11 +10,10 @@ import { layOver } from "./subject.ts";
 export function freezeWith(
   freezer: Freezer,
   settings: Settings,
-  { stage, at }: ReadStage,
+  { stage, keys: { with: keys }, at }: ReadStage,
   arms: readonly Arm[],
 ): Stage["with"] {
   const { draft } = freezer;
-  const keys = draft.value.stages[Number(at.at(-1))]?.with;
   if (!keys) return undefined;
   const here = [...at, "with"];
   const refuse = (message: string, hint: string): never => {
