@@ -76,7 +76,8 @@ export interface StageFindings {
   subgroups: (Described & { label: string; value: string })[];
   dominant: Dominance[];
   judges: Agreement[];
-  conditions: Omit<Conditions, "stage"> & { started: string; answered: Record<string, string> };
+  /** `workers`: how many ran its trials, if any did. One that was restarted counts again. */
+  conditions: Omit<Conditions, "stage"> & { started: string; answered: Record<string, string>; workers?: number };
 }
 
 /** Outcomes are left out until the stage is decided. */
@@ -90,6 +91,7 @@ export function stageFindings(course: Course): StageFindings {
   const needsPairs = decision && !stage.screen && (isClustered || stage.subgroups.length > 0);
   const asked = needsPairs ? judged.flatMap((arm) => compareArm(plan, arm)) : [];
   const { stage: _, ...started } = conditions;
+  const workers = new Set([...state.trials.values()].flatMap(({ worker }) => worker ?? [])).size || undefined;
 
   return {
     id: stage.id,
@@ -122,7 +124,7 @@ export function stageFindings(course: Course): StageFindings {
     ),
     dominant: asked.flatMap(({ question, pairs }) => dominantCluster(question, pairs) ?? []),
     judges: state.agreements,
-    conditions: { ...started, started: state.startedAt, answered: Object.fromEntries(state.answered) },
+    conditions: { ...started, started: state.startedAt, answered: Object.fromEntries(state.answered), workers },
   };
 }
 

@@ -146,11 +146,12 @@ function conditionsOf({ study, hash, registered, ended, arms, stages, cost }: Fi
   }
   const alike = new Map<string, string[]>();
   for (const { id, conditions, judges, sequence, with: setting } of stages) {
-    const { sandbox, platform, regime, parity, answered } = conditions;
+    const { sandbox, platform, regime, parity, answered, workers } = conditions;
     const place = sandbox === "process" ? "as a plain process in a fresh folder" : `in a fresh ${sandbox} container`;
     const facts = Object.entries(regime).map(([fact, { value }]) => `${fact} (${value})`);
     const text = [
       `${sandbox ? `each ${sequence ? "sequence" : "trial"} ran ${place}` : "no command ran"}, on ${platform}.`,
+      workers && `Trials ran on ${counted(workers, "worker")}, with all arms of a pair on the same one.`,
       setting && `Every arm ran with ${setting}.`,
       facts.length > 0 && `Guarded: ${facts.join("; ")}.`,
       sandbox && sandbox !== "docker" && "The libraries that host programs load were not frozen.",

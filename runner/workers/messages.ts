@@ -28,7 +28,7 @@ export type ToWorker =
   /** Gets ready, and replies with a `Survey`. */
   | { kind: "survey"; assignment: Assignment }
   /** Replies with a `Report`. */
-  | { kind: "errand"; assignment: Assignment; errand: Task }
+  | { kind: "task"; assignment: Assignment; task: Task }
   | { kind: "turned-away"; study: string; why: string }
   /** Stops this runner's trials, and replies once it has told what they cost. */
   | { kind: "leave" };

@@ -1,7 +1,10 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { events, json, numbered, protocol, registered } from "../study.ts";
 import {
   comparisons,
+  copyOf,
   held,
   here,
   locally,
@@ -24,11 +27,11 @@ withServer("with workers in network namespaces of their own", () => {
     const { hub, machine } = network();
     const redis = await server(hub);
     setWorkers(folder, redis.url);
-    const join = async () => {
+    const enlist = async () => {
       const own = machine();
       return Object.assign(await worker(redis.url, { ...own, files: { "here/hold": "" } }), own);
     };
-    const [a, b, c] = await Promise.all([join(), join(), join()]);
+    const [a, b, c] = await Promise.all([enlist(), enlist(), enlist()]);
     const runs = (by) => events(folder, "trial-ran").filter(({ worker }) => !by || worker === by.id);
 
     let run = runner(folder, hub);
@@ -73,5 +76,35 @@ withServer("with workers in network namespaces of their own", () => {
     expect(splitPairs(folder)).toEqual([]);
     expect(events(folder, "trial-faulted")).toEqual([]);
     await json(folder, ["verify"]);
+  });
+});
+
+withServer("a screen on workers", () => {
+  test("goes from batch to batch through the runner's death, and ranks as a local run does", async () => {
+    const draft = protocol(
+      "case $V in b) k=6;; c) k=9;; *) k=2;; esac; [ $((n % 10)) -lt $k ] && echo yes || echo no",
+      {
+        arms: Object.fromEntries(["a", "b", "c"].map((name) => [name, { env: { V: name } }])),
+        stages: [{ role: "screen", cases: "screen.csv", screen: { trials: 200, keep: 1 } }, { cases: "cases.csv" }],
+      },
+    );
+    const folder = await registered(draft, { "screen.csv": numbered(10, undefined, 101) });
+    const local = copyOf(folder);
+    await json(local, ["run", "s"]);
+    const { url } = await server();
+    setWorkers(folder, url);
+    await Promise.all([worker(url), worker(url)]);
+    const killed = runner(folder);
+    await until(() => events(folder, "trial-ran").length > 30);
+    await killed.stop();
+    await runner(folder).ended();
+
+    const ranking = (lab) => events(lab, "stage-decided")[0].ranking;
+    expect(ranking(folder)).toEqual(ranking(local));
+    expect(comparisons(folder)).toEqual(comparisons(local));
+    expect(events(folder, "trial-ran").filter(({ stage }) => stage === "screen")).toHaveLength(200);
+    expect((await json(folder, ["findings", "s"])).stages[0].conditions.workers).toBe(2);
+    expect(readFileSync(join(folder, "studies/s/findings.md"), "utf8")).toContain("Trials ran on 2 workers");
+    expect((await json(local, ["findings", "s"])).stages[0].conditions.workers).toBeUndefined();
   });
 });

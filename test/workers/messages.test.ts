@@ -46,12 +46,12 @@ test("a report counts only if it is the whole answer to its own order", () => {
   const outcome = (name) => ({ name, where: {}, value: { kind: "tests", tests: [] } });
   const protocol = { arms: [{ name: "new", subject: emptySubject }], outcomes: [outcome("ok"), outcome("bad")] };
   const trials = [{ item: { id: "1", labels: {} }, repeat: 1, attempt: 2 }];
-  const errand = { kind: "block", orders: [{ stage: "main", arm: "new", regime: "r", trials }] };
+  const task = { kind: "block", orders: [{ stage: "main", arm: "new", regime: "r", trials }] };
   const id = { stage: "main", case: "1", repeat: 1, arm: "new", attempt: 2, regime: "r" };
   const ran = { type: "trial-ran", ...id, stop: "completed", seconds: 1, output: digestOf("yes") };
   const graded = { type: "trial-graded", ...id, values: { ok: 1, bad: 0 } };
   const sound = { protocol: "p", events: [ran, graded], contents: [btoa("yes")], sandbox: null, regime: {}, moved: [] };
-  const flaw = (change) => flawIn({ ...sound, ...change }, errand, { protocol, stage: {} }, "p");
+  const flaw = (change) => flawIn({ ...sound, ...change }, task, { protocol, stage: {} }, "p");
 
   expect(flaw({})).toBeUndefined();
   expect(flaw({ protocol: "q" })).toMatch("another protocol");

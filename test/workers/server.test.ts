@@ -62,6 +62,7 @@ withServer("the workers' server", () => {
     const pauses = await Promise.all([
       pause(workers, env),
       pause(workers, { ...env, PASSWORD: "wrong-horse" }),
+      pause({ ...workers, url: `${workers.url}/99` }, env),
       troubleWith(workers.url),
       troubleWith(`redis://127.0.0.1:${await freePort()}`),
       troubleWith({ ...workers, password_env: "LAB_TEST_UNSET" }).catch(({ problem }) => problem.code),
@@ -69,6 +70,7 @@ withServer("the workers' server", () => {
     expect(pauses).toEqual([
       `no-workers: No worker is connected to ${workers.url}.`,
       expect.stringMatching(/^server-down: .*WRONGPASS/),
+      expect.stringMatching(/^server-down: .*DB index is out of range/),
       expect.stringMatching(/self.signed certificate/),
       expect.stringMatching(/ECONNREFUSED/),
       "no-key",

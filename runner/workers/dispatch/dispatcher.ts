@@ -63,7 +63,7 @@ export class Dispatcher {
     };
     let reply: unknown;
     try {
-      const request: ToWorker = { kind: "errand", assignment: pool.assignment(course.stage), errand: task };
+      const request: ToWorker = { kind: "task", assignment: pool.assignment(course.stage), task };
       reply = await peer.ask(request, this.signal);
     } catch (error) {
       if (!(error instanceof Unanswered)) throw error;

@@ -71,7 +71,7 @@ export async function serve(lab: Lab, { jobs, signal, say }: RunOptions): Promis
     return slots(async () => {
       wanted.throwIfAborted();
       if (sessions.get(runner) !== session) throw new Error("it was told to stop");
-      const report = await session.run(request.errand, wanted);
+      const report = await session.run(request.task, wanted);
       said.delete("refusal");
       blocks++;
       return report;

@@ -31,6 +31,8 @@ export class Server {
   readonly #subscriber: Redis;
   readonly #queues = new Map<string, Queue>();
   #inbox: Worker | undefined;
+  /** ioredis goes on in database 0 when the server refuses the one that was asked for. */
+  #hasDatabase = true;
 
   constructor(settings: WorkerSettings, listener: Listener) {
     const { url, password_env: variable } = typeof settings === "string" ? { url: settings } : settings;
@@ -46,14 +48,23 @@ export class Server {
 
     this.#subscriber.on("message", (_channel, text) => listener.heard(text));
     this.#subscriber.on("ready", () => this.#subscriber.subscribe(this.#channel(listener.channel)).catch(this.#note));
-    this.#main.once("ready", () => {
+    this.#main.on("connect", () => {
+      this.#hasDatabase = true;
+    });
+    this.#main.on("error", (error) => {
+      this.#hasDatabase &&= Object(error).command?.name !== "select";
+    });
+    this.#main.on("ready", () => {
+      if (this.#inbox || !this.#hasDatabase) return;
       const read = { ...this.#shared(), concurrency: 16, drainDelay: 2, runRetryDelay: retryMilliseconds };
       this.#inbox = new Worker(listener.id, async ({ data }) => listener.delivered(data), read).on("error", this.#note);
     });
   }
 
   get isConnected(): boolean {
-    return [this.#main, this.#publisher, this.#subscriber].every(({ status }) => status === "ready");
+    return (
+      this.#hasDatabase && [this.#main, this.#publisher, this.#subscriber].every(({ status }) => status === "ready")
+    );
   }
 
   async send(to: string, message: unknown): Promise<void> {
