@@ -74,18 +74,33 @@ export function draft(trials, subject, id = "bench") {
   };
 }
 
+/** The same with a screen of two arms before it, which takes all but ten of the trials. */
+function screened(trials, subject) {
+  const files = draft(10, subject);
+  const protocol = JSON.parse(files["p.yaml"]);
+  protocol.arms.third = { env: { OTHER: "2" } };
+  protocol.stages.unshift({ role: "screen", cases: "screen.csv", screen: { trials: trials - 10, keep: 1 } });
+  return { ...files, "screen.csv": draft(trials, subject, "screen")["cases.csv"], "p.yaml": JSON.stringify(protocol) };
+}
+
 /** Takes a study from its draft to its findings, and measures each command. Throws unless every trial passed. */
-export function study(trials, { subject = subjects.same, sandbox = "bubblewrap", shim } = {}) {
+export function study(trials, { subject = subjects.same, sandbox = "bubblewrap", shim, screen } = {}) {
   // A `bwrap` that fails leaves lab with plain processes. Inside the lab, its folder is hidden from trials.
   const bwrap = sandbox === "process" ? "exit 1" : shim;
-  const cwd = folderWith({ "lab.yaml": "", "shim/bwrap": `#!/bin/sh\n${bwrap}\n`, ...draft(trials, subject) });
+  const cwd = folderWith({
+    "lab.yaml": "",
+    "shim/bwrap": `#!/bin/sh\n${bwrap}\n`,
+    ...(screen ? screened : draft)(trials, subject),
+  });
   const env = bwrap ? { ...bare, PATH: `${cwd}/shim:${bare.PATH}` } : bare;
   const register = lab(cwd, ["register", "p.yaml"], env);
   const run = lab(cwd, ["run", "--jobs", "2"], env);
   const findings = lab(cwd, ["findings", "bench", "--json"]);
-  const [{ comparisons, conditions }] = JSON.parse(findings.stdout).stages;
+  const { stages } = JSON.parse(findings.stdout);
+  const { comparisons, conditions } = stages.at(-1);
+  const inScreen = (stages[0].ranking ?? []).reduce((sum, { successes }) => sum + successes, 0);
   const { pairs, means } = comparisons[0];
-  if (pairs * 2 !== trials || means.arm + means.baseline !== 2 || conditions.sandbox !== sandbox)
+  if (inScreen + pairs * 2 !== trials || means.arm + means.baseline !== 2 || conditions.sandbox !== sandbox)
     throw new Error(`a trial failed, or did not run in a ${sandbox}`);
   return { cwd, register, run, findings };
 }

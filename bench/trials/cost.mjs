@@ -54,14 +54,19 @@ export function cost({ runs, trials, peers: folder }) {
 export function scale({ trials, sandbox }) {
   const columns = ["ms a trial, in all", "in the run's first tenth", "in its last", "MB to register", "run", "report"];
   heading(`Scale, in a ${sandbox}`, "trials", ...columns);
-  for (const size of [trials / 100, trials / 10, trials].map(sized)) {
-    const { cwd, register, run, findings } = study(size, { sandbox, subject: subjects.different });
+  const sizes = [trials / 100, trials / 10, trials].map(sized);
+  for (const { size, screen } of [...sizes.map((size) => ({ size })), { size: Math.max(20, sizes[1]), screen: true }]) {
+    const { cwd, register, run, findings } = study(size, { sandbox, subject: subjects.different, screen });
     const record = readFileSync(join(cwd, "studies/bench/record.jsonl"), "utf8");
     const times = [...record.matchAll(/^\{"type":"trial-ran".*?"at":"(.*?)"/gm)].map(([, at]) => Date.parse(at));
     const tenth = Math.ceil(size / 10);
     const paces = [0, size - tenth - 1].map((from) => (times[from + tenth] - times[from]) / tenth);
     const steps = [register, run, findings];
     const whole = steps.reduce((sum, { ms }) => sum + ms, 0) / size;
-    row(size, ...[whole, ...paces].map((ms) => ms.toFixed(2)), ...steps.map(({ megabytes }) => megabytes.toFixed(0)));
+    row(
+      screen ? `${size}, as a screen` : size,
+      ...[whole, ...paces].map((ms) => ms.toFixed(2)),
+      ...steps.map(({ megabytes }) => megabytes.toFixed(0)),
+    );
   }
 }
