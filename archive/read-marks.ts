@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { errno } from "../workspace/errors.ts";
+import { errno, LabError } from "../workspace/errors.ts";
 import type { Lab } from "../workspace/lab.ts";
 import { Log } from "../workspace/storage/log.ts";
 
@@ -24,12 +24,12 @@ export function readEnds(lab: Lab): ReadonlyMap<string, string> {
 }
 
 export function markRead(lab: Lab, study: string, ended: string | null): void {
-  const { log, read } = open(lab);
-  if (ended === null || read.get(study) === ended) return;
+  if (ended === null) return;
   try {
-    log.append(() => [{ type: "read", study, ended }]);
+    const { log, read } = open(lab);
+    if (read.get(study) !== ended) log.append(() => [{ type: "read", study, ended }]);
   } catch (error) {
-    // A lab that can't be written can still be read.
-    if (!errno(error)) throw error;
+    // Findings can be read in a lab that can't be written, or whose marks are damaged. `lab status` tells of those.
+    if (!errno(error) && !(error instanceof LabError)) throw error;
   }
 }

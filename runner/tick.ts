@@ -149,11 +149,14 @@ async function runChore(
 /** The ticks' own log. A night's work matters more than it does, so its troubles are only said. */
 function openLog(lab: Lab, say: RunOptions["say"]): { before?: Handover; log(event: TickEvent): void } {
   const log = tickLog(lab, new Date());
+  let said: string | undefined;
   const trying = <T>(work: () => T): T | undefined => {
     try {
       return work();
     } catch (error) {
-      say(`The log of ticks, ${log.file}, can't be kept: ${messageOf(error)}`);
+      const line = `The log of ticks, ${log.file}, can't be kept: ${messageOf(error)}`;
+      if (line !== said) say(line);
+      said = line;
       return undefined;
     }
   };

@@ -38,7 +38,13 @@ export class Study {
       if (!this.state.registered && event.type !== "registered")
         throw damaged(this.path("record"), "This log is not a study's record.", 1);
       see?.(event as Recorded, this);
-      apply(this.state, event as Recorded, (hash) => this.readProtocol(hash));
+      try {
+        apply(this.state, event as Recorded, (hash) => this.readProtocol(hash));
+      } catch (error) {
+        // The fold is pure, and knows no file.
+        if (error instanceof InputError) error.problem.at ??= { file: this.path("record") };
+        throw error;
+      }
     }).catchUp();
     const { registered } = this.state;
     if (!registered) throw damaged(this.record.file, "The record is missing or empty.");

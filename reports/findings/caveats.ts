@@ -16,7 +16,18 @@ export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
   const warnings: string[] = [];
   const where = `In stage "${stage.id}"`;
   const countsTokens = allMeasures(protocol).some(({ kind }) => kind === "tokens" || kind === "cost");
-  for (const { arm, trials, stops, truncated, estimated, masked, missing, identical, activity } of stage.arms) {
+  for (const {
+    arm,
+    trials,
+    stops,
+    truncated,
+    estimated,
+    masked,
+    no_room,
+    missing,
+    identical,
+    activity,
+  } of stage.arms) {
     const failed = stops.filter(({ stop }) => stop !== "completed");
     const count = failed.reduce((sum, each) => sum + each.count, 0);
     const [most] = failed;
@@ -34,6 +45,11 @@ export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
     if (masked > 0) {
       warnings.push(
         `${where}, ${masked} of ${trials} trials of ${armText(arm)} gave a secret away. It is masked in what is stored and judged.`,
+      );
+    }
+    if (no_room > 0) {
+      warnings.push(
+        `${where}, ${no_room} of ${trials} trials of ${armText(arm)} complained of a full disk, and were scored as they ended. If the disk was at fault, this result is not evidence: make room, and run the study again.`,
       );
     }
     if (estimated > 0 && countsTokens) {

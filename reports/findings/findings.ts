@@ -9,6 +9,7 @@ import type { Ending } from "../../studies/verdicts/comparison.ts";
 import { wasReplicated } from "./answer.ts";
 import { limitationsOf, warningsOf } from "./caveats.ts";
 import { sameModelWarnings } from "./confirmation.ts";
+import { driftWarnings } from "./drift.ts";
 import { type GateFindings, gateLimitations, gatesOf, gateWarnings } from "./gates.ts";
 import type { StageFindings } from "./stage.ts";
 import { tryLimitations, tryWarnings } from "./tries.ts";
@@ -96,6 +97,7 @@ export function findingsOf(study: Facts): Findings {
       ...tuningWarnings(end?.verdict, stages),
       ...gateWarnings(gates),
       ...tryWarnings(tries),
+      ...driftWarnings(protocol, stages),
       ...sameModelWarnings(protocol, stages),
       ...stages.flatMap((stage) => warningsOf(protocol, stage)),
     ],

@@ -28,6 +28,8 @@ export interface ArmFindings {
   truncated: number;
   /** Trials that printed or sent a secret. */
   masked: number;
+  /** Trials whose error text speaks of a full disk. */
+  no_room: number;
   /** Where no trial printed any output, the first one's error text. */
   silent?: string;
   /** Where its `run` grader failed every trial with an error text, the first. */
@@ -158,6 +160,7 @@ function armFindings(plan: Plan, arm: string, slots: readonly Slot[]): ArmFindin
     faults: [...(state.faults.get(arm) ?? [])].map(([fault, seen]) => ({ fault, blames: blames[fault], ...seen })),
     truncated: runs.filter(({ models }) => models?.truncated).length,
     masked: runs.filter(({ masked }) => masked).length,
+    no_room: runs.filter(({ no_room }) => no_room).length,
     silent: runs.every(({ stop, error }) => stop === "completed" && error) ? runs[0]?.error : undefined,
     remark: state.decision && trials.every(({ remark }) => remark) ? trials[0]?.remark : undefined,
     uncalled: (hasModels && runs.length > 0 && runs.every(({ models }) => !models)) || undefined,

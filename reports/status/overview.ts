@@ -1,5 +1,5 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, statSync } from "node:fs";
+import { join, relative } from "node:path";
 import { readEnds } from "../../archive/read-marks.ts";
 import { type Pulse, pulseOf } from "../../archive/ticks.ts";
 import { checkedStatuses, type Status } from "../../studies/status.ts";
@@ -24,27 +24,53 @@ export interface Overview extends Omit<Pulse, "stuck"> {
 export async function overviewOf(lab: Lab, now: Date): Promise<Overview> {
   const has = (...paths: string[]): boolean => paths.some((path) => existsSync(join(lab, path)));
   const studies = await checkedStatuses(lab);
-  const read = readEnds(lab);
+  const unreadable: Overview["waiting"] = [];
+  // A damaged log of the lab's must not hide the studies.
+  const readable = <T>(read: () => T, remedy = ""): T | undefined => {
+    try {
+      return read();
+    } catch (error) {
+      if (!(error instanceof LabError && error.problem.at)) throw error;
+      const { at, message, hint } = error.problem;
+      const what = `${relative(lab, at.file)}: ${message} ${hint ?? ""} ${remedy}`.trim();
+      const since = (statSync(at.file, { throwIfNoEntry: false })?.mtime ?? now).toISOString();
+      if (unreadable.every((each) => each.what !== what)) unreadable.push({ what, since });
+      return undefined;
+    }
+  };
+  const read = readable(() => readEnds(lab), "Or delete it, which only marks all findings as unread.");
   const unread = studies
     .flatMap(({ study, verdict, since }) =>
-      verdict && since && read.get(study) !== since ? [{ study, verdict, since }] : [],
+      verdict && since && read?.get(study) !== since ? [{ study, verdict, since }] : [],
     )
     .sort((a, b) => Date.parse(a.since) - Date.parse(b.since));
   const loop = has("archive/failures.jsonl", "archive/ideas.jsonl") ? await import("./funnel.ts") : undefined;
   const outbound = has("handoffs", "archive/notices.jsonl") ? await import("./waiting.ts") : undefined;
   const running = studies.flatMap(({ state, since }) => (state === "under-way" && since ? [since] : []));
-  const { stuck, ...pulse } = pulseOf(lab, now, running.sort().at(-1));
+  const beat = readable(
+    () => pulseOf(lab, now, running.sort().at(-1)),
+    "Or delete it, which loses only the history of ticks.",
+  );
+  const blind = {
+    since: unreadable.at(-1)?.since ?? "",
+    message: "The log of ticks can't be read, so a stall would not show.",
+  };
+  const { stuck, ...pulse }: Pulse = beat ?? { last_tick: null, stall: blind, stuck: {} };
   // A study's trouble and a notice's have lines of their own.
   const failing = Object.entries(stuck)
     .filter(([step]) => !/^(study |notify$)/.test(step) && !pulse.stall?.message.includes(`"${step}"`))
     .map(([step, { since, message }]) => ({ what: `The step "${step}" is failing. ${message}`, since }));
+  const waiting = [readable(() => outbound?.waitingOutbound(lab)), readable(() => loop?.waitingDrafts(lab))];
+  const funnel = readable(() => loop?.funnelOf(lab));
+  const spending = has("spending") ? await import("../../models/ledger.ts") : undefined;
+  const dollars = readable(() => spending && new spending.Ledger(lab).spent());
   return {
     unread,
-    waiting: [...failing, ...(outbound?.waitingOutbound(lab) ?? []), ...(loop?.waitingDrafts(lab) ?? [])],
+    waiting: [...unreadable, ...failing, ...waiting.flatMap((each) => each ?? [])],
     studies,
-    funnel: loop?.funnelOf(lab) ?? null,
-    month_dollars: has("spending") ? new (await import("../../models/ledger.ts")).Ledger(lab).spent() : null,
-    month_budget: has("spending") ? await budgetOf(lab) : null,
+    funnel: funnel ?? null,
+    month_dollars: dollars ?? null,
+    month_budget: spending ? await budgetOf(lab) : null,
     ...pulse,
   };
 }

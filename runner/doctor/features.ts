@@ -32,8 +32,9 @@ export async function featureChecks(lab: Lab, settings: Settings): Promise<Check
 
   const underBudget = settings.budget.month !== undefined;
   for (const [alias, { url }] of Object.entries(settings.models)) {
+    const isForWorkers = workers !== undefined && !Object.values(settings.roles).includes(alias);
     check(
-      `the model ${alias}`,
+      `the model ${alias}${isForWorkers ? " (only on a worker, or for `lab check --try`)" : ""}`,
       `Its settings are complete${url ? ", and its server is up" : ""}. \`lab check FILE --try\` calls it.`,
       unusable(settings, freezeModel(settings, alias), { underBudget }),
       url === undefined ? undefined : await server(url),

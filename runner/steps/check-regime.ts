@@ -43,6 +43,7 @@ function lapses(study: Study, { protocol, state }: Course): Move[] {
       fact,
       text: `"${fact}" may have moved: the runner stopped before its next check.`,
       back: true,
+      unseen: true,
     }));
 }
 
@@ -85,10 +86,11 @@ export async function recordBreak(
   { stage, state }: Course,
   what: string,
   discards: boolean,
+  unseen?: true,
 ): Promise<void> {
   const isNews =
     (discards && state.runs > state.held.through) || context.study.state.deviations.at(-1)?.reason !== what;
-  if (isNews) await context.recorder.write({ type: "regime-broken", stage: stage.id, what, discards });
+  if (isNews) await context.recorder.write({ type: "regime-broken", stage: stage.id, what, discards, unseen });
 }
 
 /**
@@ -103,7 +105,8 @@ export async function checkRegime(context: RunContext, course: Course, seen?: Mo
   const isBack = moved.every(({ back }) => back);
   // Something that was touched while no trial ran has spoilt nothing.
   const hasSpoilt = seen !== undefined || hasUnchecked(state);
-  if (!isBack || hasSpoilt) await recordBreak(context, course, what, true);
+  if (!isBack || hasSpoilt)
+    await recordBreak(context, course, what, true, moved.every(({ unseen }) => unseen) || undefined);
   if (!isBack) throw new Interruption("regime-broken", what);
   const watch = watches.get(context.study);
   if (watch && ++watch.setbacks >= mostSetbacks) {

@@ -149,6 +149,8 @@ function recordings(protocol: Protocol, arm: Arm, order: Order, sink: Sink, secr
   });
 }
 
+const noRoom = ["No space left on device", "no space left on device", "Disk quota exceeded"];
+
 function keepRun(sink: Sink, run: Run, secrets: Secrets): RunSummary {
   const { stop, exit, signal, seconds, output, stderr, clear, calls } = run;
   const models = calls.length > 0 ? keepCalls(sink, calls, secrets) : undefined;
@@ -163,6 +165,7 @@ function keepRun(sink: Sink, run: Run, secrets: Secrets): RunSummary {
     stderr: stderr.length > 0 ? sink.outputs.put(stderr) : undefined,
     error: (needsExplaining && (excerpt(stderr) || excerpt(output))) || undefined,
     masked: (Object.keys(secrets).length > 0 && printed().some((text) => secretIn(text, secrets))) || undefined,
+    no_room: noRoom.some((words) => stderr.includes(words)) || undefined,
     models,
   };
 }

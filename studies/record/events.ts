@@ -48,6 +48,8 @@ export interface RunSummary extends Stopped {
   error?: string;
   /** It printed or sent a secret, so what is stored is not quite what was graded. */
   masked?: true;
+  /** Its error text speaks of a full disk. That is its own word, and so no fault. */
+  no_room?: true;
   models?: CallSummary;
 }
 
@@ -155,8 +157,8 @@ export type StudyEvent =
   | ({ type: "trial-voided" } & TrialId)
   /** The stage's first `through` runs were made under its regime. */
   | { type: "regime-held"; stage: string; through: number; regime: Regime }
-  /** `discards`: the trials since the last good check are run again. */
-  | { type: "regime-broken"; stage: string; what: string; discards: boolean }
+  /** `discards`: the trials since the last good check are run again. `unseen`: no move was seen, and none is ruled out. */
+  | { type: "regime-broken"; stage: string; what: string; discards: boolean; unseen?: true }
   | { type: "spent"; model: string; dollars: number | null; tokens: number }
   | ({ type: "paused" } & Pause)
   | { type: "resumed" }

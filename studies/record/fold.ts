@@ -57,7 +57,9 @@ export function apply(state: State, event: Recorded, read: (hash: Digest) => Pro
       break;
     case "interrupted": {
       const when = event.last_seen ? `killed between ${event.last_seen} and ${at}` : `stopped at ${at}`;
-      const why = event.last_seen ? "It left no word: a kill, a crash or a power cut." : "It was sent a signal.";
+      const why = event.last_seen
+        ? "It left no word: a kill, a crash, a power cut or a full disk."
+        : "It was sent a signal.";
       deviate("interruption", `The runner was ${when}, in the middle of stage "${event.during}".`, why);
       break;
     }
@@ -91,7 +93,7 @@ export function apply(state: State, event: Recorded, read: (hash: Digest) => Pro
       const stage = stageOf(state, event.stage);
       const discarded = event.discards ? discardUnconfirmed(stage) : 0;
       const what = event.discards
-        ? `The regime moved between ${stage.held.at} and ${at}; the trials (${discarded}) from then were voided, to be run again.`
+        ? `The regime ${event.unseen ? "was not watched" : "moved"} between ${stage.held.at} and ${at}; the trials (${discarded}) from then were voided, to be run again.`
         : "The regime moved during a trial, which was voided, to be run again.";
       deviate("regime", what, event.what);
       break;
@@ -167,8 +169,8 @@ function applyToStage(stage: StageState, event: StageEvent): void {
 
   switch (event.type) {
     case "trial-ran": {
-      const { stop, exit, signal, seconds, output, stderr, error, masked, models } = event;
-      const run = { stop, exit, signal, seconds, output, stderr, error, masked, models };
+      const { stop, exit, signal, seconds, output, stderr, error, masked, no_room, models } = event;
+      const run = { stop, exit, signal, seconds, output, stderr, error, masked, no_room, models };
       Object.assign(trialOf(event), { attempts: event.attempt, run, serial: ++stage.runs, values: undefined });
       trialOf(event).worker = event.worker;
       settle(event, stop !== "completed");

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Problem } from "../../workspace/errors.ts";
+import { InputError, type Problem } from "../../workspace/errors.ts";
 import { journalFile, type Lab, layout, studyFolder, studyIds } from "../../workspace/lab.ts";
 import { Log } from "../../workspace/storage/log.ts";
 import { damaged } from "../../workspace/storage/store.ts";
@@ -34,7 +34,20 @@ export async function verifyLab(
       "The journal or git shows this study, and its folder is gone.",
     );
     const isGone = known.includes(study) && !present.includes(study);
-    const found = isGone ? { study, events: 0, problems: [problem], notes: [] } : await verify(lab, study);
+    const unchecked = (problem: Problem): Verification => ({
+      study,
+      ok: false,
+      events: 0,
+      problems: [problem],
+      notes: [],
+    });
+    const found = isGone
+      ? unchecked(problem)
+      : await verify(lab, study).catch((error: unknown) => {
+          // A study that only a later release can read must not hide the others.
+          if (only === undefined && error instanceof InputError) return unchecked(error.problem);
+          throw error;
+        });
     const path = `studies/${study}/${layout.record}`;
     const versions = (!isGone && history?.get(path)) || [];
     const anchor = await checkCommitted(lab, path, versions);

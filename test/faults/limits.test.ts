@@ -41,6 +41,7 @@ const oversized = [
   ["cases.tsv", () => `input\n${"\t".repeat(4e7)}`, /million separators/],
   ["cases.jsonl", () => `{"input":${nested(501)}}`, /500 levels/],
   ["cases.json", () => `[${"1,".repeat(2e7)}1]`, /10 million values/],
+  ["cases.json", () => `[${"{},".repeat(9e6)}{}]`, /200,000 rows/],
   ["results.json", () => `[{"case":${nested(1e6)}}]`, /500 levels/],
   ["results.xml", () => "<testsuite>".repeat(1e5), /500 levels/],
   ["study.yaml", () => `[${",".repeat(6e5)}]`, /not valid YAML/],

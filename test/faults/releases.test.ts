@@ -102,3 +102,29 @@ long("logs of a newer format", () => {
     );
   });
 });
+
+test("a study that only a later release can read is named, and hides no other's damage", async () => {
+  const folder = storedLab();
+  write(folder, { [record]: extended(read(folder, record), { type: "dreamt" }), "studies/passed/findings.md": "x" });
+  const { studies } = await json(folder, ["verify"], 1);
+  expect(studies.filter(({ ok }) => !ok)).toMatchObject([
+    { study: "open", problems: [{ code: "newer-format", at: { file: expect.stringContaining(record) } }] },
+    { study: "passed", problems: [{ code: "edited" }] },
+  ]);
+});
+
+test("damaged logs of the lab's hide neither its studies nor their findings", async () => {
+  const folder = storedLab();
+  await json(folder, ["findings", "passed"]);
+  const logs = filesIn(folder).filter((path) => /^(archive|ticks|spending|handoffs)\/.*jsonl$/.test(path));
+  write(folder, Object.fromEntries(logs.map((path) => [path, read(folder, path).replace('"by":"', '"by":"x')])));
+  expect((await json(folder, ["findings", "passed"])).verdict).toBe("helps");
+  const { studies, waiting, stall } = await json(folder, ["status"]);
+  expect(studies.map(({ state }) => state)).toEqual(["ended", "ended", expect.not.stringMatching("damaged"), "ended"]);
+  expect(waiting.map(({ what }) => what)).toEqual(
+    expect.arrayContaining(
+      [/^archive.read.jsonl: .*delete it/, /^ticks.*was edited/].map((pattern) => expect.stringMatching(pattern)),
+    ),
+  );
+  expect(stall.message).toContain("can't be read");
+});

@@ -90,3 +90,12 @@ longTest.each(kinds)("in the %s sandbox, limits stop a subject and no fragment i
   expect(findings.stages[0].conditions.sandbox).toBe(kind);
   expect(findings.limitations.join().includes("plain processes")).toBe(kind === "process");
 });
+
+longTest("a subject that complains of a full disk is scored, with a warning", async () => {
+  const script = "[ $V = new ] && echo yes || echo 'cp: No space left on device' >&2";
+  const { findings } = await finished(protocol(script));
+  expect(findings.verdict).toBe("helps");
+  expect(findings.warnings).toContainEqual(
+    expect.stringMatching(/8 of 8 trials of the baseline complained of a full disk/),
+  );
+});

@@ -111,11 +111,13 @@ contained("a full disk is a disk fault, and passes when there is room again", as
     print(await container.add(files).catch(code));
     print(await exec(container, "true", { stdin: { file: "${source}" } }).catch(code));
     print(await exec(container, "cat ${source} >copy").catch(code));
+    print(await exec(container, "rm copy; cat ${source} >copy; sleep 1; rm copy").catch(code));
+    print(await exec(container, "cat ${source} >copy; true").catch(code));
     await container.close();
     print(await lines(await open(), "cat", { stdin: Buffer.from("room\\n") }));`,
     { tmp, before: ["bwrap", "--unshare-user", "--dev-bind", "/", "/", "--size", "1048576", "--tmpfs", tmp] },
   );
-  expect(await printed()).toEqual(["disk-failed", "disk-failed", "disk-failed", "disk-failed", ["room"]]);
+  expect(await printed()).toEqual([...Array(6).fill("disk-failed"), ["room"]]);
 });
 
 contained("bubblewrap holds an ordinary user's command to its number of processes, where it says so", async () => {

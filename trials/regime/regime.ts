@@ -19,6 +19,8 @@ export interface Move {
   text: string;
   /** The value holds now, and only the witness shows the move. */
   back: boolean;
+  /** Nothing shows a move, and nothing rules one out. */
+  unseen?: true;
 }
 
 /** Values are compared with the stage's start, and witnesses with the last good check. */

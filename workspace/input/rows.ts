@@ -14,6 +14,7 @@ export interface Row {
 }
 
 const mostCells = 20_000_000;
+const mostMillionValues = 10;
 
 type Take = (row: Row) => void;
 
@@ -23,12 +24,12 @@ export function readRows(file: string, wanted: readonly string[], mostRows = 2_0
   let cells = 0;
   const take: Take = (row) => {
     cells += row.cells.size;
-    if (rows.push(row) > mostRows) throw tooLarge(row.at, `${mostRows.toLocaleString("en-US")} rows`);
+    if (rows.push(row) > mostRows) throw tooManyRows(row.at, mostRows);
     if (cells > mostCells) throw tooLarge(row.at, "20 million cells");
   };
   const kind = extname(file).toLowerCase();
   if (kind === ".yaml" || kind === ".yml") yamlRows(file, readText(file, 16), take);
-  else if (kind === ".json") jsonRows(file, readText(file, 128), take);
+  else if (kind === ".json") jsonRows(file, readText(file, 128), mostRows, take);
   else if (kind === ".jsonl" || kind === ".ndjson") jsonLinesRows(file, readText(file, 128), take);
   else if ([".csv", ".tsv", ".tab", ".txt"].includes(kind)) tableRows(file, readText(file, 128), wanted, take);
   else {
@@ -37,6 +38,10 @@ export function readRows(file: string, wanted: readonly string[], mostRows = 2_0
     throw new InputError({ code: "unknown-format", at: { file }, message, hint });
   }
   return rows;
+}
+
+function tooManyRows(at: Place, most: number): InputError {
+  return tooLarge(at, `${most.toLocaleString("en-US")} rows`);
 }
 
 function tableRows(file: string, text: string, wanted: readonly string[], take: Take): void {
@@ -78,7 +83,6 @@ function rowOf(item: unknown, at: Place): Row {
 }
 
 function parseJson(file: string, text: string, firstLine: number): unknown {
-  checkJsonSize({ file, line: firstLine }, text, 10);
   try {
     return parse(text);
   } catch (error) {
@@ -102,23 +106,29 @@ function listIn(file: string, value: unknown): { items: unknown[]; path: string[
   throw new InputError({ code: "not-a-list", at: { file }, message: "This file does not hold one list.", hint });
 }
 
-function jsonRows(file: string, text: string, take: Take): void {
-  const { items, path } = listIn(file, parseJson(file, text, 1));
-  const lines: number[] = [];
+function jsonRows(file: string, text: string, mostRows: number, take: Take): void {
+  checkJsonSize({ file, line: 1 }, text, mostMillionValues);
+  // This pass builds no values, so too many rows are refused before they fill the memory.
+  const lines = new Map<string | number | undefined, number[]>();
   visit(text, {
     onObjectBegin(_offset, _length, line, _column, pathHere) {
-      const here = pathHere();
-      if (here.length !== path.length + 1 || path.some((key) => key !== here[0])) return;
-      lines[Number(here.at(-1))] = line + 1;
+      const [index, list, ...deeper] = pathHere().reverse();
+      if (typeof index !== "number" || typeof list === "number" || deeper.length > 0) return;
+      if (index >= mostRows) throw tooManyRows({ file, line: line + 1 }, mostRows);
+      const own = lines.get(list) ?? [];
+      own[index] = line + 1;
+      lines.set(list, own);
     },
   });
-  for (const [index, item] of items.entries()) take(rowOf(item, { file, line: lines[index] }));
+  const { items, path } = listIn(file, parseJson(file, text, 1));
+  for (const [index, item] of items.entries()) take(rowOf(item, { file, line: lines.get(path[0])?.[index] }));
 }
 
 function jsonLinesRows(file: string, text: string, take: Take): void {
   let line = 0;
   for (const [, source = ""] of text.matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) {
     line++;
+    checkJsonSize({ file, line }, source, mostMillionValues);
     if (source.trim()) take(rowOf(parseJson(file, source, line), { file, line }));
   }
 }

@@ -118,6 +118,7 @@ export class Store {
 }
 
 export function damaged(file: string, message: string, line?: number): Refusal {
-  const hint = "Restore it from git or a backup. To change a study, use `lab amend`.";
+  const isStudy = /\/studies\//.test(file);
+  const hint = `Restore it from git or a backup.${isStudy ? " To change a study, use `lab amend`." : ""}`;
   return new Refusal({ code: "edited", at: { file, line }, message, hint });
 }

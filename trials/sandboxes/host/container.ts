@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { Fault } from "../../fault.ts";
 import type { Command, Container, ContainerSpec, Daemon, Ending, Placed, Sandbox } from "../sandbox.ts";
-import { asFault, isFull } from "./faults.ts";
+import { asFault, needingRoom } from "./faults.ts";
 import { lay, reclaim } from "./folders.ts";
 import type { Scratch } from "./scratch.ts";
 import type { Spares } from "./spares.ts";
@@ -131,11 +131,8 @@ export async function openContainer(
   return {
     gatewayUrl: enclosure.gatewayUrl,
     async exec(command: Command): Promise<Ending> {
-      const ending = await (await begin(command)).ended;
-      const failed = ending.stop === "signal" || (ending.stop === "exit" && ending.code !== 0);
-      if (failed && isFull(root))
-        throw new Fault("disk-failed", "The disk of the trial's folder was full when its command failed.");
-      return ending;
+      const { ended } = await begin(command);
+      return needingRoom(root, ended);
     },
     serve: (daemon: Daemon): Promise<{ ended: Promise<Ending> }> =>
       begin({ ...daemon, stdin: new Uint8Array(), seconds: Infinity, outputBytes: Infinity }),

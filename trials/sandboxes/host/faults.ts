@@ -1,6 +1,7 @@
 import { statfsSync } from "node:fs";
 import { errno, ifPossible, messageOf } from "../../../workspace/errors.ts";
 import { Fault } from "../../fault.ts";
+import type { Ending } from "../sandbox.ts";
 
 const diskErrors = ["ENOSPC", "EDQUOT", "EFBIG", "EIO", "EROFS"];
 
@@ -10,8 +11,22 @@ export function asFault(error: unknown, doing: string): Fault {
   return new Fault(code, `${doing}: ${messageOf(error)}`);
 }
 
-/** A command that fails on a full disk says nothing of its subject. */
-export function isFull(folder: string): boolean {
+const sampleMilliseconds = 100;
+
+/** A command that met a full disk says nothing of its subject, even if it exited 0 or freed the room again. */
+export async function needingRoom(folder: string, ended: Promise<Ending>): Promise<Ending> {
+  let wasFull = false;
+  const look = (): void => {
+    wasFull ||= isFull(folder);
+  };
+  const timer = setInterval(look, sampleMilliseconds);
+  const ending = await ended.finally(() => clearInterval(timer));
+  look();
+  if (!wasFull || ending.stop === "aborted") return ending;
+  throw new Fault("disk-failed", "The disk of the trial's folder was full while its command ran.");
+}
+
+function isFull(folder: string): boolean {
   const disk = ifPossible(() => statfsSync(folder));
   if (!disk || disk.blocks === 0) return false;
   return disk.bavail * disk.bsize < 65_536 || (disk.files > 0 && disk.ffree === 0);
