@@ -17,6 +17,8 @@ interface Month {
   log: Log<Spent>;
   /** Dollars in the log, whoever wrote them. */
   written: number;
+  /** Calls in the log that had no price. */
+  unpriced: number;
   unwritten: Map<string, Spent>;
 }
 
@@ -46,6 +48,13 @@ export class Ledger implements Budget {
     const month = this.#month();
     month.log.catchUp();
     return [...month.unwritten.values()].reduce((sum, { dollars }) => addDollars(sum, dollars), month.written);
+  }
+
+  /** This month's written calls that `spent` leaves out. */
+  unpriced(): number {
+    const month = this.#month();
+    month.log.catchUp();
+    return month.unpriced;
   }
 
   /** Throws if earlier spending can't be written: nothing more may be spent unrecorded. */
@@ -97,9 +106,12 @@ export class Ledger implements Budget {
     const name = monthOf(this.#now());
     const month: Month = this.#months.get(name) ?? {
       written: 0,
+      unpriced: 0,
       unwritten: new Map(),
       log: new Log<Spent>(join(this.#folder, `${name}.jsonl`), (event) => {
-        if (event.type === "spent") month.written = addDollars(month.written, event.dollars);
+        if (event.type !== "spent") return;
+        month.written = addDollars(month.written, event.dollars);
+        if (event.dollars === null) month.unpriced += event.calls;
       }),
     };
     this.#months.set(name, month);

@@ -1,6 +1,6 @@
 import { modelsOf } from "../../protocols/measures.ts";
 import { dollarsText } from "../../reports/text/numbers.ts";
-import { warnOfNearMiss } from "../../runner/drafts/near-miss.ts";
+import { warnOfMisses } from "../../runner/drafts/misses.ts";
 import { estimateCost, type StageSize } from "../../runner/drafts/sizing.ts";
 import { type Tried, tryOut } from "../../runner/drafts/try.ts";
 import type { Vetted } from "../../runner/drafts/vet.ts";
@@ -22,7 +22,7 @@ export async function run(options: Common & { try?: boolean }, file: string): Pr
     draft.warnings.push(error.problem);
   }
   const tried = options.try ? await tryOut(vetted, tell) : undefined;
-  for (const each of tried ?? []) warnOfNearMiss(draft, protocol, each);
+  warnOfMisses(draft, protocol, tried ?? []);
   // A trial that broke off, or called nothing, says little of what the others will cost.
   const measured = (tried ?? []).flatMap(({ arm, stop, calls, dollars }): [string, number][] =>
     stop === "completed" && calls > 0 ? [[arm, dollars ?? Number.NaN]] : [],
@@ -40,6 +40,7 @@ export async function run(options: Common & { try?: boolean }, file: string): Pr
     ...stages.flatMap(stageLines),
     costLine(vetted, cost, measured.length > 0),
     ...(tried ?? []).map(triedText),
+    ...timeLines(tried ?? [], trials),
     ...probes.lines,
     ...warningLines(vetted),
     ok ? `Ready to freeze: lab register ${file}` : "Not ready: mend what failed above.",
@@ -89,8 +90,17 @@ function stageLines({ id, role, cases, trials, rules }: StageSize): string[] {
 
 function costLine({ frozen }: Vetted, cost: number | null, wasTried: boolean): string {
   if (modelsOf(frozen.protocol).length === 0) return "Cost: no model is called through the lab.";
-  if (cost === null) return "Cost: unknown. Give each model a price, and add --try to measure a trial.";
+  if (cost === null)
+    return `Cost: unknown. Give each model a price${wasTried ? "" : ", and add --try to measure a trial"}.`;
   return `Cost: about ${dollarsText(cost)}, ${wasTried ? "from the one case tried" : "from the prompts' lengths and the limits; --try measures it"}.`;
+}
+
+function timeLines(tried: readonly Tried[], trials: number): string[] {
+  const minutes = (tried.reduce((sum, { seconds }) => sum + seconds, 0) / tried.length / 60) * trials;
+  if (!(minutes >= 1)) return [];
+  return [
+    `Time: about ${counted(Math.round(minutes), "minute")} at that pace, one trial at a time. \`lab run --jobs N\` runs N.`,
+  ];
 }
 
 function triedText({ arm, case: id, stop, seconds, calls, dollars, output, error, outcomes }: Tried): string {

@@ -35,9 +35,10 @@ export async function run(options: Common & { watch?: boolean }): Promise<Result
   return { json: overview, text: blocks.filter(Boolean).join("\n\n") };
 }
 
-function spendingText({ month_dollars: spent, month_budget: budget }: Overview): string {
+function spendingText({ month_dollars: spent, month_budget: budget, month_unpriced: unpriced }: Overview): string {
   if (spent === null) return "";
-  const text = `Spent this month: ${dollarsText(spent)}${budget === null ? "" : ` of ${dollarsText(budget)}`}.`;
+  const unknown = unpriced > 0 ? `, and ${counted(unpriced, "call")} had no price` : "";
+  const text = `Spent this month: ${dollarsText(spent)}${budget === null ? "" : ` of ${dollarsText(budget)}`}${unknown}.`;
   return budget !== null && spent >= budget ? `${text} No model is called until \`budget.month\` has room.` : text;
 }
 

@@ -7,7 +7,9 @@ import {
   trialsOf,
 } from "../../reports/trials/trials.ts";
 import { turnTo } from "../../studies/amendments/fold.ts";
+import type { Study } from "../../studies/study.ts";
 import { openIntact } from "../../studies/verify/integrity.ts";
+import { excerpt } from "../../trials/command.ts";
 import { InputError } from "../../workspace/errors.ts";
 import { findLab } from "../../workspace/lab.ts";
 import { counted, printable } from "../../workspace/text.ts";
@@ -15,6 +17,7 @@ import type { Common } from "../command.ts";
 import { columns, type Result, tell } from "../output.ts";
 
 const mostPairs = 100;
+const mostSamples = 4;
 const mostLines = 8;
 
 export function run(options: Common & { csv?: boolean; of?: number }, id: string): Result {
@@ -44,17 +47,32 @@ export function run(options: Common & { csv?: boolean; of?: number }, id: string
   const cut = shown.length < all.length ? `; ${shown.length} are shown` : "";
   const found = all.length === 0 && withheld ? "" : `${counts.join(" and ")} among `;
   const summary = `${found}${counted(trials.length, "trial")}${withheld ? " so far" : ""}${cut}. \`lab trials ${id} --csv\` lists every trial.`;
-  return { json, text: [...shown, summary].join("\n\n") };
+  const samples = all.length === 0 && !withheld ? samplesOf(study, trials, width) : [];
+  return { json, text: [...shown, ...samples, summary].join("\n\n") };
+}
+
+/** Where every pair agrees, a few trials beside their labels still show why. */
+function samplesOf({ protocol }: Study, trials: readonly TrialRow[], width: number): string[] {
+  return trials.slice(0, mostSamples).map((row) => {
+    const item = protocol.stages.find(({ id }) => id === row.stage)?.cases.find(({ id }) => id === row.case);
+    const labels = Object.entries(item?.labels ?? {}).flatMap(([name, value]) =>
+      wrapped(`${name}: ${value}`, 2 * width),
+    );
+    const side = sideOf(row, Object.keys(row.outcomes)[0] ?? "its outcome", 2 * width);
+    return [...headOf("for example", row, width), ...[...labels, ...side].map((line) => `  ${line}`)].join("\n");
+  });
 }
 
 function sideOf(row: TrialRow, outcome: string, width: number): string[] {
   const value = row.outcomes[outcome];
+  // With no error text, the record keeps the output's gist in its place.
+  const error = row.error && row.error !== excerpt(Buffer.from(row.output ?? "")) ? row.error : "";
   return [
     ...wrapped(
       `${row.arm}: ${outcome} = ${typeof value === "number" ? Number(value.toPrecision(6)) : "no value"}`,
       width,
     ),
-    ...(row.stop === "completed" && !row.error ? [] : wrapped(`[${row.stop}] ${row.error ?? ""}`, width)),
+    ...(row.stop === "completed" && !error ? [] : wrapped(`[${row.stop}] ${error}`, width)),
     ...wrapped(row.output?.trim() || "(no output)", width),
   ];
 }
@@ -80,8 +98,9 @@ function pairText({ outcome, result, arm }: Notable, baseline: TrialRow, width: 
 }
 
 function wrapped(text: string, width: number): string[] {
+  const most = `.{1,${Math.max(20, width)}}`;
   const lines = printable(text.replace(/\r\n/g, "\n").replaceAll("\t", "  "))
     .split("\n")
-    .flatMap((line) => line.match(new RegExp(`.{1,${Math.max(20, width)}}`, "gsu")) ?? [""]);
+    .flatMap((line) => line.match(new RegExp(`${most}(?:$|(?<= ))|${most}`, "gsu")) ?? [""]);
   return lines.length > mostLines ? [...lines.slice(0, mostLines - 3), "…", ...lines.slice(-2)] : lines;
 }

@@ -1,6 +1,6 @@
 import { repeatedInputs } from "../../protocols/labels.ts";
 import { allMeasures, judgesOf, partsOf } from "../../protocols/measures.ts";
-import { armNamed, type Protocol } from "../../protocols/protocol.ts";
+import { armNamed, isEvidence, type Protocol } from "../../protocols/protocol.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { absent } from "../../trials/regime/regime.ts";
 import { counted, listText } from "../../workspace/text.ts";
@@ -73,6 +73,13 @@ export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
         `${where}, the change of "${arm}" was active in only ${activity.active} of ${activity.trials} trials.`,
       );
     }
+  }
+  const frozen = protocol.stages.find(({ id }) => id === stage.id);
+  const repeated = frozen && isEvidence(frozen) ? repeatedInputs(frozen) : 0;
+  if (repeated > 0) {
+    warnings.push(
+      `${where}, ${counted(repeated, "case")} had the input of an earlier one, and counted as independent all the same. If copies give like results, the evidence is weaker than stated.`,
+    );
   }
   for (const { cluster, share, of, without } of stage.dominant) {
     const { arm, outcome, rule, scale, effect, verdict } = without;
@@ -162,7 +169,6 @@ export function limitationsOf(protocol: Protocol, stages: readonly StageFindings
   for (const { id, role, conditions, comparisons, arms } of stages) {
     if (arms.some(({ estimated }) => estimated > 0))
       found.push("Some tokens and costs are estimates: the provider gave no count.");
-    const stage = protocol.stages.find((each) => each.id === id);
     if (conditions.sandbox === "process") {
       found.push(
         `Stage "${id}" ran as plain processes, not in containers: a subject could reach the network and read this user's files, the cases included.`,
@@ -171,12 +177,6 @@ export function limitationsOf(protocol: Protocol, stages: readonly StageFindings
     for (const limit of conditions.unenforced)
       found.push(`The ${conditions.sandbox} sandbox could not enforce the limit on ${limit}.`);
     if (conditions.parity) found.push(...parityLimitations(conditions.parity));
-    const repeated = stage ? repeatedInputs(stage) : 0;
-    if (repeated > 0) {
-      found.push(
-        `In stage "${id}", ${counted(repeated, "case")} had the input of an earlier one, and counted as independent all the same.`,
-      );
-    }
     if (role === "confirmation" && comparisons.every(({ rule }) => rule.rule !== "helps"))
       found.push(`Stage "${id}" is a confirmation: passing it is no claim that the change helps there.`);
     for (const { arm } of comparisons.filter(({ stopped }) => stopped))

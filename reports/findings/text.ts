@@ -36,7 +36,7 @@ export function findingsText(findings: Findings): string {
             arm.verdict ?? (isDropped(arm.arm) ? "screened out" : "none"),
           ]),
       ),
-    ...stages.flatMap((stage) => stageBlocks(stage, answer, findings.versions.length)),
+    ...stages.flatMap((stage) => stageBlocks(stage, findings)),
     findings.stages_not_run.length > 0 && `Stages not run: ${plain(findings.stages_not_run.join(", "))}.`,
     ...gateBlocks(findings.gates),
     findings.tries.length > 0 && "## Earlier tries",
@@ -56,7 +56,8 @@ export function whoText({ by, approved_by }: Findings["deviations"][number]): st
   return approved_by ? `${by}, approved by ${approved_by}` : by;
 }
 
-function stageBlocks(stage: StageFindings, answer: string, version: number): Block[] {
+function stageBlocks(stage: StageFindings, { answer, versions, cost }: Findings): Block[] {
+  const version = versions.length;
   const { id, role, verdict, decided, arms, passed } = stage;
   const others = arms.flatMap(({ arm, others }) => others.map((other) => ({ arm, ...other })));
   const result = role === "pilot" && verdict !== "void" ? "done" : (verdict ?? `kept ${listText(passed)}`);
@@ -75,7 +76,7 @@ function stageBlocks(stage: StageFindings, answer: string, version: number): Blo
           .map((each) => [each.outcome, each.arm, each.trials, meanText(each.mean, each.scale)]),
       ),
     "### Trials",
-    armsTable(arms),
+    armsTable(arms, !cost?.unpriced),
     bullets([...new Set(arms.flatMap(troublesOf))]),
   ];
 }
@@ -102,8 +103,10 @@ function screenBlocks({ ranking, screen }: StageFindings): Block[] {
   ];
 }
 
-function armsTable(arms: readonly ArmFindings[]): string {
+function armsTable(arms: readonly ArmFindings[], isPriced: boolean): string {
   const hasModels = arms.some(({ tokens, truncated }) => (tokens ?? 0) > 0 || truncated > 0);
+  const costText = ({ dollars }: ArmFindings): string =>
+    dollars === null ? "" : isPriced ? dollarsText(dollars) : "unknown";
   const hasActive = arms.some(({ activity }) => activity);
   return table(
     [
@@ -121,7 +124,7 @@ function armsTable(arms: readonly ArmFindings[]): string {
       each.stops.map(({ stop, count }) => `${count} ${stop}`).join(", "),
       each.faults.map(({ fault, count }) => `${count} ${fault}`).join(", ") || 0,
       each.void,
-      ...(hasModels ? [each.truncated, each.tokens ?? "", each.dollars === null ? "" : dollarsText(each.dollars)] : []),
+      ...(hasModels ? [each.truncated, each.tokens ?? "", costText(each)] : []),
       ...(hasActive ? [each.activity ? `${each.activity.active} of ${each.activity.trials}` : ""] : []),
     ]),
   );

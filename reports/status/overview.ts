@@ -16,6 +16,8 @@ export interface Overview extends Omit<Pulse, "stuck"> {
   /** Null in a lab that has neither failures nor ideas. */
   funnel: Funnel | null;
   month_dollars: number | null;
+  /** Calls to models with no price, which those dollars leave out. */
+  month_unpriced: number;
   /** Null if there is none, or if nothing was ever spent. */
   month_budget: number | null;
 }
@@ -62,15 +64,16 @@ export async function overviewOf(lab: Lab, now: Date): Promise<Overview> {
     .map(([step, { since, message }]) => ({ what: `The step "${step}" is failing. ${message}`, since }));
   const waiting = [readable(() => outbound?.waitingOutbound(lab)), readable(() => loop?.waitingDrafts(lab))];
   const funnel = readable(() => loop?.funnelOf(lab));
-  const spending = has("spending") ? await import("../../models/ledger.ts") : undefined;
-  const dollars = readable(() => spending && new spending.Ledger(lab).spent());
+  const ledger = has("spending") ? new (await import("../../models/ledger.ts")).Ledger(lab) : undefined;
+  const [dollars = null, unpriced = 0] = readable(() => [ledger?.spent(), ledger?.unpriced()]) ?? [];
   return {
     unread,
     waiting: [...unreadable, ...failing, ...waiting.flatMap((each) => each ?? [])],
     studies,
     funnel: funnel ?? null,
-    month_dollars: dollars ?? null,
-    month_budget: spending ? await budgetOf(lab) : null,
+    month_dollars: dollars,
+    month_unpriced: unpriced,
+    month_budget: ledger ? await budgetOf(lab) : null,
     ...pulse,
   };
 }

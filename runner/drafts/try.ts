@@ -93,14 +93,20 @@ function usedBy(calls: readonly Call[]): Pick<Tried, "calls" | "truncated" | "do
 
 /** A trial can complete and still show that the set-up is not what was meant. */
 function warnOfTrial({ draft }: Vetted, { name, subject }: Arm, tried: Tried): void {
-  if (tried.stop !== "completed") return;
   const warn = (code: string, what: string, hint: string): void =>
     draft.warn(armPath(name), code, `On case "${tried.case}", ${what}`, hint);
+  if (tried.truncated > 0) {
+    warn(
+      "truncated",
+      `a model's answer to "${name}" was truncated.`,
+      "Raise `max_tokens`, or ask for a shorter answer.",
+    );
+  }
+  if (tried.stop !== "completed") return;
   if (Object.keys(subject.models).length > 0 && tried.calls === 0) {
     const hint = "Check that it takes its address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL.";
     warn("model-unused", `"${name}" called no model through the gateway.`, hint);
   }
-  if (tried.truncated > 0) warn("truncated", `a model's answer to "${name}" was truncated.`, "Raise `max_tokens`.");
   if (tried.outcomes[activeKey] === 0) {
     warn(
       "inactive",

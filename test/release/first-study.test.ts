@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { lab, long, main, root, scratch, write } from "../lab.ts";
 import { modelServer, startModelServer } from "../model-server.ts";
-import { json } from "../study.ts";
+import { finished, json, protocol } from "../study.ts";
 import { partsOf } from "./pages.ts";
 
 const tickets = readFileSync(join(root, "examples/prompts/tickets.csv"), "utf8").trim().split("\n").slice(1);
@@ -58,6 +58,27 @@ long("a newcomer's first study (skipped without LAB_TEST_LONG)", () => {
     expect(warnings).toMatchObject([
       { code: "near-miss", message: expect.stringContaining('"described" answered "Workshop." for "workshop"') },
     ]);
+  });
+
+  test("answers that all have the wrong form are warned of, and shown beside their labels; their cost is unknown", async () => {
+    const { url } = await modelServer(() => "Well, that depends.");
+    const folder = scratch({ "lab.yaml": `models: { local: { api: openai, url: "${url}", name: any } }` });
+    const draft = join(root, "examples/prompts/triage.yaml");
+    expect((await json(folder, ["check", draft, "--try"])).warnings).toMatchObject([
+      { code: "none-passed", message: expect.stringContaining('no arm passed routed, which looks for "workshop"') },
+    ]);
+    await json(folder, ["register", draft]);
+    await json(folder, ["run"]);
+    const text = async (...args) => (await lab(folder, args)).stdout;
+    expect(await text("trials", "triage")).toMatch(/team: \w+\n +\w+: routed = 0\n +Well, that depends./);
+    expect(await text("findings", "triage")).toMatch(/\| baseline .*\| unknown \|/);
+    expect(await text("status")).toContain("$0.00, and 86 calls had no price.");
+  });
+
+  test("a pass that rests on copies of one case has a warning beside it", async () => {
+    const cases = `id,input\n${[1, 2, 3, 4, 5, 6].map((id) => `${id},1\n`).join("")}`;
+    const { findings } = await finished(protocol("[ $V = new ] && echo yes || echo no"), { "cases.csv": cases });
+    expect(findings.warnings).toEqual([expect.stringContaining("5 cases had the input of an earlier one")]);
   });
 
   test("the doctor names what each feature lacks, until it is there", async () => {
