@@ -32,12 +32,16 @@ export async function featureChecks(lab: Lab, settings: Settings): Promise<Check
 
   const underBudget = settings.budget.month !== undefined;
   for (const [alias, { url }] of Object.entries(settings.models)) {
-    const isForWorkers = workers !== undefined && !Object.values(settings.roles).includes(alias);
-    check(
-      `the model ${alias}${isForWorkers ? " (only on a worker, or for `lab check --try`)" : ""}`,
-      `Its settings are complete${url ? ", and its server is up" : ""}. \`lab check FILE --try\` calls it.`,
+    const needs = [
       unusable(settings, freezeModel(settings, alias), { underBudget }),
       url === undefined ? undefined : await server(url),
+    ];
+    const isForWorkers = workers !== undefined && !Object.values(settings.roles).includes(alias);
+    const hint = "Workers hold their own. This machine needs it only for `lab check --try`.";
+    check(
+      `the model ${alias}`,
+      `Its settings are complete${url ? ", and its server is up" : ""}. \`lab check FILE --try\` calls it.`,
+      ...needs.map((lack) => (lack && isForWorkers ? { ...lack, hint } : lack)),
     );
   }
   if (transcripts?.length) check("transcripts", "Every folder can be read.", ...paths(transcripts));
