@@ -85,8 +85,8 @@ async function waiting(count) {
 /** Speaks as a worker does, but makes its reports up, so that all the time is the runner's and the queue's. */
 function instantWorker() {
   const conditions = { stage: "main", sandbox: "process", unenforced: [], platform: "none", regime: {} };
-  const answer = async (_, { kind, assignment, errand }) => {
-    if (kind !== "errand") return { conditions };
+  const answer = async (_, { kind, assignment, task }) => {
+    if (kind !== "task") return { conditions };
     const report = {
       protocol: assignment.protocol,
       sandbox: "process",
@@ -95,7 +95,7 @@ function instantWorker() {
       events: [],
       contents: [],
     };
-    for (const { stage, arm, regime, trials } of errand.orders) {
+    for (const { stage, arm, regime, trials } of task.orders) {
       const [{ item, repeat, attempt }] = trials;
       const id = { stage, case: item.id, repeat, arm, attempt, regime };
       const output = `ok ${item.id} ${arm}`;

@@ -1,11 +1,12 @@
-import { existsSync, statSync } from "node:fs";
-import { join, relative } from "node:path";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { readEnds } from "../../archive/read-marks.ts";
 import { type Pulse, pulseOf } from "../../archive/ticks.ts";
 import { checkedStatuses, type Status } from "../../studies/status.ts";
 import { LabError } from "../../workspace/errors.ts";
 import type { Lab } from "../../workspace/lab.ts";
 import type { Funnel } from "./funnel.ts";
+import { Unreadable } from "./unreadable.ts";
 
 export interface Overview extends Omit<Pulse, "stuck"> {
   /** Findings that nobody has opened, the oldest first. */
@@ -26,21 +27,8 @@ export interface Overview extends Omit<Pulse, "stuck"> {
 export async function overviewOf(lab: Lab, now: Date): Promise<Overview> {
   const has = (...paths: string[]): boolean => paths.some((path) => existsSync(join(lab, path)));
   const studies = await checkedStatuses(lab);
-  const unreadable: Overview["waiting"] = [];
-  // A damaged log of the lab's must not hide the studies.
-  const readable = <T>(read: () => T, remedy = ""): T | undefined => {
-    try {
-      return read();
-    } catch (error) {
-      if (!(error instanceof LabError && error.problem.at)) throw error;
-      const { at, message, hint } = error.problem;
-      const what = `${relative(lab, at.file)}: ${message} ${hint ?? ""} ${remedy}`.trim();
-      const since = (statSync(at.file, { throwIfNoEntry: false })?.mtime ?? now).toISOString();
-      if (unreadable.every((each) => each.what !== what)) unreadable.push({ what, since });
-      return undefined;
-    }
-  };
-  const read = readable(() => readEnds(lab), "Or delete it, which only marks all findings as unread.");
+  const unreadable = new Unreadable(lab, now);
+  const read = unreadable.attempt(() => readEnds(lab), "Or delete it, which only marks all findings as unread.");
   const unread = studies
     .flatMap(({ study, verdict, since }) =>
       verdict && since && read?.get(study) !== since ? [{ study, verdict, since }] : [],
@@ -49,12 +37,12 @@ export async function overviewOf(lab: Lab, now: Date): Promise<Overview> {
   const loop = has("archive/failures.jsonl", "archive/ideas.jsonl") ? await import("./funnel.ts") : undefined;
   const outbound = has("handoffs", "archive/notices.jsonl") ? await import("./waiting.ts") : undefined;
   const running = studies.flatMap(({ state, since }) => (state === "under-way" && since ? [since] : []));
-  const beat = readable(
+  const beat = unreadable.attempt(
     () => pulseOf(lab, now, running.sort().at(-1)),
     "Or delete it, which loses only the history of ticks.",
   );
   const blind = {
-    since: unreadable.at(-1)?.since ?? "",
+    since: unreadable.waiting.at(-1)?.since ?? "",
     message: "The log of ticks can't be read, so a stall would not show.",
   };
   const { stuck, ...pulse }: Pulse = beat ?? { last_tick: null, stall: blind, stuck: {} };
@@ -62,13 +50,16 @@ export async function overviewOf(lab: Lab, now: Date): Promise<Overview> {
   const failing = Object.entries(stuck)
     .filter(([step]) => !/^(study |notify$)/.test(step) && !pulse.stall?.message.includes(`"${step}"`))
     .map(([step, { since, message }]) => ({ what: `The step "${step}" is failing. ${message}`, since }));
-  const waiting = [readable(() => outbound?.waitingOutbound(lab)), readable(() => loop?.waitingDrafts(lab))];
-  const funnel = readable(() => loop?.funnelOf(lab));
+  const waiting = [
+    unreadable.attempt(() => outbound?.waitingOutbound(lab)),
+    unreadable.attempt(() => loop?.waitingDrafts(lab)),
+  ];
+  const funnel = unreadable.attempt(() => loop?.funnelOf(lab));
   const ledger = has("spending") ? new (await import("../../models/ledger.ts")).Ledger(lab) : undefined;
-  const [dollars = null, unpriced = 0] = readable(() => [ledger?.spent(), ledger?.unpriced()]) ?? [];
+  const [dollars = null, unpriced = 0] = unreadable.attempt(() => [ledger?.spent(), ledger?.unpriced()]) ?? [];
   return {
     unread,
-    waiting: [...unreadable, ...failing, ...waiting.flatMap((each) => each ?? [])],
+    waiting: [...unreadable.waiting, ...failing, ...waiting.flatMap((each) => each ?? [])],
     studies,
     funnel: funnel ?? null,
     month_dollars: dollars,
