@@ -1,12 +1,11 @@
 import { activeKey } from "../protocols/measures.ts";
 import { armNamed, candidates, isEvidence, outcomeNamed, type Screen } from "../protocols/protocol.ts";
-import { ranked } from "../stats/thompson.ts";
+import { type Counts, ranked } from "../stats/thompson.ts";
 import { withRefutations } from "./gates/standing.ts";
 import type { Conclusion, Decision } from "./record/events.ts";
 import { pairsOf, questionOf } from "./schedule/pairs.ts";
 import type { Plan } from "./schedule/plan.ts";
 import { type Course, coursesOf, type Facts, trialAt } from "./schedule/schedule.ts";
-import { replayScreen } from "./schedule/screen.ts";
 import { armVerdict, best, holds } from "./verdicts/combine.ts";
 import { compare } from "./verdicts/compare.ts";
 import type { Comparison, Pair, Question, Verdict } from "./verdicts/comparison.ts";
@@ -57,7 +56,7 @@ function isVoid(plan: Plan): boolean {
 export function decide(plan: Plan): Decision {
   const { stage, judged } = plan.course;
   const voided = isVoid(plan);
-  if (stage.screen) return decideScreen(plan.course, stage.screen, voided);
+  if (stage.screen && plan.replay) return decideScreen(plan.course, stage.screen, plan.replay.counts(), voided);
   const byArm = judged.map((arm) => ({ arm, comparisons: compareArm(plan, arm).map(({ comparison }) => comparison) }));
   const verdicts = byArm.map(({ arm, comparisons }) => ({ arm, verdict: armVerdict(comparisons) }));
   return {
@@ -72,8 +71,7 @@ export function decide(plan: Plan): Decision {
   };
 }
 
-function decideScreen(course: Course, screen: Screen, voided: boolean): Decision {
-  const counts = replayScreen(course, screen).counts();
+function decideScreen(course: Course, screen: Screen, counts: Counts, voided: boolean): Decision {
   const order = ranked(counts);
   const verdict = voided ? "void" : null;
   return {

@@ -50,8 +50,7 @@ export async function register(
       events.push({ type: "deviation", what: "An earlier study with this id was deleted from the lab.", reason });
     }
     events.push(...gatesSet(readSettings(lab)));
-    for (const content of contents.values()) files.put(content);
-    await files.settle();
+    await files.putAll(contents.values());
     await replaceFile(join(part, layout.text), draft.text);
     const record = new Log<StudyEvent>(join(part, layout.record), () => {});
     record.append(() => events, { protocol: hash });

@@ -50,16 +50,13 @@ export async function overviewOf(lab: Lab, now: Date): Promise<Overview> {
   const failing = Object.entries(stuck)
     .filter(([step]) => !/^(study |notify$)/.test(step) && !pulse.stall?.message.includes(`"${step}"`))
     .map(([step, { since, message }]) => ({ what: `The step "${step}" is failing. ${message}`, since }));
-  const waiting = [
-    unreadable.attempt(() => outbound?.waitingOutbound(lab)),
-    unreadable.attempt(() => loop?.waitingDrafts(lab)),
-  ];
+  const drafts = unreadable.attempt(() => loop?.waitingDrafts(lab)) ?? [];
   const funnel = unreadable.attempt(() => loop?.funnelOf(lab));
   const ledger = has("spending") ? new (await import("../../models/ledger.ts")).Ledger(lab) : undefined;
   const [dollars = null, unpriced = 0] = unreadable.attempt(() => [ledger?.spent(), ledger?.unpriced()]) ?? [];
   return {
     unread,
-    waiting: [...unreadable.waiting, ...failing, ...waiting.flatMap((each) => each ?? [])],
+    waiting: [...unreadable.waiting, ...failing, ...(outbound?.waitingOutbound(lab) ?? []), ...drafts],
     studies,
     funnel: funnel ?? null,
     month_dollars: dollars,

@@ -18,8 +18,7 @@ export async function withScratchStore<T>(contents: Iterable<Buffer>, use: (file
   const folder = mkdtempSync(join(tmpdir(), "lab-draft-"));
   try {
     const files = new Store(folder);
-    for (const content of contents) files.put(content);
-    await files.settle();
+    await files.putAll(contents);
     return await use(files);
   } finally {
     rmSync(folder, { recursive: true, force: true });

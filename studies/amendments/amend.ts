@@ -38,8 +38,7 @@ export async function amend(
   proposal(study, draft, frozen);
   await restoreText(study);
   const text = study.files.put(draft.text);
-  for (const content of frozen.contents.values()) study.files.put(content);
-  await study.files.settle();
+  await study.files.putAll(frozen.contents.values());
   // Findings that are missing are rendered again; stale ones would be believed.
   rmSync(study.path("findings"), { force: true });
   act(study, request, approval, (authority) => {

@@ -26,16 +26,17 @@ interface Watch {
 export class Plan {
   readonly course: Course;
   readonly blocks: readonly Block[];
+  /** Of a screen. */
+  readonly replay: Replay | undefined;
   /** How many blocks each stopped arm counts. */
   readonly cutoffs = new Map<string, number>();
   readonly #watches: Watch[];
-  readonly #screen: Replay | undefined;
 
   constructor(course: Course) {
     const { stage } = course;
     this.course = course;
-    this.#screen = stage.screen && replayScreen(course, stage.screen);
-    this.blocks = this.#screen?.blocks ?? schedule(course);
+    this.replay = stage.screen && replayScreen(course, stage.screen);
+    this.blocks = this.replay?.blocks ?? schedule(course);
     this.#watches = stage.stop_early && isEvidence(stage) ? course.judged.map((arm) => this.#watch(arm)) : [];
     this.catchUp();
   }
@@ -70,7 +71,7 @@ export class Plan {
   /** A screen's next batch, once all before it has settled. Empty if it has none, or if any of it was tried before. */
   nextBatch(): Job[] {
     const from = this.blocks.length;
-    this.#screen?.catchUp();
+    this.replay?.catchUp();
     const jobs = this.jobs(from);
     return jobs.some(({ slots, arm }) => slots.some((slot) => trialAt(this.course, slot, arm))) ? [] : jobs;
   }

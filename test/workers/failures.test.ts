@@ -1,6 +1,5 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
+import { armsNamed, report } from "../designs/designs.ts";
 import { events, json, numbered, protocol, registered } from "../study.ts";
 import {
   comparisons,
@@ -84,7 +83,7 @@ withServer("a screen on workers", () => {
     const draft = protocol(
       "case $V in b) k=6;; c) k=9;; *) k=2;; esac; [ $((n % 10)) -lt $k ] && echo yes || echo no",
       {
-        arms: Object.fromEntries(["a", "b", "c"].map((name) => [name, { env: { V: name } }])),
+        arms: armsNamed("a", "b", "c"),
         stages: [{ role: "screen", cases: "screen.csv", screen: { trials: 200, keep: 1 } }, { cases: "cases.csv" }],
       },
     );
@@ -104,7 +103,7 @@ withServer("a screen on workers", () => {
     expect(comparisons(folder)).toEqual(comparisons(local));
     expect(events(folder, "trial-ran").filter(({ stage }) => stage === "screen")).toHaveLength(200);
     expect((await json(folder, ["findings", "s"])).stages[0].conditions.workers).toBe(2);
-    expect(readFileSync(join(folder, "studies/s/findings.md"), "utf8")).toContain("Trials ran on 2 workers");
+    expect(report(folder)).toContain("Trials ran on 2 workers");
     expect((await json(local, ["findings", "s"])).stages[0].conditions.workers).toBeUndefined();
   });
 });

@@ -90,6 +90,11 @@ export class Store {
     return digest;
   }
 
+  async putAll(contents: Iterable<Uint8Array>): Promise<void> {
+    for (const content of contents) this.put(content);
+    await this.settle();
+  }
+
   /** Resolves when all that was put is durable. After one failed write it always rejects. */
   settle(): Promise<void> {
     this.#settled = this.#settled.then(async () => {
