@@ -1,6 +1,6 @@
+import { findLab } from "./lab/lab.ts";
 import { type Findings, findingsOf } from "./reports/findings/findings.ts";
 import { openIntact } from "./studies/verify/integrity.ts";
-import { findLab } from "./workspace/lab.ts";
 
 export * from "./stats/index.ts";
 export type { Comparison, Verdict } from "./studies/verdicts/comparison.ts";

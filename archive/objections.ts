@@ -1,8 +1,8 @@
 import { join } from "node:path";
+import type { Lab } from "../lab/lab.ts";
+import type { Digest } from "../lab/storage/digest.ts";
+import { appendEvent, readEvents } from "../lab/storage/log.ts";
 import type { Critique, Review } from "../studies/gates/events.ts";
-import type { Lab } from "../workspace/lab.ts";
-import type { Digest } from "../workspace/storage/digest.ts";
-import { appendEvent, readEvents } from "../workspace/storage/log.ts";
 
 /** A block or a refutation. It outlives its study, and holds for any study of the same design. */
 type Objected = { design: Digest; study: string; model: string } & (

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { errno, LabError } from "../workspace/errors.ts";
-import type { Lab } from "../workspace/lab.ts";
-import { Log } from "../workspace/storage/log.ts";
+import { errno, LabError } from "../common/errors.ts";
+import type { Lab } from "../lab/lab.ts";
+import { Log } from "../lab/storage/log.ts";
 
 /** `ended` is the time of the end that was read, since an amended study ends again. */
 interface Read {

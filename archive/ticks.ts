@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Lab } from "../workspace/lab.ts";
-import { Log } from "../workspace/storage/log.ts";
-import { hour, monthOf } from "../workspace/time.ts";
+import { hour, monthOf } from "../common/time.ts";
+import type { Lab } from "../lab/lab.ts";
+import { Log } from "../lab/storage/log.ts";
 
 export interface Stall {
   since: string;
@@ -20,7 +20,7 @@ export interface Handover {
   stall: Stall | null;
 }
 
-/** A step is a study or a chore. `chose` is written first, so a tick that was killed still shows what it was at. */
+/** A step is a study or a task. `chose` is written first, so a tick that was killed still shows what it was at. */
 export type TickEvent =
   | { type: "chose"; step: string; why: string }
   | { type: "did"; step: string; result: string }
@@ -71,7 +71,7 @@ export function lastTick(lab: Lab): Last {
 const silentHours = 2;
 
 /** `moved` is when a study last wrote anything: one long trial may outlast several ticks. */
-export function pulseOf(lab: Lab, now: Date, moved = ""): Pulse {
+export function readPulse(lab: Lab, now: Date, moved = ""): Pulse {
   const { at, handover, begun } = lastTick(lab);
   const silence = (time: string | undefined, message: string): Stall | undefined => {
     const since = time && (moved > time ? moved : time);

@@ -10,8 +10,8 @@ import { createServer } from "node:net";
 import { availableParallelism, cpus, loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { digestOf } from "../dist/lab/storage/digest.js";
 import { Connection } from "../dist/runner/workers/transport/connection.js";
-import { digestOf } from "../dist/workspace/storage/digest.js";
 
 const main = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
 const env = { PATH: process.env.PATH, HOME: process.env.HOME };

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { printable } from "../workspace/text.ts";
+import { printable } from "../common/text.ts";
 import type { Result } from "./output.ts";
 
 /** The options that every command takes. */

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
 import { CommanderError } from "commander";
-import { InputError, type LabError, labErrorOf } from "../workspace/errors.ts";
+import { InputError, type LabError, labErrorOf } from "../common/errors.ts";
 import { problemText, tell } from "./output.ts";
 import { program } from "./program.ts";
 import { tuneV8 } from "./tune.ts";

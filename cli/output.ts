@@ -1,6 +1,6 @@
 import { isAbsolute, relative } from "node:path";
-import { type Problem, placeText } from "../workspace/errors.ts";
-import { printable } from "../workspace/text.ts";
+import { type Problem, placeText } from "../common/errors.ts";
+import { printable } from "../common/text.ts";
 
 /** What a command has to say. `main` prints one of the two forms. */
 export interface Result {

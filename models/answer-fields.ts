@@ -1,9 +1,9 @@
-const mostCharacters = 1000;
+const maxCharacters = 1000;
 
 /** A field of a model's answer as one bounded line. Empty if it is not text. */
 export function lineOf(value: unknown): string {
   const characters = [...(typeof value === "string" ? value : "").replace(/\s+/g, " ").trim()];
-  return characters.slice(0, mostCharacters).join("") + (characters.length > mostCharacters ? "…" : "");
+  return characters.slice(0, maxCharacters).join("") + (characters.length > maxCharacters ? "…" : "");
 }
 
 /** Whether the words could be a reason, and are not a filler such as "none" or "n/a". */

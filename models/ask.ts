@@ -1,14 +1,14 @@
-import { ApparatusError, type Problem } from "../workspace/errors.ts";
-import type { Lab } from "../workspace/lab.ts";
-import type { ModelRole } from "../workspace/settings/models.ts";
-import type { Settings } from "../workspace/settings/settings.ts";
+import { ApparatusError, type Problem } from "../common/errors.ts";
+import type { Lab } from "../lab/lab.ts";
+import type { ModelRole } from "../lab/settings/models.ts";
+import type { Settings } from "../lab/settings/settings.ts";
 import type { Call, Spend } from "./call.ts";
 import { freezeModel, settingsOf, unusable } from "./frozen.ts";
 import { Ledger } from "./ledger.ts";
 import { Models } from "./models.ts";
 import { type Prompt, requestFor, structuredAnswer } from "./prompt.ts";
 
-export interface Question extends Omit<Prompt, "seed"> {
+export interface ModelQuestion extends Omit<Prompt, "seed"> {
   role: ModelRole;
   /** Default: 0. */
   seed?: number;
@@ -29,10 +29,10 @@ export interface Answer {
 }
 
 /** A small local model can go on until its context is full. OpenAI's own newer models refuse `max_tokens`. */
-const mostTokens = 4096;
+const maxTokens = 4096;
 
 /** Asks a role's model once, under the month's budget. Throws an `ApparatusError` if no answer comes. */
-export async function ask(lab: Lab, settings: Settings, question: Question): Promise<Answer> {
+export async function ask(lab: Lab, settings: Settings, question: ModelQuestion): Promise<Answer> {
   const { role, study, signal, seed = 0, ...prompt } = question;
   const alias = settings.roles[role];
   if (!alias) {
@@ -44,7 +44,7 @@ export async function ask(lab: Lab, settings: Settings, question: Question): Pro
   if (problem) throw new ApparatusError(problem);
   const { parameters } = model;
   const isOwnServer = settingsOf(settings, alias)?.url !== undefined;
-  if (isOwnServer && parameters.extra?.max_completion_tokens === undefined) parameters.max_tokens ??= mostTokens;
+  if (isOwnServer && parameters.extra?.max_completion_tokens === undefined) parameters.max_tokens ??= maxTokens;
 
   const ledger = new Ledger(lab, settings.budget.month);
   const spends: Spend[] = [];

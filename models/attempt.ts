@@ -1,10 +1,10 @@
-import { isObject, type Json, objectOf, objectsOf, parseJson, stringOf } from "../workspace/input/json.ts";
-import { cut } from "../workspace/leaks/cut.ts";
-import { maskText } from "../workspace/secrets.ts";
-import type { ModelSettings } from "../workspace/settings/models.ts";
+import { isObject, type Json, objectOf, objectsOf, parseJson, stringOf } from "../input/json.ts";
+import type { ModelSettings } from "../lab/settings/models.ts";
+import { cut } from "../secrets/leaks/cut.ts";
+import { maskText } from "../secrets/mask.ts";
 import { addressOf, endpoints, frozenFields, headersOf } from "./apis/endpoints.ts";
 import { diagnose, retryAfter, type Trouble } from "./blame.ts";
-import type { Call, Endpoint, Failure } from "./call.ts";
+import type { Call, CallFailure, Endpoint } from "./call.ts";
 import { type Exchange, exchange } from "./exchange.ts";
 import { type FrozenModel, keyVariable } from "./frozen.ts";
 import { dollarsOf } from "./price.ts";
@@ -74,7 +74,7 @@ export async function attempt(settings: ModelSettings, request: ModelRequest): P
   const { answer, abandoned, silence } = result;
   const trouble = result.trouble && withoutKey(result.trouble, hide);
   const diagnosis = trouble && diagnose(trouble, endpoint, imposed);
-  const failure: Failure | undefined = diagnosis
+  const failure: CallFailure | undefined = diagnosis
     ? { kind: diagnosis.kind, status: trouble.status, message: summaryOf(trouble) }
     : abandoned
       ? { kind: "abandoned", message: "The caller stopped waiting." }

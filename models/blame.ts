@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { Endpoint, Failure } from "./call.ts";
+import type { CallFailure, Endpoint } from "./call.ts";
 
 /** What went wrong with one request, before anyone is blamed. */
 export interface Trouble {
@@ -11,7 +11,7 @@ export interface Trouble {
 }
 
 interface Diagnosis {
-  kind: Exclude<Failure["kind"], "abandoned">;
+  kind: Exclude<CallFailure["kind"], "abandoned">;
   /** Asking again may help. */
   passing: boolean;
   /** Only the status blames the request, and some servers report an outage with the same one. */

@@ -1,4 +1,4 @@
-import type { Json } from "../workspace/input/json.ts";
+import type { Json } from "../input/json.ts";
 
 /** The parts of the APIs that the lab can account for. `messages` and `count-tokens` are Anthropic's. */
 export type Endpoint = "messages" | "count-tokens" | "chat" | "responses" | "embeddings";
@@ -24,7 +24,7 @@ export interface ToolCall {
   input: unknown;
 }
 
-export interface Failure {
+export interface CallFailure {
   /** `rejected`: the request itself was wrong. `abandoned`: the caller stopped waiting. */
   kind: "provider" | "rejected" | "abandoned";
   status?: number;
@@ -49,7 +49,7 @@ export interface Call {
   stop?: StopReason;
   /** The stop reason in the provider's own word. */
   providerStop?: string;
-  failure?: Failure;
+  failure?: CallFailure;
 }
 
 export interface Spend {

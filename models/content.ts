@@ -1,4 +1,4 @@
-import { isObject, type Json } from "../workspace/input/json.ts";
+import { isObject, type Json } from "../input/json.ts";
 import type { Call, ToolCall } from "./call.ts";
 
 /** The fields of a request that hold what the model reads. */

@@ -1,8 +1,8 @@
-import { countOf, type Json, objectOf } from "../workspace/input/json.ts";
+import { countOf, type Json, objectOf } from "../input/json.ts";
 import type { ModelRequest } from "./attempt.ts";
 
 const text = "Say OK.";
-const mostTokens = 1024;
+const maxTokens = 1024;
 
 /** The least that a working provider must accept: the model's frozen parameters, and nothing of the caller's. */
 export function controlFor(request: ModelRequest): ModelRequest {
@@ -17,8 +17,8 @@ function bodyFor({ model, endpoint, body }: ModelRequest): Json {
   const messages = [{ role: "user", content: text }];
   // Some of OpenAI's models reject `max_tokens`, and some other servers its newer name.
   if (endpoint === "chat")
-    return { messages, ...("max_completion_tokens" in body && { max_completion_tokens: mostTokens }) };
+    return { messages, ...("max_completion_tokens" in body && { max_completion_tokens: maxTokens }) };
   // Anthropic requires a limit, above any budget for thinking.
   const thinking = countOf(objectOf(model.parameters.extra?.thinking).budget_tokens) ?? 0;
-  return { messages, max_tokens: thinking + mostTokens };
+  return { messages, max_tokens: thinking + maxTokens };
 }

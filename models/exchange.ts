@@ -1,9 +1,9 @@
 import { type IncomingMessage, request as plain } from "node:http";
 import { request as secure } from "node:https";
 import { createParser, type EventSourceMessage } from "eventsource-parser";
-import { causeOf } from "../workspace/errors.ts";
-import { type Json, objectOf, objectsOf, parseJson } from "../workspace/input/json.ts";
-import { type Answer, emptyAnswer, type Format } from "./apis/answer.ts";
+import { causeOf } from "../common/errors.ts";
+import { type Json, objectOf, objectsOf, parseJson } from "../input/json.ts";
+import { type ApiAnswer, emptyAnswer, type WireFormat } from "./apis/answer.ts";
 import type { Trouble } from "./blame.ts";
 
 const silentSeconds = 600;
@@ -13,14 +13,14 @@ interface Outgoing {
   url: string;
   headers: Record<string, string>;
   body: string;
-  format: Format;
+  format: WireFormat;
   signal?: AbortSignal;
   /** Takes each event of a stream as it comes, but not one that reports an error. */
   event?(message: EventSourceMessage, data: Json): void;
 }
 
 export interface Exchange {
-  answer: Answer;
+  answer: ApiAnswer;
   /** The answer's text, unless it was a stream. */
   body?: string;
   trouble?: Trouble;

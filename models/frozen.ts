@@ -1,8 +1,8 @@
-import { InputError, type Place, type Problem } from "../workspace/errors.ts";
-import { suggest } from "../workspace/input/validate.ts";
-import { settingsFile } from "../workspace/lab.ts";
-import type { ModelParameters, ModelSettings } from "../workspace/settings/models.ts";
-import type { Settings } from "../workspace/settings/settings.ts";
+import { InputError, type Place, type Problem } from "../common/errors.ts";
+import { suggest } from "../input/validate.ts";
+import { settingsFile } from "../lab/lab.ts";
+import type { ModelParameters, ModelSettings } from "../lab/settings/models.ts";
+import type { Settings } from "../lab/settings/settings.ts";
 
 /** What a protocol fixes of a model. Its address, key and price are read from the settings at each run. */
 export interface FrozenModel {

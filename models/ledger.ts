@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { ApparatusError, LabError, messageOf } from "../workspace/errors.ts";
-import type { Lab } from "../workspace/lab.ts";
-import { Log } from "../workspace/storage/log.ts";
-import { monthOf } from "../workspace/time.ts";
+import { ApparatusError, LabError, messageOf } from "../common/errors.ts";
+import { monthOf } from "../common/time.ts";
+import type { Lab } from "../lab/lab.ts";
+import { Log } from "../lab/storage/log.ts";
 import type { Budget, Spend } from "./call.ts";
 import { addDollars } from "./price.ts";
 

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit, { type LimitFunction } from "p-limit";
-import { ApparatusError } from "../workspace/errors.ts";
-import type { ModelSettings } from "../workspace/settings/models.ts";
-import type { Settings } from "../workspace/settings/settings.ts";
+import { ApparatusError } from "../common/errors.ts";
+import type { ModelSettings } from "../lab/settings/models.ts";
+import type { Settings } from "../lab/settings/settings.ts";
 import { type Attempt, attempt, type ModelRequest } from "./attempt.ts";
 import { type Budget, tokensOf } from "./call.ts";
 import { controlFor } from "./control.ts";
 import { settingsOf, unusable } from "./frozen.ts";
 
 const defaultConcurrency = 8;
-const mostAttempts = 4;
+const maxAttempts = 4;
 const firstPauseSeconds = 0.5;
 const longestPauseSeconds = 60;
 
@@ -91,7 +91,7 @@ export class Models {
       }
       if (last.call.failure?.kind !== "provider") return { attempts, waited };
       const pause = last.retryAfter ?? firstPauseSeconds * 2 ** (attempts.length - 1) * (1 - Math.random() / 4);
-      if (!last.passing || last.streamed || attempts.length === mostAttempts || pause > longestPauseSeconds) {
+      if (!last.passing || last.streamed || attempts.length === maxAttempts || pause > longestPauseSeconds) {
         return { attempts, waited: performance.now() - started };
       }
       await sleep(pause * 1000, undefined, { signal }).catch(() => undefined);

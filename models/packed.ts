@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Json } from "../workspace/input/json.ts";
+import type { Json } from "../input/json.ts";
 import type { Call } from "./call.ts";
 import { contentFields } from "./content.ts";
 

@@ -1,5 +1,5 @@
 import { Decimal } from "decimal.js";
-import type { ModelSettings } from "../workspace/settings/models.ts";
+import type { ModelSettings } from "../lab/settings/models.ts";
 import type { Spend, Usage } from "./call.ts";
 
 /** As multiples of the input price. Anthropic has one rule; other providers' discounts vary, so none is assumed. */

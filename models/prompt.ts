@@ -1,4 +1,4 @@
-import { type Json, parseJson } from "../workspace/input/json.ts";
+import { type Json, parseJson } from "../input/json.ts";
 import type { ModelRequest } from "./attempt.ts";
 import type { Call } from "./call.ts";
 import type { FrozenModel } from "./frozen.ts";

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { Lab } from "../workspace/lab.ts";
-import { Log } from "../workspace/storage/log.ts";
+import type { Lab } from "../lab/lab.ts";
+import { Log } from "../lab/storage/log.ts";
 import type { Spend } from "./call.ts";
 import { addDollars } from "./price.ts";
 
@@ -17,7 +17,7 @@ export interface Spending {
 }
 
 /** All that the ledger holds, the latest month first. */
-export function spendingOf(lab: Lab): Spending[] {
+export function readSpending(lab: Lab): Spending[] {
   const folder = join(lab, "spending");
   const files = existsSync(folder) ? readdirSync(folder).filter((name) => /^\d{4}-\d\d\.jsonl$/.test(name)) : [];
   const sums = new Map<string, Spending>();

@@ -1,4 +1,4 @@
-import type { Json } from "../workspace/input/json.ts";
+import type { Json } from "../input/json.ts";
 import type { Endpoint, Usage } from "./call.ts";
 import { textsIn } from "./content.ts";
 import type { Exchange } from "./exchange.ts";

@@ -2,16 +2,16 @@ import { spawn } from "node:child_process";
 import { existsSync, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative, resolve } from "node:path";
-import { InputError } from "../workspace/errors.ts";
-import { suggest } from "../workspace/input/validate.ts";
-import { isWithin } from "../workspace/lab.ts";
-import { replaceFile } from "../workspace/storage/store.ts";
+import { InputError } from "../common/errors.ts";
+import { suggest } from "../input/validate.ts";
+import { isWithin } from "../lab/lab.ts";
+import { replaceFile } from "../lab/storage/store.ts";
+import { Masker } from "../secrets/masker.ts";
 import { differing, factIn } from "./facts.ts";
 import { type Fixture, readFixture, variableName } from "./fixture.ts";
 import { surveyLimits, type Watch } from "./production/survey.ts";
 import { readWiring } from "./production/wiring.ts";
 import { latestRelease } from "./releases.ts";
-import { Masker } from "./secrets/masker.ts";
 
 interface Request {
   release: string;

@@ -1,4 +1,5 @@
-import { differing, type Facts, factIn, marks, partlyCompared } from "./facts.ts";
+import { marks } from "../secrets/marks.ts";
+import { differing, type Facts, factIn, partlyCompared } from "./facts.ts";
 import type { Allowance, Parity } from "./frozen.ts";
 import { claudeVariables, isClaudeSettings } from "./production/claude-code.ts";
 

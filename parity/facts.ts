@@ -1,22 +1,10 @@
+import { isTree } from "../input/json.ts";
+import { marks } from "../secrets/marks.ts";
 /**
  * Wiring as named values: `env.NAME`, `probes.NAME`, `files.PATH`, `files.PATH#key` and `claude.…`.
  * What is unset or absent is null, or is left out.
  */
 export type Facts = Record<string, string | null>;
-
-/** What stands in a fixture for a thing that must not be stored, or that differs from one machine to the next. */
-export const marks = {
-  secret: "{{lab-secret}}",
-  project: "{{lab-project}}",
-  home: "{{lab-home}}",
-  gateway: "{{lab-gateway}}",
-} as const;
-
-export type Tree = Record<string, unknown>;
-
-export function isTree(value: unknown): value is Tree {
-  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date);
-}
 
 function jsonOf(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(jsonOf).join(", ")}]`;

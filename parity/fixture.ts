@@ -1,8 +1,9 @@
-import { InputError } from "../workspace/errors.ts";
-import { choice, fields, flag, list, map, nullable, type Schema, text } from "../workspace/input/schema.ts";
-import { readText } from "../workspace/input/text.ts";
-import { validate } from "../workspace/input/validate.ts";
-import { type Facts, isTree } from "./facts.ts";
+import { InputError } from "../common/errors.ts";
+import { isTree } from "../input/json.ts";
+import { choice, fields, flag, list, map, nullable, type Schema, text } from "../input/schema.ts";
+import { readText } from "../input/text.ts";
+import { validate } from "../input/validate.ts";
+import type { Facts } from "./facts.ts";
 import { formatOf } from "./production/formats.ts";
 import type { Watch } from "./production/survey.ts";
 import type { KeptText } from "./production/wiring.ts";

@@ -1,9 +1,9 @@
-import { InputError } from "../workspace/errors.ts";
-import { fields, list, nullable, text } from "../workspace/input/schema.ts";
-import { readText } from "../workspace/input/text.ts";
-import { validate } from "../workspace/input/validate.ts";
-import { parseYaml } from "../workspace/input/yaml.ts";
-import { isTree } from "./facts.ts";
+import { InputError } from "../common/errors.ts";
+import { isTree } from "../input/json.ts";
+import { fields, list, nullable, text } from "../input/schema.ts";
+import { readText } from "../input/text.ts";
+import { validate } from "../input/validate.ts";
+import { parseYaml } from "../input/yaml.ts";
 import { type Fixture, readFixture } from "./fixture.ts";
 
 /** A difference that is accepted. A value that is given must match; null means unset. */

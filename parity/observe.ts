@@ -1,8 +1,9 @@
+import { marks } from "../secrets/marks.ts";
 import { Fault } from "../trials/fault.ts";
 import type { Container } from "../trials/sandboxes/sandbox.ts";
-import { type Facts, marks } from "./facts.ts";
+import { uncontained } from "./copy-in.ts";
+import type { Facts } from "./facts.ts";
 import { type Fixture, variableName } from "./fixture.ts";
-import { uncontained } from "./lay.ts";
 import { surveyLimits } from "./production/survey.ts";
 import { readWiring } from "./production/wiring.ts";
 

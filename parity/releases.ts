@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { InputError } from "../workspace/errors.ts";
-import type { Lab } from "../workspace/lab.ts";
+import { InputError } from "../common/errors.ts";
+import type { Lab } from "../lab/lab.ts";
 import { type Fixture, fixtureIn } from "./fixture.ts";
 
 export function parityFolder(lab: Lab): string {

@@ -1,13 +1,12 @@
+import type { Digest } from "../lab/storage/digest.ts";
 import type { FrozenModel } from "../models/frozen.ts";
-import type { Digest } from "../workspace/storage/digest.ts";
-import type { FieldPlan } from "./draft/field.ts";
 import type { Better, Decimal, Rule, Scale } from "./rule.ts";
 
 // The frozen form: what is hashed, stored and run. It holds no source path, and its lists are in a fixed order, so
 // how a draft was saved can't reach the hash. A new key must be absent unless used, or old drafts would hash anew.
 
-export type Entry = { path: string; digest: Digest; executable: boolean } | { path: string; link: string };
-export type Manifest = Entry[];
+export type ManifestEntry = { path: string; digest: Digest; executable: boolean } | { path: string; link: string };
+export type Manifest = ManifestEntry[];
 
 export interface Case {
   id: string;
@@ -151,7 +150,7 @@ export interface Stage {
 }
 
 /** A fact that must hold through a stage. A relative `git` folder is relative to the lab. */
-export type Guard = { probe: string; seconds?: number } | { git: string; commit: string };
+export type RegimeGuard = { probe: string; seconds?: number } | { git: string; commit: string };
 
 export interface Protocol {
   /** The version of the verdict method. */
@@ -165,7 +164,7 @@ export interface Protocol {
   stages: Stage[];
   workspaces: Record<string, Manifest>;
   limitations: string[];
-  regime: Record<string, Guard>;
+  regime: Record<string, RegimeGuard>;
   /** `frozen` is the stored fixture with its allow-list. */
   parity?: { release: string; frozen: Digest };
   /** In dollars. */
@@ -236,4 +235,19 @@ export function scaleOf({ value, per }: Outcome): Scale {
 /** Whether a stage's results count for or against an arm. */
 export function isEvidence({ role }: Pick<Stage, "role">): boolean {
   return role !== "pilot" && role !== "screen";
+}
+
+export interface FieldPlan {
+  measure: string;
+  from: "telemetry" | "transcripts";
+  better: "higher" | "lower";
+  rule: "helps" | "no-harm";
+  /** The least effect for `helps`, and the margin for `no-harm`. */
+  size: number;
+  /** Days from the release to each look. */
+  looks: number[];
+  /** Shared equally among the looks. */
+  alpha: number;
+  /** A relative change is a share of the mean before. */
+  projections: { measure: string; change: number; relative: boolean }[];
 }

@@ -1,5 +1,5 @@
-import type { Problem } from "../workspace/errors.ts";
-import { type Secrets, shortestSecret } from "../workspace/secrets.ts";
+import type { Problem } from "../common/errors.ts";
+import { type Secrets, shortestSecret } from "../secrets/mask.ts";
 import type { Protocol } from "./protocol.ts";
 
 /** The values of a protocol's secrets, and what is wrong with those that can't be used. */

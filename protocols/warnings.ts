@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { isAbsolute, posix } from "node:path";
 import { distance } from "fastest-levenshtein";
-import type { Settings } from "../workspace/settings/settings.ts";
+import type { Settings } from "../lab/settings/settings.ts";
 import type { Draft } from "./draft/draft.ts";
 import { armPath } from "./freeze/arms.ts";
 import { wordsOf } from "./freeze/leaks.ts";

@@ -1,6 +1,6 @@
-import type { Analysed, Analysis } from "../archive/analysis/analyze.ts";
+import type { Analysed, Analysis } from "../analyze/analyze.ts";
+import { counted, listed, oneLine, quoted } from "../common/text.ts";
 import type { Comparison } from "../studies/verdicts/comparison.ts";
-import { counted, listed, oneLine, quoted } from "../workspace/text.ts";
 import { sentence } from "./comparisons/sentence.ts";
 import { effectText, meanText, pText } from "./text/numbers.ts";
 

@@ -1,4 +1,4 @@
-import type { Edit, Idea, Step } from "../archive/ideas/idea.ts";
+import type { Edit, Idea, IdeaStep } from "../archive/ideas/idea.ts";
 
 /** An idea as scripts get it. */
 export function ideaJson({ key: _key, history: _history, ...idea }: Idea): object {
@@ -40,7 +40,7 @@ export function editText({ action, part, old, new: put }: Edit, most = Number.PO
   return old ? `replace ${quoted(old)} with ${quoted(put)} in ${part}` : `set ${part} to ${quoted(put)}`;
 }
 
-function stepText(step: Step): string {
+function stepText(step: IdeaStep): string {
   switch (step.type) {
     case "added":
       return `Added (${step.source}).`;

@@ -1,7 +1,7 @@
-import type { Exported } from "../archive/failures/export.ts";
-import type { Mined } from "../archive/failures/mine.ts";
-import type { Asked } from "../archive/failures/miner.ts";
-import { counted } from "../workspace/text.ts";
+import type { Exported } from "../cases/from-transcripts.ts";
+import { counted } from "../common/text.ts";
+import type { Mined } from "../mining/failures/mine.ts";
+import type { Asked } from "../mining/failures/miner.ts";
 
 function minerLines({ model, nothing, found, dropped, unusable, more, problem }: Asked): string[] {
   const read = nothing + found + dropped + unusable;

@@ -1,8 +1,9 @@
+import { counted } from "../common/text.ts";
 import type { Decimal, Rule } from "../protocols/rule.ts";
 import { dividedAlpha } from "../stats/exact.ts";
 import {
   detectableEffect,
-  mostExactPairs,
+  maxExactPairs,
   type PowerRule,
   pairsNeeded,
   power,
@@ -10,14 +11,13 @@ import {
   usualPower,
 } from "../stats/power.ts";
 import { canPass } from "../studies/verdicts/planning.ts";
-import { counted } from "../workspace/text.ts";
 import { effectText, meanText, pText } from "./text/numbers.ts";
 
 /** The share of pairs taken to go each way by chance, where the user gives no rates. */
 const usualNoise = 0.02;
 
 /** Past this, the search for the least effect under `no-harm` takes seconds, and a check must be quick. */
-const mostCasesChecked = 10_000;
+const maxCasesChecked = 10_000;
 
 /** What a number of independent cases can show. */
 export interface Reach {
@@ -67,7 +67,7 @@ export function powerLine(rule: Rule, cases: number, alpha: Decimal, arms: numbe
   const whole = canPass(rule, "binary", cases, alpha, arms);
   const slow = rule.rule === "no-harm" && rule.by === "bound" && whole.possible;
   // Fewer cases detect no smaller an effect, so the answer errs on the safe side.
-  const sized = slow ? Math.min(cases, Math.max(mostCasesChecked, whole.least ?? 0)) : cases;
+  const sized = slow ? Math.min(cases, Math.max(maxCasesChecked, whole.least ?? 0)) : cases;
   const found = reach(rule, sized, alpha, arms, usualNoise);
   return { text: `${sized < cases ? "over " : ""}${reachText(found, "case")}`, json: { ...found, pairs: cases } };
 }
@@ -134,7 +134,7 @@ export function planText(plan: Plan): string {
   const chance = `Power is ${meanText(plan.power, "binary")} at ${pairs} pairs.`;
   if (plan.power !== null && pairs !== needed) lines.push(chance);
   if (needed !== null) {
-    const about = needed > mostExactPairs ? "About " : "";
+    const about = needed > maxExactPairs ? "About " : "";
     const stays = `${about}${needed} pairs are needed for power to reach ${percent(usualPower)} and stay there.`;
     lines.push(pairs === needed ? `${stays} ${chance}` : stays);
   }

@@ -14,7 +14,7 @@ export type Totals = Record<keyof Units, number>;
 export type Statistic = (totals: Totals) => number;
 
 /** More units than this are pooled at random into this many, which keeps the totals and their variance. */
-const mostUnits = 2000;
+const maxUnits = 2000;
 
 function resamples(alpha: number): number {
   return Math.ceil(Math.min(200_000, Math.max(10_000, 50 / alpha)));
@@ -41,13 +41,13 @@ export function totalsOf(units: Units): Totals {
 }
 
 function pooled(units: Units, random: () => number): Units {
-  if (units.arm.length <= mostUnits) return units;
+  if (units.arm.length <= maxUnits) return units;
   const pools = shuffled(
-    Array.from(units.arm, (_, index) => index % mostUnits),
+    Array.from(units.arm, (_, index) => index % maxUnits),
     random,
   );
   return eachColumn((column) => {
-    const totals = new Float64Array(mostUnits);
+    const totals = new Float64Array(maxUnits);
     pools.forEach((pool, index) => {
       totals[pool] = (totals[pool] ?? 0) + (units[column][index] ?? 0);
     });

@@ -8,7 +8,7 @@ export function compareFraction(count: number, total: number, decimal: string): 
 }
 
 /** The least whole count for which count / total ≥ decimal. */
-export function leastCount(total: number, decimal: string): number {
+export function minCount(total: number, decimal: string): number {
   return new Exact(decimal).times(total).ceil().toNumber();
 }
 

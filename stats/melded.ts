@@ -34,16 +34,16 @@ function meldedCdf(gained: number, lost: number, pairs: number, positive: boolea
   const a = gained + lost + (positive ? 0 : 1);
   const b = pairs + 1 - a;
   const logScale = logBeta(a, b);
-  const [leastT, mostT] = bulk(a, b);
-  const [leastB, mostB] = bulk(gained, lost + 1);
+  const [minT, maxT] = bulk(a, b);
+  const [minB, maxB] = bulk(gained, lost + 1);
   return (effect) => {
     // Outside these limits the integrand is flat, and with many pairs the nodes would miss the part that is not.
     const limit = (share: number): number => {
       const ratio = effect / (2 * share - 1);
-      return Math.max(leastT, Math.min(mostT, ratio > 0 ? ratio : 1));
+      return Math.max(minT, Math.min(maxT, ratio > 0 ? ratio : 1));
     };
-    const from = limit(positive ? mostB : leastB);
-    const to = limit(positive ? leastB : mostB);
+    const from = limit(positive ? maxB : minB);
+    const to = limit(positive ? minB : maxB);
     const density = (t: number): number =>
       Math.exp((a - 1) * Math.log(t) + (b === 1 ? 0 : (b - 1) * Math.log1p(-t)) - logScale);
     const inside = integrate((t) => betaCdf(0.5 + effect / (2 * t), gained, lost + 1) * density(t), from, to);

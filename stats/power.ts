@@ -1,7 +1,7 @@
 import { binomialMass, mcnemarP } from "./binomial.ts";
 import { crossing, firstWhere } from "./calculus.ts";
 import { betaCdf, normalQuantile } from "./distributions.ts";
-import { leastCount, negated } from "./exact.ts";
+import { minCount, negated } from "./exact.ts";
 import { meldedWithin } from "./melded.ts";
 
 /** A rule whose power can be computed. Thresholds are decimal strings. */
@@ -17,7 +17,7 @@ export interface Rates {
 export const usualPower = 0.8;
 
 /** Past this many pairs the number needed is a normal approximation. */
-export const mostExactPairs = 3000;
+export const maxExactPairs = 3000;
 
 /** For a number of pairs, the fewest gains with which the rule holds, given how many pairs are discordant. */
 type Boundary = (pairs: number) => (discordant: number) => number;
@@ -33,7 +33,7 @@ export function power(rule: PowerRule, pairs: number, rates: Rates, alpha: numbe
  */
 export function pairsNeeded(rule: PowerRule, rates: Rates, alpha: number, target = usualPower): number | undefined {
   const guess = approximatePairs(rule, rates, alpha, target);
-  if (guess === undefined || guess > mostExactPairs) return guess;
+  if (guess === undefined || guess > maxExactPairs) return guess;
   const curve = powerCurve(boundary(rule, alpha), rates, 1e-7);
   // Each tooth is one more pair's worth of threshold, so two of them without a dip show that none follows.
   const threshold = Math.abs(Number(rule.rule === "helps" ? rule.min_effect : rule.margin));
@@ -45,7 +45,7 @@ export function pairsNeeded(rule: PowerRule, rates: Rates, alpha: number, target
     const dips = curve(middle) < target;
     return lastDip(middle + 1, to) ?? (dips ? middle : lastDip(from, middle - 1));
   };
-  const most = 4 * mostExactPairs;
+  const most = 4 * maxExactPairs;
   let needed = firstWhere((pairs) => curve(pairs) >= target, 1, most, guess);
   while (needed <= most) {
     const dip = lastDip(needed + 1, needed + teeth);
@@ -81,11 +81,11 @@ function powerCurve(least: Boundary, { gain, loss }: Rates, negligible: number):
   const discordance = Math.min(1, gain + loss);
   const share = discordance === 0 ? 0 : gain / (gain + loss);
   return (pairs) => {
-    const leastGains = least(pairs);
+    const minGains = least(pairs);
     const { first, mass } = binomialMass(pairs, discordance, negligible);
     const total = mass.reduce((sum, chance, index) => {
       const discordant = first + index;
-      const gains = leastGains(discordant);
+      const gains = minGains(discordant);
       return gains > discordant ? sum : sum + chance * betaCdf(share, gains, discordant - gains + 1);
     }, 0);
     return Math.min(1, total);
@@ -105,7 +105,7 @@ function boundary(rule: PowerRule, alpha: number): Boundary {
     return critical[discordant];
   };
   return (pairs) => {
-    const net = leastCount(pairs, rule.rule === "helps" ? rule.min_effect : negated(rule.margin));
+    const net = minCount(pairs, rule.rule === "helps" ? rule.min_effect : negated(rule.margin));
     return (discordant) =>
       Math.max(Math.ceil((discordant + net) / 2), rule.rule === "helps" ? significant(discordant) : 0);
   };

@@ -7,8 +7,8 @@ export interface Tails {
   pHarm: number;
 }
 
-const mostSteps = 2e8;
-const mostSums = 2 ** 22;
+const maxSteps = 2e8;
+const maxSums = 2 ** 22;
 
 /**
  * The sign-flip test on each cluster's net gain, a whole number, with the bounds on sum(nets) / sum(sizes) that
@@ -57,7 +57,7 @@ export function exactTails(nets: Float64Array): Tails | undefined {
   for (const [size, count] of [...counts].sort(([a], [b]) => a - b)) {
     const negatives = binomialMass(count, 0.5, negligible);
     steps += total.mass.length * negatives.mass.length + size * negatives.mass.length;
-    if (steps > mostSteps || total.mass.length + size * negatives.mass.length > mostSums) return undefined;
+    if (steps > maxSteps || total.mass.length + size * negatives.mass.length > maxSums) return undefined;
     total = convolve(total, negatives, size, negligible);
   }
   const share = (counted: (sum: number) => boolean): number =>

@@ -20,23 +20,23 @@ export interface Estimate {
  * exactly when Fisher's one-sided p is under alpha.
  */
 export function rateDifference(first: Count, second: Count, alpha: number): Bounds {
-  return { lower: leastDifference(first, second, alpha), upper: 0 - leastDifference(second, first, alpha) };
+  return { lower: minDifference(first, second, alpha), upper: 0 - minDifference(second, first, alpha) };
 }
 
 /** The alpha quantile of the second rate's lower confidence distribution less the first's upper one. */
-function leastDifference(first: Count, second: Count, alpha: number): number {
+function minDifference(first: Count, second: Count, alpha: number): number {
   const [a, b] = [first.sum + 1, first.size - first.sum];
   const [c, d] = [second.sum, second.size - second.sum + 1];
   if (c === 0) return -betaQuantile(1 - alpha, a, b);
   if (b === 0) return betaQuantile(alpha, c, d) - 1;
   const [least, most] = bulk(a, b);
-  const [leastSecond, mostSecond] = bulk(c, d);
+  const [minSecond, maxSecond] = bulk(c, d);
   const logScale = logBeta(a, b);
   const density = (t: number): number => Math.exp((a - 1) * Math.log(t) + (b - 1) * Math.log1p(-t) - logScale);
   const cdf = (difference: number): number => {
     // Outside these limits the integrand is flat, and with large samples the nodes would miss the part that is not.
     const limit = (rate: number): number => Math.max(least, Math.min(most, rate - difference));
-    const [from, to] = [limit(leastSecond), limit(mostSecond)];
+    const [from, to] = [limit(minSecond), limit(maxSecond)];
     return integrate((t) => betaCdf(t + difference, c, d) * density(t), from, to) + 1 - betaCdf(to, a, b);
   };
   return crossing((difference) => cdf(difference) >= alpha, -1, 1, 1e-10);

@@ -1,28 +1,30 @@
 import { activeKey } from "../protocols/measures.ts";
 import { armNamed, candidates, isEvidence, outcomeNamed, type Screen } from "../protocols/protocol.ts";
 import { type Counts, ranked } from "../stats/thompson.ts";
-import { withRefutations } from "./gates/standing.ts";
+import { withRefutations } from "./gates/status.ts";
 import type { Conclusion, Decision } from "./record/events.ts";
 import { pairsOf, questionOf } from "./schedule/pairs.ts";
 import type { Plan } from "./schedule/plan.ts";
-import { type Course, coursesOf, type Facts, trialAt } from "./schedule/schedule.ts";
+import { type StageRun, type StudyFacts, stageRunsOf, trialAt } from "./schedule/schedule.ts";
 import { armVerdict, best, holds } from "./verdicts/combine.ts";
 import { compare } from "./verdicts/compare.ts";
 import type { Comparison, Pair, Question, Verdict } from "./verdicts/comparison.ts";
 
 /** In how many of an arm's graded trials its change was seen to reach the subject. */
 export function activity(plan: Plan, arm: string): { active: number; trials: number } | undefined {
-  if (!armNamed(plan.course.protocol, arm).active) return undefined;
-  const seen = plan.slotsOf(arm).flatMap((slot) => trialAt(plan.course, slot, arm)?.values?.[activeKey] ?? []);
+  if (!armNamed(plan.stageRun.protocol, arm).active) return undefined;
+  const seen = plan
+    .caseRepeatsOf(arm)
+    .flatMap((caseRepeat) => trialAt(plan.stageRun, caseRepeat, arm)?.values?.[activeKey] ?? []);
   return { active: seen.filter(Boolean).length, trials: seen.length };
 }
 
 /** Each of an arm's rules, with the pairs that answer it and the answer. The `helps` rules come first. */
 export function compareArm(plan: Plan, arm: string): { question: Question; pairs: Pair[]; comparison: Comparison }[] {
-  const { course } = plan;
-  const { protocol, stage, before } = course;
+  const { stageRun } = plan;
+  const { protocol, stage, before } = stageRun;
   const { active = 0, trials = 0 } = activity(plan, arm) ?? {};
-  const slots = plan.slotsOf(arm);
+  const caseRepeats = plan.caseRepeatsOf(arm);
   let hasHelped = before
     .filter((earlier) => isEvidence(earlier.stage))
     .some(({ state }) => state.decision?.comparisons.some((each) => each.arm === arm && each.verdict === "helps"));
@@ -30,12 +32,12 @@ export function compareArm(plan: Plan, arm: string): { question: Question; pairs
   const helpsFirst = stage.decide.toSorted((a, b) => Number(b.rule.rule === "helps") - Number(a.rule.rule === "helps"));
   return helpsFirst.map((decide) => {
     const question = {
-      ...questionOf(course, arm, decide),
+      ...questionOf(stageRun, arm, decide),
       ceilingImplied: hasHelped && !armNamed(protocol, arm).removal,
       stopped: plan.cutoffs.has(arm),
       inactive: active < trials / 2,
     };
-    const pairs = pairsOf(course, slots, arm, outcomeNamed(protocol, decide.outcome));
+    const pairs = pairsOf(stageRun, caseRepeats, arm, outcomeNamed(protocol, decide.outcome));
     const comparison = compare(question, pairs);
     hasHelped ||= comparison.verdict === "helps";
     return { question, pairs, comparison };
@@ -44,19 +46,19 @@ export function compareArm(plan: Plan, arm: string): { question: Question; pairs
 
 /** More than a fifth of the pairs are void. */
 function isVoid(plan: Plan): boolean {
-  const { course } = plan;
-  const pairs = course.judged.flatMap((arm) => {
-    const sides = [arm, armNamed(course.protocol, arm).against ?? arm];
-    return plan.slotsOf(arm).map((slot) => sides.some((side) => trialAt(course, slot, side)?.void));
+  const { stageRun } = plan;
+  const pairs = stageRun.judged.flatMap((arm) => {
+    const sides = [arm, armNamed(stageRun.protocol, arm).against ?? arm];
+    return plan.caseRepeatsOf(arm).map((caseRepeat) => sides.some((side) => trialAt(stageRun, caseRepeat, side)?.void));
   });
   return pairs.filter(Boolean).length * 5 > pairs.length;
 }
 
 /** The verdicts of a stage whose trials have all settled. */
 export function decide(plan: Plan): Decision {
-  const { stage, judged } = plan.course;
+  const { stage, judged } = plan.stageRun;
   const voided = isVoid(plan);
-  if (stage.screen && plan.replay) return decideScreen(plan.course, stage.screen, plan.replay.counts(), voided);
+  if (stage.screen && plan.replay) return decideScreen(plan.stageRun, stage.screen, plan.replay.counts(), voided);
   const byArm = judged.map((arm) => ({ arm, comparisons: compareArm(plan, arm).map(({ comparison }) => comparison) }));
   const verdicts = byArm.map(({ arm, comparisons }) => ({ arm, verdict: armVerdict(comparisons) }));
   return {
@@ -71,23 +73,23 @@ export function decide(plan: Plan): Decision {
   };
 }
 
-function decideScreen(course: Course, screen: Screen, counts: Counts, voided: boolean): Decision {
+function decideScreen(stageRun: StageRun, screen: Screen, counts: Counts, voided: boolean): Decision {
   const order = ranked(counts);
   const verdict = voided ? "void" : null;
   return {
-    stage: course.stage.id,
+    stage: stageRun.stage.id,
     verdict,
-    arms: course.judged.map((arm) => ({ arm, verdict, goes_on: !voided && order.indexOf(arm) < screen.keep })),
+    arms: stageRun.judged.map((arm) => ({ arm, verdict, goes_on: !voided && order.indexOf(arm) < screen.keep })),
     comparisons: [],
     ranking: order.map((arm) => ({ arm, successes: 0, trials: 0, ...counts[arm] })),
   };
 }
 
 /** An arm has the verdict of the stage that stopped it, or else of its test. */
-export function conclude(facts: Facts): Conclusion {
-  const courses = coursesOf(facts);
+export function conclude(facts: StudyFacts): Conclusion {
+  const stageRuns = stageRunsOf(facts);
   const arms = candidates(facts.protocol).map((arm) => {
-    const results = courses.flatMap(({ stage, state }) =>
+    const results = stageRuns.flatMap(({ stage, state }) =>
       (state.decision?.arms ?? []).filter((each) => each.arm === arm).map((each) => ({ ...each, role: stage.role })),
     );
     const stop = results.find(({ goes_on }) => !goes_on);

@@ -1,13 +1,13 @@
 import { chmodSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { type Lab, layout, studyFolder } from "../lab/lab.ts";
+import { operatorsIn } from "../lab/settings/operators.ts";
+import { readSettings } from "../lab/settings/settings.ts";
+import { Log } from "../lab/storage/log.ts";
+import { replaceFile, Store, syncFolder } from "../lab/storage/store.ts";
 import type { Draft } from "../protocols/draft/draft.ts";
 import type { Frozen } from "../protocols/freeze/freeze.ts";
-import { type Lab, layout, studyFolder } from "../workspace/lab.ts";
-import { operatorsIn } from "../workspace/settings/operators.ts";
-import { readSettings } from "../workspace/settings/settings.ts";
-import { Log } from "../workspace/storage/log.ts";
-import { replaceFile, Store, syncFolder } from "../workspace/storage/store.ts";
 import { gatesSet } from "./gates/settings.ts";
 import { commitStudy } from "./record/commit.ts";
 import type { StudyEvent } from "./record/events.ts";

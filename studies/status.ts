@@ -1,7 +1,7 @@
-import { LabError, type Problem } from "../workspace/errors.ts";
-import { type Lab, studyIds, studyPath } from "../workspace/lab.ts";
-import type { Digest } from "../workspace/storage/digest.ts";
-import { backwards } from "../workspace/storage/log.ts";
+import { LabError, type Problem } from "../common/errors.ts";
+import { type Lab, studyIds, studyPath } from "../lab/lab.ts";
+import type { Digest } from "../lab/storage/digest.ts";
+import { backwards } from "../lab/storage/log.ts";
 import type { Conclusion, Pause, Recorded, StudyEvent } from "./record/events.ts";
 import { type Anchor, anchors, cutShort } from "./record/journal.ts";
 import type { Ending } from "./verdicts/comparison.ts";
@@ -21,7 +21,7 @@ export interface Ended {
 }
 
 /** How a study stands ended, from the tail of its record alone. Undefined if it is open, or that tail is damaged. */
-export function endingOf(lab: Lab, id: string): Ended | undefined {
+export function readEnding(lab: Lab, id: string): Ended | undefined {
   let head: Digest | undefined;
   for (const event of backwards<StudyEvent>(studyPath(lab, id, "record"))) {
     head ??= event.hash;
@@ -60,7 +60,7 @@ export interface Status {
 }
 
 export function statuses(lab: Lab): Promise<Status[]> {
-  return Promise.all(studyIds(lab).map((id) => statusOf(lab, id)));
+  return Promise.all(studyIds(lab).map((id) => readStatus(lab, id)));
 }
 
 /** The same, but a record that has lost an end which the journal shows is damaged, and has no verdict. */
@@ -87,9 +87,9 @@ function readableAnchors(lab: Lab): Map<string, Anchor[]> {
 }
 
 /** Reads only the tail of a record that has ended, and then loads none of the code that folds one. */
-export async function statusOf(lab: Lab, id: string): Promise<Status> {
+export async function readStatus(lab: Lab, id: string): Promise<Status> {
   try {
-    const end = endingOf(lab, id);
+    const end = readEnding(lab, id);
     if (!end) return await foldedStatus(lab, id);
     const { verdict, at: since, dollars, refinements_left } = end;
     return { study: id, state: "ended", verdict, since, dollars, ...(refinements_left > 0 && { refinements_left }) };
@@ -100,7 +100,7 @@ export async function statusOf(lab: Lab, id: string): Promise<Status> {
 }
 
 async function foldedStatus(lab: Lab, id: string): Promise<Status> {
-  const [{ Study }, { coursesOf, plannedTrials }] = await Promise.all([
+  const [{ Study }, { stageRunsOf, plannedTrials }] = await Promise.all([
     import("./study.ts"),
     import("./schedule/schedule.ts"),
   ]);
@@ -108,12 +108,12 @@ async function foldedStatus(lab: Lab, id: string): Promise<Status> {
   const { end, paused, versions, spent, lastAt } = study.state;
   const common = { study: study.id, dollars: spent.dollars, verdict: null, since: lastAt };
   if (end) return { ...common, state: "ended", verdict: end.verdict, since: end.at };
-  const course = coursesOf(study).at(-1);
-  const progress = course && {
-    stage: course.stage.id,
+  const stageRun = stageRunsOf(study).at(-1);
+  const progress = stageRun && {
+    stage: stageRun.stage.id,
     trials: {
-      done: [...course.state.trials.values()].filter(({ settled }) => settled).length,
-      planned: plannedTrials(study.protocol, course.stage, course.judged),
+      done: [...stageRun.state.trials.values()].filter(({ settled }) => settled).length,
+      planned: plannedTrials(study.protocol, stageRun.stage, stageRun.judged),
     },
   };
   const hasStarted = [...versions.values()].some(({ stages }) => stages.size > 0);

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
+import { InputError } from "../common/errors.ts";
+import { type Lab, type layout, studyIds, studyPath } from "../lab/lab.ts";
+import type { Digest } from "../lab/storage/digest.ts";
+import { Log } from "../lab/storage/log.ts";
+import { damaged, Store } from "../lab/storage/store.ts";
 import type { Protocol } from "../protocols/protocol.ts";
-import { InputError } from "../workspace/errors.ts";
-import { type Lab, type layout, studyIds, studyPath } from "../workspace/lab.ts";
-import type { Digest } from "../workspace/storage/digest.ts";
-import { Log } from "../workspace/storage/log.ts";
-import { damaged, Store } from "../workspace/storage/store.ts";
 import type { Recorded, StudyEvent } from "./record/events.ts";
 import { apply } from "./record/fold.ts";
 import { emptyState, type State, versionOf } from "./record/state.ts";

@@ -1,28 +1,14 @@
-import { candidates, type Protocol, type Role } from "../protocols/protocol.ts";
-import { LabError } from "../workspace/errors.ts";
-import { type Lab, studyIds } from "../workspace/lab.ts";
+import { LabError } from "../common/errors.ts";
+import { type Lab, studyIds } from "../lab/lab.ts";
+import { candidates, type Protocol } from "../protocols/protocol.ts";
 import { type Anchor, anchors } from "./record/journal.ts";
-import { casesOf, comparisonOf, type Objection, readUses, type Use, usesBy } from "./record/uses.ts";
-import { statusOf } from "./status.ts";
+import type { Try } from "./record/try.ts";
+import { casesOf, comparisonOf, readUses, type Use, usesBy } from "./record/uses.ts";
+import { readStatus } from "./status.ts";
 import { Study } from "./study.ts";
 
-/** Another study that ran some of a study's cases, or was blocked from running them. */
-export interface Try {
-  study: string;
-  /** Null if it had not ended. */
-  verdict: string | null;
-  /** Its folder is gone from the lab. */
-  deleted?: true;
-  /** `blocked`: the reviewer stopped it before it ran anything. `refuted`: the critic refuted one of its arms. */
-  objection?: Objection;
-  /** The arms whose very comparison it made too. */
-  same_arms: string[];
-  /** How many of each stage's cases it ran. Null if nothing is left to tell. */
-  stages: { stage: string; role: Role; shared: number; cases: number }[] | null;
-}
-
 /** Every other study of the lab that has run any of these cases so far. A draft has no `registered` time. */
-export async function triesOf(lab: Lab, protocol: Protocol, registered?: string): Promise<Try[]> {
+export async function readTries(lab: Lab, protocol: Protocol, registered?: string): Promise<Try[]> {
   const noted = readUses(lab);
   const [present, journal] = [new Set(studyIds(lab)), anchors(lab)];
   const known = new Set([protocol.id, ...noted.map(({ study }) => study)]);
@@ -62,7 +48,7 @@ export async function triesOf(lab: Lab, protocol: Protocol, registered?: string)
     tries.push({
       study,
       verdict: isKept
-        ? ((await statusOf(lab, study)).verdict ?? verdictIn(journal, study))
+        ? ((await readStatus(lab, study)).verdict ?? verdictIn(journal, study))
         : verdictIn(anchors(lab, run.registered), study),
       deleted: isKept ? undefined : true,
       objection: counted.find(({ objection }) => objection)?.objection,

@@ -58,8 +58,13 @@ export function events(folder, type, id = "s") {
   return lines.map((line) => JSON.parse(line)).filter((event) => !type || event.type === type);
 }
 
-export async function until(holds) {
-  while (!holds()) await sleep(20);
+/** Waits for a condition, and fails with its text if it does not come. */
+export async function until(holds, seconds = 120) {
+  const deadline = Date.now() + seconds * 1000;
+  while (!holds()) {
+    if (Date.now() > deadline) throw new Error(`Still false after ${seconds} s: ${holds}`);
+    await sleep(20);
+  }
 }
 
 /** Variables under which bubblewrap fails, as it does on macOS, so that trials are plain processes. */

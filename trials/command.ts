@@ -1,6 +1,6 @@
-import { cut } from "../workspace/leaks/cut.ts";
-import { mask, type Secrets } from "../workspace/secrets.ts";
-import type { Command, Container, Ending } from "./sandboxes/sandbox.ts";
+import { cut } from "../secrets/leaks/cut.ts";
+import { mask, type Secrets } from "../secrets/mask.ts";
+import type { Command, CommandEnd, Container } from "./sandboxes/sandbox.ts";
 
 const outputMegabytes = 32;
 const tailBytes = 2 ** 20;
@@ -37,7 +37,7 @@ function withoutEdge(text: Buffer, secrets: Secrets, edge: "start" | "end"): Buf
 }
 
 export interface Ran {
-  ending: Ending;
+  ending: CommandEnd;
   /** Both streams have their secrets masked. */
   stdout: Buffer;
   stderr: Buffer;
@@ -72,7 +72,7 @@ export function succeeded({ ending }: Ran): boolean {
   return ending.stop === "exit" && ending.code === 0;
 }
 
-export function endingText(ending: Ending): string {
+export function endingText(ending: CommandEnd): string {
   if (ending.stop === "exit") return `exit status ${ending.code}`;
   return ending.stop === "signal" ? `signal ${ending.signal}` : ending.stop;
 }

@@ -2,13 +2,13 @@ import { constants } from "node:os";
 import type { Call } from "../models/call.ts";
 import { fill } from "../protocols/labels.ts";
 import type { Subject } from "../protocols/protocol.ts";
-import { mask } from "../workspace/secrets.ts";
-import { type Apparatus, Interruption } from "./apparatus.ts";
+import { mask } from "../secrets/mask.ts";
 import type { Ran } from "./command.ts";
+import type { TrialEnvironment } from "./environment.ts";
 import { Fault } from "./fault.ts";
-import type { Session, SessionRecord } from "./gateway/session.ts";
-import type { Ending } from "./sandboxes/sandbox.ts";
-import type { Site } from "./site.ts";
+import type { GatewaySession, SessionRecord } from "./gateway/session.ts";
+import { Interruption, type TrialRuntime } from "./runtime.ts";
+import type { CommandEnd } from "./sandboxes/sandbox.ts";
 import type { Stopped } from "./stops.ts";
 
 /** What a subject did with one input. */
@@ -29,52 +29,55 @@ interface Given {
 }
 
 /**
- * Runs a prompt, or the steps of a command at its site. The record of its model calls outranks how it ended, and
+ * Runs a prompt, or the steps of a command at its environment. The record of its model calls outranks how it ended, and
  * goes to `called` even if the run then comes to nothing.
  */
 export async function runSubject(
-  apparatus: Apparatus,
+  runtime: TrialRuntime,
   subject: Subject,
   given: Given,
-  site: Site | undefined,
+  environment: TrialEnvironment | undefined,
   called: (calls: readonly Call[]) => void,
 ): Promise<Run> {
-  let session: Session | undefined;
+  let session: GatewaySession | undefined;
   if (Object.keys(subject.models).length > 0) {
     const { openSession } = await import("./gateway/session.ts");
-    session = openSession(apparatus.models(), { roles: subject.models, limits: subject.limits, seed: given.seed });
+    session = openSession(runtime.models(), { roles: subject.models, limits: subject.limits, seed: given.seed });
   }
   let run: Run;
   let record: SessionRecord | undefined;
   try {
-    run = site
-      ? await runSteps(apparatus, site, subject, given, session)
-      : await ask(apparatus, subject, given, session);
+    run = environment
+      ? await runSteps(runtime, environment, subject, given, session)
+      : await ask(runtime, subject, given, session);
   } finally {
     record = await session?.close();
     called(record?.calls ?? []);
   }
-  apparatus.signal.throwIfAborted();
+  runtime.signal.throwIfAborted();
   if (record) run = withCalls(run, record, subject);
   // The subject may have brought the service down itself, by using up the container's memory.
-  if (site?.lostService && run.stop !== "out-of-memory") throw site.lostService;
+  if (environment?.lostService && run.stop !== "out-of-memory") throw environment.lostService;
   return run;
 }
 
 async function runSteps(
-  apparatus: Apparatus,
-  site: Site,
+  runtime: TrialRuntime,
+  environment: TrialEnvironment,
   subject: Subject,
   given: Given,
-  session?: Session,
+  session?: GatewaySession,
 ): Promise<Run> {
-  site.gateway = session?.accept;
-  const env = { ...withGateway(site.env, session?.env(site.container.gatewayUrl ?? "")), LAB_SEED: String(given.seed) };
-  const signal = session ? AbortSignal.any([apparatus.signal, session.signal]) : apparatus.signal;
+  environment.gateway = session?.accept;
+  const env = {
+    ...withGateway(environment.env, session?.env(environment.container.gatewayUrl ?? "")),
+    LAB_SEED: String(given.seed),
+  };
+  const signal = session ? AbortSignal.any([runtime.signal, session.signal]) : runtime.signal;
   let run: Run = { stop: "completed", seconds: 0, output: Buffer.alloc(0), stderr: Buffer.alloc(0), calls: [] };
   for (const script of subject.run) {
     const seconds = Math.max(0.001, subject.limits.seconds - run.seconds);
-    const ran = await site.run({ script, env, stdin: given.input, seconds, signal });
+    const ran = await environment.run({ script, env, stdin: given.input, seconds, signal });
     run = {
       ...stoppedBy(ran.ending, subject.ok_exit),
       seconds: run.seconds + ran.seconds,
@@ -99,7 +102,7 @@ export function withGateway(own: Record<string, string>, gateway: Record<string,
   return { ...gateway, ...own, ...Object.fromEntries(fixed) };
 }
 
-function stoppedBy(ending: Ending, okExit: readonly number[]): Stopped {
+function stoppedBy(ending: CommandEnd, okExit: readonly number[]): Stopped {
   if (ending.stop === "exit")
     return { stop: okExit.includes(ending.code) ? "completed" : "crashed", exit: ending.code };
   if (ending.stop === "signal") {
@@ -111,18 +114,18 @@ function stoppedBy(ending: Ending, okExit: readonly number[]): Stopped {
   return { stop: ending.stop === "aborted" ? "out-of-time" : ending.stop };
 }
 
-async function ask(apparatus: Apparatus, subject: Subject, { input }: Given, session?: Session): Promise<Run> {
+async function ask(runtime: TrialRuntime, subject: Subject, { input }: Given, session?: GatewaySession): Promise<Run> {
   const start = performance.now();
   const timer = new AbortController();
   const timeout = setTimeout(() => timer.abort(), subject.limits.seconds * 1000);
   const prompt = fill(subject.prompt ?? "", { id: "", input, labels: {} });
   const answer = await session
-    ?.ask(prompt, AbortSignal.any([apparatus.signal, timer.signal]))
+    ?.ask(prompt, AbortSignal.any([runtime.signal, timer.signal]))
     .finally(() => clearTimeout(timeout));
   return {
     stop: answer !== undefined ? "completed" : timer.signal.aborted ? "out-of-time" : "rejected",
     seconds: (performance.now() - start) / 1000,
-    output: mask(Buffer.from(answer ?? ""), apparatus.secrets),
+    output: mask(Buffer.from(answer ?? ""), runtime.secrets),
     stderr: Buffer.alloc(0),
     calls: [],
   };

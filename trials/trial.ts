@@ -2,12 +2,12 @@ import type { Call } from "../models/call.ts";
 import { fill } from "../protocols/labels.ts";
 import { judgesOf } from "../protocols/measures.ts";
 import { type Case, emptySubject, type Judge, type Measure, type Subject } from "../protocols/protocol.ts";
-import { type Apparatus, Interruption } from "./apparatus.ts";
 import { excerpt } from "./command.ts";
+import { TrialEnvironment } from "./environment.ts";
 import { Fault } from "./fault.ts";
 import { runGrader } from "./graders/command.ts";
-import { type Evidence, grade } from "./graders/grade.ts";
-import { Site } from "./site.ts";
+import { type GradingInput, grade } from "./graders/grade.ts";
+import { Interruption, type TrialRuntime } from "./runtime.ts";
 import { type Run, runSubject } from "./subject.ts";
 
 export type Values = Record<string, number | null>;
@@ -21,7 +21,7 @@ export interface Trial {
   measures: ReadonlyMap<string, Measure>;
   ran(run: Run): void;
   /** The calls of a run that has no result: they are the evidence for its fault. */
-  spoilt?(calls: readonly Call[]): void;
+  discarded?(calls: readonly Call[]): void;
   /** `partial`: a judge is still to come. `remark`: the error text of a `run` grader that said no. */
   graded(values: Values, partial: boolean, remark?: string): void;
   /** A judge's calls, whether or not they gave an answer. */
@@ -31,22 +31,22 @@ export interface Trial {
 const isJudged = (measure: Measure): boolean => judgesOf(measure).length > 0;
 
 /**
- * Runs trials in order at one site, and grades each on what it left. There is one trial, unless they are a sequence.
+ * Runs trials in order at one environment, and grades each on what it left. There is one trial, unless they are a sequence.
  * Returns the runs that a judge must still see. Throws a `Fault` or an `Interruption`.
  */
 export async function runTrials(
-  apparatus: Apparatus,
+  runtime: TrialRuntime,
   subject: Subject,
   trials: readonly Trial[],
 ): Promise<Map<Trial, Run>> {
-  const runAll = async (site?: Site): Promise<Map<Trial, Run>> => {
+  const runAll = async (environment?: TrialEnvironment): Promise<Map<Trial, Run>> => {
     const toJudge = new Map<Trial, Run>();
     for (const trial of trials) {
-      const run = await runOne(apparatus, subject, trial, site);
+      const run = await runOne(runtime, subject, trial, environment);
       const measures = [...trial.measures];
       if (run.stop !== "completed") continue;
       const own = measures.filter(([, measure]) => !isJudged(measure));
-      const evidence = evidenceOf(apparatus, trial, { ...run, ...run.clear }, site);
+      const evidence = evidenceOf(runtime, trial, { ...run, ...run.clear }, environment);
       const values = await gradeAll(own, evidence);
       trial.graded(values, own.length < measures.length, evidence.remarks.at(-1));
       if (own.length < measures.length) toJudge.set(trial, run);
@@ -55,15 +55,20 @@ export async function runTrials(
   };
   const [first] = trials;
   if (!first || subject.prompt !== undefined) return runAll();
-  return Site.with(apparatus, { subject, workspace: first.item.workspace, seed: first.seed }, runAll);
+  return TrialEnvironment.with(runtime, { subject, workspace: first.item.workspace, seed: first.seed }, runAll);
 }
 
-async function runOne(apparatus: Apparatus, subject: Subject, trial: Trial, site: Site | undefined): Promise<Run> {
+async function runOne(
+  runtime: TrialRuntime,
+  subject: Subject,
+  trial: Trial,
+  environment: TrialEnvironment | undefined,
+): Promise<Run> {
   const calls: Call[] = [];
   const suspension = watchSuspension();
   try {
     const given = { input: trial.item.input, seed: trial.seed };
-    const run = await runSubject(apparatus, subject, given, site, (made) => calls.push(...made));
+    const run = await runSubject(runtime, subject, given, environment, (made) => calls.push(...made));
     if (run.stderrCut && run.stop === "completed" && [...trial.measures.values()].some(readsStderr)) {
       run.stop = "output-limit";
     }
@@ -79,34 +84,34 @@ async function runOne(apparatus: Apparatus, subject: Subject, trial: Trial, site
     trial.ran(run);
     return run;
   } catch (error) {
-    if (calls.length > 0) trial.spoilt?.(calls);
+    if (calls.length > 0) trial.discarded?.(calls);
     suspension();
     throw error;
   }
 }
 
-/** Grades what needs a judge. It needs no site, so a stored output can be judged again. */
-export async function judgeTrial(apparatus: Apparatus, trial: Trial, run: Evidence["run"]): Promise<void> {
+/** Grades what needs a judge. It needs no environment, so a stored output can be judged again. */
+export async function judgeTrial(runtime: TrialRuntime, trial: Trial, run: GradingInput["run"]): Promise<void> {
   const judged = [...trial.measures].filter(([, measure]) => isJudged(measure));
-  trial.graded(await gradeAll(judged, evidenceOf(apparatus, trial, run)), false);
+  trial.graded(await gradeAll(judged, evidenceOf(runtime, trial, run)), false);
 }
 
 function readsStderr(measure: Measure): boolean {
   return measure.kind === "tests" && measure.tests.some(({ kind }) => kind === "stderr");
 }
 
-async function gradeAll(measures: readonly [string, Measure][], evidence: Evidence): Promise<Values> {
+async function gradeAll(measures: readonly [string, Measure][], evidence: GradingInput): Promise<Values> {
   const values: Values = {};
   for (const [key, measure] of measures) values[key] = await grade(measure, evidence);
   return values;
 }
 
 function evidenceOf(
-  apparatus: Apparatus,
+  runtime: TrialRuntime,
   trial: Trial,
-  run: Evidence["run"],
-  site?: Site,
-): Evidence & { remarks: string[] } {
+  run: GradingInput["run"],
+  environment?: TrialEnvironment,
+): GradingInput & { remarks: string[] } {
   const { item, seed } = trial;
   const remarks: string[] = [];
   return {
@@ -114,26 +119,23 @@ function evidenceOf(
     item,
     run,
     judge: (judge) =>
-      askJudge(
-        apparatus,
-        judge,
-        { item, seed: seed ^ (trial.attempt - 1), output: run.output.toString() },
-        trial.judged,
-      ),
+      askJudge(runtime, judge, { item, seed: seed ^ (trial.attempt - 1), output: run.output.toString() }, trial.judged),
     grader(kind, grader) {
-      const use = async (at: Site): Promise<number> => {
-        const { value, stderr } = await runGrader(apparatus, at, kind, grader, item, run.output.toString());
+      const use = async (at: TrialEnvironment): Promise<number> => {
+        const { value, stderr } = await runGrader(runtime, at, kind, grader, item, run.output.toString());
         if (kind === "run" && value === 0 && stderr.length > 0) remarks.push(excerpt(stderr));
         return value;
       };
       // A prompt leaves nothing, so its grader gets an empty folder.
-      return site ? use(site) : Site.with(apparatus, { subject: emptySubject, workspace: undefined, seed }, use);
+      return environment
+        ? use(environment)
+        : TrialEnvironment.with(runtime, { subject: emptySubject, workspace: undefined, seed }, use);
     },
   };
 }
 
 export async function askJudge(
-  apparatus: Apparatus,
+  runtime: TrialRuntime,
   { rubric, model }: Judge,
   { item, output, seed }: { item: Case; output: string; seed: number },
   called: Trial["judged"],
@@ -141,7 +143,7 @@ export async function askJudge(
   const { judge, BudgetSpent, JudgeFault } = await import("./graders/judge.ts");
   const question = { rubric: fill(rubric, item), input: item.input, output: output.trim(), seed };
   try {
-    const { answer, calls } = await judge(apparatus.models(), model, question, apparatus.signal);
+    const { answer, calls } = await judge(runtime.models(), model, question, runtime.signal);
     called(calls);
     return answer;
   } catch (error) {

@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import { type Ended, endingOf } from "../../studies/status.ts";
+import { type Lab, studyIds } from "../../lab/lab.ts";
+import type { Settings } from "../../lab/settings/settings.ts";
+import { type Digest, digestOf } from "../../lab/storage/digest.ts";
+import { appendEvent, readEvents } from "../../lab/storage/log.ts";
+import { type Ended, readEnding } from "../../studies/status.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
-import { type Lab, studyIds } from "../../workspace/lab.ts";
-import type { Settings } from "../../workspace/settings/settings.ts";
-import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
-import { appendEvent, readEvents } from "../../workspace/storage/log.ts";
 import type { Handoff } from "./handoffs.ts";
 
 /** Why an arm has no task. It never holds the text of a leak. */
@@ -45,7 +45,7 @@ export function unconsidered(lab: Lab, settings: Settings, tasks: readonly Hando
   const latest = considered(lab);
   const digest = settingsDigest(settings);
   return studyIds(lab).flatMap((id): [string, Ended][] => {
-    const [end, last] = [endingOf(lab, id), latest.get(id)];
+    const [end, last] = [readEnding(lab, id), latest.get(id)];
     if (!end || !(holds(end.verdict) || tasks.some(({ study }) => study === id))) return [];
     const isCurrent = last?.head === end.head && (last.withheld.length === 0 || last.settings === digest);
     return isCurrent ? [] : [[id, end]];
@@ -55,6 +55,8 @@ export function unconsidered(lab: Lab, settings: Settings, tasks: readonly Hando
 /** Why each arm that passed has no task, for the studies that stand as they were considered. */
 export function withheldNow(lab: Lab): (Withheld & { study: string; at: string })[] {
   return [...considered(lab).values()].flatMap(({ study, at, head, withheld }) =>
-    withheld.length > 0 && endingOf(lab, study)?.head === head ? withheld.map((each) => ({ study, ...each, at })) : [],
+    withheld.length > 0 && readEnding(lab, study)?.head === head
+      ? withheld.map((each) => ({ study, ...each, at }))
+      : [],
   );
 }

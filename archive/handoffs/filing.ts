@@ -1,4 +1,4 @@
-import type { Digest } from "../../workspace/storage/digest.ts";
+import type { Digest } from "../../lab/storage/digest.ts";
 import type { Handoff } from "./handoffs.ts";
 
 /** What the tracker has yet to hear of a task, and the attempts to tell it. */

@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { InputError, Refusal } from "../../workspace/errors.ts";
-import type { Lab } from "../../workspace/lab.ts";
-import type { Requirement } from "../../workspace/settings/outbound.ts";
-import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
-import { Log, type Logged } from "../../workspace/storage/log.ts";
+import { InputError, Refusal } from "../../common/errors.ts";
+import type { Lab } from "../../lab/lab.ts";
+import type { Requirement } from "../../lab/settings/outbound.ts";
+import { type Digest, digestOf } from "../../lab/storage/digest.ts";
+import { Log, type Logged } from "../../lab/storage/log.ts";
 
 /** What a task rests on. */
 export interface Basis {

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Lab } from "../../lab/lab.ts";
+import { digestOf } from "../../lab/storage/digest.ts";
 import { type Found, straysIn } from "../../studies/verify/files.ts";
 import { problemOf } from "../../studies/verify/integrity.ts";
-import type { Lab } from "../../workspace/lab.ts";
-import { digestOf } from "../../workspace/storage/digest.ts";
 import { findHandoff, type Handoff } from "./handoffs.ts";
 
 /** The paths of a hand-off's files that are missing, or not as its log has them. */

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { InputError, type Problem } from "../../workspace/errors.ts";
-import type { Lab } from "../../workspace/lab.ts";
-import { digestOf, hexOf } from "../../workspace/storage/digest.ts";
-import { Log, type Logged } from "../../workspace/storage/log.ts";
-import { type ArchiveEvent, type Idea, type IdeaState, type Proposal, plainWords, type Step } from "./idea.ts";
+import { InputError, type Problem } from "../../common/errors.ts";
+import type { Lab } from "../../lab/lab.ts";
+import { digestOf, hexOf } from "../../lab/storage/digest.ts";
+import { Log, type Logged } from "../../lab/storage/log.ts";
+import { type ArchiveEvent, type Idea, type IdeaState, type IdeaStep, type Proposal, plainWords } from "./idea.ts";
 
-const stateAfter: Partial<Record<Step["type"], IdeaState>> = {
+const stateAfter: Partial<Record<IdeaStep["type"], IdeaState>> = {
   reopened: "open",
   "turned-away": "turned-away",
   held: "held",
@@ -57,7 +57,7 @@ export class Archive {
     this.#log.append(choose);
   }
 
-  record({ id }: Idea, ...steps: Step[]): void {
+  record({ id }: Idea, ...steps: IdeaStep[]): void {
     this.append(() => steps.map((step) => ({ ...step, idea: id })));
   }
 
@@ -80,7 +80,7 @@ export class Archive {
   }
 
   /** The events that add an idea and take its first steps; none if its key is there. */
-  adding(proposal: Proposal, steps: readonly Step[] = [], id = idOf(proposal)): ArchiveEvent[] {
+  adding(proposal: Proposal, steps: readonly IdeaStep[] = [], id = idOf(proposal)): ArchiveEvent[] {
     const key = keyOf(proposal);
     if (this.#byKey.has(key) || this.ideas.has(id)) return [];
     return [{ type: "added" as const, ...proposal, key }, ...steps].map((step) => ({ ...step, idea: id }));

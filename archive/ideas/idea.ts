@@ -1,5 +1,5 @@
-import type { Problem } from "../../workspace/errors.ts";
-import type { Stamp } from "../../workspace/storage/log.ts";
+import type { Problem } from "../../common/errors.ts";
+import type { Stamp } from "../../lab/storage/log.ts";
 
 /** The drafter's own estimates, each from 1 to 5. */
 export interface Scores {
@@ -41,7 +41,7 @@ export interface Edit {
   new: string;
 }
 
-export type Step =
+export type IdeaStep =
   | ({ type: "added"; key: string } & Proposal)
   | { type: "reopened" }
   | { type: "found-novel" }
@@ -59,7 +59,7 @@ export type Step =
   | { type: "decided"; verdict: string; flaw?: string };
 
 export type ArchiveEvent =
-  | (Step & { idea: string })
+  | (IdeaStep & { idea: string })
   /** Written before each model call, so that a question whose answer is never stored is not paid for without end. */
   | { type: "asked"; topic: string }
   /** The call reached no model, so it does not count. */
@@ -82,14 +82,14 @@ export interface Idea extends Proposal {
   /** Why it was turned away or parked. */
   reason: string | null;
   verdict: string | null;
-  history: (Step & Pick<Stamp, "at" | "by">)[];
+  history: (IdeaStep & Pick<Stamp, "at" | "by">)[];
 }
 
 /** The steps of one type since the idea was last opened. */
-export function stepsOf<T extends Step["type"]>({ history }: Idea, type: T): Extract<Step, { type: T }>[] {
+export function stepsOf<T extends IdeaStep["type"]>({ history }: Idea, type: T): Extract<IdeaStep, { type: T }>[] {
   const start = history.findLastIndex((step) => step.type === "reopened");
-  const steps: Step[] = history.slice(start + 1);
-  return steps.filter((step): step is Extract<Step, { type: T }> => step.type === type);
+  const steps: IdeaStep[] = history.slice(start + 1);
+  return steps.filter((step): step is Extract<IdeaStep, { type: T }> => step.type === type);
 }
 
 /** Whether it was, or will be, put to the test. A void or halted study is no evidence. */

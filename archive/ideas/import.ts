@@ -1,19 +1,19 @@
+import { InputError } from "../../common/errors.ts";
+import { type Row, readRows } from "../../input/rows.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import { verdicts } from "../../studies/verdicts/comparison.ts";
-import { InputError } from "../../workspace/errors.ts";
-import { type Row, readRows } from "../../workspace/input/rows.ts";
 import type { Archive } from "./archive.ts";
 import { type Proposal, plainWords } from "./idea.ts";
 
 const known: readonly string[] = [...verdicts, "refuted", "killed", "void", "halted"];
-const mostRows = 2000;
-const mostCharacters = 4000;
+const maxRows = 2000;
+const maxCharacters = 4000;
 
 /** Brings in past verdicts and disproved premises, all or none. A row that is there already is passed over. */
 export function importResults(archive: Archive, file: string): { added: number; already: number } {
-  const rows = readRows(file, ["change", "premise"], mostRows);
+  const rows = readRows(file, ["change", "premise"], maxRows);
   if (rows.length === 0) {
-    const message = `This file has ${rows.length} rows, and lab imports from 1 to ${mostRows}.`;
+    const message = `This file has ${rows.length} rows, and lab imports from 1 to ${maxRows}.`;
     throw new InputError({ code: "bad-row", at: { file }, message, hint: "Check that it is the right file." });
   }
   const results = new Map(rows.map(resultOf).map((result) => [result.proposal.key, result]));
@@ -34,8 +34,8 @@ function resultOf({ cells, at }: Row): { proposal: Proposal; verdict: string } {
   };
   const cell = (name: string): string | undefined => {
     const text = cells.get(name)?.trim() || undefined;
-    if (!text || text.length <= mostCharacters) return text;
-    return refuse(`This ${name} is over ${mostCharacters} characters long.`, "Shorten it.");
+    if (!text || text.length <= maxCharacters) return text;
+    return refuse(`This ${name} is over ${maxCharacters} characters long.`, "Shorten it.");
   };
   const premise = cell("premise");
   const change = cell("change") ?? premise ?? refuse("This row has no change and no premise.", "Fill one in.");

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import type { Problem } from "../../workspace/errors.ts";
-import { type Lab, studyFolder } from "../../workspace/lab.ts";
+import type { Problem } from "../../common/errors.ts";
+import { type Lab, studyFolder } from "../../lab/lab.ts";
 import { Archive } from "./archive.ts";
 import { type Idea, type IdeaState, isPast, stepsOf } from "./idea.ts";
 

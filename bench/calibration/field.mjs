@@ -4,11 +4,11 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { audit } from "../../dist/archive/audit/audit.js";
-import { takeLook } from "../../dist/archive/field/look.js";
-import { periodOf } from "../../dist/archive/field/period.js";
+import { day } from "../../dist/common/time.js";
+import { audit } from "../../dist/field/audit/audit.js";
+import { takeLook } from "../../dist/field/look.js";
+import { periodOf } from "../../dist/field/period.js";
 import { seeded } from "../../dist/stats/random.js";
-import { day } from "../../dist/workspace/time.js";
 import { alpha, percent, share, simulatedLimit, table, target, times } from "./common.mjs";
 
 const checks = 1000;

@@ -1,13 +1,13 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { readSettings } from "../../dist/lab/settings/settings.js";
 import { Draft } from "../../dist/protocols/draft/draft.js";
 import { freeze } from "../../dist/protocols/freeze/freeze.js";
-import { advance } from "../../dist/runner/advance.js";
-import { pinsFor } from "../../dist/runner/drafts/pins.js";
+import { pinsFor } from "../../dist/runner/check/pins.js";
+import { advance } from "../../dist/runner/study/advance.js";
 import { noteUse } from "../../dist/studies/record/uses.js";
 import { register } from "../../dist/studies/register.js";
 import { Study } from "../../dist/studies/study.js";
-import { readSettings } from "../../dist/workspace/settings/settings.js";
 import { bare, draft, heading, lab, median, numbers, row, sized, study, subjects, timed, write } from "./common.mjs";
 
 const settings = {

@@ -1,15 +1,15 @@
-import { noteDeadRunner, withLease } from "../../runner/turn/lease.ts";
-import { publishing } from "../../runner/turn/publish.ts";
+import { Refusal } from "../../common/errors.ts";
+import { findLab } from "../../lab/lab.ts";
+import { noteDeadRunner, withLease } from "../../runner/study/lease.ts";
+import { publishing } from "../../runner/study/publish.ts";
 import { amend, proposal } from "../../studies/amendments/amend.ts";
 import { commitStudy } from "../../studies/record/commit.ts";
 import { requireStudy } from "../../studies/study.ts";
 import { openIntact } from "../../studies/verify/integrity.ts";
-import { Refusal } from "../../workspace/errors.ts";
-import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";
 import { assessmentLines } from "../shared/amending.ts";
-import { vetRunnable, warningLines } from "../shared/vetted.ts";
+import { checkRunnable, warningLines } from "../shared/checking.ts";
 
 interface Options extends Common {
   reason: string;
@@ -20,12 +20,12 @@ interface Options extends Common {
 export async function run(options: Options, id: string, file: string): Promise<Result> {
   const lab = findLab(options.lab);
   requireStudy(lab, id);
-  const vetted = await vetRunnable(options, file, "amended");
-  const { draft, frozen } = vetted;
+  const checked = await checkRunnable(options, file, "amended");
+  const { draft, frozen } = checked;
   if (options.dryRun) {
     const assessment = proposal(openIntact(lab, id), draft, frozen);
     const text = [
-      ...warningLines(vetted),
+      ...warningLines(checked),
       `Nothing was amended. This would change in ${id}:`,
       ...assessmentLines(assessment),
     ];
@@ -45,7 +45,7 @@ export async function run(options: Options, id: string, file: string): Promise<R
     throw new Refusal({ code: "busy", message, hint: "Stop it, or wait for it. Its recorded trials are kept." });
   }
   const text = [
-    ...warningLines(vetted),
+    ...warningLines(checked),
     `Amended ${id}, from ${amendment.from} to ${amendment.to}:`,
     ...assessmentLines(amendment),
     `Go on with \`lab run ${id}\`, or leave it to the next tick.`,

@@ -1,8 +1,8 @@
-import { analyze } from "../../archive/analysis/analyze.ts";
-import { readCaseList } from "../../archive/imports/read.ts";
-import type { Layout } from "../../archive/imports/run.ts";
+import { analyze } from "../../analyze/analyze.ts";
+import { readCaseList } from "../../analyze/read/read.ts";
+import type { Layout } from "../../analyze/read/run.ts";
+import { InputError } from "../../common/errors.ts";
 import { analysisText } from "../../reports/analysis.ts";
-import { InputError } from "../../workspace/errors.ts";
 import type { Common } from "../command.ts";
 import { columns, type Result } from "../output.ts";
 import { type Expecting, expected } from "../usage/options/expect.ts";

@@ -1,10 +1,10 @@
+import { InputError } from "../../common/errors.ts";
+import { findLab } from "../../lab/lab.ts";
+import type { Digest } from "../../lab/storage/digest.ts";
 import { approve } from "../../studies/deviations/approvals.ts";
-import type { Action } from "../../studies/record/events.ts";
+import type { Action } from "../../studies/record/authority.ts";
 import type { Study } from "../../studies/study.ts";
 import { openIntact } from "../../studies/verify/integrity.ts";
-import { InputError } from "../../workspace/errors.ts";
-import { findLab } from "../../workspace/lab.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";
 
@@ -31,12 +31,12 @@ export async function run(
 
 /** The operator sees what they sign. */
 async function showAmendment(options: Common, study: Study, file: string): Promise<Digest> {
-  const [{ vetDraft }, { proposal }, { assessmentLines }] = await Promise.all([
-    import("../shared/vetted.ts"),
+  const [{ checkFile }, { proposal }, { assessmentLines }] = await Promise.all([
+    import("../shared/checking.ts"),
     import("../../studies/amendments/amend.ts"),
     import("../shared/amending.ts"),
   ]);
-  const { draft, frozen } = await vetDraft(options, file);
+  const { draft, frozen } = await checkFile(options, file);
   tell(["The amendment changes:", ...assessmentLines(proposal(study, draft, frozen))].join("\n"));
   return frozen.hash;
 }

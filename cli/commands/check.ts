@@ -1,19 +1,19 @@
+import { InputError } from "../../common/errors.ts";
+import { counted } from "../../common/text.ts";
 import { modelsOf } from "../../protocols/measures.ts";
 import { dollarsText } from "../../reports/text/numbers.ts";
-import { warnOfMisses } from "../../runner/drafts/misses.ts";
-import { estimateCost, type StageSize } from "../../runner/drafts/sizing.ts";
-import { type Tried, tryOut } from "../../runner/drafts/try.ts";
-import type { Vetted } from "../../runner/drafts/vet.ts";
+import type { CheckedDraft } from "../../runner/check/check.ts";
+import { warnOfMisses } from "../../runner/check/misses.ts";
+import { estimateCost, type StageSize } from "../../runner/check/sizing.ts";
+import { type Tried, tryOut } from "../../runner/check/try.ts";
 import { isRegistered } from "../../studies/register.ts";
-import { InputError } from "../../workspace/errors.ts";
-import { counted } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";
-import { probed, vetDraft, warningLines } from "../shared/vetted.ts";
+import { checkFile, probed, warningLines } from "../shared/checking.ts";
 
 export async function run(options: Common & { try?: boolean }, file: string): Promise<Result> {
-  const vetted = await vetDraft(options, file);
-  const { lab, draft, frozen, stages, sandbox, settings, parity } = vetted;
+  const checked = await checkFile(options, file);
+  const { lab, draft, frozen, stages, sandbox, settings, parity } = checked;
   const { protocol, hash } = frozen;
   try {
     isRegistered(lab, draft, frozen);
@@ -21,16 +21,16 @@ export async function run(options: Common & { try?: boolean }, file: string): Pr
     if (!(error instanceof InputError)) throw error;
     draft.warnings.push(error.problem);
   }
-  const tried = options.try ? await tryOut(vetted, tell) : undefined;
+  const tried = options.try ? await tryOut(checked, tell) : undefined;
   warnOfMisses(draft, protocol, tried ?? []);
   // A trial that broke off, or called nothing, says little of what the others will cost.
   const measured = (tried ?? []).flatMap(({ arm, stop, calls, dollars }): [string, number][] =>
     stop === "completed" && calls > 0 ? [[arm, dollars ?? Number.NaN]] : [],
   );
   const cost = estimateCost(protocol, settings, new Map(measured));
-  if (cost) await warnOfBudgets(vetted, cost);
+  if (cost) await warnOfBudgets(checked, cost);
 
-  const probes = probed(vetted);
+  const probes = probed(checked);
   const ok = probes.ok && (tried ?? []).every(({ stop }) => stop === "completed");
   const trials = stages.reduce((sum, stage) => sum + stage.trials, 0);
   const arms = protocol.arms.slice(1).map(({ name, against, changes }) => ({ arm: name, against, changes }));
@@ -38,11 +38,11 @@ export async function run(options: Common & { try?: boolean }, file: string): Pr
     `${protocol.id}: up to ${counted(trials, "trial")}${sandbox ? `, in the ${sandbox} sandbox` : ""}.`,
     ...arms.map(({ arm, against, changes }) => `Arm ${arm}, against ${against}, changes ${changes.join(", ")}.`),
     ...stages.flatMap(stageLines),
-    costLine(vetted, cost, measured.length > 0),
+    costLine(checked, cost, measured.length > 0),
     ...(tried ?? []).map(triedText),
     ...timeLines(tried ?? [], trials),
     ...probes.lines,
-    ...warningLines(vetted),
+    ...warningLines(checked),
     ok ? `Ready to freeze: lab register ${file}` : "Not ready: mend what failed above.",
   ];
   const json = {
@@ -55,14 +55,14 @@ export async function run(options: Common & { try?: boolean }, file: string): Pr
     stages,
     cost,
     parity,
-    broken: vetted.broken,
+    broken: checked.broken,
     tried,
     warnings: draft.warnings,
   };
   return { json, text: lines.join("\n"), status: ok ? 0 : 1 };
 }
 
-async function warnOfBudgets({ lab, draft, frozen, settings }: Vetted, cost: number): Promise<void> {
+async function warnOfBudgets({ lab, draft, frozen, settings }: CheckedDraft, cost: number): Promise<void> {
   const warn = (budget: string, hint: string): void =>
     draft.warn(["budget"], "over-budget", `The estimated cost, ${dollarsText(cost)}, is over ${budget}.`, hint);
   const [study, month] = [frozen.protocol.budget, settings.budget.month];
@@ -88,7 +88,7 @@ function stageLines({ id, role, cases, trials, rules }: StageSize): string[] {
   ];
 }
 
-function costLine({ frozen }: Vetted, cost: number | null, wasTried: boolean): string {
+function costLine({ frozen }: CheckedDraft, cost: number | null, wasTried: boolean): string {
   if (modelsOf(frozen.protocol).length === 0) return "Cost: no model is called through the lab.";
   if (cost === null)
     return `Cost: unknown. Give each model a price${wasTried ? "" : ", and add --try to measure a trial"}.`;

@@ -1,8 +1,8 @@
 import { fileURLToPath } from "node:url";
-import { tick } from "../../runner/tick.ts";
-import { repeat } from "../../runner/ticks/daemon.ts";
-import { messageOf } from "../../workspace/errors.ts";
-import { findLab } from "../../workspace/lab.ts";
+import { messageOf } from "../../common/errors.ts";
+import { findLab } from "../../lab/lab.ts";
+import { repeat } from "../../runner/tick/daemon.ts";
+import { tick } from "../../runner/tick/tick.ts";
 import { type Result, tell } from "../output.ts";
 import { type Running, running, tickResult } from "../shared/running.ts";
 import { type Timer, unitFor } from "../shared/timers.ts";

@@ -1,7 +1,7 @@
-import { publish } from "../../runner/turn/publish.ts";
+import { findLab } from "../../lab/lab.ts";
+import { publish } from "../../runner/study/publish.ts";
 import { addDeviation } from "../../studies/deviations/deviations.ts";
 import { openIntact } from "../../studies/verify/integrity.ts";
-import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";
 

@@ -1,6 +1,6 @@
+import { findLab, studyIds } from "../../lab/lab.ts";
 import { whoText } from "../../reports/findings/text.ts";
 import { Study } from "../../studies/study.ts";
-import { findLab, studyIds } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import type { Result } from "../output.ts";
 

@@ -1,5 +1,5 @@
-import { examine } from "../../runner/doctor/doctor.ts";
-import { optionalLab } from "../../workspace/lab.ts";
+import { optionalLab } from "../../lab/lab.ts";
+import { examine } from "../../runner/check/doctor/doctor.ts";
 import type { Common } from "../command.ts";
 import type { Result } from "../output.ts";
 

@@ -1,18 +1,18 @@
-import { audit } from "../../archive/audit/audit.ts";
-import { Standings } from "../../archive/audit/standings.ts";
-import { featureKey } from "../../archive/field/catalogue.ts";
 import { Archive } from "../../archive/ideas/archive.ts";
+import { counted } from "../../common/text.ts";
+import { audit } from "../../field/audit/audit.ts";
+import { FeatureStatuses } from "../../field/audit/statuses.ts";
+import { featureKey } from "../../field/catalogue.ts";
+import { findLab } from "../../lab/lab.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
 import { auditText, reasonText } from "../../reports/field/audit.ts";
-import { findLab } from "../../workspace/lab.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
-import { counted } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { columns, type Result } from "../output.ts";
 
 export function run(options: Common, paths: string[]): Result {
   const lab = findLab(options.lab);
   const found = audit(lab, readSettings(lab), paths);
-  const standings = new Standings(lab);
+  const standings = new FeatureStatuses(lab);
   standings.judged(found.features);
   const archive = new Archive(lab);
   const ideas = new Map([...archive.ideas.values()].map(({ key, id }) => [key, id]));

@@ -1,11 +1,11 @@
-import { FieldLog } from "../../archive/field/checks.ts";
 import { handoffOf, handoffs } from "../../archive/handoffs/handoffs.ts";
+import { InputError } from "../../common/errors.ts";
+import { FieldLog } from "../../field/checks.ts";
+import { findLab } from "../../lab/lab.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
 import { checkLines } from "../../reports/field/check.ts";
 import { fieldPlanText } from "../../reports/field/plan.ts";
-import { checkField } from "../../runner/outbound/field.ts";
-import { InputError } from "../../workspace/errors.ts";
-import { findLab } from "../../workspace/lab.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
+import { checkField } from "../../runner/handoffs/field.ts";
 import type { Common } from "../command.ts";
 import type { Result } from "../output.ts";
 

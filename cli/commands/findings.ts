@@ -1,10 +1,10 @@
 import { markRead } from "../../archive/read-marks.ts";
+import { findLab } from "../../lab/lab.ts";
 import { findingsOf } from "../../reports/findings/findings.ts";
 import { supersededNotice } from "../../reports/findings/superseded.ts";
 import { findingsText } from "../../reports/findings/text.ts";
 import { plain } from "../../reports/text/markdown.ts";
 import { openIntact } from "../../studies/verify/integrity.ts";
-import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import type { Result } from "../output.ts";
 import { type Expecting, expected } from "../usage/options/expect.ts";

@@ -1,8 +1,8 @@
-import { noteDeadRunner, withLease } from "../../runner/turn/lease.ts";
-import { publishing } from "../../runner/turn/publish.ts";
+import { findLab } from "../../lab/lab.ts";
+import { noteDeadRunner, withLease } from "../../runner/study/lease.ts";
+import { publishing } from "../../runner/study/publish.ts";
 import { halt } from "../../studies/deviations/deviations.ts";
 import { openIntact } from "../../studies/verify/integrity.ts";
-import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";
 

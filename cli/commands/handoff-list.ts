@@ -1,9 +1,9 @@
-import { fieldChecks } from "../../archive/field/checks.ts";
 import { withheldNow } from "../../archive/handoffs/considered.ts";
 import { unfiled } from "../../archive/handoffs/filing.ts";
 import { handoffs } from "../../archive/handoffs/handoffs.ts";
-import { findLab } from "../../workspace/lab.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
+import { fieldChecks } from "../../field/checks.ts";
+import { findLab } from "../../lab/lab.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
 import type { Common } from "../command.ts";
 import { columns, problemText, type Result } from "../output.ts";
 import { amendedNote, catchUp } from "../shared/handoffs.ts";

@@ -1,12 +1,12 @@
 import { DateTime } from "luxon";
-import { FieldLog } from "../../archive/field/checks.ts";
 import { type Handoff, type Move, move } from "../../archive/handoffs/handoffs.ts";
+import { InputError } from "../../common/errors.ts";
+import { timeText } from "../../common/time.ts";
+import { FieldLog } from "../../field/checks.ts";
+import { findLab, type Lab } from "../../lab/lab.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
 import { fieldPlanText } from "../../reports/field/plan.ts";
-import { InputError } from "../../workspace/errors.ts";
-import { findLab, type Lab } from "../../workspace/lab.ts";
-import { Guard } from "../../workspace/leaks/guard.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
-import { timeText } from "../../workspace/time.ts";
+import { LeakGuard } from "../../secrets/leaks/guard.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";
 import { amendedNote, catchUp } from "../shared/handoffs.ts";
@@ -18,7 +18,7 @@ async function moved(
   make: (stated: (typed: string, name: string) => string) => Move,
 ): Promise<Result> {
   const lab = findLab(options.lab);
-  const guard = new Guard(readSettings(lab));
+  const guard = new LeakGuard(readSettings(lab));
   const event = make((typed, name) => {
     if (typed.trim()) return guard.mask(typed.trim());
     throw new InputError({ code: "usage", message: `The ${name} is empty.` });
@@ -34,7 +34,7 @@ async function moved(
 /** Starts the field check, and says what is to come. */
 async function started(lab: Lab, handoff: Handoff): Promise<string> {
   const log = new FieldLog(lab);
-  (await import("../../archive/field/advance.ts")).startCheck(lab, log, handoff);
+  (await import("../../field/advance.ts")).startCheck(lab, log, handoff);
   const { shipped, next } = log.states.get(handoff.id)?.check ?? {};
   if (!shipped || !next) return fieldPlanText(undefined);
   return `Its field check counts from ${timeText(shipped)}, and first looks on ${timeText(next)}. Run \`lab field\` now to see that it can read production's data.`;

@@ -1,16 +1,16 @@
 import { handoffs } from "../../archive/handoffs/handoffs.ts";
+import { InputError, Refusal } from "../../common/errors.ts";
+import { listText } from "../../common/text.ts";
+import { findLab } from "../../lab/lab.ts";
+import type { Requirement } from "../../lab/settings/outbound.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
+import { alone } from "../../lab/storage/alone.ts";
 import { lacksOf, waiverText } from "../../reports/handoffs/needs.ts";
-import { type Candidate, candidateOf, consider, passedArms } from "../../runner/outbound/handoffs.ts";
-import { fileTask } from "../../runner/outbound/tracker.ts";
-import { publish } from "../../runner/turn/publish.ts";
+import { type Candidate, consider, loadCandidate, passedArms } from "../../runner/handoffs/handoffs.ts";
+import { fileTask } from "../../runner/handoffs/tracker.ts";
+import { publish } from "../../runner/study/publish.ts";
+import { leakRefusal } from "../../secrets/leaks/guard.ts";
 import { waive } from "../../studies/deviations/deviations.ts";
-import { InputError, Refusal } from "../../workspace/errors.ts";
-import { findLab } from "../../workspace/lab.ts";
-import { leakRefusal } from "../../workspace/leaks/guard.ts";
-import type { Requirement } from "../../workspace/settings/outbound.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
-import { alone } from "../../workspace/storage/alone.ts";
-import { listText } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { problemText, type Result } from "../output.ts";
 
@@ -23,9 +23,9 @@ export async function run(options: Options, id: string): Promise<Result> {
     throw new InputError({ code: "usage", message: "A waiver takes both --waive and --reason." });
 
   const result = await alone(lab, "handoffs", async (): Promise<Result> => {
-    let candidate = candidateOf(lab, settings, id);
+    let candidate = loadCandidate(lab, settings, id);
     requirePass(candidate);
-    if (await waiveAnew(candidate, options)) candidate = candidateOf(lab, settings, id);
+    if (await waiveAnew(candidate, options)) candidate = loadCandidate(lab, settings, id);
     const { done, withheld, leaks } = await consider(candidate, settings, true);
     const own = (): ReturnType<typeof handoffs> => handoffs(lab).filter(({ study }) => study === id);
     let status = withheld.length > 0 ? 1 : 0;

@@ -1,9 +1,9 @@
-import { fieldChecks } from "../../archive/field/checks.ts";
 import { type HandoffEvent, handoffOf, taskOf, withdrawalOf } from "../../archive/handoffs/handoffs.ts";
+import { fieldChecks } from "../../field/checks.ts";
+import { findLab } from "../../lab/lab.ts";
+import type { Logged } from "../../lab/storage/log.ts";
 import { checkLines } from "../../reports/field/check.ts";
 import { bullets, plain } from "../../reports/text/markdown.ts";
-import { findLab } from "../../workspace/lab.ts";
-import type { Logged } from "../../workspace/storage/log.ts";
 import type { Common } from "../command.ts";
 import type { Result } from "../output.ts";
 import { amendedNote, catchUp } from "../shared/handoffs.ts";

@@ -1,12 +1,12 @@
-import { readModes } from "../../archive/failures/modes.ts";
 import { Archive } from "../../archive/ideas/archive.ts";
 import { type Idea, isPast, isTaken, plainWords } from "../../archive/ideas/idea.ts";
+import { InputError, Refusal } from "../../common/errors.ts";
+import { suggest } from "../../input/validate.ts";
+import { findLab, type Lab } from "../../lab/lab.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
+import { readModes } from "../../mining/failures/modes.ts";
 import { ideaJson } from "../../reports/ideas.ts";
-import { InputError, Refusal } from "../../workspace/errors.ts";
-import { suggest } from "../../workspace/input/validate.ts";
-import { findLab, type Lab } from "../../workspace/lab.ts";
-import { Guard } from "../../workspace/leaks/guard.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
+import { LeakGuard } from "../../secrets/leaks/guard.ts";
 import type { Common } from "../command.ts";
 import type { Result } from "../output.ts";
 
@@ -16,7 +16,7 @@ interface Options extends Common {
   removal?: boolean;
 }
 
-const mostCharacters = 2000;
+const maxCharacters = 2000;
 
 export function run(options: Options, typed: string): Result {
   const lab = findLab(options.lab);
@@ -24,10 +24,10 @@ export function run(options: Options, typed: string): Result {
   const known = archive.ideas.get(typed);
   if (known) return reopen(archive, known);
 
-  const guard = new Guard(readSettings(lab));
+  const guard = new LeakGuard(readSettings(lab));
   const [change = "", prediction = ""] = [typed, options.prediction ?? ""].map((text) => guard.mask(text.trim()));
-  if (![change, prediction].every((text) => plainWords(text) && text.length <= mostCharacters)) {
-    const message = `An idea needs a change and a prediction, each of up to ${mostCharacters} characters.`;
+  if (![change, prediction].every((text) => plainWords(text) && text.length <= maxCharacters)) {
+    const message = `An idea needs a change and a prediction, each of up to ${maxCharacters} characters.`;
     throw new InputError({ code: "bad-value", message, hint: 'Write: lab ideas add "CHANGE" --prediction "TEXT"' });
   }
   const twins = [...archive.ideas.values()].filter((idea) => plainWords(idea.change) === plainWords(change));

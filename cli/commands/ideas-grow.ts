@@ -1,8 +1,8 @@
+import { findLab } from "../../lab/lab.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
 import { ideaJson, ideaRow } from "../../reports/ideas.ts";
 import { withDrafter } from "../../runner/ideas/drafter.ts";
 import { growIdeas, modesToGrow } from "../../runner/ideas/grow.ts";
-import { findLab } from "../../workspace/lab.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
 import type { Common } from "../command.ts";
 import { columns, type Result, tell } from "../output.ts";
 

@@ -1,7 +1,7 @@
 import { Archive } from "../../archive/ideas/archive.ts";
 import { importResults } from "../../archive/ideas/import.ts";
-import { findLab } from "../../workspace/lab.ts";
-import { counted } from "../../workspace/text.ts";
+import { counted } from "../../common/text.ts";
+import { findLab } from "../../lab/lab.ts";
 import type { Common } from "../command.ts";
 import type { Result } from "../output.ts";
 

@@ -1,9 +1,9 @@
-import { readModes } from "../../archive/failures/modes.ts";
 import { Archive } from "../../archive/ideas/archive.ts";
 import { ranked } from "../../archive/ideas/rank.ts";
+import { findLab } from "../../lab/lab.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
+import { readModes } from "../../mining/failures/modes.ts";
 import { ideaJson, ideaRow } from "../../reports/ideas.ts";
-import { findLab } from "../../workspace/lab.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
 import type { Common } from "../command.ts";
 import { columns, problemText, type Result } from "../output.ts";
 

@@ -1,6 +1,6 @@
 import { Archive } from "../../archive/ideas/archive.ts";
+import { findLab } from "../../lab/lab.ts";
 import { ideaJson, ideaText } from "../../reports/ideas.ts";
-import { findLab } from "../../workspace/lab.ts";
 import type { Common } from "../command.ts";
 import type { Result } from "../output.ts";
 

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { InputError } from "../../workspace/errors.ts";
-import { settingsFile } from "../../workspace/lab.ts";
+import { InputError } from "../../common/errors.ts";
+import { settingsFile } from "../../lab/lab.ts";
 import type { Common } from "../command.ts";
 import { type Result, shortPath } from "../output.ts";
 import { makeLab } from "../shared/new-lab.ts";

@@ -1,19 +1,19 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import { text as readAll } from "node:stream/consumers";
+import { InputError, LabError } from "../../common/errors.ts";
+import { counted } from "../../common/text.ts";
+import { findLab, type Lab, studyIds } from "../../lab/lab.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
 import { secretsFor } from "../../protocols/secrets.ts";
+import { type Leak, LeakGuard, leakRefusal } from "../../secrets/leaks/guard.ts";
+import { installHook, pushedLeaks } from "../../secrets/leaks/push.ts";
+import type { Secrets } from "../../secrets/mask.ts";
 import { Study } from "../../studies/study.ts";
-import { InputError, LabError } from "../../workspace/errors.ts";
-import { findLab, type Lab, studyIds } from "../../workspace/lab.ts";
-import { Guard, type Leak, leakRefusal } from "../../workspace/leaks/guard.ts";
-import { installHook, pushedLeaks } from "../../workspace/leaks/push.ts";
-import type { Secrets } from "../../workspace/secrets.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
-import { counted } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { problemText, type Result, shortPath } from "../output.ts";
 
-const mostMegabytes = 200;
+const maxMegabytes = 200;
 
 export async function run(
   options: Common & { installHook?: boolean; push?: string },
@@ -26,7 +26,7 @@ export async function run(
     const hook = installHook(lab, process.argv.slice(0, 2));
     return { json: { hook }, text: `${shortPath(hook)} now checks every commit before it is pushed.` };
   }
-  const guard = new Guard(readSettings(lab), protocolSecrets(lab));
+  const guard = new LeakGuard(readSettings(lab), protocolSecrets(lab));
   if (options.push !== undefined) {
     const leaks = await pushedLeaks(lab, guard, options.push, await readAll(process.stdin));
     return resultOf(leaks, "The push is stopped", "");
@@ -69,7 +69,7 @@ function filesUnder(path: string): string[] {
 function contentOf(file: string): string {
   const stats = lstatSync(file);
   if (stats.isSymbolicLink()) return readlinkSync(file);
-  if (stats.size <= mostMegabytes * 2 ** 20) return readFileSync(file, "utf8").replaceAll("\0", "");
-  const message = `This is over ${mostMegabytes} MB, and can't be checked.`;
+  if (stats.size <= maxMegabytes * 2 ** 20) return readFileSync(file, "utf8").replaceAll("\0", "");
+  const message = `This is over ${maxMegabytes} MB, and can't be checked.`;
   throw new InputError({ code: "too-large", at: { file }, message, hint: "Name the other files." });
 }

@@ -1,16 +1,16 @@
 import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
-import { mine } from "../../archive/failures/mine.ts";
-import { namedFolders, unreadable } from "../../archive/transcripts/files.ts";
+import { InputError } from "../../common/errors.ts";
+import { findLab } from "../../lab/lab.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
+import { mine } from "../../mining/failures/mine.ts";
+import { namedFolders, unreadable } from "../../mining/transcripts/files.ts";
 import { minedLines } from "../../reports/mining.ts";
-import { InputError } from "../../workspace/errors.ts";
-import { findLab } from "../../workspace/lab.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
 import type { Common } from "../command.ts";
 import { problemText, type Result, tell } from "../output.ts";
 import { modesTable } from "./modes.ts";
 
-const mostShown = 10;
+const maxShown = 10;
 
 export async function run(options: Common, typed: string[]): Promise<Result> {
   const lab = findLab(options.lab);
@@ -31,12 +31,12 @@ export async function run(options: Common, typed: string[]): Promise<Result> {
   // Ctrl-C is a kill like any other.
   const mined = await mine(lab, settings, paths, { signal: new AbortController().signal, now: new Date(), whole });
   const { files, read, skipped, miner, modes } = mined;
-  for (const problem of skipped.slice(0, mostShown)) tell(problemText(problem));
+  for (const problem of skipped.slice(0, maxShown)) tell(problemText(problem));
   if (files === 0) tell("There are no transcripts here: a transcript's name ends in .jsonl or .ndjson.");
   const modeIds = new Map(modes.flatMap(({ id, failures }) => failures.map((failure) => [failure, id] as const)));
   const failures = mined.failures.map((failure) => Object.assign(failure, { mode: modeIds.get(failure) }));
   const touched = new Set(failures.map(({ mode }) => mode));
-  const heaviest = modes.filter(({ id }) => touched.has(id)).slice(0, mostShown);
+  const heaviest = modes.filter(({ id }) => touched.has(id)).slice(0, maxShown);
   const table = heaviest.length > 0 ? ["", modesTable(heaviest), "", "See one with `lab modes MODE`."] : [];
   return {
     json: { files, read, failures, skipped, miner },

@@ -1,16 +1,16 @@
 import { resolve } from "node:path";
-import { sideOf } from "../../archive/failures/conversations.ts";
-import { type Failure, Failures } from "../../archive/failures/failures.ts";
-import { type Mode, modesOf } from "../../archive/failures/modes.ts";
+import { InputError } from "../../common/errors.ts";
+import { counted } from "../../common/text.ts";
+import { findLab } from "../../lab/lab.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
+import { sideOf } from "../../mining/failures/conversations.ts";
+import { type Failure, Failures } from "../../mining/failures/failures.ts";
+import { type Mode, modesOf } from "../../mining/failures/modes.ts";
 import { exportedLines } from "../../reports/mining.ts";
-import { InputError } from "../../workspace/errors.ts";
-import { findLab } from "../../workspace/lab.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
-import { counted } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { columns, type Result, shortPath } from "../output.ts";
 
-const mostShown = 20;
+const maxShown = 20;
 
 const titleOf = ({ title, modelLabelled }: Mode): string => `${title}${modelLabelled ? " (model-labelled)" : ""}`;
 
@@ -45,11 +45,11 @@ function show(mode: Mode, lab: string): Result {
   ];
   // Whoever writes the change should not have seen the cases that are to confirm it.
   const open = failures.filter((failure) => !failure.file || sideOf(failure.conversation) === "test");
-  const hidden = failures.length - Math.min(open.length, mostShown);
+  const hidden = failures.length - Math.min(open.length, maxShown);
   const text = [
     titleOf(mode),
     `${kind}, ${state}, weight ${weight.toFixed(1)}: ${counted(failures.length, "failure")} in ${counted(conversations, "conversation")} of ${counted(agents, "agent")}.`,
-    ...open.slice(0, mostShown).flatMap(lines),
+    ...open.slice(0, maxShown).flatMap(lines),
     ...(hidden > 0 ? ["", `--json has ${hidden} more, of which ${failures.length - open.length} are held out.`] : []),
   ];
   const sided = failures.map((failure) => ({ ...failure, side: sideOf(failure.conversation) }));
@@ -69,8 +69,8 @@ export async function run(options: Common & { all?: boolean; export?: string }, 
   }
   if (options.export === undefined) return show(mode, lab);
   const [{ exportCases }, { masker }] = await Promise.all([
-    import("../../archive/failures/export.ts"),
-    import("../../archive/failures/mask.ts"),
+    import("../../cases/from-transcripts.ts"),
+    import("../../mining/failures/mask.ts"),
   ]);
   const exported = await exportCases(mode, failures, resolve(options.export), masker(settings));
   return {

@@ -1,10 +1,11 @@
 import { resolve } from "node:path";
+import { InputError } from "../../common/errors.ts";
+import { optionalLab } from "../../lab/lab.ts";
 import { type Capture, capture } from "../../parity/capture.ts";
-import { marks, partlyCompared } from "../../parity/facts.ts";
+import { partlyCompared } from "../../parity/facts.ts";
 import { parityFolder } from "../../parity/releases.ts";
 import { factValue, presenceLines } from "../../reports/parity/differences.ts";
-import { InputError } from "../../workspace/errors.ts";
-import { optionalLab } from "../../workspace/lab.ts";
+import { marks } from "../../secrets/marks.ts";
 import type { Common } from "../command.ts";
 import { type Result, shortPath } from "../output.ts";
 

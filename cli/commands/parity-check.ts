@@ -1,10 +1,10 @@
 import type { Common } from "../command.ts";
 import type { Result } from "../output.ts";
-import { probed, vetDraft } from "../shared/vetted.ts";
+import { checkFile, probed } from "../shared/checking.ts";
 
 export async function run(options: Common, file: string): Promise<Result> {
-  const vetted = await vetDraft(options, file);
-  const { draft, parity, broken } = vetted;
+  const checked = await checkFile(options, file);
+  const { draft, parity, broken } = checked;
   if (!parity) {
     throw draft.error(
       [],
@@ -13,7 +13,7 @@ export async function run(options: Common, file: string): Promise<Result> {
       "Capture production, then add `parity: FIXTURE`.",
     );
   }
-  const { ok, lines } = probed(vetted);
+  const { ok, lines } = probed(checked);
   const superseded = draft.warnings.find(({ code }) => code === "superseded")?.message;
   return {
     json: { ...parity, ok, broken, superseded },

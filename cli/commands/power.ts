@@ -1,5 +1,5 @@
+import { InputError } from "../../common/errors.ts";
 import { plan, planText } from "../../reports/power.ts";
-import { InputError } from "../../workspace/errors.ts";
 import type { Result } from "../output.ts";
 import { asked, type RuleOptions } from "../usage/options/rule.ts";
 

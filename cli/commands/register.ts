@@ -1,17 +1,17 @@
 import { isRegistered, register } from "../../studies/register.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";
-import { vetRunnable, warningLines } from "../shared/vetted.ts";
+import { checkRunnable, warningLines } from "../shared/checking.ts";
 
 export async function run(options: Common, file: string): Promise<Result> {
-  const vetted = await vetRunnable(options, file, "registered");
-  const { lab, draft, frozen } = vetted;
+  const checked = await checkRunnable(options, file, "registered");
+  const { lab, draft, frozen } = checked;
   const already = isRegistered(lab, draft, frozen);
   const warning = already ? undefined : await register(lab, draft, frozen);
   if (warning) tell(warning);
   const { id } = frozen.protocol;
   const text = [
-    ...warningLines(vetted),
+    ...warningLines(checked),
     `${already ? `${id} is registered already` : `Registered ${id}`}, as ${frozen.hash}.`,
     already
       ? "`lab status` shows where it stands."

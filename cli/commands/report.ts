@@ -1,12 +1,12 @@
 import { join, resolve } from "node:path";
+import { InputError } from "../../common/errors.ts";
+import { counted } from "../../common/text.ts";
+import { findLab, isWithin, ownFiles } from "../../lab/lab.ts";
 import { writePage, writeSite } from "../../reports/pages/files.ts";
 import type { Printer } from "../../reports/pages/printer.ts";
 import { siteOf } from "../../reports/pages/site.ts";
 import { Source } from "../../reports/pages/source.ts";
 import { studyPage } from "../../reports/pages/study.ts";
-import { InputError } from "../../workspace/errors.ts";
-import { findLab, isWithin, ownFiles } from "../../workspace/lab.ts";
-import { counted } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { problemText, type Result, shortPath, tell } from "../output.ts";
 import { printerFor, tellWithheld } from "../shared/pages.ts";

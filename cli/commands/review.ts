@@ -1,16 +1,16 @@
+import { ApparatusError, InputError } from "../../common/errors.ts";
+import { listText } from "../../common/text.ts";
+import { findLab, type Lab } from "../../lab/lab.ts";
+import { readSettings, type Settings } from "../../lab/settings/settings.ts";
 import { totalDollars } from "../../models/price.ts";
 import { readerOf } from "../../protocols/freeze/freeze.ts";
 import { dollarsText } from "../../reports/text/numbers.ts";
-import { review } from "../../runner/gates/review.ts";
-import { type Marked, type Rate, scoreReviewer } from "../../runner/gates/score.ts";
+import { review } from "../../runner/study/gates/review.ts";
+import { type Marked, type ReviewerRate, scoreReviewer } from "../../runner/study/gates/score.ts";
 import { isBlocked, objectionText } from "../../studies/gates/review.ts";
-import { ApparatusError, InputError } from "../../workspace/errors.ts";
-import { findLab, type Lab } from "../../workspace/lab.ts";
-import { readSettings, type Settings } from "../../workspace/settings/settings.ts";
-import { listText } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { columns, type Result, tell } from "../output.ts";
-import { vetDraft, warningLines } from "../shared/vetted.ts";
+import { checkFile, warningLines } from "../shared/checking.ts";
 
 export function run(options: Common & { score?: boolean }, file: string | undefined): Promise<Result> {
   if ((file === undefined) === !options.score) {
@@ -27,8 +27,8 @@ export function run(options: Common & { score?: boolean }, file: string | undefi
 }
 
 async function reviewDraft(options: Common, file: string): Promise<Result> {
-  const vetted = await vetDraft(options, file);
-  const { lab, settings, frozen } = vetted;
+  const checked = await checkFile(options, file);
+  const { lab, settings, frozen } = checked;
   const { result, model, cut, spends } = await review({
     lab,
     settings,
@@ -41,7 +41,7 @@ async function reviewDraft(options: Common, file: string): Promise<Result> {
   }
   const blocked = isBlocked(result);
   const text = [
-    ...warningLines(vetted),
+    ...warningLines(checked),
     `The reviewer (${model}) ${blocked ? "would block" : "does not block"} this draft.`,
     ...result.objections.map((each) => `  ${each.blocks ? "Block" : "Limitation"}. ${objectionText(each)}`),
     ...(cut.length > 0 ? [`It was shown only part of the ${listText(cut)}.`] : []),
@@ -58,7 +58,7 @@ async function score(lab: Lab, settings: Settings): Promise<Result> {
   const { spends, ...scored } = await scoreReviewer({ lab, settings }, tell);
   const { model, protocols } = scored;
   const dollars = totalDollars(spends);
-  const rateText = ({ count, of, lower, upper }: Rate): string =>
+  const rateText = ({ count, of, lower, upper }: ReviewerRate): string =>
     `${count} of ${of} (95% interval ${Math.round(lower * 100)}% to ${Math.round(upper * 100)}%)`;
   const flawed = protocols.filter(({ label }) => label === "flawed");
   const twinOf = ({ protocol }: Marked): string =>

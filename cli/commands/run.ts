@@ -1,19 +1,19 @@
-import { advance } from "../../runner/advance.ts";
-import { sendOutbound } from "../../runner/outbound/at-once.ts";
-import { dueStudies, sweep, type Turn, takeTurn } from "../../runner/ticks/due.ts";
-import { findLab } from "../../workspace/lab.ts";
+import { findLab } from "../../lab/lab.ts";
+import { sendOutbound } from "../../runner/notify/at-once.ts";
+import { advance } from "../../runner/study/advance.ts";
+import { dueStudies, type StudyResult, sweep, tryAdvance } from "../../runner/tick/due.ts";
 import type { Result } from "../output.ts";
-import { type Running, running, turnsResult } from "../shared/running.ts";
+import { type Running, running, studiesResult } from "../shared/running.ts";
 
 export function run(options: Running, id?: string): Promise<Result> {
   const lab = findLab(options.lab);
   return running(options, true, async (runner) => {
     await sweep(lab, runner.say);
-    const turns: Turn[] = id === undefined ? [] : [await advance(lab, id, runner)];
+    const advances: StudyResult[] = id === undefined ? [] : [await advance(lab, id, runner)];
     for (const { study } of id === undefined ? await dueStudies(lab) : []) {
-      if (!runner.signal.aborted) turns.push(await takeTurn(lab, study, runner));
+      if (!runner.signal.aborted) advances.push(await tryAdvance(lab, study, runner));
     }
     await sendOutbound(lab, runner);
-    return turnsResult(turns, runner, 1);
+    return studiesResult(advances, runner, 1);
   });
 }

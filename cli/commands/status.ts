@@ -1,9 +1,9 @@
-import { type Overview, overviewOf } from "../../reports/status/overview.ts";
+import { counted } from "../../common/text.ts";
+import { timeText } from "../../common/time.ts";
+import { findLab } from "../../lab/lab.ts";
+import { type Overview, readOverview } from "../../reports/status/overview.ts";
 import { dollarsText } from "../../reports/text/numbers.ts";
 import type { Status } from "../../studies/status.ts";
-import { findLab } from "../../workspace/lab.ts";
-import { counted } from "../../workspace/text.ts";
-import { timeText } from "../../workspace/time.ts";
 import type { Common } from "../command.ts";
 import { columns, problemText, type Result } from "../output.ts";
 
@@ -11,7 +11,7 @@ export async function run(options: Common & { watch?: boolean }): Promise<Result
   const lab = findLab(options.lab);
   if (options.watch) return (await import("../views/dashboard/watch.ts")).watch(lab, options);
   const now = new Date();
-  const overview = await overviewOf(lab, now);
+  const overview = await readOverview(lab, now);
   const { unread, waiting, stall, studies, funnel, last_tick } = overview;
   const ago = (time: string): string => ageText(now.getTime() - Date.parse(time));
   const blocks = [

@@ -1,5 +1,5 @@
-import { tick } from "../../runner/tick.ts";
-import { findLab } from "../../workspace/lab.ts";
+import { findLab } from "../../lab/lab.ts";
+import { tick } from "../../runner/tick/tick.ts";
 import type { Result } from "../output.ts";
 import { type Running, running, tickResult } from "../shared/running.ts";
 

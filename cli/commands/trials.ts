@@ -1,3 +1,6 @@
+import { InputError } from "../../common/errors.ts";
+import { counted, printable } from "../../common/text.ts";
+import { findLab } from "../../lab/lab.ts";
 import {
   type Notable,
   notablesOf,
@@ -6,19 +9,16 @@ import {
   trialsCsv,
   trialsOf,
 } from "../../reports/trials/trials.ts";
-import { turnTo } from "../../studies/amendments/fold.ts";
+import { switchVersion } from "../../studies/amendments/fold.ts";
 import type { Study } from "../../studies/study.ts";
 import { openIntact } from "../../studies/verify/integrity.ts";
 import { excerpt } from "../../trials/command.ts";
-import { InputError } from "../../workspace/errors.ts";
-import { findLab } from "../../workspace/lab.ts";
-import { counted, printable } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { columns, type Result, tell } from "../output.ts";
 
-const mostPairs = 100;
-const mostSamples = 4;
-const mostLines = 8;
+const maxPairs = 100;
+const maxSamples = 4;
+const maxLines = 8;
 
 export function run(options: Common & { csv?: boolean; of?: number }, id: string): Result {
   const study = openIntact(findLab(options.lab), id);
@@ -29,7 +29,7 @@ export function run(options: Common & { csv?: boolean; of?: number }, id: string
     const message = `"${id}" has only ${counted(hashes.length, "version")}.`;
     throw new InputError({ code: "usage", message, hint: `\`lab findings ${id}\` lists them.` });
   }
-  turnTo(study.state, hash);
+  switchVersion(study.state, hash);
   const { trials, disagreements, shortfalls, withheld } = trialsOf(study);
   const json = { study: id, trials, disagreements, shortfalls, withheld };
   if (withheld) tell(`Stage "${withheld}" is not decided yet, so its outputs and outcomes are left out.`);
@@ -38,7 +38,7 @@ export function run(options: Common & { csv?: boolean; of?: number }, id: string
   const width = Math.floor(((process.stdout.columns || 100) - 8) / 2);
   const all = notablesOf({ trials, disagreements, shortfalls, withheld });
   const shown = all
-    .slice(0, mostPairs)
+    .slice(0, maxPairs)
     .map((each) => (each.baseline ? pairText(each, each.baseline, width) : shortfallText(each, width)));
   const counts = [
     ...(study.protocol.arms.length > 1 ? [counted(disagreements.length, "disagreement")] : []),
@@ -53,7 +53,7 @@ export function run(options: Common & { csv?: boolean; of?: number }, id: string
 
 /** Where every pair agrees, a few trials beside their labels still show why. */
 function samplesOf({ protocol }: Study, trials: readonly TrialRow[], width: number): string[] {
-  return trials.slice(0, mostSamples).map((row) => {
+  return trials.slice(0, maxSamples).map((row) => {
     const item = protocol.stages.find(({ id }) => id === row.stage)?.cases.find(({ id }) => id === row.case);
     const labels = Object.entries(item?.labels ?? {}).flatMap(([name, value]) =>
       wrapped(`${name}: ${value}`, 2 * width),
@@ -102,5 +102,5 @@ function wrapped(text: string, width: number): string[] {
   const lines = printable(text.replace(/\r\n/g, "\n").replaceAll("\t", "  "))
     .split("\n")
     .flatMap((line) => line.match(new RegExp(`${most}(?:$|(?<= ))|${most}`, "gsu")) ?? [""]);
-  return lines.length > mostLines ? [...lines.slice(0, mostLines - 3), "…", ...lines.slice(-2)] : lines;
+  return lines.length > maxLines ? [...lines.slice(0, maxLines - 3), "…", ...lines.slice(-2)] : lines;
 }

@@ -1,7 +1,7 @@
 import { verifyHandoffs } from "../../archive/handoffs/verify.ts";
+import { counted } from "../../common/text.ts";
+import { findLab } from "../../lab/lab.ts";
 import { verifyLab } from "../../studies/verify/lab.ts";
-import { findLab } from "../../workspace/lab.ts";
-import { counted } from "../../workspace/text.ts";
 import type { Common } from "../command.ts";
 import { problemText, type Result, tell } from "../output.ts";
 

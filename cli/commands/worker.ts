@@ -1,5 +1,5 @@
+import { findLab } from "../../lab/lab.ts";
 import { serve } from "../../runner/workers/serve/worker.ts";
-import { findLab } from "../../workspace/lab.ts";
 import type { Result } from "../output.ts";
 import { type Running, running } from "../shared/running.ts";
 

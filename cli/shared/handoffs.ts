@@ -1,9 +1,9 @@
 import { unconsidered } from "../../archive/handoffs/considered.ts";
 import { type Handoff, handoffs } from "../../archive/handoffs/handoffs.ts";
-import { handOff } from "../../runner/chores/hand-off.ts";
-import { endingOf } from "../../studies/status.ts";
-import type { Lab } from "../../workspace/lab.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
+import type { Lab } from "../../lab/lab.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
+import { handOff } from "../../runner/tick/tasks/hand-off.ts";
+import { readEnding } from "../../studies/status.ts";
 
 /** Brings the tasks into line with the records, so that none is read or shipped on a verdict that fell. Sends nothing. */
 export async function catchUp(lab: Lab): Promise<void> {
@@ -14,7 +14,7 @@ export async function catchUp(lab: Lab): Promise<void> {
 
 /** Why a task may not say how its study now stands. */
 export function amendedNote(lab: Lab, { study, status, head }: Handoff): string | undefined {
-  const end = endingOf(lab, study);
+  const end = readEnding(lab, study);
   if (status === "withdrawn" || end?.head === head) return undefined;
   return end
     ? `The record of "${study}" has moved on since its task was written: see \`lab findings ${study}\`.`

@@ -1,8 +1,8 @@
 import { appendFileSync, cpSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { type Lab, settingsFile } from "../../lab/lab.ts";
 import { draftSchema } from "../../protocols/draft/schema.ts";
-import { type Lab, settingsFile } from "../../workspace/lab.ts";
 
 const settings = `# The lab's settings: docs/settings.md lists them. Keys stay in the environment, never in a file of the lab.
 

@@ -1,15 +1,15 @@
-import type { Analysis } from "../../archive/analysis/analyze.ts";
+import type { Analysis } from "../../analyze/analyze.ts";
+import { type Lab, optionalLab } from "../../lab/lab.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
 import { analysisPage } from "../../reports/pages/analysis.ts";
 import { writePage } from "../../reports/pages/files.ts";
 import { Printer } from "../../reports/pages/printer.ts";
-import { type Lab, optionalLab } from "../../workspace/lab.ts";
-import { Guard } from "../../workspace/leaks/guard.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
+import { LeakGuard } from "../../secrets/leaks/guard.ts";
 import type { Common } from "../command.ts";
 import { tell } from "../output.ts";
 
 export function printerFor(lab: Lab | undefined): Printer {
-  return new Printer(new Guard(lab ? readSettings(lab) : { models: {} }));
+  return new Printer(new LeakGuard(lab ? readSettings(lab) : { models: {} }));
 }
 
 export function tellWithheld({ withheld }: Printer): void {

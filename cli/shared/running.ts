@@ -1,8 +1,8 @@
 import { availableParallelism, constants } from "node:os";
-import type { ChoreResult, Tick } from "../../runner/tick.ts";
-import type { Turn } from "../../runner/ticks/due.ts";
-import type { RunOptions } from "../../runner/turn/context.ts";
-import { isRefusal } from "../../runner/turn/pause.ts";
+import { isRefusal } from "../../runner/study/pause.ts";
+import type { RunOptions } from "../../runner/study/session.ts";
+import type { StudyResult } from "../../runner/tick/due.ts";
+import type { TaskResult, Tick } from "../../runner/tick/result.ts";
 import type { Common } from "../command.ts";
 import { problemText, type Result } from "../output.ts";
 import { plainView, type View } from "../views/plain.ts";
@@ -33,49 +33,49 @@ export async function running<T>(
   }
 }
 
-function turnText(turn: Turn): string {
-  switch (turn.state) {
+function advancedText(advanced: StudyResult): string {
+  switch (advanced.state) {
     case "ended":
-      return `${turn.study}: ${turn.verdict}. ${[turn.answer, ...turn.warnings].join("\n  Warning: ")}\n  The report: lab findings ${turn.study}`;
+      return `${advanced.study}: ${advanced.verdict}. ${[advanced.answer, ...advanced.warnings].join("\n  Warning: ")}\n  The report: lab findings ${advanced.study}`;
     case "paused":
-      return `${turn.study}: paused. ${problemText(turn.pause)}`;
+      return `${advanced.study}: paused. ${problemText(advanced.pause)}`;
     case "refused":
-      return `${turn.study}: not run. ${problemText(turn.problem)}`;
+      return `${advanced.study}: not run. ${problemText(advanced.problem)}`;
     case "busy":
-      return `${turn.study}: another runner is working on it already.`;
+      return `${advanced.study}: another runner is working on it already.`;
     case "yielded":
-      return `${turn.study}: the tick's time is up. The next one goes on.`;
+      return `${advanced.study}: the tick's time is up. The next one goes on.`;
     case "stopped":
-      return `${turn.study}: stopped. Its recorded trials are kept, and \`lab run\` goes on from there.`;
+      return `${advanced.study}: stopped. Its recorded trials are kept, and \`lab run\` goes on from there.`;
   }
 }
 
 /** `busyStatus`: for a timer, a study that another runner has is no failure. */
-export function turnsResult(turns: readonly Turn[], { signal }: RunOptions, busyStatus: 0 | 1): Result {
-  const statusOf = (turn: Turn): number => {
-    if (turn.state === "paused") return isRefusal(turn.pause) ? 1 : 3;
-    if (turn.state === "stopped") return statusAfter(signal.reason);
-    if (turn.state === "refused") return turn.status;
-    return { ended: 0, yielded: 0, busy: busyStatus }[turn.state];
+export function studiesResult(advances: readonly StudyResult[], { signal }: RunOptions, busyStatus: 0 | 1): Result {
+  const statusOf = (advanced: StudyResult): number => {
+    if (advanced.state === "paused") return isRefusal(advanced.pause) ? 1 : 3;
+    if (advanced.state === "stopped") return statusAfter(signal.reason);
+    if (advanced.state === "refused") return advanced.status;
+    return { ended: 0, yielded: 0, busy: busyStatus }[advanced.state];
   };
   return {
-    json: { studies: turns },
-    text: turns.map(turnText).join("\n") || "Nothing is due.",
-    status: Math.max(0, ...turns.map(statusOf)),
+    json: { studies: advances },
+    text: advances.map(advancedText).join("\n") || "Nothing is due.",
+    status: Math.max(0, ...advances.map(statusOf)),
   };
 }
 
 export function tickResult(tick: Tick, options: RunOptions): Result {
   const { studies, chores, stall } = tick;
-  const turns = turnsResult(studies, options, 0);
-  const choreText = (result: ChoreResult): string =>
+  const advances = studiesResult(studies, options, 0);
+  const taskText = (result: TaskResult): string =>
     `${result.chore}: ${"did" in result ? result.did : `not done. ${problemText(result.problem)}`}`;
   const lines = [
-    ...(studies.length > 0 || chores.length === 0 ? [turns.text] : []),
-    ...chores.map(choreText),
+    ...(studies.length > 0 || chores.length === 0 ? [advances.text] : []),
+    ...chores.map(taskText),
     ...(stall ? [`Stalled since ${stall.since}. ${stall.message}`] : []),
   ];
   const statuses = chores.map((result): number => ("status" in result ? result.status : 0));
   if (options.signal.aborted) statuses.push(statusAfter(options.signal.reason));
-  return { json: tick, text: lines.join("\n"), status: Math.max(turns.status ?? 0, ...statuses) };
+  return { json: tick, text: lines.join("\n"), status: Math.max(advances.status ?? 0, ...statuses) };
 }

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { basename, join } from "node:path";
-import { InputError } from "../../workspace/errors.ts";
-import type { Lab } from "../../workspace/lab.ts";
-import { shellWord } from "../../workspace/text.ts";
+import { InputError } from "../../common/errors.ts";
+import { shellWord } from "../../common/text.ts";
+import type { Lab } from "../../lab/lab.ts";
 
 export type Timer = "systemd" | "launchd" | "cron";
 

@@ -1,5 +1,5 @@
 import { Argument, type Command, Option } from "commander";
-import { actions } from "../../studies/record/events.ts";
+import { actions } from "../../studies/record/authority.ts";
 import { does } from "../command.ts";
 
 export function approvalOption(): Option {

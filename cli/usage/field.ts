@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import type { Standing } from "../../archive/audit/standings.ts";
+import type { FeatureStatus } from "../../field/audit/statuses.ts";
 import { type Common, does } from "../command.ts";
 
-const decisions: [string, Standing, string][] = [
+const decisions: [string, FeatureStatus, string][] = [
   ["promote", "promoted", "log that a feature is to stay; no audit then proposes its removal"],
   ["retire", "retired", "log that a feature is to go"],
   ["restore", "active", "undo promote or retire"],
@@ -35,7 +35,7 @@ export function fieldCommands(lab: Command): void {
       field.command(`${name} <feature>`).description(description).requiredOption("--reason <text>", "why"),
       `lab field ${name} retry-hint --reason "Agreed after the audit"`,
       async () => {
-        const { decide } = await import("../commands/field-standing.ts");
+        const { decide } = await import("../commands/field-status.ts");
         return { run: (options: Common & { reason: string }, feature: string) => decide(options, feature, standing) };
       },
     );

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { type Requirement, requirements } from "../../workspace/settings/outbound.ts";
+import { type Requirement, requirements } from "../../lab/settings/outbound.ts";
 import { does } from "../command.ts";
 import { approvalOption } from "./changes.ts";
 

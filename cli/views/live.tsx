@@ -1,6 +1,6 @@
 import { Box, render, Static, Text } from "ink";
 import type { ReactElement } from "react";
-import { printable } from "../../workspace/text.ts";
+import { printable } from "../../common/text.ts";
 import { progressWords, type View } from "./plain.ts";
 
 const barWidth = 20;

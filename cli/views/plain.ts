@@ -1,4 +1,4 @@
-import type { Progress, RunOptions } from "../../runner/turn/context.ts";
+import type { Progress, RunOptions } from "../../runner/study/session.ts";
 import { tell } from "../output.ts";
 
 export interface View extends Pick<RunOptions, "say" | "progress"> {

@@ -1,8 +1,8 @@
-import type { Json } from "../../workspace/input/json.ts";
+import type { Json } from "../../input/json.ts";
 import type { StopReason, Usage } from "../call.ts";
 
 /** What has been read of an answer so far. */
-export interface Answer {
+export interface ApiAnswer {
   model?: string;
   text: string;
   /** By their place in the answer, with their input as JSON text. */
@@ -19,20 +19,20 @@ export interface Answer {
 }
 
 /** How one endpoint's answers are read. */
-export interface Format {
+export interface WireFormat {
   /** Reads an answer that came in one piece. */
-  body(body: Json, answer: Answer): void;
+  body(body: Json, answer: ApiAnswer): void;
   /** Reads one event of a stream. */
-  event?(event: Json, answer: Answer): void;
+  event?(event: Json, answer: ApiAnswer): void;
   /** Reads `[DONE]`, where that is the stream's last event. */
-  done?(answer: Answer): void;
+  done?(answer: ApiAnswer): void;
 }
 
-export function emptyAnswer(): Answer {
+export function emptyAnswer(): ApiAnswer {
   return { text: "", tools: new Map(), thought: 0, usage: {}, counted: false, state: "partial" };
 }
 
-export function setStop(answer: Answer, word: unknown, meanings: ReadonlyMap<string, StopReason>): void {
+export function setStop(answer: ApiAnswer, word: unknown, meanings: ReadonlyMap<string, StopReason>): void {
   if (typeof word !== "string" || word === "") return;
   answer.providerStop = word;
   answer.stop = meanings.get(word) ?? "other";

@@ -1,6 +1,6 @@
-import { countOf, type Json, objectOf, objectsOf, stringOf } from "../../workspace/input/json.ts";
+import { countOf, type Json, objectOf, objectsOf, stringOf } from "../../input/json.ts";
 import type { StopReason } from "../call.ts";
-import { type Answer, type Format, setStop } from "./answer.ts";
+import { type ApiAnswer, setStop, type WireFormat } from "./answer.ts";
 
 const stops = new Map<string, StopReason>([
   ["end_turn", "end"],
@@ -12,7 +12,7 @@ const stops = new Map<string, StopReason>([
 ]);
 
 /** Counts in a stream are running totals: each replaces the one before. */
-function readUsage(counts: Json, { usage }: Answer): void {
+function readUsage(counts: Json, { usage }: ApiAnswer): void {
   usage.input = countOf(counts.input_tokens) ?? usage.input;
   usage.output = countOf(counts.output_tokens) ?? usage.output;
   usage.cacheRead = countOf(counts.cache_read_input_tokens) ?? usage.cacheRead;
@@ -21,7 +21,7 @@ function readUsage(counts: Json, { usage }: Answer): void {
   if (written !== undefined) usage.cacheWrite = Math.max(0, written - (usage.cacheWriteHour ?? 0));
 }
 
-function readBlock(block: Json, place: unknown, answer: Answer): void {
+function readBlock(block: Json, place: unknown, answer: ApiAnswer): void {
   answer.text += stringOf(block.text);
   answer.thought += stringOf(block.thinking).length;
   if (!stringOf(block.type).endsWith("tool_use")) return;
@@ -30,14 +30,14 @@ function readBlock(block: Json, place: unknown, answer: Answer): void {
   answer.tools.set(place, { name: stringOf(block.name), input: input === "{}" ? "" : input });
 }
 
-function readMessage(message: Json, answer: Answer): void {
+function readMessage(message: Json, answer: ApiAnswer): void {
   answer.model = stringOf(message.model) || undefined;
   for (const [place, block] of objectsOf(message.content).entries()) readBlock(block, place, answer);
   readUsage(objectOf(message.usage), answer);
   setStop(answer, message.stop_reason, stops);
 }
 
-export const messages: Format = {
+export const messages: WireFormat = {
   body(body, answer) {
     readMessage(body, answer);
     answer.counted = answer.usage.output !== undefined;
@@ -69,7 +69,7 @@ export const messages: Format = {
   },
 };
 
-export const countTokens: Format = {
+export const countTokens: WireFormat = {
   body(body, answer) {
     if (countOf(body.input_tokens) !== undefined) Object.assign(answer, { state: "closed", stop: "end" });
   },

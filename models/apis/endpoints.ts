@@ -1,13 +1,13 @@
-import type { Json } from "../../workspace/input/json.ts";
-import type { ModelSettings } from "../../workspace/settings/models.ts";
+import type { Json } from "../../input/json.ts";
+import type { ModelSettings } from "../../lab/settings/models.ts";
 import type { Endpoint } from "../call.ts";
 import type { FrozenModel } from "../frozen.ts";
-import type { Format } from "./answer.ts";
+import type { WireFormat } from "./answer.ts";
 import { countTokens, messages } from "./anthropic.ts";
 import { chat, embeddings, responses } from "./openai.ts";
 
 /** `path` follows `/v1`. */
-export const endpoints: Record<Endpoint, { api: ModelSettings["api"]; path: string; format: Format }> = {
+export const endpoints: Record<Endpoint, { api: ModelSettings["api"]; path: string; format: WireFormat }> = {
   messages: { api: "anthropic", path: "/messages", format: messages },
   "count-tokens": { api: "anthropic", path: "/messages/count_tokens", format: countTokens },
   chat: { api: "openai", path: "/chat/completions", format: chat },

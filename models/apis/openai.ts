@@ -1,6 +1,6 @@
-import { countOf, isObject, type Json, objectOf, objectsOf, stringOf } from "../../workspace/input/json.ts";
+import { countOf, isObject, type Json, objectOf, objectsOf, stringOf } from "../../input/json.ts";
 import type { StopReason } from "../call.ts";
-import { type Answer, type Format, setStop } from "./answer.ts";
+import { type ApiAnswer, setStop, type WireFormat } from "./answer.ts";
 
 const stops = new Map<string, StopReason>([
   ["stop", "end"],
@@ -14,7 +14,7 @@ const stops = new Map<string, StopReason>([
 ]);
 
 /** Here the input count includes the cached tokens. */
-function readUsage(counts: Json, answer: Answer): void {
+function readUsage(counts: Json, answer: ApiAnswer): void {
   const input = countOf(counts.prompt_tokens ?? counts.input_tokens);
   if (input === undefined) return;
   const details = objectOf(counts.prompt_tokens_details ?? counts.input_tokens_details);
@@ -29,7 +29,7 @@ function readUsage(counts: Json, answer: Answer): void {
   answer.counted = true;
 }
 
-function readChoice(choice: Json, answer: Answer): void {
+function readChoice(choice: Json, answer: ApiAnswer): void {
   const message = objectOf(choice.message ?? choice.delta);
   const text = stringOf(message.content) || textOf(message.content);
   if (choice.index) answer.thought += text.length;
@@ -57,13 +57,13 @@ function textOf(parts: unknown): string {
     .join("");
 }
 
-function readCompletion(completion: Json, answer: Answer): void {
+function readCompletion(completion: Json, answer: ApiAnswer): void {
   answer.model = stringOf(completion.model) || answer.model;
   for (const choice of objectsOf(completion.choices)) readChoice(choice, answer);
   readUsage(objectOf(completion.usage), answer);
 }
 
-export const chat: Format = {
+export const chat: WireFormat = {
   body(body, answer) {
     readCompletion(body, answer);
     answer.state = objectsOf(body.choices).some(({ message }) => isObject(message)) ? "closed" : "partial";
@@ -75,14 +75,14 @@ export const chat: Format = {
   },
 };
 
-function readItem(item: Json, place: unknown, answer: Answer): void {
+function readItem(item: Json, place: unknown, answer: ApiAnswer): void {
   const type = stringOf(item.type);
   if (!type.endsWith("_call")) return;
   const input = stringOf(item.arguments ?? item.input) || JSON.stringify(item.action ?? item.operation ?? {});
   answer.tools.set(place, { name: stringOf(item.name) || type.slice(0, -"_call".length), input });
 }
 
-function readResponse(response: Json, answer: Answer): void {
+function readResponse(response: Json, answer: ApiAnswer): void {
   answer.model = stringOf(response.model) || answer.model;
   if (response.status !== "completed" && response.status !== "incomplete") return;
   const items = objectsOf(response.output);
@@ -95,7 +95,7 @@ function readResponse(response: Json, answer: Answer): void {
   answer.state = "closed";
 }
 
-export const responses: Format = {
+export const responses: WireFormat = {
   body: readResponse,
   event(event, answer) {
     if (event.type === "response.output_text.delta") answer.text += stringOf(event.delta);
@@ -104,7 +104,7 @@ export const responses: Format = {
   },
 };
 
-export const embeddings: Format = {
+export const embeddings: WireFormat = {
   body(body, answer) {
     answer.model = stringOf(body.model) || undefined;
     readUsage(objectOf(body.usage), answer);

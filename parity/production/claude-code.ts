@@ -1,4 +1,6 @@
-import { type Facts, flatten, isTree, marks, type Tree } from "../facts.ts";
+import { isTree, type Tree } from "../../input/json.ts";
+import { marks } from "../../secrets/marks.ts";
+import { type Facts, flatten } from "../facts.ts";
 import { reading } from "./survey.ts";
 
 const managed = "/etc/claude-code";

@@ -1,13 +1,14 @@
 import { isUtf8 } from "node:buffer";
 import { basename } from "node:path";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
-import { InputError } from "../../workspace/errors.ts";
-import { holdsSecrets } from "../../workspace/leaks/names.ts";
-import { digestOf } from "../../workspace/storage/digest.ts";
-import { type Facts, flatten, marks, settings } from "../facts.ts";
-import type { Masker } from "../secrets/masker.ts";
+import { InputError } from "../../common/errors.ts";
+import { digestOf } from "../../lab/storage/digest.ts";
+import { holdsSecrets } from "../../secrets/leaks/names.ts";
+import { marks } from "../../secrets/marks.ts";
+import type { Masker } from "../../secrets/masker.ts";
+import { type Facts, flatten, settings } from "../facts.ts";
 import { claudeWiring } from "./claude-code.ts";
-import { dotenv, type Format, formatOf, mapText, wholeYaml } from "./formats.ts";
+import { type ConfigFormat, dotenv, formatOf, mapText, wholeYaml } from "./formats.ts";
 
 interface Found {
   path: string;
@@ -70,7 +71,13 @@ function maskedProperties(text: string, masker: Masker): string {
   );
 }
 
-function readSettings({ path, forPreset }: Found, format: Format, raw: string, masker: Masker, moved: Change): Read {
+function readSettings(
+  { path, forPreset }: Found,
+  format: ConfigFormat,
+  raw: string,
+  masker: Masker,
+  moved: Change,
+): Read {
   const fact = `files.${path}`;
   const whole = mapText(format.read(path, raw), moved);
   const value = masker.tree(forPreset ? claudeWiring(path, whole) : whole, nameOver(path));

@@ -4,14 +4,14 @@ import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCod
 import { stringify as stringifyJson } from "lossless-json";
 import { parse as parseToml, stringify as stringifyToml, TomlError } from "smol-toml";
 import { Document, isScalar, parseAllDocuments, parseDocument, type Scalar, visit } from "yaml";
-import { InputError } from "../../workspace/errors.ts";
-import { checkJsonSize } from "../../workspace/input/limits.ts";
-import { lineAt } from "../../workspace/input/text.ts";
-import { parseYaml } from "../../workspace/input/yaml.ts";
-import { isTree } from "../facts.ts";
+import { InputError } from "../../common/errors.ts";
+import { isTree } from "../../input/json.ts";
+import { checkJsonSize } from "../../input/limits.ts";
+import { lineAt } from "../../input/text.ts";
+import { parseYaml } from "../../input/yaml.ts";
 import { alongside, asTyped } from "./spelling.ts";
 
-export interface Format {
+export interface ConfigFormat {
   /** Throws an `InputError` that does not quote the file, which may hold secrets. */
   read(file: string, text: string): unknown;
   /** `like` is the text that the value came from. */
@@ -37,7 +37,7 @@ function jsonValue(node: Node, text: string, asText = false): unknown {
 }
 
 /** With comments and trailing commas, as editors' settings have them. */
-const json: Format = {
+const json: ConfigFormat = {
   read(file, text) {
     checkJsonSize({ file }, text, 5);
     const errors: ParseError[] = [];
@@ -65,7 +65,7 @@ function mirrored(document: Document, leaf: (node: Scalar) => unknown): unknown 
   return document.toJS(aliasLimit);
 }
 
-const yaml: Format = {
+const yaml: ConfigFormat = {
   read(file, text) {
     // For its errors alone: it rounds large integers.
     parseYaml(file, text);
@@ -137,7 +137,7 @@ export function wholeYaml(path: string, text: string, change: (value: unknown) =
 const tomlNumber =
   /"""(?:\\[\s\S]|[^\\])*?"{3,5}|\x27{3}[\s\S]*?\x27{3,5}|"(?:\\.|[^"\\])*"|'[^']*'|#.*|(?<![\w.:+-]|^[ \t]*\[+)([+-]?\d[\w.+-]*)(?=[ \t]*(?:[,\]}#]|$))/gm;
 
-const toml: Format = {
+const toml: ConfigFormat = {
   read(file, text) {
     try {
       return parseToml(text, { integersAsBigInt: true });
@@ -156,7 +156,7 @@ const toml: Format = {
   },
 };
 
-export const dotenv: Format = {
+export const dotenv: ConfigFormat = {
   read: (_, text) => parseDotenv(text),
   write(value, like) {
     const typed =
@@ -176,7 +176,7 @@ export const dotenv: Format = {
 };
 
 /** The format that a file's name gives it. Any other file is compared as a whole. */
-export function formatOf(path: string): Format | undefined {
+export function formatOf(path: string): ConfigFormat | undefined {
   const name = basename(path).toLowerCase();
   if (/\.jsonc?$/.test(name)) return json;
   if (/\.ya?ml$/.test(name)) return yaml;

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { isTree } from "../facts.ts";
+import { isTree } from "../../input/json.ts";
 
 /** Rebuilds `value`, giving `leaf` each plain value and what two trees of its shape have there. Undefined items go. */
 export function alongside(

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { shellWord } from "../../workspace/text.ts";
+import { shellWord } from "../../common/text.ts";
 
 /** What to read. A path is relative to the project, or starts with `~/` or `/`. */
 export interface Watch {

@@ -1,6 +1,7 @@
-import { InputError } from "../../workspace/errors.ts";
-import { type Facts, marks } from "../facts.ts";
-import { Masker } from "../secrets/masker.ts";
+import { InputError } from "../../common/errors.ts";
+import { marks } from "../../secrets/marks.ts";
+import { Masker } from "../../secrets/masker.ts";
+import type { Facts } from "../facts.ts";
 import { claudeFacts, claudeProbes, claudeReadings, claudeVariables, isClaudeSettings } from "./claude-code.ts";
 import { readFile, summary } from "./file.ts";
 import { type Shell, type Survey, survey, type Watch } from "./survey.ts";

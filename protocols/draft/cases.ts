@@ -1,5 +1,5 @@
-import { InputError, type Place } from "../../workspace/errors.ts";
-import { readRows } from "../../workspace/input/rows.ts";
+import { InputError, type Place } from "../../common/errors.ts";
+import { readRows } from "../../input/rows.ts";
 import type { Case } from "../protocol.ts";
 
 export interface CaseFile {
@@ -10,19 +10,19 @@ export interface CaseFile {
   hasIds: boolean;
 }
 
-const mostCases = 200_000;
-const mostCells = 10_000_000;
+const maxCases = 200_000;
+const maxCells = 10_000_000;
 
 export function readCases(file: string): CaseFile {
-  const rows = readRows(file, ["input", "workspace"], mostCases);
+  const rows = readRows(file, ["input", "workspace"], maxCases);
   if (rows.length === 0) {
-    const message = `This file has ${rows.length} cases; a stage takes 1 to ${mostCases}.`;
+    const message = `This file has ${rows.length} cases; a stage takes 1 to ${maxCases}.`;
     throw new InputError({ code: "case-count", at: { file }, message, hint: "Give each case a row of its own." });
   }
   const keys = new Set(rows.flatMap(({ cells }) => [...cells.keys()]));
   const columns = [...keys].filter((key) => !["id", "input", "workspace"].includes(key));
-  if (rows.length * keys.size > mostCells) {
-    const message = `This file has ${rows.length} cases and ${keys.size} columns; the limit is ${mostCells} cells.`;
+  if (rows.length * keys.size > maxCells) {
+    const message = `This file has ${rows.length} cases and ${keys.size} columns; the limit is ${maxCells} cells.`;
     throw new InputError({
       code: "too-large",
       at: { file },

@@ -1,10 +1,10 @@
 import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
-import { InputError, type Place, type Problem } from "../../workspace/errors.ts";
-import { readText } from "../../workspace/input/text.ts";
-import { validate } from "../../workspace/input/validate.ts";
-import { type KeyPath, parseYaml, type Yaml } from "../../workspace/input/yaml.ts";
+import { InputError, type Place, type Problem } from "../../common/errors.ts";
+import { readText } from "../../input/text.ts";
+import { validate } from "../../input/validate.ts";
+import { type KeyPath, parseYaml, type Yaml } from "../../input/yaml.ts";
 import { type DraftProtocol, draftSchema } from "./schema.ts";
 
 /** A protocol as the user wrote it, valid by the schema, and able to point at its own lines. */

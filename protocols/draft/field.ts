@@ -1,6 +1,4 @@
-import { choice, fields, integer, map, number, text } from "../../workspace/input/schema.ts";
-import { columnKey } from "../../workspace/input/table.ts";
-import type { Draft } from "./draft.ts";
+import { choice, fields, integer, map, number, text } from "../../input/schema.ts";
 
 export const fieldSchema = fields(
   {
@@ -27,43 +25,3 @@ export const fieldSchema = fields(
   ["measure", "better"],
   "The check in production, once the change has shipped.",
 );
-
-export interface FieldPlan {
-  measure: string;
-  from: "telemetry" | "transcripts";
-  better: "higher" | "lower";
-  rule: "helps" | "no-harm";
-  /** The least effect for `helps`, and the margin for `no-harm`. */
-  size: number;
-  /** Days from the release to each look. */
-  looks: number[];
-  /** Shared equally among the looks. */
-  alpha: number;
-  /** A relative change is a share of the mean before. */
-  projections: { measure: string; change: number; relative: boolean }[];
-}
-
-export function freezeField(draft: Draft): FieldPlan | undefined {
-  if (!draft.value.field) return undefined;
-  const { measure, from = "telemetry", better, min_effect, margin, days = 14, projections = {} } = draft.value.field;
-  const size = min_effect ?? margin;
-  if (size === undefined || (min_effect !== undefined && margin !== undefined)) {
-    const hint = "Give `min_effect: 0.05` if the measure should improve, or `margin: 0.05` if it must not worsen.";
-    throw draft.error(["field"], "bad-value", "`field` needs one of `min_effect` and `margin`.", hint);
-  }
-  return {
-    measure: columnKey(measure),
-    from,
-    better,
-    rule: margin === undefined ? "helps" : "no-harm",
-    size,
-    looks: [days, 2 * days, 4 * days],
-    alpha: 0.05,
-    projections: Object.entries(projections)
-      .map(([name, typed]) => {
-        const relative = typed.endsWith("%");
-        return { measure: columnKey(name), change: Number.parseFloat(typed) / (relative ? 100 : 1), relative };
-      })
-      .sort((a, b) => (a.measure < b.measure ? -1 : 1)),
-  };
-}

@@ -12,7 +12,7 @@ import {
   number,
   type Schema,
   text,
-} from "../../workspace/input/schema.ts";
+} from "../../input/schema.ts";
 import { roles } from "../protocol.ts";
 import { fieldSchema } from "./field.ts";
 

@@ -1,12 +1,12 @@
-import { suggest } from "../../workspace/input/validate.ts";
-import type { KeyPath } from "../../workspace/input/yaml.ts";
-import type { Settings } from "../../workspace/settings/settings.ts";
+import { suggest } from "../../input/validate.ts";
+import type { KeyPath } from "../../input/yaml.ts";
+import type { Settings } from "../../lab/settings/settings.ts";
 import { byName, type Draft } from "../draft/draft.ts";
 import { labelsIn } from "../labels.ts";
 import { type Arm, baseline, type Manifest, type Subject } from "../protocol.ts";
 import { changesBetween } from "./changes.ts";
 import type { Freezer } from "./files.ts";
-import { layOver } from "./subject.ts";
+import { applyKeys } from "./subject.ts";
 
 export function armPath(name: string): KeyPath {
   return name === baseline ? [baseline] : ["arms", name];
@@ -20,7 +20,7 @@ export function freezeSubjects(freezer: Freezer, settings: Settings, ground: Sub
     const message = `An arm can't be named "${baseline}".`;
     throw draft.error(["arms", baseline], "bad-name", message, "The baseline has its own key, at the top level.");
   }
-  const subjects = new Map([[baseline, layOver(ground, draft.value.baseline, [baseline], freezer, settings)]]);
+  const subjects = new Map([[baseline, applyKeys(ground, draft.value.baseline, [baseline], freezer, settings)]]);
 
   const subjectOf = (name: string, chain: readonly string[]): Subject => {
     const known = subjects.get(name);
@@ -40,7 +40,7 @@ export function freezeSubjects(freezer: Freezer, settings: Settings, ground: Sub
       const message = `These arms build on each other in a circle: ${[...chain, name, against].join(", ")}.`;
       throw draft.error(at, "circular-arms", message, "One of them must build on the baseline.");
     }
-    const subject = layOver(subjectOf(against, [...chain, name]), keys, armPath(name), freezer, settings);
+    const subject = applyKeys(subjectOf(against, [...chain, name]), keys, armPath(name), freezer, settings);
     subjects.set(name, subject);
     return subject;
   };

@@ -9,18 +9,18 @@ import {
   statSync,
 } from "node:fs";
 import { basename, isAbsolute, join, posix, relative } from "node:path";
-import { errno } from "../../workspace/errors.ts";
-import { cannotRead } from "../../workspace/input/text.ts";
-import type { KeyPath } from "../../workspace/input/yaml.ts";
-import { isWithin, type Lab, ownFiles } from "../../workspace/lab.ts";
-import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
+import { errno } from "../../common/errors.ts";
+import { cannotRead } from "../../input/text.ts";
+import type { KeyPath } from "../../input/yaml.ts";
+import { isWithin, type Lab, ownFiles } from "../../lab/lab.ts";
+import { type Digest, digestOf } from "../../lab/storage/digest.ts";
 import { type Draft, listOf } from "../draft/draft.ts";
 import type { DraftPaths } from "../draft/schema.ts";
 import { overlay } from "../manifest.ts";
-import type { Entry, Manifest } from "../protocol.ts";
+import type { Manifest, ManifestEntry } from "../protocol.ts";
 
-const mostFiles = 50_000;
-const mostMegabytes = 1024;
+const maxFiles = 50_000;
+const maxMegabytes = 1024;
 
 /** Where a frozen file came from. */
 interface Origin {
@@ -36,7 +36,7 @@ export class Freezer {
   readonly draft: Draft;
   readonly lab: Lab;
   readonly contents = new Map<Digest, Buffer>();
-  readonly origins = new Map<Entry, Origin>();
+  readonly origins = new Map<ManifestEntry, Origin>();
   /** The cases and the judges' examples, which no subject may see. */
   readonly answerFiles = new Set<string>();
   /** Never swept in: the draft holds the answers, and the lab's own files change as it runs. */
@@ -58,15 +58,15 @@ export class Freezer {
 
   /** Refuses before anything too large is read. */
   makeRoom(bytes: number, files: number, at: KeyPath): void {
-    if (this.#bytes + bytes <= mostMegabytes * 2 ** 20 && files <= mostFiles) return;
-    const message = `This is too much to freeze: the limits are ${mostFiles} files in a folder and ${mostMegabytes} MB in all.`;
+    if (this.#bytes + bytes <= maxMegabytes * 2 ** 20 && files <= maxFiles) return;
+    const message = `This is too much to freeze: the limits are ${maxFiles} files in a folder and ${maxMegabytes} MB in all.`;
     throw this.draft.error(at, "too-large", message, "`exclude` what the trial doesn't need, or put it in `mounts`.");
   }
 
   /** A host file or folder, as entries under the name `inside`. */
-  read(typed: string, inside: string, excluded: (path: string) => boolean, at: KeyPath): Entry[] {
+  read(typed: string, inside: string, excluded: (path: string) => boolean, at: KeyPath): ManifestEntry[] {
     const root = this.existing(typed, at);
-    const entries: Entry[] = [];
+    const entries: ManifestEntry[] = [];
     const visit = (source: string, path: string, stat: Stats): void => {
       const swept = source !== root;
       if (swept && (excluded(path) || excluded(relative(root, source)) || this.#skipped.includes(source))) return;
@@ -108,7 +108,7 @@ export class Freezer {
     return isAbsolute(typed) || typed.startsWith("~") ? this.draft.resolve(typed) : relative(this.lab, real) || ".";
   }
 
-  #entry(source: string, path: string, stat: Stats, root: string, at: KeyPath): Entry {
+  #entry(source: string, path: string, stat: Stats, root: string, at: KeyPath): ManifestEntry {
     // A stand-in that the leak check refuses, together with whatever else must be excluded.
     if (basename(source) === ".git") return { path, link: ".git" };
     if (stat.isFile()) return { path, digest: this.keep(readFileSync(source)), executable: (stat.mode & 0o100) !== 0 };
@@ -138,7 +138,7 @@ export class Freezer {
   }
 
   /** Lays a `files` key over a manifest. A name replaces all that was under it, and null takes that away. */
-  layOver(base: Manifest, files: DraftPaths | undefined, excluded: (path: string) => boolean, at: KeyPath): Manifest {
+  applyKeys(base: Manifest, files: DraftPaths | undefined, excluded: (path: string) => boolean, at: KeyPath): Manifest {
     let manifest = base;
     const depth = ([name]: [string, unknown]): number => (insideName(name) === "." ? 0 : insideName(name).length);
     const named = namedPaths(files);
@@ -156,7 +156,7 @@ export class Freezer {
         this.draft.warn(here, "no-files", `"${source}" brings no file.`, "It is empty, or all of it is excluded.");
       }
       // "." is laid over the parity fixture's files, but replaces an earlier ".".
-      const isReplaced = (entry: Entry): boolean =>
+      const isReplaced = (entry: ManifestEntry): boolean =>
         inside === "." ? this.origins.get(entry)?.swept === true : isWithin(entry.path, inside);
       const kept = manifest.filter((entry) => !isReplaced(entry));
       if (source === null && kept.length === manifest.length) {

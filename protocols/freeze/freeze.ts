@@ -1,23 +1,23 @@
 import canonicalize from "canonicalize";
-import type { Lab } from "../../workspace/lab.ts";
-import type { Settings } from "../../workspace/settings/settings.ts";
-import type { Digest, ReadContent } from "../../workspace/storage/digest.ts";
+import type { Lab } from "../../lab/lab.ts";
+import type { Settings } from "../../lab/settings/settings.ts";
+import type { Digest, ReadContent } from "../../lab/storage/digest.ts";
 import { byName, type Draft, listOf } from "../draft/draft.ts";
-import { freezeField } from "../draft/field.ts";
 import { excluder } from "../exclude.ts";
 import {
   type Arm,
   type Case,
   emptySubject,
-  type Guard,
   type Image,
   isEvidence,
   type Manifest,
   type Protocol,
+  type RegimeGuard,
   type Screen,
   type Subject,
 } from "../protocol.ts";
 import { armPath, compareArms, freezeSubjects } from "./arms.ts";
+import { freezeField } from "./field.ts";
 import { Freezer } from "./files.ts";
 import { checkLabels } from "./label-checks.ts";
 import { checkLeaks } from "./leaks.ts";
@@ -133,8 +133,8 @@ function freezeWorkspaces(freezer: Freezer, stages: ReadStage[], subjects: Subje
   return Object.fromEntries(workspaces);
 }
 
-async function freezeRegime(freezer: Freezer, pins: Pins): Promise<Record<string, Guard>> {
-  const guards: [string, Guard][] = [];
+async function freezeRegime(freezer: Freezer, pins: Pins): Promise<Record<string, RegimeGuard>> {
+  const guards: [string, RegimeGuard][] = [];
   for (const [name, { probe, seconds, git }] of byName(freezer.draft.value.regime)) {
     const at = ["regime", name];
     if (probe !== undefined && git === undefined) guards.push([name, { probe, seconds }]);

@@ -1,6 +1,6 @@
-import { InputError } from "../../workspace/errors.ts";
-import { suggest } from "../../workspace/input/validate.ts";
-import type { KeyPath } from "../../workspace/input/yaml.ts";
+import { InputError } from "../../common/errors.ts";
+import { suggest } from "../../input/validate.ts";
+import type { KeyPath } from "../../input/yaml.ts";
 import type { Draft } from "../draft/draft.ts";
 import { itemsOf, labelOf, labelsIn, selects } from "../labels.ts";
 import { gradersOf, partsOf } from "../measures.ts";
@@ -8,7 +8,7 @@ import type { Arm, Case, Measure, Outcome, Test } from "../protocol.ts";
 import { armPath } from "./arms.ts";
 import type { ReadStage } from "./stages.ts";
 
-const mostSubgroups = 100;
+const maxSubgroups = 100;
 
 function templatesOf(part: Test | Measure): (string | undefined)[] {
   const match = "match" in part ? part.match : "input" in part ? part.input : undefined;
@@ -149,8 +149,8 @@ export function checkLabels(draft: Draft, read: ReadStage, outcomes: readonly Ou
   }
   for (const label of stage.subgroups) {
     need(label, [], "`subgroups`", [...at, "subgroups"]);
-    if (new Set(stage.cases.map((item) => labelOf(item, label))).size <= mostSubgroups) continue;
-    const message = `The column "${label}" has more than ${mostSubgroups} values.`;
+    if (new Set(stage.cases.map((item) => labelOf(item, label))).size <= maxSubgroups) continue;
+    const message = `The column "${label}" has more than ${maxSubgroups} values.`;
     throw draft.error(
       [...at, "subgroups"],
       "too-large",

@@ -1,10 +1,10 @@
 import { readFileSync, realpathSync } from "node:fs";
 import { basename, relative, resolve } from "node:path";
-import { isWithin } from "../../workspace/lab.ts";
-import { digestOf } from "../../workspace/storage/digest.ts";
+import { isWithin } from "../../lab/lab.ts";
+import { digestOf } from "../../lab/storage/digest.ts";
 import { excluder } from "../exclude.ts";
 import { allMeasures, gradersOf } from "../measures.ts";
-import { armIn, type Entry, type Manifest, type Protocol } from "../protocol.ts";
+import { armIn, type Manifest, type ManifestEntry, type Protocol } from "../protocol.ts";
 import { armPath } from "./arms.ts";
 import type { Freezer } from "./files.ts";
 
@@ -35,7 +35,7 @@ export function checkLeaks(freezer: Freezer, protocol: Protocol): void {
     ),
   );
 
-  const reveals = (entry: Entry): string | undefined => {
+  const reveals = (entry: ManifestEntry): string | undefined => {
     const origin = origins.get(entry);
     if (!origin) return undefined;
     if (basename(origin.source) === ".git") return "the repository's history";

@@ -1,6 +1,6 @@
-import { suggest } from "../../workspace/input/validate.ts";
-import type { KeyPath } from "../../workspace/input/yaml.ts";
-import type { Settings } from "../../workspace/settings/settings.ts";
+import { suggest } from "../../input/validate.ts";
+import type { KeyPath } from "../../input/yaml.ts";
+import type { Settings } from "../../lab/settings/settings.ts";
 import { byName, listOf } from "../draft/draft.ts";
 import type { DraftMeasure } from "../draft/schema.ts";
 import { labelsIn } from "../labels.ts";

@@ -1,5 +1,5 @@
-import { suggest } from "../../workspace/input/validate.ts";
-import type { KeyPath } from "../../workspace/input/yaml.ts";
+import { suggest } from "../../input/validate.ts";
+import type { KeyPath } from "../../input/yaml.ts";
 import { byName, type Draft } from "../draft/draft.ts";
 import type { DraftRule, DraftStage } from "../draft/schema.ts";
 import { type Outcome, type Stage, scaleOf } from "../protocol.ts";

@@ -1,5 +1,5 @@
-import { InputError } from "../../workspace/errors.ts";
-import type { KeyPath } from "../../workspace/input/yaml.ts";
+import { InputError } from "../../common/errors.ts";
+import type { KeyPath } from "../../input/yaml.ts";
 import { type CaseFile, readCases } from "../draft/cases.ts";
 import { type Draft, listOf } from "../draft/draft.ts";
 import type { DraftStage } from "../draft/schema.ts";
@@ -17,7 +17,7 @@ export interface ReadStage {
   at: KeyPath;
 }
 
-const mostTrials = 2_000_000;
+const maxTrials = 2_000_000;
 
 export function freezeStages(freezer: Freezer, outcomes: readonly Outcome[]): ReadStage[] {
   const { draft } = freezer;
@@ -50,8 +50,8 @@ export function freezeStages(freezer: Freezer, outcomes: readonly Outcome[]): Re
       const hint = "Add an arm under `arms`, or decide by `rule: threshold`.";
       throw draft.error(at, "no-arms", `Stage "${id}" compares arms, and the protocol has only a baseline.`, hint);
     }
-    if (stage.cases.length * stage.repeats * (armCount + 1) > mostTrials) {
-      const message = `Stage "${id}" has more than ${mostTrials} trials.`;
+    if (stage.cases.length * stage.repeats * (armCount + 1) > maxTrials) {
+      const message = `Stage "${id}" has more than ${maxTrials} trials.`;
       throw draft.error(at, "too-large", message, "Use fewer cases, repeats or arms.");
     }
     stages.push({ stage, source, keys, at });

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import dockerignore from "@balena/dockerignore";
+import type { KeyPath } from "../../input/yaml.ts";
+import type { Settings } from "../../lab/settings/settings.ts";
 import { freezeModel } from "../../models/frozen.ts";
-import type { KeyPath } from "../../workspace/input/yaml.ts";
-import type { Settings } from "../../workspace/settings/settings.ts";
 import { byName, listOf } from "../draft/draft.ts";
 import type { DraftArm, DraftPaths } from "../draft/schema.ts";
 import { excluder } from "../exclude.ts";
@@ -12,7 +12,7 @@ import { emptySubject, type Image, type Subject } from "../protocol.ts";
 import { type Freezer, insideName, namedPaths } from "./files.ts";
 
 /** Lays the keys of the baseline or of an arm over a subject. Maps merge by key, and null takes a thing away. */
-export function layOver(base: Subject, keys: DraftArm, at: KeyPath, freezer: Freezer, settings: Settings): Subject {
+export function applyKeys(base: Subject, keys: DraftArm, at: KeyPath, freezer: Freezer, settings: Settings): Subject {
   const { draft } = freezer;
   const merge = <Typed, T>(
     key: "env" | "mounts" | "services" | "limits" | "model",
@@ -55,7 +55,7 @@ export function layOver(base: Subject, keys: DraftArm, at: KeyPath, freezer: Fre
     ),
     setup: replace(base.setup, keys.setup, (setup) => setup?.trim()),
     files:
-      keys.files === null ? [] : freezer.layOver(base.files.filter(isKept), keys.files, excluded, [...at, "files"]),
+      keys.files === null ? [] : freezer.applyKeys(base.files.filter(isKept), keys.files, excluded, [...at, "files"]),
     home: base.home,
     exclude,
     env: merge("env", base.env, keys.env, same<string>),

@@ -1,9 +1,9 @@
 import { Decimal } from "decimal.js";
+import { InputError, messageOf } from "../../common/errors.ts";
+import { readRows } from "../../input/rows.ts";
+import type { KeyPath } from "../../input/yaml.ts";
+import type { Settings } from "../../lab/settings/settings.ts";
 import { freezeModel } from "../../models/frozen.ts";
-import { InputError, messageOf } from "../../workspace/errors.ts";
-import { readRows } from "../../workspace/input/rows.ts";
-import type { KeyPath } from "../../workspace/input/yaml.ts";
-import type { Settings } from "../../workspace/settings/settings.ts";
 import type { Draft } from "../draft/draft.ts";
 import type { DraftMatch, DraftPaths, DraftTests } from "../draft/schema.ts";
 import { excluder } from "../exclude.ts";
@@ -47,7 +47,7 @@ interface GraderKeys {
 }
 
 export function graderOf(command: string, keys: GraderKeys, at: KeyPath, freezer: Freezer): Grader {
-  const files = freezer.layOver([], keys.files, excluder([".git", "__pycache__"]), [...at, "files"]);
+  const files = freezer.applyKeys([], keys.files, excluder([".git", "__pycache__"]), [...at, "files"]);
   return { command: command.trim(), files, seconds: keys.seconds ?? 300 };
 }
 

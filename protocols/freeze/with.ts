@@ -1,10 +1,10 @@
-import type { Settings } from "../../workspace/settings/settings.ts";
+import type { Settings } from "../../lab/settings/settings.ts";
 import { type Arm, baseline, type Stage, type Subject } from "../protocol.ts";
 import { checkSubject } from "./arms.ts";
 import { changesBetween, thingsOf } from "./changes.ts";
 import type { Freezer } from "./files.ts";
 import type { ReadStage } from "./stages.ts";
-import { layOver } from "./subject.ts";
+import { applyKeys } from "./subject.ts";
 
 /** Lays a stage's `with` over every arm, and refuses one under which the stage would not test what it seems to. */
 export function freezeWith(
@@ -22,7 +22,7 @@ export function freezeWith(
   const subjects: Record<string, Subject> = {};
   const changes = new Set<string>();
   for (const { name, subject, changes: own } of arms) {
-    const laid = layOver(subject, keys, here, freezer, settings);
+    const laid = applyKeys(subject, keys, here, freezer, settings);
     const made = changesBetween(subject, laid, []).map((change) => change.name);
     const undone = own.find((change) => made.includes(change) || changes.has(change));
     if (undone) {

@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, statSync } from "node:fs";
 import { dirname, join, posix, resolve } from "node:path";
-import { InputError, messageOf, type Place } from "../../workspace/errors.ts";
-import type { KeyPath } from "../../workspace/input/yaml.ts";
+import { InputError, messageOf, type Place } from "../../common/errors.ts";
+import type { KeyPath } from "../../input/yaml.ts";
 import { overlay } from "../manifest.ts";
-import type { Entry, Manifest } from "../protocol.ts";
+import type { Manifest, ManifestEntry } from "../protocol.ts";
 import type { Freezer } from "./files.ts";
 
 interface WorkspaceSource {
@@ -58,10 +58,10 @@ export function freezeWorkspace(
   // Straight from git's objects: a checkout would apply this machine's filters and line ends.
   const blobs = git(repository, ["cat-file", "--batch="], items.map(({ object }) => `${object}\n`).join(""));
   let offset = 0;
-  const entries = items.map((item): Entry => {
+  const entries = items.map((item): ManifestEntry => {
     const content = Buffer.from(blobs.subarray(offset + 1, offset + 1 + item.size));
     offset += item.size + 2;
-    const entry: Entry =
+    const entry: ManifestEntry =
       item.mode === "120000"
         ? { path: item.path, link: content.toString() }
         : { path: item.path, digest: freezer.keep(content), executable: item.mode === "100755" };

@@ -1,5 +1,5 @@
+import { counted } from "../../common/text.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
-import { counted } from "../../workspace/text.ts";
 import { meanText, sizeText } from "../text/numbers.ts";
 
 /** Skewed cluster effects fool the sign-flip test more often than alpha, even at 30 clusters. */

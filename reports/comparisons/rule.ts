@@ -1,5 +1,5 @@
+import { counted } from "../../common/text.ts";
 import type { Decimal, Rule, Scale } from "../../protocols/rule.ts";
-import { counted } from "../../workspace/text.ts";
 
 /** A rule in a few words, with its threshold as it was registered. */
 export function ruleText(rule: Rule): string {

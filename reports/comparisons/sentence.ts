@@ -1,5 +1,5 @@
+import { capitalised, counted } from "../../common/text.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
-import { capitalised, counted } from "../../workspace/text.ts";
 import { effectText, meanText, pText } from "../text/numbers.ts";
 import { hasEstimate, reading } from "./reading.ts";
 import { amountText } from "./rule.ts";

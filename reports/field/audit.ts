@@ -1,7 +1,13 @@
-import type { Rate } from "../../archive/audit/figures.ts";
-import { type Audit, featureVerdicts, type Judged, leastFollowed, smallSample } from "../../archive/audit/judge.ts";
-import type { Standing } from "../../archive/audit/standings.ts";
-import { counted } from "../../workspace/text.ts";
+import { counted } from "../../common/text.ts";
+import type { Rate } from "../../field/audit/figures.ts";
+import type { FeatureStatus } from "../../field/audit/statuses.ts";
+import {
+  type Audit,
+  featureVerdicts,
+  minFollowed,
+  type RuledFeature,
+  smallSample,
+} from "../../field/audit/verdicts.ts";
 import { effectText, meanText, sizeText } from "../text/numbers.ts";
 
 const percent = (share: number | null): string => meanText(share, "binary");
@@ -10,14 +16,14 @@ function rateText({ count, of, lower, upper }: Rate): string {
   return of === 0 ? "–" : `${count}/${of} (${percent(lower)} to ${percent(upper)})`;
 }
 
-function liftText({ lift }: Judged, { outcome }: Audit): string {
+function liftText({ lift }: RuledFeature, { outcome }: Audit): string {
   const text = (value: number): string => effectText(value, outcome?.scale ?? "binary").replace(" points", "");
   return lift ? `${text(lift.estimate)} (${text(lift.lower)} to ${text(lift.upper)})` : "–";
 }
 
 /** The evidence for a feature's verdict. */
 export function reasonText(
-  { reason, fired, followed, in_trouble, keywords, fires_with }: Judged,
+  { reason, fired, followed, in_trouble, keywords, fires_with }: RuledFeature,
   { outcome }: Audit,
 ): string {
   const worse = "conversations in which it fired went worse than like ones";
@@ -27,7 +33,7 @@ export function reasonText(
     "lift-below-zero-unchecked": `${worse}, but may have been going badly already`,
     "should-have-fired": `it never fired, though its keywords came up in ${counted(keywords?.missed ?? 0, "conversation")} since it was added`,
     "fires-on-everything": `its keywords set it off in ${percent(fired.rate)} of conversations`,
-    "not-followed": `it was followed in ${followed.count} of ${followed.of} conversations, which rules out ${percent(leastFollowed)}`,
+    "not-followed": `it was followed in ${followed.count} of ${followed.of} conversations, which rules out ${percent(minFollowed)}`,
     "lift-ruled-out": `a lift of ${sizeText(outcome?.min_lift ?? 0, outcome?.scale ?? "binary")} is ruled out`,
     "fires-in-trouble": `${percent(in_trouble?.rate ?? null)} of its firings came when things were already going badly`,
     "fires-with-another": `it mostly fires with "${fires_with}", and the lift may be that one's`,
@@ -42,7 +48,7 @@ export function reasonText(
   }[reason];
 }
 
-type Shown = Audit & { features: (Judged & { standing: Standing })[]; notes: string[] };
+type Shown = Audit & { features: (RuledFeature & { standing: FeatureStatus })[]; notes: string[] };
 
 export function auditText(audit: Shown, columns: (rows: string[][]) => string): string {
   const { outcome, conversations, notes } = audit;

@@ -1,6 +1,6 @@
-import type { FieldCheck, Look, Projection } from "../../archive/field/check.ts";
-import { counted } from "../../workspace/text.ts";
-import { timeText } from "../../workspace/time.ts";
+import { counted } from "../../common/text.ts";
+import { timeText } from "../../common/time.ts";
+import type { FieldCheck, Look, Projection } from "../../field/check.ts";
 import { effectText, meanText, sizeText } from "../text/numbers.ts";
 import { projectedText } from "./plan.ts";
 

@@ -1,4 +1,4 @@
-import type { FieldPlan } from "../../protocols/draft/field.ts";
+import type { FieldPlan } from "../../protocols/protocol.ts";
 
 export function projectedText({ change, relative }: FieldPlan["projections"][number]): string {
   const size = relative ? `${Number((change * 100).toPrecision(12))}%` : String(change);

@@ -1,10 +1,10 @@
+import { capitalised, listText } from "../../common/text.ts";
 import { armNamed, isEvidence, type Protocol } from "../../protocols/protocol.ts";
 import type { Conclusion } from "../../studies/record/events.ts";
-import type { Facts } from "../../studies/schedule/schedule.ts";
-import type { Try } from "../../studies/tries.ts";
+import type { Try } from "../../studies/record/try.ts";
+import type { StudyFacts } from "../../studies/schedule/schedule.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
-import { capitalised, listText } from "../../workspace/text.ts";
 import { reading } from "../comparisons/reading.ts";
 import { armText, figures, finding, sentence } from "../comparisons/sentence.ts";
 import { confirmationText } from "./confirmation.ts";
@@ -13,7 +13,7 @@ import type { StageFindings } from "./stage.ts";
 import { spoilers } from "./tries.ts";
 
 /** The answer tells of this many rules beside the one that decided; the stage has the rest. */
-const mostOthers = 2;
+const maxOthers = 2;
 
 /** What the study found of one arm. */
 interface Account {
@@ -46,7 +46,7 @@ export function wasReplicated(stages: readonly StageFindings[], arm: string): bo
 }
 
 /** The answer in one sentence, then its evidence, a line for each point. */
-export function answerOf({ protocol, state }: Facts, stages: readonly StageFindings[]): string {
+export function answerOf({ protocol, state }: StudyFacts, stages: readonly StageFindings[]): string {
   return linesOf(protocol, state, stages)
     .map((line) => line.replace(/\s+/g, " "))
     .join("\n");
@@ -54,7 +54,7 @@ export function answerOf({ protocol, state }: Facts, stages: readonly StageFindi
 
 function linesOf(
   protocol: Protocol,
-  { end, paused, tries = [] }: Facts["state"],
+  { end, paused, tries = [] }: StudyFacts["state"],
   stages: readonly StageFindings[],
 ): string[] {
   const notEvidence = "which is not evidence for or against the hypothesis.";
@@ -114,7 +114,7 @@ function accountOf(
   const gain = others.find((each) => each.verdict === "helps") ?? others.find((each) => each.verdict === "meets");
   const told = [
     ...new Set([...(gain ? [gain] : []), ...others.filter((each) => !holds(each.verdict)), ...others]),
-  ].slice(0, mostOthers);
+  ].slice(0, maxOthers);
   const account = { arm, passed: false, gist: others.length > 0 ? "" : reading(deciding, true), notes: [] };
   const inFull = [deciding, ...told].map(sentence);
   const evidence = [

@@ -1,15 +1,15 @@
+import { counted, listText } from "../../common/text.ts";
 import { repeatedInputs } from "../../protocols/labels.ts";
 import { allMeasures, judgesOf, partsOf } from "../../protocols/measures.ts";
 import { armNamed, isEvidence, type Protocol } from "../../protocols/protocol.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { absent } from "../../trials/regime/regime.ts";
-import { counted, listText } from "../../workspace/text.ts";
 import { armText } from "../comparisons/sentence.ts";
 import { parityLimitations } from "../parity/differences.ts";
 import { effectText, meanText } from "../text/numbers.ts";
 import type { StageFindings } from "./stage.ts";
 
-const mostNamed = 6;
+const maxNamed = 6;
 
 /** What could change how the answer is read, and so stands right beneath it. */
 export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
@@ -142,7 +142,7 @@ function deadClasses({ subgroups, comparisons }: StageFindings): string[] {
     );
     const named = [...dead].map(([value, pairs]) => `"${value}" (0 of ${pairs})`);
     const shown =
-      named.length > mostNamed ? [...named.slice(0, mostNamed - 1), `${named.length - mostNamed + 1} more`] : named;
+      named.length > maxNamed ? [...named.slice(0, maxNamed - 1), `${named.length - maxNamed + 1} more`] : named;
     return shown.length > 0 ? [`no arm ever succeeded on ${key} ${listText(shown)}.`] : [];
   });
 }

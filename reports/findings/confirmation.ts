@@ -1,8 +1,7 @@
+import { listText } from "../../common/text.ts";
 import type { Protocol, Stage } from "../../protocols/protocol.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
-import { listText } from "../../workspace/text.ts";
 import { effectText, sizeText } from "../text/numbers.ts";
-import type { StageFindings } from "./stage.ts";
 
 /** What a stage's `with` made of the baseline, such as "the model claude-opus-4". */
 export function withText({ with: laid }: Stage): string | undefined {
@@ -37,7 +36,10 @@ export function confirmationText(stage: Stage, comparisons: readonly Comparison[
 }
 
 /** A server may answer with one model whatever is asked for, and then nothing was confirmed on another. */
-export function sameModelWarnings({ stages }: Protocol, found: readonly StageFindings[]): string[] {
+export function sameModelWarnings(
+  { stages }: Protocol,
+  found: readonly { id: string; conditions: { answered: Record<string, string> } }[],
+): string[] {
   return found.flatMap(({ id, conditions }, index) =>
     Object.values(stages[index]?.with?.subjects.baseline?.models ?? {}).flatMap(({ alias, name }) => {
       const answered = conditions.answered[alias];

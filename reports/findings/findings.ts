@@ -1,9 +1,9 @@
 import { modelsOf } from "../../protocols/measures.ts";
-import { under } from "../../studies/amendments/standing.ts";
+import { atVersion } from "../../studies/amendments/final-verdict.ts";
 import type { Conclusion } from "../../studies/record/events.ts";
 import type { Deviation, State } from "../../studies/record/state.ts";
-import type { Facts } from "../../studies/schedule/schedule.ts";
-import type { Try } from "../../studies/tries.ts";
+import type { Try } from "../../studies/record/try.ts";
+import type { StudyFacts } from "../../studies/schedule/schedule.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Ending } from "../../studies/verdicts/comparison.ts";
 import { wasReplicated } from "./answer.ts";
@@ -66,15 +66,15 @@ export interface Findings {
 }
 
 /** A pure function of the protocol and the record. */
-export function findingsOf(study: Facts): Findings {
-  const facts = under(study.state, study.state.latest);
+export function findingsOf(study: StudyFacts): Findings {
+  const facts = atVersion(study.state, study.state.latest);
   const { protocol, hash, state } = facts;
   const { end, registered, tries = [] } = state;
   const stages = stagesOf(facts);
   const versions = versionsOf(state);
   // Once results could be seen, an amendment can neither replace the hypothesis nor drop a limitation.
   const late = state.amendments.filter(({ kind }) => kind !== "planned");
-  const stated = [...late.map(({ from }) => under(state, from).protocol), protocol];
+  const stated = [...late.map(({ from }) => atVersion(state, from).protocol), protocol];
   const limitations = stated.flatMap((each) => each.limitations);
   const gates = gatesOf(facts);
   const verdicts = end && "arms" in end ? end.arms : [];

@@ -1,6 +1,8 @@
+import { capitalised, counted, listText } from "../../common/text.ts";
 import { candidates } from "../../protocols/protocol.ts";
 import type { Objection, Topic } from "../../studies/gates/events.ts";
 import { objectionText } from "../../studies/gates/review.ts";
+import type { Critiqued, Reviewed } from "../../studies/gates/state.ts";
 import {
   type CriticStatus,
   criticStatus,
@@ -8,10 +10,8 @@ import {
   type ReviewStatus,
   reviewOf,
   reviewStatus,
-} from "../../studies/gates/standing.ts";
-import type { Critiqued, Reviewed } from "../../studies/gates/state.ts";
-import type { Facts } from "../../studies/schedule/schedule.ts";
-import { capitalised, counted, listText } from "../../workspace/text.ts";
+} from "../../studies/gates/status.ts";
+import type { StudyFacts } from "../../studies/schedule/schedule.ts";
 import { armText } from "../comparisons/sentence.ts";
 import { bullets, plain } from "../text/markdown.ts";
 
@@ -35,7 +35,7 @@ export interface GateFindings {
   critiques: (Said & { arm: string; status: CriticStatus; reason: string | null; trials: string[] })[];
 }
 
-export function gatesOf(facts: Facts): GateFindings {
+export function gatesOf(facts: StudyFacts): GateFindings {
   const said = (topic: Topic, event: Reviewed | Critiqued | undefined): Said => {
     // Of every version, so that no amendment hides one.
     const tries = facts.state.gates.tries.filter(({ role, arm }) => role === topic.role && arm === topic.arm);

@@ -1,6 +1,6 @@
+import { capitalised } from "../../common/text.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
-import { capitalised } from "../../workspace/text.ts";
 import { hasCollapsed, isDoubtful, reading } from "../comparisons/reading.ts";
 import { ruleText } from "../comparisons/rule.ts";
 import { figures, finding, sampleText } from "../comparisons/sentence.ts";

@@ -7,7 +7,7 @@ import type { Agreement, Conditions, Decision } from "../../studies/record/event
 import type { TrialState } from "../../studies/record/state.ts";
 import { pairsOf, readingOf } from "../../studies/schedule/pairs.ts";
 import { Plan } from "../../studies/schedule/plan.ts";
-import { armsRun, type Course, type Slot, trialAt } from "../../studies/schedule/schedule.ts";
+import { armsRun, type CaseRepeat, type StageRun, trialAt } from "../../studies/schedule/schedule.ts";
 import { compare } from "../../studies/verdicts/compare.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { type Dominance, dominantCluster } from "../../studies/verdicts/dominance.ts";
@@ -83,12 +83,12 @@ export interface StageFindings {
 }
 
 /** Outcomes are left out until the stage is decided. */
-export function stageFindings(course: Course): StageFindings {
-  const { protocol, stage, state, judged } = course;
+export function stageFindings(stageRun: StageRun): StageFindings {
+  const { protocol, stage, state, judged } = stageRun;
   const { decision, conditions } = state;
-  const plan = new Plan(course);
-  const slots = new Map(armsRun(protocol, stage, judged).map((arm): [string, Slot[]] => [arm, []]));
-  for (const job of plan.jobs()) slots.get(job.arm)?.push(...job.slots);
+  const plan = new Plan(stageRun);
+  const caseRepeats = new Map(armsRun(protocol, stage, judged).map((arm): [string, CaseRepeat[]] => [arm, []]));
+  for (const job of plan.jobs()) caseRepeats.get(job.arm)?.push(...job.caseRepeats);
   const isClustered = decision?.comparisons.some(({ clusters }) => clusters !== undefined);
   const needsPairs = decision && !stage.screen && (isClustered || stage.subgroups.length > 0);
   const asked = needsPairs ? judged.flatMap((arm) => compareArm(plan, arm)) : [];
@@ -106,16 +106,16 @@ export function stageFindings(course: Course): StageFindings {
     sequence: stage.sequence,
     with: withText(stage),
     passed: decision?.arms.filter(({ goes_on }) => goes_on).map(({ arm }) => arm) ?? [],
-    arms: [...slots].map(([arm, own]) => armFindings(plan, arm, own)),
+    arms: [...caseRepeats].map(([arm, own]) => armFindings(plan, arm, own)),
     subgroups: stage.subgroups.flatMap((label) =>
       asked.flatMap(({ question }) => {
         const outcome = outcomeNamed(protocol, question.outcome);
-        const all = plan.slotsOf(question.arm).filter(({ item }) => selects(outcome, item));
-        const valueAt = ({ item }: Slot): string => labelOf(item, label) ?? "";
+        const all = plan.caseRepeatsOf(question.arm).filter(({ item }) => selects(outcome, item));
+        const valueAt = ({ item }: CaseRepeat): string => labelOf(item, label) ?? "";
         return [...new Set(all.map(valueAt))].sort().map((value) => {
           const part = pairsOf(
-            course,
-            all.filter((slot) => valueAt(slot) === value),
+            stageRun,
+            all.filter((caseRepeat) => valueAt(caseRepeat) === value),
             question.arm,
             outcome,
           );
@@ -130,10 +130,12 @@ export function stageFindings(course: Course): StageFindings {
   };
 }
 
-function armFindings(plan: Plan, arm: string, slots: readonly Slot[]): ArmFindings {
-  const { course } = plan;
-  const { protocol, stage, state } = course;
-  const trials = slots.flatMap((slot) => trialAt(course, slot, arm) ?? []).filter(({ settled }) => settled);
+function armFindings(plan: Plan, arm: string, caseRepeats: readonly CaseRepeat[]): ArmFindings {
+  const { stageRun } = plan;
+  const { protocol, stage, state } = stageRun;
+  const trials = caseRepeats
+    .flatMap((caseRepeat) => trialAt(stageRun, caseRepeat, arm) ?? [])
+    .filter(({ settled }) => settled);
   const runs = trials.flatMap((trial) => (trial.void ? [] : (trial.run ?? [])));
   const stops = new Map<string, ArmFindings["stops"][number]>();
   for (const run of runs) {
@@ -141,7 +143,7 @@ function armFindings(plan: Plan, arm: string, slots: readonly Slot[]): ArmFindin
     const seen = stops.get(stop) ?? { stop, count: 0, error: run.stop === "completed" ? undefined : run.error };
     stops.set(stop, { ...seen, count: seen.count + 1 });
   }
-  const isJudged = state.decision !== undefined && !stage.screen && course.judged.includes(arm);
+  const isJudged = state.decision !== undefined && !stage.screen && stageRun.judged.includes(arm);
   const against = protocol.arms.find(({ name }) => name === arm)?.against;
   const undecided = protocol.outcomes.filter(({ name }) => !stage.decide.some(({ outcome }) => outcome === name));
 
@@ -175,21 +177,21 @@ function armFindings(plan: Plan, arm: string, slots: readonly Slot[]): ArmFindin
     dollars: total("dollars"),
     activity: isJudged ? activity(plan, arm) : undefined,
     identical: (isJudged && against && isIdentical(plan, arm, against)) || undefined,
-    others: state.decision ? undecided.map((outcome) => meanOf(course, arm, slots, outcome)) : [],
+    others: state.decision ? undecided.map((outcome) => meanOf(stageRun, arm, caseRepeats, outcome)) : [],
   };
 }
 
 /** A subject that prints nothing may still differ, in what it leaves for a grader or in its time. */
 function isIdentical(plan: Plan, arm: string, against: string): boolean {
-  const { course } = plan;
-  const differs = course.state.decision?.comparisons.some(
+  const { stageRun } = plan;
+  const differs = stageRun.state.decision?.comparisons.some(
     (each) => each.arm === arm && (each.verdict === "helps" || each.verdict === "harms"),
   );
-  const timed = course.protocol.outcomes.filter(({ value, per }) => [value.kind, per?.kind].includes("seconds"));
-  const graded = course.protocol.outcomes.filter((outcome) => !timed.includes(outcome));
+  const timed = stageRun.protocol.outcomes.filter(({ value, per }) => [value.kind, per?.kind].includes("seconds"));
+  const graded = stageRun.protocol.outcomes.filter((outcome) => !timed.includes(outcome));
   const pairs = plan
-    .slotsOf(arm)
-    .map((slot) => [arm, against].map((side) => trialAt(course, slot, side)))
+    .caseRepeatsOf(arm)
+    .map((caseRepeat) => [arm, against].map((side) => trialAt(stageRun, caseRepeat, side)))
     .filter((sides) => sides.every((trial) => trial?.run && !trial.void));
   const isSame = (sides: (TrialState | undefined)[]): boolean => {
     const [own, other] = sides.map((trial) => {
@@ -201,10 +203,15 @@ function isIdentical(plan: Plan, arm: string, against: string): boolean {
   return !differs && pairs.length > 2 && pairs.every(isSame);
 }
 
-function meanOf(course: Course, arm: string, slots: readonly Slot[], outcome: Outcome): ArmFindings["others"][number] {
-  const readings = slots
+function meanOf(
+  stageRun: StageRun,
+  arm: string,
+  caseRepeats: readonly CaseRepeat[],
+  outcome: Outcome,
+): ArmFindings["others"][number] {
+  const readings = caseRepeats
     .filter(({ item }) => selects(outcome, item))
-    .map((slot) => readingOf(trialAt(course, slot, arm), outcome))
+    .map((caseRepeat) => readingOf(trialAt(stageRun, caseRepeat, arm), outcome))
     .filter((reading) => typeof reading === "object" && reading !== null);
   const per = readings.reduce((sum, reading) => sum + (reading.per ?? 1), 0);
   const total = readings.reduce((sum, { value }) => sum + value, 0);

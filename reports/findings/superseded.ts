@@ -1,6 +1,6 @@
+import type { Lab } from "../../lab/lab.ts";
+import type { Digest } from "../../lab/storage/digest.ts";
 import type { Protocol } from "../../protocols/protocol.ts";
-import type { Lab } from "../../workspace/lab.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
 
 /** Says so if production has been captured again since a protocol's fixture. It is news, so no part of the findings. */
 export async function supersededNotice(

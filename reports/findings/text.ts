@@ -1,4 +1,4 @@
-import { counted, listText } from "../../workspace/text.ts";
+import { counted, listText } from "../../common/text.ts";
 import { armText } from "../comparisons/sentence.ts";
 import { bullets, plain, table } from "../text/markdown.ts";
 import { dollarsText, meanText } from "../text/numbers.ts";

@@ -1,8 +1,8 @@
-import type { Try } from "../../studies/tries.ts";
-import { counted, listText } from "../../workspace/text.ts";
+import { counted, listText } from "../../common/text.ts";
+import type { Try } from "../../studies/record/try.ts";
 import { armText } from "../comparisons/sentence.ts";
 
-const mostNamed = 5;
+const maxNamed = 5;
 
 function named(tries: readonly Try[]): string {
   const names = tries.map(({ study, verdict, deleted, objection }) => {
@@ -10,8 +10,8 @@ function named(tries: readonly Try[]): string {
     const result = [objection === "blocked" ? objection : (verdict ?? open), ...(deleted ? ["deleted"] : [])];
     return `"${study}" (${result.join(", ")})`;
   });
-  const rest = names.length - mostNamed + 1;
-  return listText(names.length > mostNamed ? [...names.slice(0, mostNamed - 1), `${rest} more`] : names);
+  const rest = names.length - maxNamed + 1;
+  return listText(names.length > maxNamed ? [...names.slice(0, maxNamed - 1), `${rest} more`] : names);
 }
 
 const hasRun = ({ objection }: Try): boolean => objection !== "blocked";

@@ -2,13 +2,13 @@ import { isDeepStrictEqual as same } from "node:util";
 import { contentOf } from "../../protocols/labels.ts";
 import { armNamed, candidates, isEvidence, type Protocol, type Role, type Stage } from "../../protocols/protocol.ts";
 import { trialIdOf, type Version, versionOf } from "../../studies/record/state.ts";
-import type { Facts } from "../../studies/schedule/schedule.ts";
+import type { StudyFacts } from "../../studies/schedule/schedule.ts";
 
 /**
  * Whether a stage may have been fitted to results on its own cases: an earlier version had run some of them, and then
  * an arm was replaced, or they were run in another role, as a pilot's are. Names don't matter.
  */
-export function isTuned({ protocol, state }: Facts, stage: Stage): boolean {
+export function isTuned({ protocol, state }: StudyFacts, stage: Stage): boolean {
   const versions = [...state.versions.values()];
   const started = state.stages.get(stage.id)?.startedAt ?? "";
   const arrivals = state.amendments

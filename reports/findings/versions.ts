@@ -1,10 +1,10 @@
-import { binding, concludeVersion, isFinished, under } from "../../studies/amendments/standing.ts";
+import { counted, listText } from "../../common/text.ts";
+import { atVersion, binding, concludeVersion, isFinished } from "../../studies/amendments/final-verdict.ts";
 import type { Amendment, Conclusion } from "../../studies/record/events.ts";
 import type { State } from "../../studies/record/state.ts";
-import { coursesOf, type Facts } from "../../studies/schedule/schedule.ts";
+import { type StudyFacts, stageRunsOf } from "../../studies/schedule/schedule.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Ending } from "../../studies/verdicts/comparison.ts";
-import { counted, listText } from "../../workspace/text.ts";
 import { bullets, plain, table } from "../text/markdown.ts";
 import { answerOf } from "./answer.ts";
 import { type StageFindings, stageFindings } from "./stage.ts";
@@ -24,10 +24,10 @@ export interface VersionFindings {
 }
 
 /** The stages that have started. */
-export function stagesOf(facts: Facts): StageFindings[] {
-  return coursesOf(facts).map((course) => ({
-    ...stageFindings(course),
-    tuned: isTuned(facts, course.stage) || undefined,
+export function stagesOf(facts: StudyFacts): StageFindings[] {
+  return stageRunsOf(facts).map((stageRun) => ({
+    ...stageFindings(stageRun),
+    tuned: isTuned(facts, stageRun.stage) || undefined,
   }));
 }
 
@@ -39,7 +39,7 @@ export function versionsOf(state: State): VersionFindings[] {
   return [...entries, ...state.amendments.map((amendment) => ({ hash: amendment.to, amendment }))].map(
     ({ hash, amendment }, at) => {
       const common = { version: at + 1, hash, amendment, binds: bound.includes(hash) };
-      const facts = under(state, hash);
+      const facts = atVersion(state, hash);
       const own = concludeVersion(facts);
       const abandoned = state.versions.get(hash)?.abandoned;
       if (isFinished(facts)) {
@@ -57,7 +57,11 @@ export function versionsOf(state: State): VersionFindings[] {
 }
 
 /** The answer of the newest version, unless a weaker verdict stands in its place. */
-export function standingAnswer(facts: Facts, stages: StageFindings[], versions: readonly VersionFindings[]): string {
+export function standingAnswer(
+  facts: StudyFacts,
+  stages: StageFindings[],
+  versions: readonly VersionFindings[],
+): string {
   const { end, halted, conclusions } = facts.state;
   const before = conclusions.at(-1)?.verdict;
   if (!end && before) return `${answerOf(facts, stages)}\nBefore it was amended, its verdict was: ${before}.`;

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { formatPatch, OMIT_HEADERS, structuredPatch } from "diff";
 import { stringify } from "yaml";
-import type { Entry, Manifest, Subject } from "../../protocols/protocol.ts";
-import { isObject } from "../../workspace/input/json.ts";
-import type { Digest, ReadContent } from "../../workspace/storage/digest.ts";
+import { isObject } from "../../input/json.ts";
+import type { Digest, ReadContent } from "../../lab/storage/digest.ts";
+import type { Manifest, ManifestEntry, Subject } from "../../protocols/protocol.ts";
 
 /** What turns the baseline into an arm. */
 export interface Change {
@@ -16,7 +16,7 @@ export interface Change {
 }
 
 /** The search for a diff takes time as the square of its length. */
-const mostChangedLines = 4000;
+const maxChangedLines = 4000;
 
 export function changeOf(before: Subject, after: Subject, read: ReadContent): Change {
   const { diff, whole } = filesChange(before.files, after.files, read);
@@ -50,7 +50,7 @@ function hunks(was: string, is: string, maxEditLength: number): string | undefin
   return patch && (patch.hunks.length > 0 ? formatPatch(patch, OMIT_HEADERS) : "");
 }
 
-function modeOf(entry: Entry): string {
+function modeOf(entry: ManifestEntry): string {
   return "link" in entry ? "120000" : entry.executable ? "100755" : "100644";
 }
 
@@ -65,14 +65,14 @@ function filesChange(before: Manifest, after: Manifest, read: ReadContent): Pick
   const [olds, news] = [before, after].map((files) => new Map(files.map((entry) => [entry.path, entry])));
   const whole: Change["whole"] = [];
   // Latin-1 keeps every byte, whatever the file's encoding.
-  const contentOf = (entry?: Entry): string =>
+  const contentOf = (entry?: ManifestEntry): string =>
     entry ? ("link" in entry ? Buffer.from(entry.link) : read(entry.digest)).toString("latin1") : "";
 
-  const section = (path: string, was?: Entry, is?: Entry): string => {
+  const section = (path: string, was?: ManifestEntry, is?: ManifestEntry): string => {
     if (was && is && "link" in was !== "link" in is) return section(path, was) + section(path, undefined, is);
     const [from, to] = [contentOf(was), contentOf(is)];
     const isBinary = from !== to && (from.includes("\0") || to.includes("\0"));
-    const body = isBinary ? undefined : hunks(from, to, from && to ? mostChangedLines : Infinity);
+    const body = isBinary ? undefined : hunks(from, to, from && to ? maxChangedLines : Infinity);
     if (body === undefined) {
       whole.push({ path, ...(is && "digest" in is && { digest: is.digest }) });
       return "";

@@ -1,7 +1,7 @@
+import { type Requirement, requirements } from "../../lab/settings/outbound.ts";
 import { isEvidence } from "../../protocols/protocol.ts";
-import { criticStatus, reviewStatus } from "../../studies/gates/standing.ts";
-import type { Facts } from "../../studies/schedule/schedule.ts";
-import { type Requirement, requirements } from "../../workspace/settings/outbound.ts";
+import { criticStatus, reviewStatus } from "../../studies/gates/status.ts";
+import type { StudyFacts } from "../../studies/schedule/schedule.ts";
 import type { Findings } from "../findings/findings.ts";
 
 /** What `require` asks now, and what it asked when the study was registered: a later edit can only add. */
@@ -10,7 +10,11 @@ export function requiredOf(...lists: (readonly Requirement[] | undefined)[]): Re
 }
 
 /** For each thing that a hand-off can need and this arm lacks, a clause that says so. */
-export function lacksOf(facts: Facts, { arms, stages }: Findings, arm: string): Partial<Record<Requirement, string>> {
+export function lacksOf(
+  facts: StudyFacts,
+  { arms, stages }: Findings,
+  arm: string,
+): Partial<Record<Requirement, string>> {
   const passed = (role: string): boolean => stages.some((stage) => stage.role === role && stage.passed.includes(arm));
   const hasParity = stages.filter(isEvidence).every(({ conditions }) => conditions.parity?.ok);
   return {

@@ -1,6 +1,6 @@
+import { listText } from "../../common/text.ts";
 import type { Match, Measure, Outcome, Test } from "../../protocols/protocol.ts";
-import { cut } from "../../workspace/leaks/cut.ts";
-import { listText } from "../../workspace/text.ts";
+import { cut } from "../../secrets/leaks/cut.ts";
 
 const quoted = (text: string): string => `"${cut(text.trim().replace(/\s+/g, " "), 300)}"`;
 

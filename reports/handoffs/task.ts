@@ -1,9 +1,9 @@
 import type { Basis } from "../../archive/handoffs/handoffs.ts";
+import { capitalised, counted, listText, printable } from "../../common/text.ts";
+import type { Requirement } from "../../lab/settings/outbound.ts";
+import { hexOf } from "../../lab/storage/digest.ts";
 import { armNamed, baseline, isEvidence, type Protocol } from "../../protocols/protocol.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
-import type { Requirement } from "../../workspace/settings/outbound.ts";
-import { hexOf } from "../../workspace/storage/digest.ts";
-import { capitalised, counted, listText, printable } from "../../workspace/text.ts";
 import { hasCollapsed, reading } from "../comparisons/reading.ts";
 import { armText, finding } from "../comparisons/sentence.ts";
 import { fieldPlanText } from "../field/plan.ts";

@@ -1,5 +1,5 @@
-import type { Analysis } from "../../archive/analysis/analyze.ts";
-import { listText } from "../../workspace/text.ts";
+import type { Analysis } from "../../analyze/analyze.ts";
+import { listText } from "../../common/text.ts";
 import { analysisParts } from "../analysis.ts";
 import { toneOf } from "../text/tone.ts";
 import { effects } from "./effects.ts";

@@ -3,7 +3,7 @@ import { hasCollapsed, hasEstimate } from "../comparisons/reading.ts";
 import { amountText } from "../comparisons/rule.ts";
 import { sampleText } from "../comparisons/sentence.ts";
 import { type Tone, toneOf } from "../text/tone.ts";
-import { type Content, html, type Markup } from "./html.ts";
+import { type HtmlContent, html, type Markup } from "./html.ts";
 import { badge, bounded, note } from "./parts.ts";
 import { type Axis, axisOf, plot, valueText } from "./plot.ts";
 
@@ -73,7 +73,7 @@ function asked({ rule, scale }: Comparison): string {
 }
 
 /** The 2×2 table of a yes-or-no outcome, or as much of it as the rule and the scale have. */
-function counts({ arm, against, rule, scale, better, pairs, gained, lost, means }: Comparison): Content {
+function counts({ arm, against, rule, scale, better, pairs, gained, lost, means }: Comparison): HtmlContent {
   const cell = (count: number, word: string, tone: Tone = "neutral"): Markup =>
     html`<td class="${count > 0 ? tone : "neutral"}"><b>${count}</b> ${word}</td>`;
   const row = (...cells: Markup[]): Markup => html`<table class="counts"><tbody><tr>${cells}</tr></tbody></table>`;

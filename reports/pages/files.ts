@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { InputError } from "../../workspace/errors.ts";
-import { replaceFile } from "../../workspace/storage/store.ts";
+import { InputError } from "../../common/errors.ts";
+import { replaceFile } from "../../lab/storage/store.ts";
 import { signature, siteSignature } from "./page.ts";
 
 /** Git may have changed a page's line ends. */

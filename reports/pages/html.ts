@@ -1,4 +1,4 @@
-import { printable } from "../../workspace/text.ts";
+import { printable } from "../../common/text.ts";
 import { shortened } from "../text/shortened.ts";
 
 /** Someone's text, still whole and unescaped, and how many of its characters a page shows. */
@@ -16,11 +16,11 @@ export class Markup {
   }
 }
 
-export type Content = Markup | string | number | false | null | undefined | readonly Content[];
+export type HtmlContent = Markup | string | number | false | null | undefined | readonly HtmlContent[];
 
 const longestText = 20_000;
 
-function partsOf(content: Content): readonly (string | Text)[] {
+function partsOf(content: HtmlContent): readonly (string | Text)[] {
   if (content instanceof Markup) return content.parts;
   if (typeof content === "string") return [{ text: content, most: longestText }];
   if (typeof content === "number") return [String(content)];
@@ -28,7 +28,7 @@ function partsOf(content: Content): readonly (string | Text)[] {
 }
 
 /** Every string that is put in stays text. Put attributes' values in double quotes. */
-export function html(tags: TemplateStringsArray, ...contents: Content[]): Markup {
+export function html(tags: TemplateStringsArray, ...contents: HtmlContent[]): Markup {
   return new Markup(tags.flatMap((tag, at) => [tag, ...partsOf(contents[at])]));
 }
 

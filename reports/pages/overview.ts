@@ -1,13 +1,13 @@
 import { basename } from "node:path";
-import type { Lab } from "../../workspace/lab.ts";
-import { counted } from "../../workspace/text.ts";
+import { counted } from "../../common/text.ts";
+import type { Lab } from "../../lab/lab.ts";
 import { toneOf } from "../text/tone.ts";
-import { type Content, html } from "./html.ts";
+import { type HtmlContent, html } from "./html.ts";
 import type { Page } from "./page.ts";
 import { badge, note, type Section, time } from "./parts.ts";
 
 /** A study's line in the overview. */
-export interface Entry {
+export interface OverviewRow {
   study: string;
   title: string;
   /** Its verdict, or else its state. */
@@ -21,7 +21,7 @@ export interface Entry {
 }
 
 /** The site's first page. Damaged studies come first, then those that moved last. */
-export function overviewPage(lab: Lab, entries: readonly Entry[], now: Date, more: readonly Section[]): Page {
+export function overviewPage(lab: Lab, entries: readonly OverviewRow[], now: Date, more: readonly Section[]): Page {
   const ordered = entries.toSorted((a, b) => (b.since ?? "9").localeCompare(a.since ?? "9"));
   const counts = new Map<string, number>();
   for (const { standing } of ordered) counts.set(standing, (counts.get(standing) ?? 0) + 1);
@@ -36,7 +36,7 @@ export function overviewPage(lab: Lab, entries: readonly Entry[], now: Date, mor
   };
 }
 
-function entry({ study, title, standing, answer, doubts, file, since }: Entry): Content {
+function entry({ study, title, standing, answer, doubts, file, since }: OverviewRow): HtmlContent {
   const flags = doubts.map((doubt) => html` ${badge(doubt, "open")}`);
   return html`<li>${badge(standing)}<div>${file ? html`<a href="${file}">${title}</a>` : html`<strong>${title}</strong>`}
 <p>${answer}</p>${since && note([title !== study && `${study} · `, time(since), flags])}</div></li>\n`;

@@ -1,14 +1,14 @@
 import { createHash } from "node:crypto";
-import { type Content, html, Markup } from "./html.ts";
+import { type HtmlContent, html, Markup } from "./html.ts";
 import type { Section } from "./parts.ts";
 import { style } from "./style.ts";
 
 export interface Page {
   title: string;
   /** What kind of page it is, above the title. */
-  kicker: Content;
+  kicker: HtmlContent;
   /** The answer. */
-  opening: Content;
+  opening: HtmlContent;
   sections: Section[];
 }
 

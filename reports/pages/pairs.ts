@@ -1,14 +1,14 @@
+import { counted } from "../../common/text.ts";
 import type { Study } from "../../studies/study.ts";
-import { counted } from "../../workspace/text.ts";
 import { outcomeText, textsOf } from "../trials/texts.ts";
 import type { Turn } from "../trials/transcript.ts";
 import { type Notable, notablesOf, type TrialRow, trialsOf } from "../trials/trials.ts";
-import { type Content, excerpt, html, type Markup } from "./html.ts";
+import { excerpt, type HtmlContent, html, type Markup } from "./html.ts";
 import { badge, note, type Section } from "./parts.ts";
 
-const mostPairs = 60;
-const mostTurns = 24;
-const mostCharacters = { summary: 200, text: 4000, turn: 1500 };
+const maxPairs = 60;
+const maxTurns = 24;
+const maxCharacters = { summary: 200, text: 4000, turn: 1500 };
 
 /** The pairs whose arms disagree, side by side, and the trials that fall short of a threshold. */
 export function pairsSection(study: Study): Section {
@@ -22,8 +22,8 @@ export function pairsSection(study: Study): Section {
     groups.set(key, group);
   }
   // An even share, so that many gains can't crowd out a few losses, nor the reverse.
-  const share = Math.max(1, Math.floor(mostPairs / groups.size));
-  const shown = [...groups.values()].slice(0, mostPairs).map((group) => ({ group, some: group.slice(0, share) }));
+  const share = Math.max(1, Math.floor(maxPairs / groups.size));
+  const shown = [...groups.values()].slice(0, maxPairs).map((group) => ({ group, some: group.slice(0, share) }));
   const left = all.length - shown.reduce((sum, { some }) => sum + some.length, 0);
   const hasPairs = study.protocol.arms.length > 1;
   const none =
@@ -53,31 +53,31 @@ function heading({ result, outcome, arm }: Notable, shown: number, count: number
 
 function pair(study: Study, { outcome, baseline, arm }: Notable, isOpen: boolean): Markup {
   return html`<details class="pair"${isOpen && html` open`}>
-<summary>Case <strong>${arm.case}</strong>${arm.repeat > 1 && `, repeat ${arm.repeat}`} <span class="note">${excerpt(arm.input, mostCharacters.summary)}</span></summary>
+<summary>Case <strong>${arm.case}</strong>${arm.repeat > 1 && `, repeat ${arm.repeat}`} <span class="note">${excerpt(arm.input, maxCharacters.summary)}</span></summary>
 ${block("input", arm.input)}
 <div class="sides">${[baseline, arm].map((row) => row && side(study, row, outcome))}</div>
 </details>\n`;
 }
 
-function block(label: string, text: string, most = mostCharacters.text): Markup {
+function block(label: string, text: string, most = maxCharacters.text): Markup {
   return html`<p class="label">${label}</p>${text.trim() ? html`<pre>\n${excerpt(text.trimEnd(), most)}</pre>` : note("(none)")}\n`;
 }
 
 function side(study: Study, row: TrialRow, outcome: string): Markup {
   const { output, stderr, transcript } = textsOf(study, row);
   return html`<div><h4>${row.arm}: ${outcomeText(study, row, outcome)} ${row.stop !== "completed" && badge(row.stop, "bad")}</h4>
-${block(output.length > mostCharacters.text ? `output, whole in ${row.output_file}` : "output", output)}${stderr.trim() && block("standard error", stderr, mostCharacters.turn)}${turns(transcript)}</div>`;
+${block(output.length > maxCharacters.text ? `output, whole in ${row.output_file}` : "output", output)}${stderr.trim() && block("standard error", stderr, maxCharacters.turn)}${turns(transcript)}</div>`;
 }
 
-function turns(all: readonly Turn[]): Content {
+function turns(all: readonly Turn[]): HtmlContent {
   const told = (some: readonly Turn[]): Markup[] =>
-    some.map(({ speaker, text }) => block(speaker, text, mostCharacters.turn));
+    some.map(({ speaker, text }) => block(speaker, text, maxCharacters.turn));
   const body =
-    all.length > mostTurns
+    all.length > maxTurns
       ? [
-          told(all.slice(0, mostTurns / 2)),
-          note(`${counted(all.length - mostTurns, "turn")} left out.`),
-          told(all.slice(-mostTurns / 2)),
+          told(all.slice(0, maxTurns / 2)),
+          note(`${counted(all.length - maxTurns, "turn")} left out.`),
+          told(all.slice(-maxTurns / 2)),
         ]
       : told(all);
   return (

@@ -1,13 +1,13 @@
-import { counted } from "../../workspace/text.ts";
-import { timeText } from "../../workspace/time.ts";
+import { counted } from "../../common/text.ts";
+import { timeText } from "../../common/time.ts";
 import { type Tone, toneOf } from "../text/tone.ts";
-import { type Content, html, type Markup } from "./html.ts";
+import { type HtmlContent, html, type Markup } from "./html.ts";
 
-const mostRows = 250;
+const maxRows = 250;
 
 export interface Section {
   title: string;
-  body: Content;
+  body: HtmlContent;
 }
 
 /** A verdict or a state. Its colour only repeats its word. */
@@ -19,19 +19,19 @@ export function time(at: string): Markup {
   return html`<time datetime="${at}">${timeText(at)}</time>`;
 }
 
-export function note(content: Content): Markup {
+export function note(content: HtmlContent): Markup {
   return html`<p class="note">${content}</p>`;
 }
 
 /** The first of many things, in whatever holds them, and a word on the rest. */
 export function bounded<T>(all: readonly T[], noun: string, show: (some: readonly T[]) => Markup): Markup {
-  const rest = all.length - mostRows;
-  return html`${show(all.slice(0, mostRows))}${rest > 0 && note(`This page leaves out ${counted(rest, `more ${noun}`)}.`)}`;
+  const rest = all.length - maxRows;
+  return html`${show(all.slice(0, maxRows))}${rest > 0 && note(`This page leaves out ${counted(rest, `more ${noun}`)}.`)}`;
 }
 
 /** A wide table scrolls by itself, and takes the keyboard's focus so that it can. */
-export function table(header: readonly Content[], rows: readonly (readonly Content[])[]): Markup {
-  const line = (row: readonly Content[]): Markup => html`<tr>${row.map((cell) => html`<td>${cell}</td>`)}</tr>\n`;
+export function table(header: readonly HtmlContent[], rows: readonly (readonly HtmlContent[])[]): Markup {
+  const line = (row: readonly HtmlContent[]): Markup => html`<tr>${row.map((cell) => html`<td>${cell}</td>`)}</tr>\n`;
   return bounded(
     rows,
     "row",
@@ -41,6 +41,6 @@ export function table(header: readonly Content[], rows: readonly (readonly Conte
   );
 }
 
-export function list(items: readonly Content[]): Markup {
+export function list(items: readonly HtmlContent[]): Markup {
   return bounded(items, "item", (some) => html`<ul>${some.map((item) => html`<li>${item}</li>\n`)}</ul>\n`);
 }

@@ -1,5 +1,5 @@
-import type { Guard } from "../../workspace/leaks/guard.ts";
-import { digestOf, hexOf } from "../../workspace/storage/digest.ts";
+import { digestOf, hexOf } from "../../lab/storage/digest.ts";
+import type { LeakGuard } from "../../secrets/leaks/guard.ts";
 import { serialised } from "./html.ts";
 import { documentOf, type Page } from "./page.ts";
 
@@ -7,9 +7,9 @@ import { documentOf, type Page } from "./page.ts";
 export class Printer {
   /** The kinds of leak that were withheld, for each page that had any. */
   readonly withheld: { in: string; kinds: string[] }[] = [];
-  readonly #guard: Guard;
+  readonly #guard: LeakGuard;
 
-  constructor(guard: Guard) {
+  constructor(guard: LeakGuard) {
     this.#guard = guard;
   }
 

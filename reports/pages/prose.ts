@@ -1,11 +1,11 @@
 import { blocksOf, type Node, rowsOf, textOf } from "../text/blocks.ts";
-import { type Content, html } from "./html.ts";
+import { type HtmlContent, html } from "./html.ts";
 import { list, type Section, table } from "./parts.ts";
 
 interface Prose {
   title: string;
   /** The blocks before the first section. */
-  opening: Content[];
+  opening: HtmlContent[];
   sections: Section[];
 }
 
@@ -23,9 +23,9 @@ export function proseOf(markdown: string): Prose {
   return prose;
 }
 
-function contentOf(node: Node): Content {
+function contentOf(node: Node): HtmlContent {
   const { token, children } = node;
-  const inner = (): Content[] => children.map(contentOf);
+  const inner = (): HtmlContent[] => children.map(contentOf);
   switch (token.type) {
     case "paragraph_open":
       return token.hidden ? inner() : html`<p>${inner()}</p>\n`;

@@ -1,8 +1,8 @@
-import { spendingOf } from "../../models/spending.ts";
-import { studyIds } from "../../workspace/lab.ts";
-import { counted } from "../../workspace/text.ts";
+import { counted } from "../../common/text.ts";
+import { studyIds } from "../../lab/lab.ts";
+import { readSpending } from "../../models/spending.ts";
 import { funnelOf } from "../status/funnel.ts";
-import { type Entry, overviewPage } from "./overview.ts";
+import { type OverviewRow, overviewPage } from "./overview.ts";
 import type { Printer } from "./printer.ts";
 import { type Source, sectionOf } from "./source.ts";
 import { studyPage } from "./study.ts";
@@ -11,7 +11,7 @@ import { fieldBody, funnelBody, handoffsBody, spendingBody } from "./summaries.t
 /** Each page's text by its file's name. The first page comes last, so that it never links to one not yet written. */
 export async function siteOf(source: Source, printer: Printer, now: Date): Promise<Map<string, string>> {
   const pages = new Map<string, string>();
-  const entries: Entry[] = [];
+  const entries: OverviewRow[] = [];
   for (const id of studyIds(source.lab)) {
     try {
       const { page, findings, study } = await studyPage(source, id);
@@ -48,7 +48,7 @@ export async function siteOf(source: Source, printer: Printer, now: Date): Promi
     ...sectionOf("Hand-offs", source.handoffs(), handoffsBody),
     ...sectionOf("Field checks", source.checks(), fieldBody),
     ...sectionOf("From failures to verdicts", source.read(funnelOf), funnelBody),
-    ...sectionOf("Spending", source.read(spendingOf), spendingBody),
+    ...sectionOf("Spending", source.read(readSpending), spendingBody),
   ]);
   return pages.set("index.html", printer.print(overview, "index.html", "site"));
 }

@@ -1,23 +1,23 @@
 import { relative } from "node:path";
-import type { FieldCheck } from "../../archive/field/check.ts";
-import { fieldChecks } from "../../archive/field/checks.ts";
 import { type Handoff, handoffs } from "../../archive/handoffs/handoffs.ts";
-import { endingOf } from "../../studies/status.ts";
-import { LabError, type Problem } from "../../workspace/errors.ts";
-import type { Lab } from "../../workspace/lab.ts";
-import { type Content, html } from "./html.ts";
+import { LabError, type Problem } from "../../common/errors.ts";
+import type { FieldCheck } from "../../field/check.ts";
+import { fieldChecks } from "../../field/checks.ts";
+import type { Lab } from "../../lab/lab.ts";
+import { readEnding } from "../../studies/status.ts";
+import { type HtmlContent, html } from "./html.ts";
 import { badge, type Section } from "./parts.ts";
 
 type Read<T> = { value: T; damage?: undefined } | { value?: undefined; damage: string };
 
 /** `isOutdated`: its study was amended, and no tick has yet revised or withdrawn it. */
-export type Task = Handoff & { isOutdated: boolean };
+export type ListedHandoff = Handoff & { isOutdated: boolean };
 
 /** A lab as its pages read it: what is damaged is shown as such, and stops nothing else. */
 export class Source {
   readonly lab: Lab;
   #checks?: Read<FieldCheck[]>;
-  #handoffs?: Read<Task[]>;
+  #handoffs?: Read<ListedHandoff[]>;
   readonly #damaged = new Map<string, Problem>();
 
   constructor(lab: Lab) {
@@ -43,9 +43,9 @@ export class Source {
     return only(study, this.#checks);
   }
 
-  handoffs(study?: string): Read<Task[]> {
+  handoffs(study?: string): Read<ListedHandoff[]> {
     this.#handoffs ??= this.read((lab) =>
-      handoffs(lab).map((each) => ({ ...each, isOutdated: endingOf(lab, each.study)?.protocol !== each.protocol })),
+      handoffs(lab).map((each) => ({ ...each, isOutdated: readEnding(lab, each.study)?.protocol !== each.protocol })),
     );
     return only(study, this.#handoffs);
   }
@@ -64,7 +64,7 @@ function only<T extends { study: string }>(study: string | undefined, read: Read
 }
 
 /** No section, where there is nothing to show. */
-export function sectionOf<T>(title: string, read: Read<T>, show: (value: T) => Content): Section[] {
+export function sectionOf<T>(title: string, read: Read<T>, show: (value: T) => HtmlContent): Section[] {
   const body = read.damage === undefined ? show(read.value) : html`<p>${badge("damaged")} ${read.damage}</p>`;
   return body ? [{ title, body }] : [];
 }

@@ -1,8 +1,8 @@
+import { Refusal } from "../../common/errors.ts";
 import type { Study } from "../../studies/study.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { inspect } from "../../studies/verify/integrity.ts";
-import { Refusal } from "../../workspace/errors.ts";
 import { checkSentence } from "../field/check.ts";
 import { type Findings, findingsOf } from "../findings/findings.ts";
 import type { StageFindings } from "../findings/stage.ts";
@@ -17,14 +17,14 @@ import { note } from "./parts.ts";
 import { proseOf } from "./prose.ts";
 import { type Source, sectionOf } from "./source.ts";
 import { fieldBody, handoffsBody } from "./summaries.ts";
-import { type Moment, momentOf, timeline } from "./timeline.ts";
+import { type TimelineEvent, timeline, timelineEventOf } from "./timeline.ts";
 
 /** A study's findings, word for word, with its figures, timeline and pairs. Throws if the study is damaged. */
 export async function studyPage(source: Source, id: string): Promise<{ page: Page; findings: Findings; study: Study }> {
-  const moments: Moment[] = [];
+  const entries: TimelineEvent[] = [];
   const { study, problems } = inspect(source.lab, id, (event) => {
-    const moment = momentOf(event);
-    if (moment) moments.push(moment);
+    const entry = timelineEventOf(event);
+    if (entry) entries.push(entry);
   });
   if (problems[0]) throw new Refusal(problems[0]);
   const findings = findingsOf(study);
@@ -55,7 +55,7 @@ export async function studyPage(source: Source, id: string): Promise<{ page: Pag
       ...sectionOf("Hand-offs", source.handoffs(id), handoffsBody),
       ...sectionOf("Field checks", checks, fieldBody),
       ...sections,
-      timeline(moments, findings.deviations),
+      timeline(entries, findings.deviations),
       pairsSection(study),
     ],
   };

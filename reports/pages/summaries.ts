@@ -1,19 +1,19 @@
-import type { FieldCheck } from "../../archive/field/check.ts";
 import { openQuestions, withdrawalOf } from "../../archive/handoffs/handoffs.ts";
+import { counted } from "../../common/text.ts";
+import type { FieldCheck } from "../../field/check.ts";
 import { addDollars } from "../../models/price.ts";
 import type { Spending } from "../../models/spending.ts";
-import { counted } from "../../workspace/text.ts";
 import { checkLines } from "../field/check.ts";
 import type { Funnel } from "../status/funnel.ts";
 import { dollarsText } from "../text/numbers.ts";
-import { type Content, html } from "./html.ts";
+import { type HtmlContent, html } from "./html.ts";
 import { badge, list, note, table, time } from "./parts.ts";
-import type { Task } from "./source.ts";
+import type { ListedHandoff } from "./source.ts";
 
-export function funnelBody(funnel: Funnel): Content {
+export function funnelBody(funnel: Funnel): HtmlContent {
   const steps: [string, number][] = Object.entries(funnel);
   const most = Math.max(...steps.map(([, count]) => count));
-  const row = ([name, count]: [string, number]): Content =>
+  const row = ([name, count]: [string, number]): HtmlContent =>
     html`<tr><th scope="row">${name}</th><td>${count}</td>
 <td><svg height="14" aria-hidden="true"><rect width="${count > 0 ? Math.max(0.5, (100 * count) / most) : 0}%" height="14" rx="3"/></svg></td></tr>\n`;
   return (
@@ -23,7 +23,7 @@ ${note("It counts only the studies that came from an idea.")}`
   );
 }
 
-export function handoffsBody(all: readonly Task[]): Content {
+export function handoffsBody(all: readonly ListedHandoff[]): HtmlContent {
   const items = all.toReversed().map((handoff) => {
     const { id, title, status, since, waived, shipped, ticket, history } = handoff;
     const lines = [
@@ -39,7 +39,7 @@ ${lines.map((line) => line && html`<p>${line}</p>`)}${note([facts, time(since)])
   return items.length > 0 && html`<ul class="entries">${items}</ul>`;
 }
 
-export function fieldBody(checks: readonly FieldCheck[]): Content {
+export function fieldBody(checks: readonly FieldCheck[]): HtmlContent {
   const items = checks.map((check) => {
     const [sentence, ...rest] = checkLines(check);
     return html`<li>${badge(check.verdict)}<div><strong>${check.handoff}</strong> in ${check.release}
@@ -48,7 +48,7 @@ export function fieldBody(checks: readonly FieldCheck[]): Content {
   return items.length > 0 && html`<ul class="entries">${items}</ul>`;
 }
 
-export function spendingBody(all: readonly Spending[]): Content {
+export function spendingBody(all: readonly Spending[]): HtmlContent {
   const months = [...new Set(all.map(({ month }) => month))].map((month, at) => {
     const own = all.filter((each) => each.month === month).sort((a, b) => b.dollars - a.dollars);
     const dollars = own.reduce((sum, each) => addDollars(sum, each.dollars), 0);

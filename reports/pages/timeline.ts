@@ -2,44 +2,44 @@ import type { Recorded } from "../../studies/record/events.ts";
 import type { Deviation } from "../../studies/record/state.ts";
 import { whoText } from "../findings/text.ts";
 import { type Tone, toneOf } from "../text/tone.ts";
-import { type Content, html } from "./html.ts";
+import { type HtmlContent, html } from "./html.ts";
 import { badge, bounded, type Section, time } from "./parts.ts";
 
-export interface Moment {
+export interface TimelineEvent {
   at: string;
   tone: Tone;
-  what: Content;
+  what: HtmlContent;
 }
 
 /** The events that a reader would call a turn in the study. Deviations come from the findings. */
-export function momentOf(event: Recorded): Moment | undefined {
-  const moment = (what: string, tone: Tone = "neutral"): Moment => ({ at: event.at, tone, what });
+export function timelineEventOf(event: Recorded): TimelineEvent | undefined {
+  const entry = (what: string, tone: Tone = "neutral"): TimelineEvent => ({ at: event.at, tone, what });
   switch (event.type) {
     case "registered":
-      return moment(`Registered by ${event.by}.`);
+      return entry(`Registered by ${event.by}.`);
     case "stage-started":
-      return moment(`Stage "${event.stage}" started.`);
+      return entry(`Stage "${event.stage}" started.`);
     case "stage-decided":
-      return moment(`Stage "${event.stage}" was decided.`);
+      return entry(`Stage "${event.stage}" was decided.`);
     case "paused":
-      return moment(`Paused. ${event.message}`, "open");
+      return entry(`Paused. ${event.message}`, "open");
     case "resumed":
-      return moment("Resumed.");
+      return entry("Resumed.");
     case "reviewed":
-      return moment(`Reviewed by ${event.model}.`);
+      return entry(`Reviewed by ${event.model}.`);
     case "critiqued":
       return event.refutes
-        ? moment(`The critic refuted "${event.arm}".`, "bad")
-        : moment(`The critic let "${event.arm}" stand.`);
+        ? entry(`The critic refuted "${event.arm}".`, "bad")
+        : entry(`The critic let "${event.arm}" stand.`);
     case "concluded":
-      return moment(`Ended: ${event.verdict}.`, toneOf(event.verdict));
+      return entry(`Ended: ${event.verdict}.`, toneOf(event.verdict));
     default:
       return undefined;
   }
 }
 
-export function timeline(moments: readonly Moment[], deviations: readonly Deviation[]): Section {
-  const deviated = deviations.map((deviation): Moment => {
+export function timeline(entries: readonly TimelineEvent[], deviations: readonly Deviation[]): Section {
+  const deviated = deviations.map((deviation): TimelineEvent => {
     const { at, what, reason } = deviation;
     return {
       at,
@@ -47,8 +47,9 @@ export function timeline(moments: readonly Moment[], deviations: readonly Deviat
       what: html`${badge("deviation", "open")} ${whoText(deviation)}: ${what} Why: ${reason}`,
     };
   });
-  const all = [...moments, ...deviated].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
-  const item = ({ at, tone, what }: Moment): Content => html`<li class="${tone}">${time(at)}<div>${what}</div></li>\n`;
+  const all = [...entries, ...deviated].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+  const item = ({ at, tone, what }: TimelineEvent): HtmlContent =>
+    html`<li class="${tone}">${time(at)}<div>${what}</div></li>\n`;
   return {
     title: "Timeline",
     body: bounded(all, "event", (some) => html`<ol class="timeline">${some.map(item)}</ol>`),

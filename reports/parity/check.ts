@@ -1,8 +1,8 @@
 import { stringify } from "yaml";
+import { counted } from "../../common/text.ts";
 import type { Difference, ParityReport } from "../../parity/compare.ts";
-import { marks } from "../../parity/facts.ts";
-import { canLay } from "../../parity/lay.ts";
-import { counted } from "../../workspace/text.ts";
+import { canCopyIn } from "../../parity/copy-in.ts";
+import { marks } from "../../secrets/marks.ts";
 import { inertSentence, presenceLines, sentence } from "./differences.ts";
 
 function remedy({ fact, production, lab, arm }: Difference): string {
@@ -27,7 +27,7 @@ function remedy({ fact, production, lab, arm }: Difference): string {
     return "Give the baseline production's ANTHROPIC_MODEL, which beats `model` in the settings";
   if (file === undefined)
     return "Give the baseline the same Claude Code settings, in .claude/settings.local.json or .mcp.json";
-  if (!canLay(file))
+  if (!canCopyIn(file))
     return "It is outside the project and the home folder, so it is not laid. Supply it by `mounts` or an `image`";
   if (production === null) return "Take it out of what the baseline's `files` or `setup` put there";
   if (production.endsWith("not kept"))
@@ -40,7 +40,7 @@ function entryFor({ fact, production, lab, arm }: Difference): string[] {
   return stringify([entry], { lineWidth: 0, blockQuote: false, doubleQuotedAsJSON: true }).trimEnd().split("\n");
 }
 
-/** The check's result, with the way to mend each failure. */
+/** The check's result, with the way to fix each failure. */
 export function parityLines(report: ParityReport): string[] {
   const { release, differences, allowed, stale, followed, inert } = report;
   const faults = [

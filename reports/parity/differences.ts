@@ -1,5 +1,5 @@
 import type { Difference, ParityReport } from "../../parity/compare.ts";
-import { marks } from "../../parity/facts.ts";
+import { marks } from "../../secrets/marks.ts";
 
 export function factValue(fact: string, value: string | null): string {
   if (value === null) return /^files\.[^#]*$/.test(fact) ? "missing" : "not set";

@@ -1,9 +1,9 @@
-import { countFailures } from "../../archive/failures/failures.ts";
 import { ideaFunnel } from "../../archive/ideas/summary.ts";
+import { counted } from "../../common/text.ts";
+import type { Lab } from "../../lab/lab.ts";
+import type { Settings } from "../../lab/settings/settings.ts";
+import { countFailures } from "../../mining/failures/failures.ts";
 import { Ledger } from "../../models/ledger.ts";
-import type { Lab } from "../../workspace/lab.ts";
-import type { Settings } from "../../workspace/settings/settings.ts";
-import { counted } from "../../workspace/text.ts";
 
 /** How many got as far as each step of the loop. */
 export interface Funnel {

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { readEnds } from "../../archive/read-marks.ts";
-import { type Pulse, pulseOf } from "../../archive/ticks.ts";
+import { type Pulse, readPulse } from "../../archive/ticks.ts";
+import { LabError } from "../../common/errors.ts";
+import type { Lab } from "../../lab/lab.ts";
 import { checkedStatuses, type Status } from "../../studies/status.ts";
-import { LabError } from "../../workspace/errors.ts";
-import type { Lab } from "../../workspace/lab.ts";
 import type { Funnel } from "./funnel.ts";
 import { Unreadable } from "./unreadable.ts";
 
@@ -24,7 +24,7 @@ export interface Overview extends Omit<Pulse, "stuck"> {
 }
 
 /** Where a lab stands. It loads no code for the parts that this lab does not use. */
-export async function overviewOf(lab: Lab, now: Date): Promise<Overview> {
+export async function readOverview(lab: Lab, now: Date): Promise<Overview> {
   const has = (...paths: string[]): boolean => paths.some((path) => existsSync(join(lab, path)));
   const studies = await checkedStatuses(lab);
   const unreadable = new Unreadable(lab, now);
@@ -38,7 +38,7 @@ export async function overviewOf(lab: Lab, now: Date): Promise<Overview> {
   const outbound = has("handoffs", "archive/notices.jsonl") ? await import("./waiting.ts") : undefined;
   const running = studies.flatMap(({ state, since }) => (state === "under-way" && since ? [since] : []));
   const beat = unreadable.attempt(
-    () => pulseOf(lab, now, running.sort().at(-1)),
+    () => readPulse(lab, now, running.sort().at(-1)),
     "Or delete it, which loses only the history of ticks.",
   );
   const blind = {
@@ -67,7 +67,7 @@ export async function overviewOf(lab: Lab, now: Date): Promise<Overview> {
 }
 
 async function budgetOf(lab: Lab): Promise<number | null> {
-  const { readSettings } = await import("../../workspace/settings/settings.ts");
+  const { readSettings } = await import("../../lab/settings/settings.ts");
   try {
     return readSettings(lab).budget.month ?? null;
   } catch (error) {

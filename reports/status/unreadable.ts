@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { relative } from "node:path";
-import { LabError } from "../../workspace/errors.ts";
-import type { Lab } from "../../workspace/lab.ts";
+import { LabError } from "../../common/errors.ts";
+import type { Lab } from "../../lab/lab.ts";
 
 /** The lab's logs that can't be read. They wait for a person, and must not hide the studies meanwhile. */
 export class Unreadable {

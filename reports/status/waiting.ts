@@ -1,12 +1,12 @@
-import { fieldChecks } from "../../archive/field/checks.ts";
 import { withheldNow } from "../../archive/handoffs/considered.ts";
 import { unfiled } from "../../archive/handoffs/filing.ts";
 import { handoffs } from "../../archive/handoffs/handoffs.ts";
-import { Outbox } from "../../archive/notices/outbox.ts";
-import { LabError } from "../../workspace/errors.ts";
-import type { Lab } from "../../workspace/lab.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
-import { counted } from "../../workspace/text.ts";
+import { Outbox } from "../../archive/outbox.ts";
+import { LabError } from "../../common/errors.ts";
+import { counted } from "../../common/text.ts";
+import { fieldChecks } from "../../field/checks.ts";
+import type { Lab } from "../../lab/lab.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
 
 interface Waiting {
   what: string;
@@ -54,7 +54,7 @@ function tasks(lab: Lab, hasTracker: boolean): Waiting[] {
   });
 }
 
-/** The checks that can't go on until someone mends their data. */
+/** The checks that can't go on until someone fixes their data. */
 function blockedChecks(lab: Lab): Waiting[] {
   return fieldChecks(lab).flatMap(({ handoff, detail, at }) =>
     detail === undefined ? [] : [{ what: `The field check of "${handoff}" is held up. ${detail}`, since: at }],

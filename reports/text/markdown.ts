@@ -1,4 +1,4 @@
-import { printable } from "../../workspace/text.ts";
+import { printable } from "../../common/text.ts";
 
 /** Someone's text as one line that Markdown shows as it is. */
 export function plain(text: string): string {

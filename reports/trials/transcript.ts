@@ -1,6 +1,6 @@
+import { isObject } from "../../input/json.ts";
 import type { Call } from "../../models/call.ts";
 import { textsIn } from "../../models/content.ts";
-import { isObject } from "../../workspace/input/json.ts";
 
 export interface Turn {
   speaker: string;

@@ -4,7 +4,7 @@ import { selects } from "../../protocols/labels.ts";
 import { armNamed, type Outcome, outcomeNamed, scaleOf } from "../../protocols/protocol.ts";
 import { isSuccess, pairAt, readingOf } from "../../studies/schedule/pairs.ts";
 import { Plan } from "../../studies/schedule/plan.ts";
-import { type Course, coursesOf, type Slot, trialAt } from "../../studies/schedule/schedule.ts";
+import { type CaseRepeat, type StageRun, stageRunsOf, trialAt } from "../../studies/schedule/schedule.ts";
 import type { Study } from "../../studies/study.ts";
 import type { Reading } from "../../studies/verdicts/comparison.ts";
 import { stopText } from "../../trials/stops.ts";
@@ -60,16 +60,16 @@ export function trialsOf(study: Study, { outputs = true } = {}): Trials {
   const trials: TrialRow[] = [];
   const disagreements: Disagreement[] = [];
   let withheld: string | null = null;
-  for (const course of coursesOf(study)) {
-    const { protocol, stage, state, judged } = course;
+  for (const stageRun of stageRunsOf(study)) {
+    const { protocol, stage, state, judged } = stageRun;
     const isShown = Boolean(state.decision ?? study.state.end);
     if (!isShown) withheld = stage.id;
-    const plan = new Plan(course);
-    const rows = new Map<Slot, Map<string, TrialRow>>();
-    for (const { slots, arm } of plan.jobs()) {
-      for (const slot of slots.filter((each) => trialAt(course, each, arm))) {
-        const row = rowOf(study, course, slot, arm, isShown, outputs);
-        rows.set(slot, (rows.get(slot) ?? new Map()).set(arm, row));
+    const plan = new Plan(stageRun);
+    const rows = new Map<CaseRepeat, Map<string, TrialRow>>();
+    for (const { caseRepeats, arm } of plan.jobs()) {
+      for (const caseRepeat of caseRepeats.filter((each) => trialAt(stageRun, each, arm))) {
+        const row = rowOf(study, stageRun, caseRepeat, arm, isShown, outputs);
+        rows.set(caseRepeat, (rows.get(caseRepeat) ?? new Map()).set(arm, row));
         trials.push(row);
       }
     }
@@ -77,9 +77,9 @@ export function trialsOf(study: Study, { outputs = true } = {}): Trials {
       const against = armNamed(protocol, name).against ?? name;
       for (const { rule, outcome: named } of stage.screen ? [] : stage.decide) {
         const outcome = outcomeNamed(protocol, named);
-        for (const slot of plan.slotsOf(name).filter(({ item }) => selects(outcome, item))) {
-          const [baseline, arm] = [against, name].map((side) => rows.get(slot)?.get(side));
-          const pair = pairAt(course, slot, name, outcome);
+        for (const caseRepeat of plan.caseRepeatsOf(name).filter(({ item }) => selects(outcome, item))) {
+          const [baseline, arm] = [against, name].map((side) => rows.get(caseRepeat)?.get(side));
+          const pair = pairAt(stageRun, caseRepeat, name, outcome);
           if (!arm || pair.arm === null) continue;
           if (rule.rule === "threshold" && fallsShort(pair.arm, outcome, Number(rule.value))) {
             shortfalls.push({ outcome: outcome.name, arm });
@@ -131,15 +131,22 @@ function fallsShort(reading: Reading, outcome: Outcome, target: number): boolean
   return gainOf(reading, { value: target }, outcome) < 0;
 }
 
-function rowOf(study: Study, course: Course, slot: Slot, arm: string, isShown: boolean, isRead: boolean): TrialRow {
-  const { item, repeat } = slot;
-  const trial = trialAt(course, slot, arm);
+function rowOf(
+  study: Study,
+  stageRun: StageRun,
+  caseRepeat: CaseRepeat,
+  arm: string,
+  isShown: boolean,
+  isRead: boolean,
+): TrialRow {
+  const { item, repeat } = caseRepeat;
+  const trial = trialAt(stageRun, caseRepeat, arm);
   const { run, fault } = trial ?? {};
   const hasResult = trial?.settled && !trial.void;
-  const measured = isShown ? course.protocol.outcomes.filter((outcome) => selects(outcome, item)) : [];
+  const measured = isShown ? stageRun.protocol.outcomes.filter((outcome) => selects(outcome, item)) : [];
   const output = isShown ? run?.output : undefined;
   return {
-    stage: course.stage.id,
+    stage: stageRun.stage.id,
     case: item.id,
     repeat,
     arm,

@@ -3,14 +3,14 @@ import { dirname, join, relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { isMap, parseDocument, stringify } from "yaml";
 import type { Edit, Idea } from "../../archive/ideas/idea.ts";
+import { messageOf } from "../../common/errors.ts";
+import { replaceFile } from "../../lab/storage/store.ts";
 import { type Draft, listOf } from "../../protocols/draft/draft.ts";
 import { changesBetween } from "../../protocols/freeze/changes.ts";
 import { readerOf } from "../../protocols/freeze/freeze.ts";
 import { armIn, armNamed, baseline, type Protocol } from "../../protocols/protocol.ts";
 import { editText } from "../../reports/ideas.ts";
-import { messageOf } from "../../workspace/errors.ts";
-import { replaceFile } from "../../workspace/storage/store.ts";
-import type { Vetted } from "../drafts/vet.ts";
+import type { CheckedDraft } from "../check/check.ts";
 import { split, valueIn } from "./parts.ts";
 import { armName, type Template } from "./template.ts";
 
@@ -85,7 +85,11 @@ function fixed(protocol: Protocol): Record<string, unknown> {
 }
 
 /** What differs between the two frozen forms, beyond the one change that was meant. */
-export function trespasses(template: Template, drafted: Vetted, { edit: { part }, value }: Change): string[] {
+export function unexpectedChanges(
+  template: Template,
+  drafted: CheckedDraft,
+  { edit: { part }, value }: Change,
+): string[] {
   const { protocol } = drafted.frozen;
   const [was, is] = [fixed(template.frozen.protocol), fixed(protocol)];
   const found = Object.keys({ ...was, ...is }).filter((key) => !isDeepStrictEqual(was[key], is[key]));

@@ -1,30 +1,30 @@
 import { existsSync } from "node:fs";
 import { relative } from "node:path";
-import { type Mode, readModes } from "../../archive/failures/modes.ts";
-import { actions, type Edit, type Idea, type Step, stepsOf } from "../../archive/ideas/idea.ts";
+import { actions, type Edit, type Idea, type IdeaStep, stepsOf } from "../../archive/ideas/idea.ts";
 import { ranked } from "../../archive/ideas/rank.ts";
+import { InputError } from "../../common/errors.ts";
+import { objectOf, stringOf } from "../../input/json.ts";
+import { studyFolder } from "../../lab/lab.ts";
+import { type Mode, readModes } from "../../mining/failures/modes.ts";
 import { lineOf, named } from "../../models/answer-fields.ts";
 import { readerOf } from "../../protocols/freeze/freeze.ts";
 import { armNamed } from "../../protocols/protocol.ts";
 import type { Unusable } from "../../studies/gates/events.ts";
 import { objectionText } from "../../studies/gates/review.ts";
 import { register } from "../../studies/register.ts";
-import { InputError } from "../../workspace/errors.ts";
-import { objectOf, stringOf } from "../../workspace/input/json.ts";
-import { studyFolder } from "../../workspace/lab.ts";
-import type { ChoreContext } from "../chores/chore.ts";
-import { type Vetted, vet } from "../drafts/vet.ts";
-import { review } from "../gates/review.ts";
-import { discardDraft, trespasses, writeDraft } from "./compose.ts";
+import { type CheckedDraft, checkDraft } from "../check/check.ts";
+import { review } from "../study/gates/review.ts";
+import type { TickTaskContext } from "../tick/task.ts";
+import { discardDraft, unexpectedChanges, writeDraft } from "./compose.ts";
 import { askDrafter, type Drafter, paid, withDrafter, withheld } from "./drafter.ts";
 import { followStudy } from "./follow.ts";
 import { growIdeas } from "./grow.ts";
 import { checkNovelty, inArchive, inProduct } from "./novelty.ts";
 import { edited, marksOf } from "./parts.ts";
-import { ideaShown, modeShown, productShown } from "./shown.ts";
+import { ideaContext, modeContext, productContext } from "./prompt-context.ts";
 import { armName, overBudget, probeFailures, type Template } from "./template.ts";
 
-const mostRepairs = 2;
+const maxRepairs = 2;
 
 const task = `You turn an "idea" for an AI agent into one edit of one of its "parts". An experiment will compare the agent \
 with and without it. Make the smallest edit that carries out the idea, and nothing else. If "sent_back" lists earlier \
@@ -40,7 +40,7 @@ model to "new", which must be among the part's "values" if it has any.
 "old" and "new": exact text, or "" where the action does not use it.`;
 
 /** Takes the top idea as far as it goes, and says where that is. Each step is logged, so a later call goes on. */
-export function draftTop(context: ChoreContext): Promise<string> {
+export function draftTop(context: TickTaskContext): Promise<string> {
   return withDrafter(context, async (drafter) => {
     const { lab, settings, now, archive, signal } = drafter;
     const modes = readModes(lab, settings, now);
@@ -76,12 +76,12 @@ async function takeStep(drafter: Drafter, idea: Idea, mode: Mode | undefined): P
     return archive.record(idea, refusal);
   }
   const sentBack = stepsOf(idea, "sent-back");
-  if (sentBack.length <= mostRepairs) return archive.record(idea, await askForEdit(drafter, idea, mode));
+  if (sentBack.length <= maxRepairs) return archive.record(idea, await askForEdit(drafter, idea, mode));
   const reason = `No draft passed in ${sentBack.length} tries. The last: ${sentBack.at(-1)?.reason}`;
   archive.record(idea, { type: "parked", reason });
 }
 
-async function askForEdit(drafter: Drafter, idea: Idea, mode: Mode | undefined): Promise<Step> {
+async function askForEdit(drafter: Drafter, idea: Idea, mode: Mode | undefined): Promise<IdeaStep> {
   const { template, shown } = drafter;
   if (shown(idea.change) === withheld) {
     return {
@@ -96,7 +96,7 @@ async function askForEdit(drafter: Drafter, idea: Idea, mode: Mode | undefined):
     const before = idea.history[at - 1];
     return { edit: before?.type === "drafted" ? before.edit : undefined, because: shown(step.reason) };
   });
-  const failure = mode && modeShown(drafter, mode);
+  const failure = mode && modeContext(drafter, mode);
   const words = { type: "string" } as const;
   const answer = await askDrafter(
     drafter,
@@ -110,13 +110,13 @@ async function askForEdit(drafter: Drafter, idea: Idea, mode: Mode | undefined):
         new: words,
       },
       sections: [
-        { name: "idea", share: 1, value: ideaShown(drafter, idea) },
+        { name: "idea", share: 1, value: ideaContext(drafter, idea) },
         { name: "sent_back", share: 1, value: sentBack },
         ...(failure ? [failure] : []),
-        ...productShown(drafter),
+        ...productContext(drafter),
       ],
     },
-    (json): Step | Unusable => {
+    (json): IdeaStep | Unusable => {
       const given = objectOf(json);
       const [part, action] = [named(given.part, parts), actions.find((each) => each === given.action)];
       if (given.action === "decline") {
@@ -129,12 +129,12 @@ async function askForEdit(drafter: Drafter, idea: Idea, mode: Mode | undefined):
   return "unusable" in answer ? sendBack(`The drafter's answer was of no use. ${answer.unusable}`) : answer;
 }
 
-function sendBack(reason: string): Step {
+function sendBack(reason: string): IdeaStep {
   return { type: "sent-back", reason };
 }
 
 /** Checks an edit, has it reviewed, and registers or holds it. Gives the step that refuses it, if one does. */
-async function submit(drafter: Drafter, template: Template, idea: Idea, edit: Edit): Promise<Step | undefined> {
+async function submit(drafter: Drafter, template: Template, idea: Idea, edit: Edit): Promise<IdeaStep | undefined> {
   const { lab, archive, drafting, say } = drafter;
   const part = template.parts.find((each) => each.part === edit.part);
   if (!part) return sendBack(`A draft may not change ${edit.part}.`);
@@ -145,28 +145,29 @@ async function submit(drafter: Drafter, template: Template, idea: Idea, edit: Ed
   if (idea.removal && edit.action !== "remove" && !part.values) return sendBack('A removal needs the action "remove".');
 
   const change = { edit, value: result.value, removal: idea.removal || edit.action === "remove" };
-  const vetted = await vet(lab, await writeDraft(template, idea, change), say).catch((error: unknown) => {
+  const checked = await checkDraft(lab, await writeDraft(template, idea, change), say).catch((error: unknown) => {
     if (error instanceof InputError) return error;
     throw error;
   });
   // A check's own words may quote a case.
-  if (vetted instanceof InputError) return sendBack(`\`lab check\` refused it, with the code ${vetted.problem.code}.`);
-  const { draft, frozen } = vetted;
-  const others = trespasses(template, vetted, change);
+  if (checked instanceof InputError)
+    return sendBack(`\`lab check\` refused it, with the code ${checked.problem.code}.`);
+  const { draft, frozen } = checked;
+  const others = unexpectedChanges(template, checked, change);
   if (others.length > 0) {
     discardDraft(template, idea);
     const message = `A draft would differ from its template in ${[...new Set(others)].join(", ")}.`;
     const hint = "Keep the template out of the folders that it freezes, and its stages' `with` off `may_change`.";
     throw new InputError({ code: "bad-template", at: { file: template.draft.file }, message, hint });
   }
-  const marks = marksOf(armNamed(frozen.protocol, armName), readerOf(vetted.frozen));
+  const marks = marksOf(armNamed(frozen.protocol, armName), readerOf(checked.frozen));
   const twin = inArchive(drafter, idea, edit, marks);
   if (twin) return { type: "turned-away", reason: twin };
-  if (probeFailures(vetted)) return sendBack("With it, the sandbox fails the parity check or a regime guard.");
-  if (overBudget(vetted)) return sendBack("With it, the study would cost more than its budget.");
+  if (probeFailures(checked)) return sendBack("With it, the sandbox fails the parity check or a regime guard.");
+  if (overBudget(checked)) return sendBack("With it, the study would cost more than its budget.");
 
   if (stepsOf(idea, "passed").at(-1)?.protocol !== frozen.hash) {
-    const objection = await objectionTo(drafter, idea, vetted);
+    const objection = await objectionTo(drafter, idea, checked);
     if (objection) return sendBack(objection);
     archive.record(idea, { type: "passed", protocol: frozen.hash, template: template.frozen.hash, marks });
   }
@@ -176,15 +177,15 @@ async function submit(drafter: Drafter, template: Template, idea: Idea, edit: Ed
 }
 
 /** An answer of no use objects to nothing: the registered study is reviewed again, and does not run without one. */
-async function objectionTo(drafter: Drafter, idea: Idea, vetted: Vetted): Promise<string | undefined> {
+async function objectionTo(drafter: Drafter, idea: Idea, checked: CheckedDraft): Promise<string | undefined> {
   const { lab, settings, signal } = drafter;
   if (!settings.roles.reviewer) return undefined;
   const reviewing = {
     lab,
     settings,
     signal,
-    protocol: vetted.frozen.protocol,
-    read: readerOf(vetted.frozen),
+    protocol: checked.frozen.protocol,
+    read: readerOf(checked.frozen),
     hidesCases: true,
   };
   const topic = `review:${idea.id}:${idea.history.length}`;

@@ -1,19 +1,19 @@
 import { relative } from "node:path";
 import { Archive } from "../../archive/ideas/archive.ts";
+import { ApparatusError, InputError } from "../../common/errors.ts";
+import type { Drafting } from "../../lab/settings/drafting.ts";
 import type { Prompt } from "../../models/prompt.ts";
 import type { Unusable } from "../../studies/gates/events.ts";
-import { ApparatusError, InputError } from "../../workspace/errors.ts";
-import type { Drafting } from "../../workspace/settings/drafting.ts";
-import type { ChoreContext } from "../chores/chore.ts";
-import { consult } from "../prompts/consult.ts";
-import type { Section } from "../prompts/sections.ts";
-import { queueNotice } from "../ticks/stall.ts";
+import { consult } from "../study/gates/consult.ts";
+import type { PromptSection } from "../study/gates/sections.ts";
+import { queueNotice } from "../tick/stall.ts";
+import type { TickTaskContext } from "../tick/task.ts";
 import { quotesHeldOut } from "./held-out.ts";
-import { inputsOf } from "./readiness.ts";
+import { readInputs } from "./readiness.ts";
 import { openTemplate, type Template } from "./template.ts";
 
 /** All that work with the drafter needs. */
-export interface Drafter extends ChoreContext {
+export interface Drafter extends TickTaskContext {
   archive: Archive;
   drafting: Drafting;
   template: Template;
@@ -23,12 +23,12 @@ export interface Drafter extends ChoreContext {
 }
 
 /** Calls on one topic that were started and whose answer was never stored. */
-const mostLostAnswers = 6;
+const maxLostAnswers = 6;
 
 export const withheld = "[withheld]";
 
-/** Does the work if the templates are sound. What is wrong with them is logged, and holds all work until it is mended. */
-export async function withDrafter<T>(context: ChoreContext, work: (drafter: Drafter) => Promise<T>): Promise<T> {
+/** Does the work if the templates are sound. What is wrong with them is logged, and holds all work until it is fixed. */
+export async function withDrafter<T>(context: TickTaskContext, work: (drafter: Drafter) => Promise<T>): Promise<T> {
   const { lab, settings, say } = context;
   const { drafting } = settings;
   if (!drafting) {
@@ -36,7 +36,7 @@ export async function withDrafter<T>(context: ChoreContext, work: (drafter: Draf
     throw new InputError({ code: "no-drafting", message: "lab.yaml has no `drafting`.", hint });
   }
   const archive = new Archive(lab);
-  const inputs = inputsOf(lab, settings);
+  const inputs = readInputs(lab, settings);
   let drafter: Drafter | undefined;
   try {
     if (!settings.roles.drafter) {
@@ -78,9 +78,9 @@ export async function paid<T>(
 ): Promise<T | Unusable> {
   const { archive, signal } = drafter;
   signal.throwIfAborted();
-  if ((archive.asked.get(topic) ?? 0) >= mostLostAnswers) {
+  if ((archive.asked.get(topic) ?? 0) >= maxLostAnswers) {
     return {
-      unusable: `The model was asked ${mostLostAnswers} times, and each runner stopped before it had stored the answer.`,
+      unusable: `The model was asked ${maxLostAnswers} times, and each runner stopped before it had stored the answer.`,
     };
   }
   archive.append(() => [{ type: "asked", topic }]);
@@ -99,7 +99,7 @@ interface DrafterQuestion {
   task: string;
   /** The fields of the answer. */
   fields: Record<string, Schema>;
-  sections: Section[];
+  sections: PromptSection[];
   /** Why each earlier answer was of no use. */
   earlier?: string[];
 }

@@ -1,15 +1,15 @@
 import type { Archive } from "../../archive/ideas/archive.ts";
-import type { ArchiveEvent, Proposal, Step } from "../../archive/ideas/idea.ts";
+import type { ArchiveEvent, IdeaStep, Proposal } from "../../archive/ideas/idea.ts";
+import { counted } from "../../common/text.ts";
+import type { Digest } from "../../lab/storage/digest.ts";
 import { armNamed, type Protocol } from "../../protocols/protocol.ts";
 import { type Findings, findingsOf } from "../../reports/findings/findings.ts";
 import type { StageFindings } from "../../reports/findings/stage.ts";
 import { effectText } from "../../reports/text/numbers.ts";
 import { Study } from "../../studies/study.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
-import { counted } from "../../workspace/text.ts";
 import { marksOf } from "./parts.ts";
 
-const mostSubgroups = 3;
+const maxSubgroups = 3;
 
 /** Brings a study into the archive: its registration, then its verdict and what it left open. Says what was new. */
 export function followStudy(archive: Archive, id: string): string {
@@ -23,7 +23,7 @@ export function followStudy(archive: Archive, id: string): string {
 
   archive.append(() => {
     const idea = archive.ideas.get(id);
-    const steps: Step[] = [];
+    const steps: IdeaStep[] = [];
     // An amendment can take a verdict back.
     const isOpenAgain = idea?.state === "decided" && verdict === null;
     if (!idea || isOpenAgain || !["registered", "decided"].includes(idea.state))
@@ -88,7 +88,7 @@ function unansweredIn(protocol: Protocol, { study, verdict, stages }: Findings):
     });
   return proposals
     .filter(({ key }, at) => proposals.findIndex((each) => each.key === key) === at)
-    .slice(0, mostSubgroups);
+    .slice(0, maxSubgroups);
 }
 
 type Subgroup = StageFindings["subgroups"][number];
@@ -103,7 +103,7 @@ function isOpen({ comparisons }: StageFindings, row: Subgroup): boolean {
 }
 
 /** A draft has the template's cases, and the same arm on those would only ask the same question again. */
-function needsCases({ follows }: Proposal): Step {
+function needsCases({ follows }: Proposal): IdeaStep {
   const reason = `It needs fresh cases of that kind. Write a protocol with this idea's id and \`follows: ${follows}\`.`;
   return { type: "parked", reason };
 }

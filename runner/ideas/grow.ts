@@ -1,17 +1,17 @@
-import { type Mode, readModes } from "../../archive/failures/modes.ts";
 import type { Archive } from "../../archive/ideas/archive.ts";
 import type { Idea, Proposal } from "../../archive/ideas/idea.ts";
+import { type Json, objectOf, objectsOf } from "../../input/json.ts";
+import { type Mode, readModes } from "../../mining/failures/modes.ts";
 import { lineOf, named } from "../../models/answer-fields.ts";
 import type { Unusable } from "../../studies/gates/events.ts";
-import { type Json, objectOf, objectsOf } from "../../workspace/input/json.ts";
-import type { Moment } from "../chores/chore.ts";
+import type { TickContext } from "../tick/task.ts";
 import { askDrafter, type Drafter, objectWith } from "./drafter.ts";
 import { checkNovelty } from "./novelty.ts";
-import { archiveShown, modeShown, productShown } from "./shown.ts";
+import { archiveContext, modeContext, productContext } from "./prompt-context.ts";
 
 const modesAtOnce = 3;
-const mostOfEach = 2;
-const mostUnusable = 2;
+const maxOfEach = 2;
+const maxUnusable = 2;
 
 const task = `You propose ideas for an AI agent that keeps meeting the "failure". Each will be tested in an experiment, so \
 each makes one change, to one of the "parts". Propose nothing that is in "archive" or that the product does already.
@@ -19,8 +19,8 @@ each makes one change, to one of the "parts". Propose nothing that is in "archiv
 A failure comes as often from something that is there as from something that is missing. So look first for what could \
 be taken away.
 
-"removals": up to ${mostOfEach} ideas that take something away from a part.
-"changes": up to ${mostOfEach} ideas that add or alter something.
+"removals": up to ${maxOfEach} ideas that take something away from a part.
+"changes": up to ${maxOfEach} ideas that add or alter something.
 Either list may be empty. An idea has:
 "title": a few words.
 "part": the name of the part.
@@ -35,9 +35,9 @@ function topicOf({ id, conversations }: Mode): string {
 }
 
 /** The candidates that the drafter has not answered yet, or else all, with those that were asked about least first. */
-export function modesToGrow(archive: Archive, { lab, settings, now }: Moment, which: "new" | "all"): Mode[] {
+export function modesToGrow(archive: Archive, { lab, settings, now }: TickContext, which: "new" | "all"): Mode[] {
   const answers = (mode: Mode): boolean[] => archive.grown.get(topicOf(mode)) ?? [];
-  const isNew = (mode: Mode): boolean => !answers(mode).includes(true) && answers(mode).length < mostUnusable;
+  const isNew = (mode: Mode): boolean => !answers(mode).includes(true) && answers(mode).length < maxUnusable;
   return readModes(lab, settings, now)
     .filter((mode) => mode.state === "candidate" && (which === "all" || isNew(mode)))
     .sort((a, b) => answers(a).length - answers(b).length);
@@ -62,7 +62,7 @@ export async function growIdeas(drafter: Drafter, modes: readonly Mode[]): Promi
 async function growFor(drafter: Drafter, mode: Mode): Promise<string | undefined> {
   const { archive, template } = drafter;
   const topic = topicOf(mode);
-  const failure = modeShown(drafter, mode);
+  const failure = modeContext(drafter, mode);
   if (!failure) {
     archive.append(() => [{ type: "grown", topic, mode: mode.id, usable: true }]);
     return "All its failures are held out.";
@@ -88,8 +88,8 @@ async function growFor(drafter: Drafter, mode: Mode): Promise<string | undefined
       fields: { removals: { type: "array", items }, changes: { type: "array", items } },
       sections: [
         failure,
-        ...productShown(drafter),
-        archiveShown(drafter, [...archive.ideas.values()], `${mode.id} ${mode.title}`),
+        ...productContext(drafter),
+        archiveContext(drafter, [...archive.ideas.values()], `${mode.id} ${mode.title}`),
       ],
       earlier: answers.filter((usable) => !usable).map(() => "It was not two short lists of whole ideas."),
     },
@@ -119,7 +119,7 @@ function proposalsIn(json: unknown, mode: Mode, parts: readonly string[]): Propo
   const proposals = [removals, changes].flatMap((list) =>
     objectsOf(list)
       .flatMap((given) => proposalOf(given, list === removals))
-      .slice(0, mostOfEach),
+      .slice(0, maxOfEach),
   );
   const isEmpty = removals.length + changes.length === 0;
   return proposals.length > 0 || isEmpty ? proposals : { unusable: "None of its ideas was whole." };

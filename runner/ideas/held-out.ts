@@ -1,10 +1,10 @@
+import { wordsIn } from "../../common/text.ts";
 import type { Case, Protocol } from "../../protocols/protocol.ts";
-import { wordsIn } from "../../workspace/text.ts";
 
 /** A run of this many words counts as a quotation. */
 const quoted = 6;
 /** A shorter text, such as the label "yes", is in too much else to be told from it. */
-const leastCharacters = 8;
+const minCharacters = 8;
 
 function wordsOf(text: string): string[] {
   return wordsIn(text.replace(/\\[nrt]/g, " "));
@@ -17,7 +17,7 @@ function* runsOf(words: readonly string[], length: number): Generator<string> {
 function* phrasesOf(cases: readonly Case[]): Generator<string> {
   for (const text of cases.flatMap(({ input, labels }) => [input, ...Object.values(labels)])) {
     const words = wordsOf(text);
-    if (words.join(" ").length >= leastCharacters) yield* runsOf(words, Math.min(quoted, words.length));
+    if (words.join(" ").length >= minCharacters) yield* runsOf(words, Math.min(quoted, words.length));
   }
 }
 

@@ -1,9 +1,9 @@
-import { type Edit, type Idea, isTaken, plainWords, type Step, stepsOf } from "../../archive/ideas/idea.ts";
+import { type Edit, type Idea, type IdeaStep, isTaken, plainWords, stepsOf } from "../../archive/ideas/idea.ts";
+import { objectOf } from "../../input/json.ts";
 import { lineOf, named } from "../../models/answer-fields.ts";
-import { objectOf } from "../../workspace/input/json.ts";
 import { askDrafter, type Drafter } from "./drafter.ts";
 import { hasEdit, isSameEdit, type Part, split } from "./parts.ts";
-import { archiveShown, fixtureOf, ideaShown, productShown } from "./shown.ts";
+import { archiveContext, ideaContext, loadFixture, productContext } from "./prompt-context.ts";
 
 const task = `You check whether an idea for an AI agent is new. It is not if an entry of "archive" makes the same change \
 in other words, whatever its verdict, or disproved its premise; or if the product does it already, as "product" and \
@@ -21,7 +21,7 @@ export async function checkNovelty(drafter: Drafter, idea: Idea): Promise<void> 
   const { archive } = drafter;
   const isUnchecked = (): boolean => idea.history.length === 1;
   // `lab ideas grow` and a tick may check one idea at once, and the first answer stands.
-  const settle = (step: Step): void => archive.append(() => (isUnchecked() ? [{ ...step, idea: idea.id }] : []));
+  const settle = (step: IdeaStep): void => archive.append(() => (isUnchecked() ? [{ ...step, idea: idea.id }] : []));
   if (idea.source !== "drafter" || !isUnchecked()) return;
   const all = [...archive.ideas.values()];
   // Of two open twins, the first stays.
@@ -40,9 +40,9 @@ export async function checkNovelty(drafter: Drafter, idea: Idea): Promise<void> 
       task,
       fields: { same_as: { type: "string" }, reason: { type: "string" } },
       sections: [
-        { name: "idea", share: 1, value: ideaShown(drafter, idea) },
-        ...productShown(drafter),
-        archiveShown(drafter, others, `${idea.title} ${idea.change} ${idea.mode}`),
+        { name: "idea", share: 1, value: ideaContext(drafter, idea) },
+        ...productContext(drafter),
+        archiveContext(drafter, others, `${idea.title} ${idea.change} ${idea.mode}`),
       ],
     },
     (json) => ({
@@ -58,7 +58,7 @@ export async function checkNovelty(drafter: Drafter, idea: Idea): Promise<void> 
 /** Why this edit is nothing new to the baseline or to production, if it is not. */
 export function inProduct(drafter: Drafter, part: Part, edit: Edit): string | undefined {
   if (hasEdit(part.now, edit)) return `The baseline has it already, in ${part.part}.`;
-  const fixture = fixtureOf(drafter);
+  const fixture = loadFixture(drafter);
   const [key, name] = split(part.part);
   const file = key === "files" ? fixture?.files[name]?.lines?.join("\n") : undefined;
   const value = key === "env" ? fixture?.env[name] : file;

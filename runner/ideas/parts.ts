@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { type Edit, plainWords } from "../../archive/ideas/idea.ts";
+import { digestOf, type ReadContent } from "../../lab/storage/digest.ts";
 import { labelsIn } from "../../protocols/labels.ts";
 import type { Arm, Subject } from "../../protocols/protocol.ts";
-import { digestOf, type ReadContent } from "../../workspace/storage/digest.ts";
 
 /** Something in the baseline that a draft may change. */
 export interface Part {
@@ -14,7 +14,7 @@ export interface Part {
   now: string | null;
 }
 
-const mostWritten = 8000;
+const maxWritten = 8000;
 
 /** `files.a.md` is the key `files` and the name `a.md`. */
 export function split(part: string): [key: string, name: string] {
@@ -71,7 +71,7 @@ export function hasEdit(value: string | null, edit: Edit): boolean {
 export function edited(part: Part, edit: Edit): { value: string | null } | { refusal: string } {
   const refuse = (refusal: string): { refusal: string } => ({ refusal });
   const { now, values } = part;
-  if (edit.new.length > mostWritten) return refuse(`"new" is over ${mostWritten} characters long.`);
+  if (edit.new.length > maxWritten) return refuse(`"new" is over ${maxWritten} characters long.`);
   if (/(?![\n\t\r])[\p{Cc}\p{Surrogate}\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/u.test(edit.new)) {
     return refuse('"new" holds a control character.');
   }

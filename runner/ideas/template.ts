@@ -1,36 +1,36 @@
 import { join, posix, resolve } from "node:path";
 import type { Archive } from "../../archive/ideas/archive.ts";
 import { stepsOf } from "../../archive/ideas/idea.ts";
+import { InputError } from "../../common/errors.ts";
+import { settingsFile } from "../../lab/lab.ts";
+import type { Drafting } from "../../lab/settings/drafting.ts";
+import type { ReadContent } from "../../lab/storage/digest.ts";
 import { Draft } from "../../protocols/draft/draft.ts";
 import { readerOf } from "../../protocols/freeze/freeze.ts";
 import { allMeasures, gradersOf } from "../../protocols/measures.ts";
 import { armNamed, baseline, isEvidence, type Manifest, type Protocol } from "../../protocols/protocol.ts";
-import { InputError } from "../../workspace/errors.ts";
-import { settingsFile } from "../../workspace/lab.ts";
-import type { Drafting } from "../../workspace/settings/drafting.ts";
-import type { ReadContent } from "../../workspace/storage/digest.ts";
-import { estimateCost } from "../drafts/sizing.ts";
-import { type Vetted, vet } from "../drafts/vet.ts";
+import { type CheckedDraft, checkDraft } from "../check/check.ts";
+import { estimateCost } from "../check/sizing.ts";
 import { type Part, split, valueIn } from "./parts.ts";
 
 /** The name of a draft's one arm. */
 export const armName = "change";
 
 /** The user's protocol, frozen with a stand-in for the arm, and found fit to draft from. */
-export interface Template extends Vetted {
+export interface Template extends CheckedDraft {
   parts: Part[];
   read: ReadContent;
 }
 
-const mostCharacters = 60_000;
+const maxCharacters = 60_000;
 /** A study that can see no smaller gain than this would call nearly every idea inconclusive. */
-const leastUseful = 0.5;
+const minUseful = 0.5;
 const prose = /\.(md|mdc|txt|rst)$/i;
 /** Variables that choose what code runs, or where it connects to. */
 const powerful =
   /^(LD_|DYLD_|NODE_(OPTIONS|PATH|EXTRA)|PYTHON|PERL|RUBY|BASH|GIT_|XDG_|SSL_|NPM_CONFIG_|LAB_)|^(PATH|HOME|TMPDIR|ENV|IFS|SHELL(OPTS)?|PS4|CLASSPATH)$|JAVA.*_OPTIONS$|_(PROXY|URL|BASE|HOST|ENDPOINT|DIR)$/i;
 
-/** Throws what the user must mend. No model is asked, and no trial runs. */
+/** Throws what the user must fix. No model is asked, and no trial runs. */
 export async function openTemplate(
   archive: Archive,
   drafting: Drafting,
@@ -40,15 +40,15 @@ export async function openTemplate(
   const draft = new Draft(resolve(archive.lab, file));
   const { prompt } = draft.value.baseline;
   draft.value.arms = { [armName]: prompt ? { prompt: `${prompt}.` } : { env: { LAB_STAND_IN: "1" } } };
-  const vetted = await vet(archive.lab, draft, say);
-  const read = readerOf(vetted.frozen);
-  const parts = Object.entries(drafting.may_change).map(([part, given]) => partOf(vetted, drafting, part, given));
-  checkFitness(vetted, archive);
-  return { ...vetted, parts, read };
+  const checked = await checkDraft(archive.lab, draft, say);
+  const read = readerOf(checked.frozen);
+  const parts = Object.entries(drafting.may_change).map(([part, given]) => partOf(checked, drafting, part, given));
+  checkFitness(checked, archive);
+  return { ...checked, parts, read };
 }
 
-function partOf(vetted: Vetted, drafting: Drafting, part: string, given: string | string[]): Part {
-  const { lab, settings, frozen } = vetted;
+function partOf(checked: CheckedDraft, drafting: Drafting, part: string, given: string | string[]): Part {
+  const { lab, settings, frozen } = checked;
   const refuse = (why: string, hint = "Take it out of `drafting.may_change`."): never => {
     const message = `A draft can't change ${part}: ${why}.`;
     throw new InputError({ code: "bad-part", at: { file: join(lab, settingsFile) }, message, hint });
@@ -57,7 +57,7 @@ function partOf(vetted: Vetted, drafting: Drafting, part: string, given: string 
   const { subject } = armNamed(frozen.protocol, baseline);
   const [key, name] = split(part);
   const values = Array.isArray(given) ? given : undefined;
-  const now = valueIn(subject, part, readerOf(vetted.frozen));
+  const now = valueIn(subject, part, readerOf(checked.frozen));
 
   if (key === "model") {
     if (now === null) refuse("the baseline has no such model");
@@ -88,14 +88,14 @@ function partOf(vetted: Vetted, drafting: Drafting, part: string, given: string 
         "List it under the baseline's `files`.",
       );
     }
-    const user = graderUsing(frozen.protocol, name, readerOf(vetted.frozen));
+    const user = graderUsing(frozen.protocol, name, readerOf(checked.frozen));
     if (user) {
       const hint = `Give the grader its own copy, by listing ${name} under its \`files\`.`;
       refuse(`${user} names it, so a draft could change how it is graded`, hint);
     }
   }
   if (now === undefined) return refuse("it is a folder, a link or not UTF-8 text");
-  if ((now?.length ?? 0) > mostCharacters) refuse(`it is over ${mostCharacters} characters long`);
+  if ((now?.length ?? 0) > maxCharacters) refuse(`it is over ${maxCharacters} characters long`);
   if (!values && !drafting.hold) {
     const hint = "Set `drafting.hold: true`, so that a person reads each draft.";
     if (subject.network) refuse("the network is open, and a transcript could steer what the drafter writes", hint);
@@ -135,13 +135,13 @@ function graderUsing(protocol: Protocol, path: string, read: ReadContent): strin
   return undefined;
 }
 
-function checkFitness(vetted: Vetted, archive: Archive): void {
-  const { draft, frozen, stages, sandbox } = vetted;
+function checkFitness(checked: CheckedDraft, archive: Archive): void {
+  const { draft, frozen, stages, sandbox } = checked;
   if (sandbox === "process") {
     const hint = "Install bubblewrap, or give the baseline an `image`. `lab doctor` says what works.";
     throw draft.error(["baseline"], "no-container", "A draft never runs outside a container, and there is none.", hint);
   }
-  const differences = probeFailures(vetted);
+  const differences = probeFailures(checked);
   if (differences) throw draft.error([], "parity-failed", differences, "No study of this template could start.");
   if (!stages.some(({ role }) => role === "test")) {
     throw draft.error(["stages"], "stage-order", "The template has no test stage.", "Add one: it gives the verdict.");
@@ -150,12 +150,12 @@ function checkFitness(vetted: Vetted, archive: Archive): void {
     for (const { outcome, power, text } of isEvidence(stage) ? stage.rules : []) {
       if (!power || power.rule.rule === "threshold") continue;
       const asked = power.rule.rule === "helps" ? Number(power.rule.min_effect) : 0;
-      if ((power.detectable_effect ?? 2) <= Math.max(leastUseful, asked + 0.2)) continue;
+      if ((power.detectable_effect ?? 2) <= Math.max(minUseful, asked + 0.2)) continue;
       const message = `Stage "${stage.id}" is too small to judge ideas on "${outcome}": ${text}.`;
       throw draft.error(["stages", index], "underpowered", message, "Add cases. `lab power` says how many.");
     }
   }
-  if (overBudget(vetted)) {
+  if (overBudget(checked)) {
     const message = "The study's estimated cost is over its budget.";
     throw draft.error(["budget"], "over-budget", message, "Raise it, or use fewer cases.");
   }
@@ -173,12 +173,12 @@ function checkFitness(vetted: Vetted, archive: Archive): void {
 }
 
 /** Why its stages could not start. */
-export function probeFailures({ parity, parityLines, broken }: Vetted): string {
+export function probeFailures({ parity, parityLines, broken }: CheckedDraft): string {
   return [...(parity?.ok === false ? parityLines : []), ...broken.map((text) => `The regime guard ${text}`)].join("\n");
 }
 
 /** Only a prompt's cost is known beforehand: a command's estimate is its cost at the limits. */
-export function overBudget({ frozen: { protocol }, settings }: Vetted): boolean {
+export function overBudget({ frozen: { protocol }, settings }: CheckedDraft): boolean {
   if (protocol.budget === undefined || armNamed(protocol, baseline).subject.prompt === undefined) return false;
   return (estimateCost(protocol, settings) ?? 0) > protocol.budget;
 }

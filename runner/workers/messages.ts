@@ -1,11 +1,11 @@
+import type { Problem } from "../../common/errors.ts";
+import type { Settings } from "../../lab/settings/settings.ts";
+import type { Digest } from "../../lab/storage/digest.ts";
 import type { Spend } from "../../models/call.ts";
 import type { Conditions } from "../../studies/record/events.ts";
 import type { Regime } from "../../trials/regime/regime.ts";
-import type { Problem } from "../../workspace/errors.ts";
-import type { Settings } from "../../workspace/settings/settings.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
-import type { Measured } from "../steps/measure-judge.ts";
-import type { Order, TrialEvent } from "../steps/run-job.ts";
+import type { Measured } from "../study/executor.ts";
+import type { JobSpec, TrialEvent } from "../study/steps/run-job.ts";
 
 // All that a runner and a worker say to each other. Bytes travel as Base64.
 
@@ -22,18 +22,18 @@ export interface Assignment {
   budget: Settings["budget"];
 }
 
-export type Task = { kind: "block"; orders: Order[]; contents: string[] } | { kind: "judge"; outcome: string };
+export type WorkerTask = { kind: "block"; specs: JobSpec[]; contents: string[] } | { kind: "judge"; outcome: string };
 
 export type ToWorker =
-  /** Gets ready, and replies with a `Survey`. */
+  /** Gets ready, and replies with a `WorkerSurvey`. */
   | { kind: "survey"; assignment: Assignment }
   /** Replies with a `Report`. */
-  | { kind: "task"; assignment: Assignment; task: Task }
+  | { kind: "task"; assignment: Assignment; task: WorkerTask }
   | { kind: "turned-away"; study: string; why: string }
   /** Stops this runner's trials, and replies once it has told what they cost. */
   | { kind: "leave" };
 
-export type Survey = { conditions: Conditions } | { problem: Problem };
+export type WorkerSurvey = { conditions: Conditions } | { problem: Problem };
 
 export interface Report {
   protocol: Digest;

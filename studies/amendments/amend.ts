@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
+import { Refusal } from "../../common/errors.ts";
 import type { Draft } from "../../protocols/draft/draft.ts";
 import type { Frozen } from "../../protocols/freeze/freeze.ts";
-import { Refusal } from "../../workspace/errors.ts";
 import { act } from "../deviations/approvals.ts";
 import { stated } from "../deviations/deviations.ts";
 import type { Study } from "../study.ts";

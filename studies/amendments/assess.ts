@@ -3,9 +3,9 @@ import { armNamed, baseline, candidates, type Protocol, type Stage } from "../..
 import type { Amendment } from "../record/events.ts";
 import { type State, trialIdOf, type Version, versionOf } from "../record/state.ts";
 import { differenceOf } from "./difference.ts";
+import { atVersion, finalVerdict, isFinished, nextVersion } from "./final-verdict.ts";
 import { designOf } from "./fold.ts";
 import { keptTrials, stageIn } from "./keep.ts";
-import { isFinished, nextVersion, standing, under } from "./standing.ts";
 
 export type Assessment = Pick<Amendment, "kind" | "substantive" | "changes" | "outdated">;
 
@@ -41,11 +41,11 @@ function kindOf(state: State, latest: Version, next: Protocol, substantive: bool
   // A weaker baseline would flatter a refined arm, unless no rule compares the two.
   const compares = next.stages.some(({ decide }) => decide.some(({ rule }) => rule.rule !== "threshold"));
   // A miss is still a miss while the study is open again for a new budget or title.
-  const isDone = isFinished(under(state, state.latest)) && nextVersion(state) === state.latest;
-  const end = state.end ?? (isDone ? standing({ state }) : undefined);
+  const isDone = isFinished(atVersion(state, state.latest)) && nextVersion(state) === state.latest;
+  const end = state.end ?? (isDone ? finalVerdict({ state }) : undefined);
   const isRefining = end !== undefined || state.amendments.some(({ kind }) => kind === "refinement");
   if (isRefining && compares && names.includes(baseline)) return "post-hoc";
-  if (!end) return mendsOnly(latest, names) ? "planned" : "post-hoc";
+  if (!end) return fixesOnly(latest, names) ? "planned" : "post-hoc";
   return "refinements_left" in end && end.refinements_left ? "refinement" : "post-hoc";
 }
 
@@ -66,8 +66,8 @@ function apartFromSubjects(protocol: Protocol): object {
   };
 }
 
-/** Whether it mends what has never once run to its end, so that no result can have prompted it. */
-function mendsOnly({ protocol, stages }: Version, changed: readonly string[]): boolean {
+/** Whether it fixes what has never once run to its end, so that no result can have prompted it. */
+function fixesOnly({ protocol, stages }: Version, changed: readonly string[]): boolean {
   const worked = new Set<string>();
   for (const { id, role } of protocol.stages) {
     const stage = role === "pilot" ? undefined : stages.get(id);

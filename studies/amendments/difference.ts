@@ -1,15 +1,15 @@
 import { isDeepStrictEqual as same } from "node:util";
 import type { Case, Protocol } from "../../protocols/protocol.ts";
-import { cut } from "../../workspace/leaks/cut.ts";
+import { cut } from "../../secrets/leaks/cut.ts";
 
-const mostLines = 40;
-const mostNamed = 5;
+const maxLines = 40;
+const maxNamed = 5;
 const longestValue = 120;
 
 /** What differs between two frozen protocols, a line for each change. Both are stored, so this may be brief. */
 export function differenceOf(before: Protocol, after: Protocol): string[] {
   const lines = walk([], before, after);
-  return lines.length > mostLines ? [...lines.slice(0, mostLines), `and ${lines.length - mostLines} more`] : lines;
+  return lines.length > maxLines ? [...lines.slice(0, maxLines), `and ${lines.length - maxLines} more`] : lines;
 }
 
 function walk(path: string[], before: unknown, after: unknown): string[] {
@@ -50,9 +50,9 @@ function casesText(before: readonly Case[], after: readonly Case[]): string {
     changed: after.filter((item) => old.has(item.id) && !same(old.get(item.id), item)),
   };
   const parts = Object.entries(groups).flatMap(([what, cases]) => {
-    const named = cases.slice(0, mostNamed).map(({ id }) => valueText(id));
+    const named = cases.slice(0, maxNamed).map(({ id }) => valueText(id));
     return cases.length > 0
-      ? [`${cases.length} ${what} (${named.join(", ")}${cases.length > mostNamed ? ", …" : ""})`]
+      ? [`${cases.length} ${what} (${named.join(", ")}${cases.length > maxNamed ? ", …" : ""})`]
       : [];
   });
   return parts.join("; ") || "reordered";

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual as same } from "node:util";
+import type { Digest } from "../../lab/storage/digest.ts";
 import { modelsOf } from "../../protocols/measures.ts";
 import type { Protocol } from "../../protocols/protocol.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
 import type { Recorded } from "../record/events.ts";
 import { type StageState, type State, type Version, versionOf } from "../record/state.ts";
 import { keptTrials, serves, stageIn } from "./keep.ts";
@@ -18,7 +18,7 @@ export function applyVersions(state: State, event: Recorded, read: (hash: Digest
     case "registered":
       state.versions.set(event.protocol, { hash: event.protocol, protocol: read(event.protocol), stages: new Map() });
       state.latest = event.protocol;
-      turnTo(state, event.protocol);
+      switchVersion(state, event.protocol);
       break;
     case "amended": {
       const protocol = read(event.to);
@@ -46,18 +46,18 @@ export function applyVersions(state: State, event: Recorded, read: (hash: Digest
       break;
     }
     case "halted":
-      turnTo(state, state.latest);
+      switchVersion(state, state.latest);
       break;
   }
 }
 
-export function turnTo(state: State, hash: Digest): void {
+export function switchVersion(state: State, hash: Digest): void {
   state.current = hash;
   state.stages = versionOf(state, hash).stages;
 }
 
 function open(state: State, hash: Digest): void {
-  turnTo(state, hash);
+  switchVersion(state, hash);
   for (const [id, stage] of state.stages) if (!stage.decision) gather(state, id, stage);
 }
 

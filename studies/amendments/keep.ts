@@ -68,10 +68,10 @@ function carry(trial: TrialState, due: Map<string, Measure>, changed: Map<string
   if (!trial.values) return trial.settled ? { ...trial } : undefined;
   const values = Object.fromEntries(Object.entries(trial.values).filter(([key]) => due.has(key) && !changed.has(key)));
   const owed = [...due].filter(([key]) => !Object.hasOwn(values, key));
-  if (owed.length === 0) return { ...trial, values, settled: true, stale: undefined, strikes: 0 };
+  if (owed.length === 0) return { ...trial, values, settled: true, stale: undefined, faultCount: 0 };
   // A grader needs the folder, which is gone. What is stored of error text may be cut, and of a secret is masked.
   const needsMore = (measure: Measure): boolean =>
     gradersOf(measure).length > 0 || partsOf(measure).some(({ kind }) => kind === "stderr");
   if (trial.run?.masked || owed.some(([, measure]) => needsMore(measure))) return undefined;
-  return { ...trial, values, settled: false, stale: true, strikes: 0 };
+  return { ...trial, values, settled: false, stale: true, faultCount: 0 };
 }

@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { InputError, Refusal } from "../../workspace/errors.ts";
-import { type Operators, operatorsIn } from "../../workspace/settings/operators.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
-import { isSigned, sign } from "../../workspace/signatures.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
-import type { Action, Approval, Authority, Recorded, Statement, StudyEvent } from "../record/events.ts";
+import { InputError, Refusal } from "../../common/errors.ts";
+import { type Operators, operatorsIn } from "../../lab/settings/operators.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
+import { isSigned, sign } from "../../lab/signatures.ts";
+import type { Digest } from "../../lab/storage/digest.ts";
+import type { Action, Approval, Authority, Statement } from "../record/authority.ts";
+import type { Recorded, StudyEvent } from "../record/events.ts";
 import { noteInJournal } from "../record/journal.ts";
 import type { Study } from "../study.ts";
 

@@ -1,8 +1,8 @@
+import { InputError, Refusal } from "../../common/errors.ts";
 import { secretsFor } from "../../protocols/secrets.ts";
-import { InputError, Refusal } from "../../workspace/errors.ts";
-import { maskText } from "../../workspace/secrets.ts";
-import { standsAtHalt } from "../amendments/standing.ts";
-import { isExhausted, reviewStatus } from "../gates/standing.ts";
+import { maskText } from "../../secrets/mask.ts";
+import { standsAtHalt } from "../amendments/final-verdict.ts";
+import { isExhausted, reviewStatus } from "../gates/status.ts";
 import { noteInJournal } from "../record/journal.ts";
 import type { Study } from "../study.ts";
 import { act } from "./approvals.ts";

@@ -1,28 +1,28 @@
+import { objectOf } from "../../input/json.ts";
 import { isReason, lineOf, named } from "../../models/answer-fields.ts";
 import { isEvidence } from "../../protocols/protocol.ts";
-import { objectOf } from "../../workspace/input/json.ts";
 import { Plan } from "../schedule/plan.ts";
-import { type Course, coursesOf, type Facts, type Slot } from "../schedule/schedule.ts";
+import { type CaseRepeat, type StageRun, type StudyFacts, stageRunsOf } from "../schedule/schedule.ts";
 import type { Critique, Unusable } from "./events.ts";
 
-const mostCited = 20;
+const maxCited = 20;
 
 /** One case, once, in an arm and the arm that it is compared with. */
 export interface CitablePair {
   /** Such as `main/17`, or `main/17#2` in a stage with repeats. */
   id: string;
-  course: Course;
-  slot: Slot;
+  stageRun: StageRun;
+  caseRepeat: CaseRepeat;
 }
 
 /** The pairs that an arm's verdict rests on. */
-export function citablePairs(facts: Facts, arm: string): CitablePair[] {
-  return coursesOf(facts)
+export function citablePairs(facts: StudyFacts, arm: string): CitablePair[] {
+  return stageRunsOf(facts)
     .filter(({ stage, judged }) => isEvidence(stage) && judged.includes(arm))
-    .flatMap((course) =>
-      new Plan(course).slotsOf(arm).map((slot) => {
-        const repeat = course.stage.repeats > 1 ? `#${slot.repeat}` : "";
-        return { id: `${course.stage.id}/${slot.item.id}${repeat}`, course, slot };
+    .flatMap((stageRun) =>
+      new Plan(stageRun).caseRepeatsOf(arm).map((caseRepeat) => {
+        const repeat = stageRun.stage.repeats > 1 ? `#${caseRepeat.repeat}` : "";
+        return { id: `${stageRun.stage.id}/${caseRepeat.item.id}${repeat}`, stageRun, caseRepeat };
       }),
     );
 }
@@ -34,8 +34,8 @@ export function readCritique(answer: unknown, ids: readonly string[]): Critique 
   const choice = named(verdict, ["stands", "refuted"]);
   if (!choice) return { unusable: 'It had no verdict, "stands" or "refuted".' };
   if (!isReason(reason)) return { unusable: `It said "${choice}", and gave no reason.` };
-  const found = (Array.isArray(cited) ? cited : []).slice(0, 10 * mostCited).map((id) => named(id, ids));
-  const trials = [...new Set(found.filter((id) => id !== undefined))].slice(0, mostCited);
+  const found = (Array.isArray(cited) ? cited : []).slice(0, 10 * maxCited).map((id) => named(id, ids));
+  const trials = [...new Set(found.filter((id) => id !== undefined))].slice(0, maxCited);
   const refutes = choice === "refuted";
   // An invented pair beside a real one does not undo a refutation: asking again would be a second roll.
   if (refutes ? trials.length > 0 : !found.includes(undefined)) return { refutes, reason, trials };

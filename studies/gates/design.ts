@@ -1,6 +1,6 @@
 import canonicalize from "canonicalize";
+import { type Digest, digestOf } from "../../lab/storage/digest.ts";
 import { armIn, armNamed, candidates, outcomeNamed, type Protocol, type Stage } from "../../protocols/protocol.ts";
-import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
 
 // A design leaves out ids, names, prose and the order of cases, so that rewording a protocol makes no new one.
 

@@ -1,6 +1,6 @@
+import type { Digest } from "../../lab/storage/digest.ts";
 import type { FrozenModel } from "../../models/frozen.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
-import type { Authority } from "../record/events.ts";
+import type { Authority } from "../record/authority.ts";
 
 export const gateRoles = ["reviewer", "critic"] as const;
 export type GateRole = (typeof gateRoles)[number];

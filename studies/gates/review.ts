@@ -1,9 +1,9 @@
+import { isObject, objectOf } from "../../input/json.ts";
 import { isReason, lineOf, named } from "../../models/answer-fields.ts";
 import type { Protocol } from "../../protocols/protocol.ts";
-import { isObject, objectOf } from "../../workspace/input/json.ts";
 import type { Objection, Review, Unusable } from "./events.ts";
 
-const mostObjections = 12;
+const maxObjections = 12;
 
 /**
  * Sorts a reviewer's objections. One blocks if it names an arm and the mechanism that favours it, or cites one of the
@@ -23,7 +23,7 @@ export function sortReview(answer: unknown, { arms }: Protocol, citable: readonl
   const distinct = new Map(objections.map((each) => [JSON.stringify(each), each]));
   const kept = [...distinct.values()].filter(({ problem, blocks }) => blocks || problem);
   if (kept.length === 0 && given.length > 0) return { unusable: "Its objections were all empty." };
-  return { objections: kept.sort((a, b) => Number(b.blocks) - Number(a.blocks)).slice(0, mostObjections) };
+  return { objections: kept.sort((a, b) => Number(b.blocks) - Number(a.blocks)).slice(0, maxObjections) };
 }
 
 export function isBlocked({ objections }: Review): boolean {

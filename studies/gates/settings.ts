@@ -1,5 +1,5 @@
+import type { Settings } from "../../lab/settings/settings.ts";
 import { type FrozenModel, freezeModel } from "../../models/frozen.ts";
-import type { Settings } from "../../workspace/settings/settings.ts";
 import { type GateEvent, type GateRole, gateRoles } from "./events.ts";
 
 export function modelFor(settings: Settings, role: GateRole): FrozenModel | undefined {

@@ -1,5 +1,5 @@
+import type { Digest } from "../../lab/storage/digest.ts";
 import type { FrozenModel } from "../../models/frozen.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
 import type { GateEvent, GateRole, Topic } from "./events.ts";
 
 /** An event names the version of the protocol that was then the newest. */

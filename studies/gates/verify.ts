@@ -1,12 +1,12 @@
 import canonicalize from "canonicalize";
+import type { Digest } from "../../lab/storage/digest.ts";
 import { unpackCalls } from "../../models/packed.ts";
 import { structuredAnswer } from "../../models/prompt.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
 import type { Study } from "../study.ts";
 import { citablePairs, readCritique } from "./critique.ts";
 import type { GateEvent } from "./events.ts";
 import { sortReview } from "./review.ts";
-import { criticStep, critiqueOf, reviewOf, reviewStep } from "./standing.ts";
+import { criticStep, critiqueOf, reviewOf, reviewStep } from "./status.ts";
 
 export function gateFiles(event: GateEvent): [Digest, string][] {
   return "calls" in event ? [[event.calls, "A reviewer's or critic's answer"]] : [];

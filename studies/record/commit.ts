@@ -1,7 +1,7 @@
-import { LabError } from "../../workspace/errors.ts";
-import { git, gitError } from "../../workspace/git.ts";
-import { journalFile, type Lab } from "../../workspace/lab.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
+import { LabError } from "../../common/errors.ts";
+import { git, gitError } from "../../common/git.ts";
+import { journalFile, type Lab } from "../../lab/lab.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
 
 /** With `commit: true`, commits a study and the journal. Returns a warning if that failed, which loses nothing. */
 export async function commitStudy(lab: Lab, id: string, subject: string): Promise<string | undefined> {

@@ -1,16 +1,17 @@
+import type { Operators } from "../../lab/settings/operators.ts";
+import type { Requirement } from "../../lab/settings/outbound.ts";
+import type { Digest } from "../../lab/storage/digest.ts";
+import type { Logged } from "../../lab/storage/log.ts";
 import type { ParityReport } from "../../parity/compare.ts";
 import type { FaultCode } from "../../trials/fault.ts";
 import type { Regime } from "../../trials/regime/regime.ts";
 import type { SandboxKind } from "../../trials/sandboxes/sandbox.ts";
 import type { Stopped } from "../../trials/stops.ts";
 import type { Values } from "../../trials/trial.ts";
-import type { Operators } from "../../workspace/settings/operators.ts";
-import type { Requirement } from "../../workspace/settings/outbound.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
-import type { Logged } from "../../workspace/storage/log.ts";
 import type { GateEvent } from "../gates/events.ts";
-import type { Try } from "../tries.ts";
 import type { Comparison, Ending, Verdict } from "../verdicts/comparison.ts";
+import type { Action, Authority } from "./authority.ts";
+import type { Try } from "./try.ts";
 
 export interface TrialId {
   stage: string;
@@ -86,33 +87,6 @@ export interface Conclusion {
   arms: { arm: string; verdict: Verdict | "void" | "refuted" | null }[];
   /** Present on a miss that is not final. */
   refinements_left?: number;
-}
-
-export const actions = ["halt", "amend", "overrule", "waive"] as const;
-export type Action = (typeof actions)[number];
-
-/** What an operator signs. */
-export interface Statement {
-  study: string;
-  /** The hash of the record's first event. */
-  record: Digest | undefined;
-  protocol: Digest;
-  action: Action;
-  to: Digest | undefined;
-  nonce: string;
-  at: string;
-}
-
-export interface Approval {
-  operator: string;
-  key: string;
-  statement: Statement;
-  signature: string;
-}
-
-/** What the event of an action carries. It is empty in a study without operators. */
-export interface Authority {
-  approval?: Approval;
 }
 
 export interface Amendment {

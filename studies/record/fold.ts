@@ -1,13 +1,13 @@
+import { InputError } from "../../common/errors.ts";
+import type { Digest } from "../../lab/storage/digest.ts";
 import type { Protocol } from "../../protocols/protocol.ts";
 import { blames } from "../../trials/fault.ts";
-import { InputError } from "../../workspace/errors.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
 import { applyVersions } from "../amendments/fold.ts";
 import { applyGate, isGateEvent } from "../gates/state.ts";
 import type { Recorded, TrialId } from "./events.ts";
 import {
   type Deviation,
-  mostStrikes,
+  maxFaults,
   openStage,
   type StageState,
   type State,
@@ -142,7 +142,7 @@ export function apply(state: State, event: Recorded, read: (hash: Digest) => Pro
 function endPause(state: State): void {
   for (const stage of Object.hasOwn(blames, state.paused?.code ?? "") ? state.stages.values() : []) {
     stage.streaks.clear();
-    for (const trial of stage.trials.values()) Object.assign(trial, { strikes: 0, cleared: false });
+    for (const trial of stage.trials.values()) Object.assign(trial, { faultCount: 0, cleared: false });
   }
   state.paused = undefined;
 }
@@ -155,7 +155,7 @@ type StageEvent = Exclude<
 function applyToStage(stage: StageState, event: StageEvent): void {
   const trialOf = (id: TrialId): TrialState => {
     const key = trialKey(id);
-    const trial = stage.trials.get(key) ?? { attempts: 0, serial: 0, settled: false, strikes: 0 };
+    const trial = stage.trials.get(key) ?? { attempts: 0, serial: 0, settled: false, faultCount: 0 };
     stage.trials.set(key, trial);
     return trial;
   };
@@ -202,10 +202,10 @@ function applyToStage(stage: StageState, event: StageEvent): void {
       const { arm, fault: code, message, worker } = event;
       const trial = trialOf(event);
       // Another worker's faults may have been that worker's own.
-      if (trial.fault && trial.fault.worker !== worker) Object.assign(trial, { strikes: 0, cleared: false });
+      if (trial.fault && trial.fault.worker !== worker) Object.assign(trial, { faultCount: 0, cleared: false });
       // A grader has had its tries already, on the folder that the subject left.
-      const strikes = code === "grader-failed" ? mostStrikes : trial.strikes + 1;
-      Object.assign(trial, { attempts: event.attempt, settled: false, fault: { code, message, worker }, strikes });
+      const faultCount = code === "grader-failed" ? maxFaults : trial.faultCount + 1;
+      Object.assign(trial, { attempts: event.attempt, settled: false, fault: { code, message, worker }, faultCount });
       if (!event.judging) trial.values = undefined;
       const faults = stage.faults.get(arm) ?? new Map();
       stage.faults.set(arm, faults.set(code, { count: (faults.get(code)?.count ?? 0) + 1, message }));
@@ -215,7 +215,7 @@ function applyToStage(stage: StageState, event: StageEvent): void {
     case "control-passed":
       stage.streaks.delete(event.arm);
       for (const id of event.cleared) trialOf(id).cleared = true;
-      for (const id of event.excused ?? []) trialOf(id).strikes = 0;
+      for (const id of event.excused ?? []) trialOf(id).faultCount = 0;
       break;
     case "trial-voided":
       Object.assign(trialOf(event), { void: true, settled: true });
@@ -252,7 +252,7 @@ function discardUnconfirmed(stage: StageState): number {
     if (isUnconfirmed) discarded++;
     // The move may have caused the faults, too.
     if (isUnconfirmed || (!trial.settled && !trial.values)) {
-      stage.trials.set(key, { attempts: trial.attempts, serial: 0, settled: false, strikes: 0 });
+      stage.trials.set(key, { attempts: trial.attempts, serial: 0, settled: false, faultCount: 0 });
     }
   }
   stage.held.through = stage.runs;

@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import type { Problem } from "../../workspace/errors.ts";
-import { journalFile, type Lab } from "../../workspace/lab.ts";
-import type { Operators } from "../../workspace/settings/operators.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
-import { appendEvent, readEvents } from "../../workspace/storage/log.ts";
-import { damaged } from "../../workspace/storage/store.ts";
+import type { Problem } from "../../common/errors.ts";
+import { journalFile, type Lab } from "../../lab/lab.ts";
+import type { Operators } from "../../lab/settings/operators.ts";
+import type { Digest } from "../../lab/storage/digest.ts";
+import { appendEvent, readEvents } from "../../lab/storage/log.ts";
+import { damaged } from "../../lab/storage/store.ts";
 
 /** A record's head at a moment that matters. A chain can't show that its own tail was cut; these can. */
 export interface Anchor {

@@ -1,15 +1,15 @@
+import type { Operators } from "../../lab/settings/operators.ts";
+import type { Digest } from "../../lab/storage/digest.ts";
 import type { Protocol } from "../../protocols/protocol.ts";
 import type { FaultCode } from "../../trials/fault.ts";
 import type { Regime } from "../../trials/regime/regime.ts";
 import type { Values } from "../../trials/trial.ts";
-import type { Operators } from "../../workspace/settings/operators.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
 import { emptyGates, type Gates } from "../gates/state.ts";
-import type { Try } from "../tries.ts";
 import type { Agreement, Amendment, Conclusion, Conditions, Decision, Pause, RunSummary, TrialId } from "./events.ts";
+import type { Try } from "./try.ts";
 
 /** A trial is voided at this many faults, if a control shows that they are its own. */
-export const mostStrikes = 3;
+export const maxFaults = 3;
 
 export interface TrialState {
   attempts: number;
@@ -28,7 +28,7 @@ export interface TrialState {
   stale?: true;
   fault?: { code: FaultCode; message: string; worker?: string };
   /** Faults since the last outage. */
-  strikes: number;
+  faultCount: number;
   cleared?: boolean;
 }
 

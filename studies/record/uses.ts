@@ -1,12 +1,11 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
+import type { Lab } from "../../lab/lab.ts";
+import { Log } from "../../lab/storage/log.ts";
 import { armNamed, type Case, candidates, type Protocol, type Stage } from "../../protocols/protocol.ts";
-import type { Lab } from "../../workspace/lab.ts";
-import { Log } from "../../workspace/storage/log.ts";
-import { casesRun, coursesOf } from "../schedule/schedule.ts";
+import { casesRun, stageRunsOf } from "../schedule/schedule.ts";
 import type { Study } from "../study.ts";
-
-export type Objection = "blocked" | "refuted";
+import type { GateOutcome } from "./try.ts";
 
 /** Kept outside the study's folder, so that deleting a study does not hide that it ran. */
 export interface Use {
@@ -17,7 +16,7 @@ export interface Use {
   comparisons: string[];
   /** Fingerprints, between spaces. */
   cases: string;
-  objection?: Objection;
+  objection?: GateOutcome;
 }
 
 function fingerprint(value: unknown): string {
@@ -51,10 +50,10 @@ function openUses(lab: Lab): { log: Log<Use>; uses: Use[] } {
 }
 
 /** A use for each stage that has started, or that a block keeps from starting. */
-export function usesBy(study: Study, objection?: Objection): Use[] {
+export function usesBy(study: Study, objection?: GateOutcome): Use[] {
   const { id, protocol, state } = study;
   const comparisons = candidates(protocol).map((arm) => comparisonOf(protocol, arm));
-  const stages = objection === "blocked" ? protocol.stages : coursesOf(study).map(({ stage }) => stage);
+  const stages = objection === "blocked" ? protocol.stages : stageRunsOf(study).map(({ stage }) => stage);
   return stages.map((stage) => ({
     type: "cases-used",
     study: id,
@@ -66,7 +65,7 @@ export function usesBy(study: Study, objection?: Objection): Use[] {
 }
 
 /** Called before a stage's trials run, and before a gate's objection is recorded. */
-export function noteUse(study: Study, objection?: Objection): void {
+export function noteUse(study: Study, objection?: GateOutcome): void {
   const { log, uses } = openUses(study.lab);
   const key = ({ study, registered, comparisons, cases, objection }: Use): string =>
     [study, registered, comparisons, cases, objection].join();

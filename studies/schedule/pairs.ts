@@ -3,7 +3,7 @@ import { perKey } from "../../protocols/measures.ts";
 import { armNamed, type Measure, type Outcome, outcomeNamed, type Stage, scaleOf } from "../../protocols/protocol.ts";
 import type { TrialState } from "../record/state.ts";
 import type { Pair, Question, Reading } from "../verdicts/comparison.ts";
-import { type Course, type Slot, trialAt } from "./schedule.ts";
+import { type CaseRepeat, type StageRun, trialAt } from "./schedule.ts";
 
 /** Null for a trial with no result. */
 export function readingOf(trial: TrialState | undefined, outcome: Outcome): Reading | null {
@@ -34,24 +34,30 @@ function wastedBy(trial: TrialState | undefined, outcome: Outcome): number | und
   return kind === "cost" ? trial?.run?.models?.dollars : undefined;
 }
 
-export function pairAt(course: Course, slot: Slot, arm: string, outcome: Outcome): Pair {
-  const { against } = armNamed(course.protocol, arm);
-  const wasted = [arm, against ?? arm].flatMap((side) => wastedBy(trialAt(course, slot, side), outcome) ?? []);
+export function pairAt(stageRun: StageRun, caseRepeat: CaseRepeat, arm: string, outcome: Outcome): Pair {
+  const { against } = armNamed(stageRun.protocol, arm);
+  const wasted = [arm, against ?? arm].flatMap((side) => wastedBy(trialAt(stageRun, caseRepeat, side), outcome) ?? []);
   return {
     ...(wasted.length > 0 && { wasted: Math.max(...wasted) }),
-    cluster: clusterOf(course.stage, slot.item),
-    baseline: against === null ? undefined : readingOf(trialAt(course, slot, against), outcome),
-    arm: readingOf(trialAt(course, slot, arm), outcome),
+    cluster: clusterOf(stageRun.stage, caseRepeat.item),
+    baseline: against === null ? undefined : readingOf(trialAt(stageRun, caseRepeat, against), outcome),
+    arm: readingOf(trialAt(stageRun, caseRepeat, arm), outcome),
   };
 }
 
-export function pairsOf(course: Course, slots: readonly Slot[], arm: string, outcome: Outcome): Pair[] {
-  return slots.filter(({ item }) => selects(outcome, item)).map((slot) => pairAt(course, slot, arm, outcome));
+export function pairsOf(stageRun: StageRun, caseRepeats: readonly CaseRepeat[], arm: string, outcome: Outcome): Pair[] {
+  return caseRepeats
+    .filter(({ item }) => selects(outcome, item))
+    .map((caseRepeat) => pairAt(stageRun, caseRepeat, arm, outcome));
 }
 
 /** What the protocol alone says of a question; the data add the rest. */
-export function questionOf(course: Course, arm: string, { outcome: name, rule }: Stage["decide"][number]): Question {
-  const { protocol, stage, hash, judged } = course;
+export function questionOf(
+  stageRun: StageRun,
+  arm: string,
+  { outcome: name, rule }: Stage["decide"][number],
+): Question {
+  const { protocol, stage, hash, judged } = stageRun;
   const outcome = outcomeNamed(protocol, name);
   return {
     arm,

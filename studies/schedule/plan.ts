@@ -2,21 +2,21 @@ import { selects } from "../../protocols/labels.ts";
 import { armNamed, isEvidence, outcomeNamed } from "../../protocols/protocol.ts";
 import { futilityWatcher } from "../verdicts/futility.ts";
 import { pairAt, questionOf } from "./pairs.ts";
-import { type Block, type Course, isSettled, type Slot, schedule, trialAt } from "./schedule.ts";
+import { type Block, type CaseRepeat, isSettled, type StageRun, schedule, trialAt } from "./schedule.ts";
 import { type Replay, replayScreen } from "./screen.ts";
 
 /** One arm's share of a block. Its trials share a container. */
 export interface Job {
   /** The block's place in the schedule. */
   index: number;
-  slots: Slot[];
+  caseRepeats: CaseRepeat[];
   arm: string;
 }
 
 interface Watch {
   arm: string;
   next: number;
-  stops(slot: Slot): boolean;
+  stops(caseRepeat: CaseRepeat): boolean;
 }
 
 /**
@@ -24,7 +24,7 @@ interface Watch {
  * not depend on how many trials ran at once; any that ran beyond that point are left out.
  */
 export class Plan {
-  readonly course: Course;
+  readonly stageRun: StageRun;
   readonly blocks: readonly Block[];
   /** Of a screen. */
   readonly replay: Replay | undefined;
@@ -32,12 +32,12 @@ export class Plan {
   readonly cutoffs = new Map<string, number>();
   readonly #watches: Watch[];
 
-  constructor(course: Course) {
-    const { stage } = course;
-    this.course = course;
-    this.replay = stage.screen && replayScreen(course, stage.screen);
-    this.blocks = this.replay?.blocks ?? schedule(course);
-    this.#watches = stage.stop_early && isEvidence(stage) ? course.judged.map((arm) => this.#watch(arm)) : [];
+  constructor(stageRun: StageRun) {
+    const { stage } = stageRun;
+    this.stageRun = stageRun;
+    this.replay = stage.screen && replayScreen(stageRun, stage.screen);
+    this.blocks = this.replay?.blocks ?? schedule(stageRun);
+    this.#watches = stage.stop_early && isEvidence(stage) ? stageRun.judged.map((arm) => this.#watch(arm)) : [];
     this.catchUp();
   }
 
@@ -45,18 +45,18 @@ export class Plan {
   catchUp(): void {
     for (const watch of this.#watches) {
       const { arm } = watch;
-      const against = armNamed(this.course.protocol, arm).against ?? arm;
+      const against = armNamed(this.stageRun.protocol, arm).against ?? arm;
       while (!this.cutoffs.has(arm) && watch.next < this.blocks.length) {
-        const slots = this.blocks[watch.next]?.slots ?? [];
-        if (!isSettled(this.course, slots, arm) || !isSettled(this.course, slots, against)) break;
+        const caseRepeats = this.blocks[watch.next]?.caseRepeats ?? [];
+        if (!isSettled(this.stageRun, caseRepeats, arm) || !isSettled(this.stageRun, caseRepeats, against)) break;
         watch.next++;
-        if (slots.some(watch.stops)) this.cutoffs.set(arm, watch.next);
+        if (caseRepeats.some(watch.stops)) this.cutoffs.set(arm, watch.next);
       }
     }
   }
 
   wants({ index, arm }: Job): boolean {
-    const { protocol, judged } = this.course;
+    const { protocol, judged } = this.stageRun;
     const needs = (other: string): boolean => other === arm || armNamed(protocol, other).against === arm;
     return judged.some((other) => index < (this.cutoffs.get(other) ?? this.blocks.length) && needs(other));
   }
@@ -64,7 +64,7 @@ export class Plan {
   jobs(from = 0): Job[] {
     return this.blocks
       .slice(from)
-      .flatMap(({ slots, arms }, at) => arms.map((arm) => ({ index: from + at, slots, arm })))
+      .flatMap(({ caseRepeats, arms }, at) => arms.map((arm) => ({ index: from + at, caseRepeats, arm })))
       .filter((job) => this.wants(job));
   }
 
@@ -73,28 +73,32 @@ export class Plan {
     const from = this.blocks.length;
     this.replay?.catchUp();
     const jobs = this.jobs(from);
-    return jobs.some(({ slots, arm }) => slots.some((slot) => trialAt(this.course, slot, arm))) ? [] : jobs;
+    return jobs.some(({ caseRepeats, arm }) =>
+      caseRepeats.some((caseRepeat) => trialAt(this.stageRun, caseRepeat, arm)),
+    )
+      ? []
+      : jobs;
   }
 
   /** The slots of a judged arm's pairs. */
-  slotsOf(arm: string): Slot[] {
+  caseRepeatsOf(arm: string): CaseRepeat[] {
     return this.blocks
       .slice(0, this.cutoffs.get(arm))
       .filter(({ arms }) => arms.includes(arm))
-      .flatMap(({ slots }) => slots);
+      .flatMap(({ caseRepeats }) => caseRepeats);
   }
 
   #watch(arm: string): Watch {
-    const { course } = this;
-    const { stage } = course;
+    const { stageRun } = this;
+    const { stage } = stageRun;
     const isClustered = Boolean(stage.cluster ?? stage.sequence) || stage.repeats > 1;
     const watchers = stage.decide.map((decide) => {
-      const outcome = outcomeNamed(course.protocol, decide.outcome);
+      const outcome = outcomeNamed(stageRun.protocol, decide.outcome);
       const planned = stage.cases.filter((item) => selects(outcome, item)).length;
-      const watcher = futilityWatcher(questionOf(course, arm, decide), planned, isClustered);
-      return (slot: Slot): boolean =>
-        selects(outcome, slot.item) && watcher?.(pairAt(course, slot, arm, outcome)) === true;
+      const watcher = futilityWatcher(questionOf(stageRun, arm, decide), planned, isClustered);
+      return (caseRepeat: CaseRepeat): boolean =>
+        selects(outcome, caseRepeat.item) && watcher?.(pairAt(stageRun, caseRepeat, arm, outcome)) === true;
     });
-    return { arm, next: 0, stops: (slot) => watchers.map((stops) => stops(slot)).includes(true) };
+    return { arm, next: 0, stops: (caseRepeat) => watchers.map((stops) => stops(caseRepeat)).includes(true) };
   }
 }

@@ -1,19 +1,19 @@
+import type { Digest } from "../../lab/storage/digest.ts";
 import { labelOf, selects } from "../../protocols/labels.ts";
 import { armNamed, type Case, candidates, type Protocol, type Stage } from "../../protocols/protocol.ts";
 import { seeded, seededWords, shuffled } from "../../stats/random.ts";
-import type { Digest } from "../../workspace/storage/digest.ts";
 import type { TrialId } from "../record/events.ts";
 import { type StageState, type State, type TrialState, trialKey } from "../record/state.ts";
 
 /** All that the pure functions know of a study. */
-export interface Facts {
+export interface StudyFacts {
   protocol: Protocol;
   hash: Digest;
   state: State;
 }
 
 /** A stage that has started. */
-export interface Course {
+export interface StageRun {
   protocol: Protocol;
   /** The hash that the study was registered with. It seeds every draw, so that no amendment can draw anew. */
   hash: Digest;
@@ -26,33 +26,40 @@ export interface Course {
 }
 
 /** One case, once. */
-export interface Slot {
+export interface CaseRepeat {
   item: Case;
   repeat: number;
 }
 
 /** What one worker runs back to back: a slot, or a sequence's slots, in each arm. */
 export interface Block {
-  slots: Slot[];
+  caseRepeats: CaseRepeat[];
   arms: string[];
 }
 
 /** The stages that have started, in order. */
-export function coursesOf(facts: Facts): Course[] {
+export function stageRunsOf(facts: StudyFacts): StageRun[] {
   const { protocol, state } = facts;
   const hash = state.registered?.hash ?? facts.hash;
-  const courses: Course[] = [];
+  const stageRuns: StageRun[] = [];
   for (const stage of protocol.stages) {
     const started = state.stages.get(stage.id);
     if (!started) break;
-    courses.push({ protocol, hash, stage, state: started, judged: survivors(protocol, courses), before: [...courses] });
+    stageRuns.push({
+      protocol,
+      hash,
+      stage,
+      state: started,
+      judged: survivors(protocol, stageRuns),
+      before: [...stageRuns],
+    });
   }
-  return courses;
+  return stageRuns;
 }
 
 /** The arms that have passed every stage so far. */
-export function survivors(protocol: Protocol, courses: readonly Course[]): string[] {
-  const decision = courses.at(-1)?.state.decision;
+export function survivors(protocol: Protocol, stageRuns: readonly StageRun[]): string[] {
+  const decision = stageRuns.at(-1)?.state.decision;
   return decision ? decision.arms.filter((arm) => arm.goes_on).map(({ arm }) => arm) : candidates(protocol);
 }
 
@@ -78,15 +85,15 @@ export function plannedTrials(protocol: Protocol, stage: Stage, judged: readonly
 const drawn = new WeakMap<Protocol, { stage: Stage; key: string; blocks: Block[] }>();
 
 /** The cases in a drawn order, once for each repeat, each with its arms in a drawn order. */
-export function schedule(course: Course): readonly Block[] {
-  const { protocol, hash, stage, judged } = course;
+export function schedule(stageRun: StageRun): readonly Block[] {
+  const { protocol, hash, stage, judged } = stageRun;
   const [key, last] = [JSON.stringify([hash, judged]), drawn.get(protocol)];
-  const blocks = last?.stage === stage && last.key === key ? last.blocks : draw(course);
+  const blocks = last?.stage === stage && last.key === key ? last.blocks : draw(stageRun);
   drawn.set(protocol, { stage, key, blocks });
   return blocks;
 }
 
-function draw({ protocol, hash, stage, judged }: Course): Block[] {
+function draw({ protocol, hash, stage, judged }: StageRun): Block[] {
   const groups = new Map<string | undefined, Case[]>();
   for (const item of casesRun(protocol, stage)) {
     const key = stage.sequence ? labelOf(item, stage.sequence) : item.id;
@@ -98,25 +105,25 @@ function draw({ protocol, hash, stage, judged }: Course): Block[] {
   const arms = armsRun(protocol, stage, judged);
   return Array.from({ length: stage.repeats }, (_, index) => index + 1).flatMap((repeat) =>
     shuffled([...groups.values()], random).map((cases) => ({
-      slots: cases.map((item) => ({ item, repeat })),
+      caseRepeats: cases.map((item) => ({ item, repeat })),
       arms: shuffled(arms, random),
     })),
   );
 }
 
 /** `LAB_SEED`: the same for every arm of a pair, and small enough for any generator. */
-export function seedOf({ hash, stage }: Pick<Course, "hash" | "stage">, { item, repeat }: Slot): number {
+export function seedOf({ hash, stage }: Pick<StageRun, "hash" | "stage">, { item, repeat }: CaseRepeat): number {
   return seededWords(`${hash}/${stage.id}/${repeat}/${item.id}`)() >>> 1;
 }
 
-export function trialId({ stage }: Course, { item, repeat }: Slot, arm: string): TrialId {
+export function trialId({ stage }: StageRun, { item, repeat }: CaseRepeat, arm: string): TrialId {
   return { stage: stage.id, case: item.id, repeat, arm };
 }
 
-export function trialAt({ state }: Course, { item, repeat }: Slot, arm: string): TrialState | undefined {
+export function trialAt({ state }: StageRun, { item, repeat }: CaseRepeat, arm: string): TrialState | undefined {
   return state.trials.get(trialKey({ case: item.id, repeat, arm }));
 }
 
-export function isSettled(course: Course, slots: readonly Slot[], arm: string): boolean {
-  return slots.every((slot) => trialAt(course, slot, arm)?.settled);
+export function isSettled(stageRun: StageRun, caseRepeats: readonly CaseRepeat[], arm: string): boolean {
+  return caseRepeats.every((caseRepeat) => trialAt(stageRun, caseRepeat, arm)?.settled);
 }

@@ -3,7 +3,7 @@ import { outcomeNamed, type Screen } from "../../protocols/protocol.ts";
 import { seeded, shuffled } from "../../stats/random.ts";
 import { allocate, type Counts, screenBatch } from "../../stats/thompson.ts";
 import { isSuccess, readingOf } from "./pairs.ts";
-import { type Block, type Course, isSettled, type Slot, trialAt } from "./schedule.ts";
+import { type Block, type CaseRepeat, isSettled, type StageRun, trialAt } from "./schedule.ts";
 
 export interface Replay {
   /** Up to the first batch that is still open. */
@@ -15,8 +15,8 @@ export interface Replay {
 }
 
 /** Replays a screen's draws from its trials. Every arm meets the cases in the same order. */
-export function replayScreen(course: Course, screen: Screen): Replay {
-  const { protocol, hash, stage, judged } = course;
+export function replayScreen(stageRun: StageRun, screen: Screen): Replay {
+  const { protocol, hash, stage, judged } = stageRun;
   const outcome = outcomeNamed(protocol, screen.outcome);
   const cases = shuffled(
     stage.cases.filter((item) => selects(outcome, item)),
@@ -28,22 +28,26 @@ export function replayScreen(course: Course, screen: Screen): Replay {
     Object.fromEntries([...arms].map(([arm, { successes, trials }]) => [arm, { successes, trials }]));
   const blocks: Block[] = [];
 
-  const draw = (): { arm: string; tally: { successes: number; trials: number }; slot: Slot }[] => {
+  const draw = (): { arm: string; tally: { successes: number; trials: number }; caseRepeat: CaseRepeat }[] => {
     const size = Math.min(screenBatch, screen.trials - blocks.length);
     return allocate(counts(), size, `${hash}/${stage.id}/${blocks.length}`).map((arm) => {
       const tally = arms.get(arm);
       const item = tally && cases[tally.drawn % cases.length];
       if (!tally || !item) throw new Error(`the screen drew the unknown arm "${arm}"`);
-      const slot = { item, repeat: 1 + Math.floor(tally.drawn++ / cases.length) };
-      blocks.push({ slots: [slot], arms: [arm] });
-      return { arm, tally, slot };
+      const caseRepeat = { item, repeat: 1 + Math.floor(tally.drawn++ / cases.length) };
+      blocks.push({ caseRepeats: [caseRepeat], arms: [arm] });
+      return { arm, tally, caseRepeat };
     });
   };
   let batch = draw();
   const catchUp = (): void => {
-    for (; batch.length > 0 && batch.every(({ arm, slot }) => isSettled(course, [slot], arm)); batch = draw()) {
-      for (const { arm, tally, slot } of batch) {
-        const reading = readingOf(trialAt(course, slot, arm), outcome);
+    for (
+      ;
+      batch.length > 0 && batch.every(({ arm, caseRepeat }) => isSettled(stageRun, [caseRepeat], arm));
+      batch = draw()
+    ) {
+      for (const { arm, tally, caseRepeat } of batch) {
+        const reading = readingOf(trialAt(stageRun, caseRepeat, arm), outcome);
         if (reading === null) continue;
         tally.trials++;
         if (isSuccess(reading, outcome)) tally.successes++;

@@ -3,8 +3,8 @@ import { binaryEvidence } from "./binary.ts";
 import { holds } from "./combine.ts";
 import type { Comparison, Pair, Question } from "./comparison.ts";
 import type { Evidence } from "./evidence.ts";
-import { inconclusive, judge, type Ruling } from "./judge.ts";
 import { numericEvidence } from "./numeric.ts";
+import { inconclusive, type Ruling, ruleOn } from "./ruling.ts";
 import { type Supposing, type Tally, tally } from "./tally.ts";
 
 interface Assessment {
@@ -48,7 +48,7 @@ function assess(question: Question, pairs: readonly Pair[], supposing: Supposing
   const alpha = dividedAlpha(question.alpha, question.arms) / (question.stopped ? 4 : 1);
   const counts = tally(question, pairs, supposing);
   const evidence = (question.scale === "binary" ? binaryEvidence : numericEvidence)(question, counts, alpha);
-  return { counts, evidence, ruling: judge(question, evidence, alpha) };
+  return { counts, evidence, ruling: ruleOn(question, evidence, alpha) };
 }
 
 function guarded(question: Question, pairs: readonly Pair[], assessment: Assessment): Ruling {
@@ -87,7 +87,7 @@ function hangsOnImputed({ scale, rule }: Question, { imputed, pairs }: Tally, { 
 function hangsOnVoids(question: Question, pairs: readonly Pair[], counts: Tally, { verdict, reason }: Ruling): boolean {
   if (counts.void === 0) return false;
   if (counts.pairs === 0) return true;
-  // These reasons say more about what to mend.
+  // These reasons say more about what to fix.
   if (reason === "floor" || reason === "ceiling" || reason === "baseline-crashed") return false;
   return (["lost", "gained"] as const).some(
     (voids) => crashGuarded(question, pairs, assess(question, pairs, { voids }), { voids }).verdict !== verdict,

@@ -1,5 +1,5 @@
 import { mcnemarP } from "../../stats/binomial.ts";
-import { dividedAlpha, leastCount } from "../../stats/exact.ts";
+import { dividedAlpha, minCount } from "../../stats/exact.ts";
 import type { Pair, Question, Reading } from "./comparison.ts";
 import { directionOf, isValue, isVoid } from "./tally.ts";
 
@@ -21,7 +21,7 @@ export function futilityWatcher(
   const { rule } = question;
   if (rule.rule !== "helps" || question.scale !== "binary" || clustered) return undefined;
   const alpha = dividedAlpha(question.alpha, question.arms);
-  const neededNet = leastCount(planned, rule.min_effect);
+  const neededNet = minCount(planned, rule.min_effect);
   const minEffect = Number(rule.min_effect);
   const goodValue = directionOf(question) === 1 ? 1 : 0;
   const good = (reading: Reading | null | undefined): boolean => isValue(reading) && reading.value === goodValue;
@@ -29,11 +29,11 @@ export function futilityWatcher(
   let futile = false;
 
   const outOfReach = (): boolean => {
-    const mostGained = gained + planned - seen;
-    if (mostGained - lost < neededNet) return true;
+    const maxGained = gained + planned - seen;
+    if (maxGained - lost < neededNet) return true;
     // Hoeffding's inequality spares the exact p while it is sure to be small.
-    const atMost = Math.exp(-(Math.max(0, mostGained - lost) ** 2) / (2 * (mostGained + lost)));
-    return !(atMost < alpha) && mcnemarP(mostGained, lost) >= alpha;
+    const atMost = Math.exp(-(Math.max(0, maxGained - lost) ** 2) / (2 * (maxGained + lost)));
+    return !(atMost < alpha) && mcnemarP(maxGained, lost) >= alpha;
   };
 
   return (pair) => {

@@ -6,9 +6,9 @@ import { dividedAlpha } from "../../stats/exact.ts";
 import { meldedWithin } from "../../stats/melded.ts";
 import { type PowerRule, pairsNeeded, usualPower } from "../../stats/power.ts";
 import type { Comparison } from "./comparison.ts";
-import { negligibleGain } from "./judge.ts";
+import { negligibleGain } from "./ruling.ts";
 
-const mostUnits = 1e9;
+const maxUnits = 1e9;
 
 /**
  * Whether the best data imaginable would meet the rule with this many independent units, and the least number with
@@ -22,14 +22,14 @@ export function canPass(
   arms: number,
   clustered = false,
 ): { possible: boolean; least: number | undefined } {
-  const least = leastUnits(rule, scale, dividedAlpha(alpha, arms), clustered);
+  const least = minUnits(rule, scale, dividedAlpha(alpha, arms), clustered);
   return { possible: least !== undefined && units >= least, least };
 }
 
-function leastUnits(rule: Rule, scale: Scale, alpha: number, clustered: boolean): number | undefined {
+function minUnits(rule: Rule, scale: Scale, alpha: number, clustered: boolean): number | undefined {
   const first = (passes: (units: number) => boolean): number | undefined => {
-    const least = firstWhere(passes, 1, mostUnits);
-    return least > mostUnits ? undefined : least;
+    const least = firstWhere(passes, 1, maxUnits);
+    return least > maxUnits ? undefined : least;
   };
   const testable = (units: number): boolean => 2 ** -units < alpha;
   if (rule.rule === "helps") return scale === "binary" && Number(rule.min_effect) > 1 ? undefined : first(testable);
@@ -60,8 +60,8 @@ export function casesToSettle(comparison: Comparison): number | undefined {
   else if (rule.rule === "threshold") ways = [byRate(comparison.effect, Number(rule.value), alpha)];
   else ways = byPower(comparison, rule);
   const cases = Math.min(...ways.map((way) => way ?? Infinity));
-  const least = leastUnits(rule, scale, alpha, clusters < pairs) ?? 1;
-  return cases > mostUnits ? undefined : Math.max(Math.ceil(cases), least, clusters + 1);
+  const least = minUnits(rule, scale, alpha, clusters < pairs) ?? 1;
+  return cases > maxUnits ? undefined : Math.max(Math.ceil(cases), least, clusters + 1);
 }
 
 /** Each way that the question could close: the rule holds, harm is shown, or the gain asked for is excluded. */

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Problem } from "../../workspace/errors.ts";
-import { digestOf } from "../../workspace/storage/digest.ts";
+import type { Problem } from "../../common/errors.ts";
+import { digestOf } from "../../lab/storage/digest.ts";
 import { anchors } from "../record/journal.ts";
 import type { Study } from "../study.ts";
 

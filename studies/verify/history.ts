@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { errno, type Problem } from "../../workspace/errors.ts";
-import { git, gitBytes, gitError } from "../../workspace/git.ts";
-import { journalFile, type Lab } from "../../workspace/lab.ts";
+import { errno, type Problem } from "../../common/errors.ts";
+import { git, gitBytes, gitError } from "../../common/git.ts";
+import { journalFile, type Lab } from "../../lab/lab.ts";
 
 /** Every `.jsonl` file in these folders of a lab is a chained log. */
 export const logFolders = ["spending", "ticks", "archive", "handoffs"];

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
+import { type Problem, Refusal } from "../../common/errors.ts";
+import type { Lab } from "../../lab/lab.ts";
+import { type Digest, digestOf } from "../../lab/storage/digest.ts";
+import { damaged, replaceFile } from "../../lab/storage/store.ts";
 import { manifestsOf } from "../../protocols/measures.ts";
-import { type Problem, Refusal } from "../../workspace/errors.ts";
-import type { Lab } from "../../workspace/lab.ts";
-import { type Digest, digestOf } from "../../workspace/storage/digest.ts";
-import { damaged, replaceFile } from "../../workspace/storage/store.ts";
 import type { Recorded } from "../record/events.ts";
 import { anchors, cutShort } from "../record/journal.ts";
 import type { State } from "../record/state.ts";

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { InputError, type Problem } from "../../workspace/errors.ts";
-import { journalFile, type Lab, layout, studyFolder, studyIds } from "../../workspace/lab.ts";
-import { Log } from "../../workspace/storage/log.ts";
-import { damaged } from "../../workspace/storage/store.ts";
+import { InputError, type Problem } from "../../common/errors.ts";
+import { journalFile, type Lab, layout, studyFolder, studyIds } from "../../lab/lab.ts";
+import { Log } from "../../lab/storage/log.ts";
+import { damaged } from "../../lab/storage/store.ts";
 import { anchors } from "../record/journal.ts";
 import { type Found, tornNotes } from "./files.ts";
 import { checkCommitted, committedLogs, logFolders } from "./history.ts";

@@ -1,12 +1,12 @@
+import type { Problem } from "../../common/errors.ts";
+import { type Lab, layout, studyFolder } from "../../lab/lab.ts";
+import { type Digest, hexOf } from "../../lab/storage/digest.ts";
+import { damaged } from "../../lab/storage/store.ts";
 import { gradersOf, judgesOf, measuresDue } from "../../protocols/measures.ts";
 import { armNamed } from "../../protocols/protocol.ts";
-import { type Evidence, grade } from "../../trials/graders/grade.ts";
-import type { Problem } from "../../workspace/errors.ts";
-import { type Lab, layout, studyFolder } from "../../workspace/lab.ts";
-import { type Digest, hexOf } from "../../workspace/storage/digest.ts";
-import { damaged } from "../../workspace/storage/store.ts";
+import { type GradingInput, grade } from "../../trials/graders/grade.ts";
 import { assess } from "../amendments/assess.ts";
-import { standing, standsAtHalt, under } from "../amendments/standing.ts";
+import { atVersion, finalVerdict, standsAtHalt } from "../amendments/final-verdict.ts";
 import { decide } from "../decide.ts";
 import { faultyApprovals, needsAuthority } from "../deviations/approvals.ts";
 import { isGateEvent } from "../gates/state.ts";
@@ -14,7 +14,7 @@ import { checkGates, gateFiles } from "../gates/verify.ts";
 import type { Recorded } from "../record/events.ts";
 import { storedRun } from "../record/stored-run.ts";
 import { Plan } from "../schedule/plan.ts";
-import { coursesOf, type Facts, isSettled, trialAt } from "../schedule/schedule.ts";
+import { isSettled, type StudyFacts, stageRunsOf, trialAt } from "../schedule/schedule.ts";
 import type { Study } from "../study.ts";
 import { checkFindings, type Found, straysIn, tornNotes } from "./files.ts";
 import { frozenFiles, inspect, problemOf } from "./integrity.ts";
@@ -95,7 +95,7 @@ function misjudged(event: Recorded, study: Study): string[] {
   }
   if (event.type === "halted") return agree(event.stands, standsAtHalt(state)) ? [] : ["the study's verdict"];
   if (event.type !== "concluded") return [];
-  const { verdict, arms, refinements_left: left } = standing(study);
+  const { verdict, arms, refinements_left: left } = finalVerdict(study);
   const isRight = agree([event.verdict, event.arms, event.refinements_left ?? left], [verdict, arms, left]);
   return isRight ? [] : ["the study's verdict"];
 }
@@ -105,30 +105,30 @@ async function recompute(study: Study): Promise<string[]> {
   // Versions of one design share their stages.
   const designs = new Map([...study.state.versions.values()].map(({ hash, stages }) => [stages, hash]));
   for (const hash of designs.values()) {
-    const found = await recomputeVersion(study, under(study.state, hash));
+    const found = await recomputeVersion(study, atVersion(study.state, hash));
     wrong.push(...found.map((what) => (designs.size > 1 ? `${what}, under the protocol ${hash}` : what)));
   }
   return wrong;
 }
 
-async function recomputeVersion(study: Study, facts: Facts): Promise<string[]> {
+async function recomputeVersion(study: Study, facts: StudyFacts): Promise<string[]> {
   const wrong: string[] = [];
-  for (const course of coursesOf(facts)) {
-    const { protocol, stage, state } = course;
-    const plan = new Plan(course);
+  for (const stageRun of stageRunsOf(facts)) {
+    const { protocol, stage, state } = stageRun;
+    const plan = new Plan(stageRun);
     if (state.decision) {
-      const isComplete = plan.jobs().every(({ slots, arm }) => isSettled(course, slots, arm));
+      const isComplete = plan.jobs().every(({ caseRepeats, arm }) => isSettled(stageRun, caseRepeats, arm));
       if (!isComplete || !agree(state.decision, decide(plan))) wrong.push(`the decision of stage "${stage.id}"`);
     }
-    for (const { slots, arm } of plan.jobs()) {
-      for (const slot of slots) {
-        const { run, values, stale } = trialAt(course, slot, arm) ?? {};
+    for (const { caseRepeats, arm } of plan.jobs()) {
+      for (const caseRepeat of caseRepeats) {
+        const { run, values, stale } = trialAt(stageRun, caseRepeat, arm) ?? {};
         if (!run || !values || stale || run.masked) continue;
-        const evidence = { item: slot.item, run: storedRun(study, run) } as Evidence;
-        for (const [key, measure] of measuresDue(protocol, armNamed(protocol, arm), slot.item)) {
+        const evidence = { item: caseRepeat.item, run: storedRun(study, run) } as GradingInput;
+        for (const [key, measure] of measuresDue(protocol, armNamed(protocol, arm), caseRepeat.item)) {
           if (gradersOf(measure).length + judgesOf(measure).length > 0) continue;
           if (agree(values[key], await grade(measure, evidence))) continue;
-          wrong.push(`"${key}" of case "${slot.item.id}" in arm "${arm}" of stage "${stage.id}"`);
+          wrong.push(`"${key}" of case "${caseRepeat.item.id}" in arm "${arm}" of stage "${stage.id}"`);
         }
       }
     }

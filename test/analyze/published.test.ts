@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { analyze } from "../../archive/analysis/analyze.ts";
-import { readCaseList } from "../../archive/imports/read.ts";
+import { analyze } from "../../analyze/analyze.ts";
+import { readCaseList } from "../../analyze/read/read.ts";
 import { counts, helps, range } from "./results.ts";
 
 const shared = process.env.LAB_TEST_SHARED;

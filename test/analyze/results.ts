@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { deflateRawSync } from "node:zlib";
-import { analyze } from "../../archive/analysis/analyze.ts";
+import { analyze } from "../../analyze/analyze.ts";
 import { scratch } from "../lab.ts";
 
 export const helps = { rule: { rule: "helps", min_effect: "0" }, alpha: "0.05", dropErrors: false };

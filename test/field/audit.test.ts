@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { audit } from "../../archive/audit/audit.ts";
+import { audit } from "../../field/audit/audit.ts";
 import { long, scratch } from "../lab.ts";
 import { json } from "../study.ts";
 import { csv, daily, generated, on, transcript } from "./production.ts";

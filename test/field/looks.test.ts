@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { takeLook } from "../../archive/field/look.ts";
-import { periodOf } from "../../archive/field/period.ts";
-import { readTelemetry } from "../../archive/field/telemetry.ts";
-import { timeReader } from "../../archive/field/times.ts";
+import { takeLook } from "../../field/look.ts";
+import { periodOf } from "../../field/period.ts";
+import { readTelemetry } from "../../field/telemetry.ts";
+import { timeReader } from "../../field/times.ts";
 import { scratch } from "../lab.ts";
 import { csv, daily, on, release } from "./production.ts";
 

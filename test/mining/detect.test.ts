@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { readConversations } from "../../archive/failures/conversations.ts";
-import { describe as describeSign } from "../../archive/failures/describe.ts";
-import { modesOf } from "../../archive/failures/modes.ts";
-import { transcriptFiles } from "../../archive/transcripts/files.ts";
+import { readConversations } from "../../mining/failures/conversations.ts";
+import { describe as describeSign } from "../../mining/failures/describe.ts";
+import { modesOf } from "../../mining/failures/modes.ts";
+import { transcriptFiles } from "../../mining/transcripts/files.ts";
 import { json } from "../study.ts";
 import { day, jsonl, miningLab, session } from "./transcripts.ts";
 

@@ -1,9 +1,9 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Outbox } from "../../archive/notices/outbox.ts";
-import { mine as chore } from "../../runner/chores/mine.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
+import { Outbox } from "../../archive/outbox.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
+import { mine as chore } from "../../runner/tick/tasks/mine.ts";
 import { long, start } from "../lab.ts";
 import { modelServer } from "../model-server.ts";
 import { json } from "../study.ts";

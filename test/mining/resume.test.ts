@@ -11,10 +11,10 @@ import {
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { addDidNotHold, countFailures, Failures } from "../../archive/failures/failures.ts";
-import { mine } from "../../archive/failures/mine.ts";
-import { readModes } from "../../archive/failures/modes.ts";
-import { mine as chore } from "../../runner/chores/mine.ts";
+import { addDidNotHold, countFailures, Failures } from "../../mining/failures/failures.ts";
+import { mine } from "../../mining/failures/mine.ts";
+import { readModes } from "../../mining/failures/modes.ts";
+import { mine as chore } from "../../runner/tick/tasks/mine.ts";
 import { lab, long, scratch, write } from "../lab.ts";
 import { json } from "../study.ts";
 import { day, jsonl, miningLab, session } from "./transcripts.ts";

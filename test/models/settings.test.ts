@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
+import { readSettings } from "../../lab/settings/settings.ts";
 import { freezeModel, unusable } from "../../models/frozen.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
 import { scratch } from "../lab.ts";
 
 const read = (text) => readSettings(scratch({ "lab.yaml": text }));

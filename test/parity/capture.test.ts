@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { marks } from "../../parity/facts.ts";
+import { copiedIn } from "../../parity/copy-in.ts";
 import { loadParity } from "../../parity/frozen.ts";
-import { laid } from "../../parity/lay.ts";
 import { supersededBy } from "../../parity/releases.ts";
+import { marks } from "../../secrets/marks.ts";
 import { write } from "../lab.ts";
 import { production } from "./production.ts";
 
@@ -36,7 +36,7 @@ test("reads each format by key, and stores and lays no secret", async () => {
     "files.conf/b.yaml#search.mode": "hybrid",
     "files.conf/c.toml#model.max_tokens": "4096",
   });
-  const { files, home, env: variables } = laid(parity);
+  const { files, home, env: variables } = copiedIn(parity);
   expect({ home, variables }).toEqual({ home: [], variables: { MODEL: "large" } });
   expect(Object.fromEntries(files.map(({ path, content }) => [path, String(content)]))).toEqual({
     ".env": "export MODE='a b'\n",

@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { checkParity } from "../../parity/compare.ts";
-import { marks } from "../../parity/facts.ts";
-import { laid } from "../../parity/lay.ts";
+import { copiedIn } from "../../parity/copy-in.ts";
 import { readFile } from "../../parity/production/file.ts";
-import { Masker } from "../../parity/secrets/masker.ts";
-import { sealed } from "../../parity/secrets/sealed.ts";
 import { parityLines } from "../../reports/parity/check.ts";
 import { parityLimitations } from "../../reports/parity/differences.ts";
+import { marks } from "../../secrets/marks.ts";
+import { Masker } from "../../secrets/masker.ts";
+import { sealed } from "../../secrets/sealed.ts";
 import { readMounted } from "../../trials/regime/mounted.ts";
 import { moves } from "../../trials/regime/regime.ts";
 import { scratch, write } from "../lab.ts";
@@ -21,7 +21,7 @@ const read = (path, text) =>
     (same) => same,
   );
 const relaid = (path, text) =>
-  laid({ env: {}, files: { [path]: { lines: read(path, text).text.split("\n") } } }).files[0].content.toString();
+  copiedIn({ env: {}, files: { [path]: { lines: read(path, text).text.split("\n") } } }).files[0].content.toString();
 
 test("an identifier is kept, unless its name or its prefix says secret", () => {
   const masker = new Masker();

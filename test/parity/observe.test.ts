@@ -2,12 +2,12 @@ import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { checkParity } from "../../parity/compare.ts";
-import { marks } from "../../parity/facts.ts";
+import { copiedIn } from "../../parity/copy-in.ts";
 import { loadParity } from "../../parity/frozen.ts";
-import { laid } from "../../parity/lay.ts";
 import { observe } from "../../parity/observe.ts";
 import { claudeFacts } from "../../parity/production/claude-code.ts";
 import { parityLines } from "../../reports/parity/check.ts";
+import { marks } from "../../secrets/marks.ts";
 import { hostSandbox } from "../../trials/sandboxes/host.ts";
 import { scratch, write } from "../lab.ts";
 import { production } from "./production.ts";
@@ -16,7 +16,7 @@ import { production } from "./production.ts";
 async function inTrial(parity, { kind, files = {}, env = {} } = {}) {
   const { sandbox } = await hostSandbox({ lab: scratch() }, kind);
   onTestFinished(() => sandbox.close());
-  const given = laid(parity, sandbox.kind);
+  const given = copiedIn(parity, sandbox.kind);
   const placed = (kept, own = {}) => {
     const all = { ...Object.fromEntries(kept.map(({ path, content }) => [path, content])), ...own };
     const folder = scratch(all);

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { marks } from "../../parity/facts.ts";
-import { Masker } from "../../parity/secrets/masker.ts";
+import { marks } from "../../secrets/marks.ts";
+import { Masker } from "../../secrets/masker.ts";
 
 const X = marks.secret;
 // Made-up values, in parts so that no scanner takes them for real ones.

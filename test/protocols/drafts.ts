@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { expect } from "vitest";
+import { readSettings } from "../../lab/settings/settings.ts";
 import { Draft } from "../../protocols/draft/draft.ts";
 import { freeze } from "../../protocols/freeze/freeze.ts";
 import { warnOf } from "../../protocols/warnings.ts";
-import { pinsFor } from "../../runner/drafts/pins.ts";
-import { readSettings } from "../../workspace/settings/settings.ts";
+import { pinsFor } from "../../runner/check/pins.ts";
 import { json, labWith } from "../study.ts";
 
 /** A protocol with one top-level key a line: baseline on line 2, arms on 3, outcomes on 4 and stages on 5. */

@@ -4,7 +4,7 @@ import { textsIn } from "../../models/content.ts";
 import { Fault } from "../fault.ts";
 
 /** One request of the subject's, with the lab's attempts at it. Times are milliseconds since the session opened. */
-export interface Turn {
+export interface CallOutcome {
   from: number;
   to: number;
   /** How much of that, from its start, went on the lab's queue and retries. */
@@ -22,7 +22,7 @@ interface Blame {
 }
 
 /** Whether the provider spoiled a trial of this many seconds, and how much of its time was not the subject's. */
-export function blame(turns: readonly Turn[], seconds: number): Blame {
+export function blame(turns: readonly CallOutcome[], seconds: number): Blame {
   const patience = patienceFor(turns, seconds);
   const waits = turns.map(({ from, waited }): Span => [from, from + waited]);
   const unanswered = new Map<string, Span[]>();
@@ -67,18 +67,18 @@ export function neverReached(refusal: string | undefined, calls: readonly Call[]
  * call, and that alone must not excuse it. So the silence must take half the trial, or a minute, or be far longer than
  * any that this trial's answered calls had.
  */
-function patienceFor(turns: readonly Turn[], seconds: number): number {
+function patienceFor(turns: readonly CallOutcome[], seconds: number): number {
   const usual = turns.reduce((most, { last }) => (last?.call.stop ? Math.max(most, last.silence.longest) : most), 0);
   return Math.max(0.5, Math.min(seconds / 2, 60, Math.max(5, 10 * usual)));
 }
 
 /** The provider answered the request, or rejected it on its merits. */
-function isSettled({ last }: Turn): boolean {
+function isSettled({ last }: CallOutcome): boolean {
   return last !== undefined && (!last.call.failure || last.call.failure.kind === "rejected");
 }
 
 /** What a retry has in common with the first try. Only texts: it may drop streaming, or move cache marks. */
-function questionOf({ asked }: Turn): string {
+function questionOf({ asked }: CallOutcome): string {
   return JSON.stringify([asked.role, asked.endpoint, textsIn(asked.request)]);
 }
 

@@ -1,6 +1,6 @@
 import type { FrozenModel } from "../../models/frozen.ts";
 
-export interface Role {
+export interface GatewayRole {
   role: string;
   model: FrozenModel;
   /** What the subject calls it. */
@@ -8,7 +8,7 @@ export interface Role {
 }
 
 /** `default` comes first. A role whose model has the name of an earlier one is called `NAME@ROLE`. */
-export function nameRoles(models: Readonly<Record<string, FrozenModel>>): Role[] {
+export function nameRoles(models: Readonly<Record<string, FrozenModel>>): GatewayRole[] {
   const order = (role: string): string => (role === "default" ? "" : role);
   const entries = Object.entries(models).sort(([a], [b]) => (order(a) < order(b) ? -1 : 1));
   return entries.map(([role, model], place) => {
@@ -21,7 +21,7 @@ export function nameRoles(models: Readonly<Record<string, FrozenModel>>): Role[]
  * Both APIs' variables are always set. A subject that speaks the wrong one for its model is then reported, and does
  * not crash for want of a key as if that were its own doing.
  */
-export function variablesFor(roles: readonly Role[], url: string, key: string): Record<string, string> {
+export function variablesFor(roles: readonly GatewayRole[], url: string, key: string): Record<string, string> {
   return {
     ANTHROPIC_BASE_URL: url,
     ANTHROPIC_API_KEY: key,
@@ -37,7 +37,7 @@ function variableOf(role: string): string {
 }
 
 /** Claude Code picks models of its own for small jobs and subagents, unless it is told which to use. */
-function claudeCodeVariables(roles: readonly Role[]): Record<string, string> {
+function claudeCodeVariables(roles: readonly GatewayRole[]): Record<string, string> {
   const [main] = roles;
   if (!main) return {};
   const families = ["haiku", "sonnet", "opus", "fable"].map((family) => [

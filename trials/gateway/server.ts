@@ -1,14 +1,14 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { unescape as unescapePath } from "node:querystring";
+import { isObject, objectOf, parseJson } from "../../input/json.ts";
 import { endpoints } from "../../models/apis/endpoints.ts";
 import type { Attempt, ModelRequest } from "../../models/attempt.ts";
 import type { Endpoint } from "../../models/call.ts";
-import { isObject, objectOf, parseJson } from "../../workspace/input/json.ts";
-import type { Role } from "./roles.ts";
+import type { GatewayRole } from "./roles.ts";
 
 interface Gateway {
   key: string;
-  roles: readonly Role[];
+  roles: readonly GatewayRole[];
   /** Gives the last attempt, or else why the lab would not send the request. */
   send(request: ModelRequest, leaving: AbortController): Promise<Attempt | string>;
   unnamed(model: string): void;
@@ -143,7 +143,7 @@ function relay(response: ServerResponse, { call, body, retryAfter }: Attempt): v
 }
 
 /** The gateway answers this itself, in a shape that both SDKs read. */
-function listModels(roles: readonly Role[], path: string, response: ServerResponse, turnAway: Refuse): void {
+function listModels(roles: readonly GatewayRole[], path: string, response: ServerResponse, turnAway: Refuse): void {
   const data = roles.map(({ name }) => ({
     id: name,
     object: "model",

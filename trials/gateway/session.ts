@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Server } from "node:http";
 import type { Duplex } from "node:stream";
+import { ApparatusError } from "../../common/errors.ts";
 import type { Attempt, ModelRequest } from "../../models/attempt.ts";
 import { type Call, tokensOf } from "../../models/call.ts";
 import { type FrozenModel, unusable } from "../../models/frozen.ts";
@@ -8,10 +9,9 @@ import type { Models } from "../../models/models.ts";
 import { shareParts } from "../../models/packed.ts";
 import { addDollars } from "../../models/price.ts";
 import { requestFor } from "../../models/prompt.ts";
-import { ApparatusError } from "../../workspace/errors.ts";
 import type { Fault } from "../fault.ts";
-import { blame, neverReached, type Turn } from "./blame.ts";
-import { nameRoles, type Role, variablesFor } from "./roles.ts";
+import { blame, type CallOutcome, neverReached } from "./blame.ts";
+import { type GatewayRole, nameRoles, variablesFor } from "./roles.ts";
 import { gatewayServer } from "./server.ts";
 
 interface SessionOptions {
@@ -39,25 +39,25 @@ export interface SessionRecord {
 }
 
 /** Throws an `ApparatusError` if one of the models is `unusable`. */
-export function openSession(models: Models, options: SessionOptions): Session {
+export function openSession(models: Models, options: SessionOptions): GatewaySession {
   for (const model of Object.values(options.roles)) {
     const problem = unusable(models.settings, model, { underBudget: options.limits.dollars !== undefined });
     if (problem) throw new ApparatusError(problem);
   }
-  return new Session(models, options);
+  return new GatewaySession(models, options);
 }
 
 /** One trial's use of models. */
-export class Session {
+export class GatewaySession {
   readonly #models: Models;
   readonly #options: SessionOptions;
-  readonly #roles: Role[];
+  readonly #roles: GatewayRole[];
   readonly #key = `lab-${randomBytes(24).toString("hex")}`;
   readonly #opened = performance.now();
   readonly #stop = new AbortController();
   readonly #connections = new Set<Duplex>();
   readonly #flying = new Map<AbortController, Promise<unknown>>();
-  readonly #turns: Turn[] = [];
+  readonly #turns: CallOutcome[] = [];
   readonly #used = { calls: 0, tokens: 0, dollars: 0 };
   readonly #record: Omit<SessionRecord, "waitedSeconds"> = { calls: [] };
   #server: Server | undefined;

@@ -1,9 +1,9 @@
 import { fill } from "../../protocols/labels.ts";
 import type { Case, Grader } from "../../protocols/protocol.ts";
-import { type Apparatus, placed } from "../apparatus.ts";
 import { failureText, type Ran, succeeded } from "../command.ts";
+import type { TrialEnvironment } from "../environment.ts";
 import { Fault } from "../fault.ts";
-import type { Site } from "../site.ts";
+import { placed, type TrialRuntime } from "../runtime.ts";
 import { numberIn } from "./text.ts";
 
 const tries = 3;
@@ -32,8 +32,8 @@ const contracts = {
 
 /** Runs a grader on what the subject left, with the subject's output as its input and none of the arm's variables. */
 export async function runGrader(
-  apparatus: Apparatus,
-  site: Site,
+  runtime: TrialRuntime,
+  environment: TrialEnvironment,
   kind: keyof typeof contracts,
   grader: Grader,
   item: Case,
@@ -42,8 +42,8 @@ export async function runGrader(
   const { must, read } = contracts[kind];
   // Tried again here, on the same folder: running the subject until its output can be graded would bias the result.
   for (let attempt = 1; ; attempt++) {
-    if (grader.files.length > 0) await site.container.add(placed(grader.files, apparatus.files));
-    const ran = await site.run({ ...withLabels(grader.command, item), stdin: output, seconds: grader.seconds });
+    if (grader.files.length > 0) await environment.container.add(placed(grader.files, runtime.files));
+    const ran = await environment.run({ ...withLabels(grader.command, item), stdin: output, seconds: grader.seconds });
     const value = read(ran);
     if (value !== undefined) return { value, stderr: ran.stderr };
     if (attempt === tries || ran.ending.stop === "out-of-time") {

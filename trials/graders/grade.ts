@@ -7,7 +7,7 @@ import type { Run } from "../subject.ts";
 import { holds, numberIn, partOf } from "./text.ts";
 
 /** All that grading may see. It has no arm. */
-export interface Evidence {
+export interface GradingInput {
   item: Case;
   run: Pick<Run, "output" | "stderr" | "exit" | "seconds" | "calls">;
   grader(kind: "ask" | "run" | "number", grader: Grader): Promise<number>;
@@ -24,7 +24,7 @@ export function usedBy(calls: readonly Call[]): { tokens: number; dollars: numbe
 }
 
 /** Null where the subject gave no number. */
-export async function grade(measure: Measure, evidence: Evidence): Promise<number | null> {
+export async function grade(measure: Measure, evidence: GradingInput): Promise<number | null> {
   const { run, item } = evidence;
   switch (measure.kind) {
     case "tests":
@@ -52,7 +52,7 @@ export async function grade(measure: Measure, evidence: Evidence): Promise<numbe
   }
 }
 
-async function passes(test: Test, { run, item, grader, judge }: Evidence): Promise<boolean> {
+async function passes(test: Test, { run, item, grader, judge }: GradingInput): Promise<boolean> {
   switch (test.kind) {
     case "output":
     case "stderr":

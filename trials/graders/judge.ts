@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
+import { objectOf, parseJson } from "../../input/json.ts";
 import type { Call } from "../../models/call.ts";
 import type { FrozenModel } from "../../models/frozen.ts";
 import type { Models } from "../../models/models.ts";
 import { type Prompt, requestFor, structuredAnswer } from "../../models/prompt.ts";
-import { objectOf, parseJson } from "../../workspace/input/json.ts";
-import { cut } from "../../workspace/leaks/cut.ts";
+import { cut } from "../../secrets/leaks/cut.ts";
 import { Fault, type FaultCode } from "../fault.ts";
 
 /** It has no arm, so the judge can't learn one. */

@@ -1,9 +1,9 @@
 import { createContext, Script } from "node:vm";
 import { isLosslessNumber, parse, stringify } from "lossless-json";
+import { literalPattern } from "../../common/text.ts";
+import { isTooDeep } from "../../input/limits.ts";
 import { fill } from "../../protocols/labels.ts";
 import type { Case, Match } from "../../protocols/protocol.ts";
-import { isTooDeep } from "../../workspace/input/limits.ts";
-import { literalPattern } from "../../workspace/text.ts";
 import { Fault } from "../fault.ts";
 
 const numberPattern = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;

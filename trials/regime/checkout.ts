@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
-import { InputError } from "../../workspace/errors.ts";
-import { git, gitError } from "../../workspace/git.ts";
-import type { Reading } from "./regime.ts";
+import { InputError } from "../../common/errors.ts";
+import { git, gitError } from "../../common/git.ts";
+import type { RegimeReading } from "./regime.ts";
 import { fingerprint, recordable, stamp } from "./witness.ts";
 
 async function inspect(folder: string): Promise<{ head: string; tracked: string[]; edited: string[] }> {
@@ -55,7 +55,7 @@ async function lastAway(folder: string, commit: string): Promise<string[]> {
   return away.filter((line) => line.split(" ")[1] === away[0]?.split(" ")[1]);
 }
 
-export async function readCheckout(folder: string, commit: string): Promise<Reading> {
+export async function readCheckout(folder: string, commit: string): Promise<RegimeReading> {
   try {
     const { head, tracked, edited } = await inspect(folder);
     if (head !== commit) {

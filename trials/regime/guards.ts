@@ -1,6 +1,6 @@
-import type { Guard } from "../../protocols/protocol.ts";
+import type { RegimeGuard } from "../../protocols/protocol.ts";
 import { readCheckout } from "./checkout.ts";
-import type { Reading, Regime } from "./regime.ts";
+import type { Regime, RegimeReading } from "./regime.ts";
 import { recordable } from "./witness.ts";
 
 /** Runs a script in the sandbox for at most `seconds`. Its output is stored, so the caller masks secrets. */
@@ -12,7 +12,12 @@ type Probe = (
 
 const patience = 60;
 
-async function readProbe(name: string, script: string, bound: number | undefined, probe: Probe): Promise<Reading> {
+async function readProbe(
+  name: string,
+  script: string,
+  bound: number | undefined,
+  probe: Probe,
+): Promise<RegimeReading> {
   // Time past the bound, so that a slow probe can say how slow.
   const allowed = bound === undefined ? patience : bound + 5;
   const { output, ok, seconds } = await probe(script, allowed, name);
@@ -27,7 +32,7 @@ async function readProbe(name: string, script: string, bound: number | undefined
 }
 
 /** Reads one guard at a time: a container runs one command at once, and a timed probe should have it alone. */
-export async function readGuards(guards: Record<string, Guard>, probe: Probe): Promise<Regime> {
+export async function readGuards(guards: Record<string, RegimeGuard>, probe: Probe): Promise<Regime> {
   const regime: Regime = {};
   for (const [name, guard] of Object.entries(guards)) {
     regime[name] =

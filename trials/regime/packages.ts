@@ -1,13 +1,13 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { Reading } from "./regime.ts";
+import type { RegimeReading } from "./regime.ts";
 import { fingerprint, stamp } from "./witness.ts";
 
 /**
  * The packages of the Python environment that a program belongs to, if it does. Their names and versions must hold,
  * and the text of top-level modules. No more is read: an environment can have a hundred thousand files.
  */
-export function readPackages(program: string): Reading | undefined {
+export function readPackages(program: string): RegimeReading | undefined {
   const root = dirname(dirname(program));
   const lib = join(root, "lib");
   if (!(basename(program).startsWith("python") || existsSync(join(root, "pyvenv.cfg"))) || !existsSync(lib))

@@ -5,9 +5,9 @@ import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:pa
 import { pipeline } from "node:stream/promises";
 import { promisify } from "node:util";
 import which from "which";
-import { errno } from "../../workspace/errors.ts";
+import { errno } from "../../common/errors.ts";
 import { readPackages } from "./packages.ts";
-import { absent, type Reading, type Regime } from "./regime.ts";
+import { absent, type Regime, type RegimeReading } from "./regime.ts";
 import { programsOf } from "./script.ts";
 import { fingerprint, recordable, stamp } from "./witness.ts";
 
@@ -62,14 +62,14 @@ async function hashOf(file: string): Promise<string> {
   return hash;
 }
 
-async function readProgram(name: string, path: string): Promise<Reading> {
+async function readProgram(name: string, path: string): Promise<RegimeReading> {
   const found = find(name, path);
   // Not broken: `setup` may install it inside the trial.
   return found ? readFound(found, path) : { value: absent };
 }
 
 /** A program or script that is there. */
-export async function readFound(found: string, path: string = process.env.PATH ?? ""): Promise<Reading> {
+export async function readFound(found: string, path: string = process.env.PATH ?? ""): Promise<RegimeReading> {
   try {
     const file = await behindShim(found, path);
     const real = realpathSync(file);

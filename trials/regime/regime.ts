@@ -1,4 +1,4 @@
-export interface Reading {
+export interface RegimeReading {
   /** What must hold. */
   value: string;
   /** Changes when the thing was touched, even if it was put back. */
@@ -8,12 +8,12 @@ export interface Reading {
 }
 
 /** The guarded facts at one moment. It goes into the record, so it is small and names no home folder. */
-export type Regime = Record<string, Reading>;
+export type Regime = Record<string, RegimeReading>;
 
 /** The value of a program that PATH does not have. */
 export const absent = "not on this machine";
 
-export interface Move {
+export interface RegimeChange {
   fact: string;
   /** A sentence for the deviation log. */
   text: string;
@@ -24,10 +24,10 @@ export interface Move {
 }
 
 /** Values are compared with the stage's start, and witnesses with the last good check. */
-export function moves(pinned: Regime, lastGood: Regime, now: Regime): Move[] {
+export function moves(pinned: Regime, lastGood: Regime, now: Regime): RegimeChange[] {
   return [...new Set([...Object.keys(pinned), ...Object.keys(now)])].sort().flatMap((fact) => {
     const [first, last, reading] = [pinned[fact], lastGood[fact] ?? pinned[fact], now[fact]];
-    const move = (what: string, back = false): Move[] => [{ fact, text: `"${fact}" ${what}.`, back }];
+    const move = (what: string, back = false): RegimeChange[] => [{ fact, text: `"${fact}" ${what}.`, back }];
     if (!reading) return move("could not be read");
     if (reading.broken) return move(`does not hold: ${reading.broken}`);
     if (first && reading.value !== first.value) {

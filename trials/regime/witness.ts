@@ -1,7 +1,7 @@
 import { lstatSync } from "node:fs";
 import { homedir } from "node:os";
-import { errno } from "../../workspace/errors.ts";
-import { digestOf, hexOf } from "../../workspace/storage/digest.ts";
+import { errno } from "../../common/errors.ts";
+import { digestOf, hexOf } from "../../lab/storage/digest.ts";
 
 /** Changes with any write to a file or link: unlike the modification time, the change time can't be set back. */
 export function stamp(path: string): string {

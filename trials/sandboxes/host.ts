@@ -1,4 +1,4 @@
-import { messageOf } from "../../workspace/errors.ts";
+import { messageOf } from "../../common/errors.ts";
 import { Fault } from "../fault.ts";
 import { bubblewrap } from "./host/bubblewrap.ts";
 import { countsProcesses } from "./host/contained.ts";

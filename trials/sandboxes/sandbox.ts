@@ -48,7 +48,7 @@ export interface Command {
 export type Daemon = Pick<Command, "script" | "env" | "stdout" | "stderr">;
 
 /** How a command ended, on the sandbox's own evidence. */
-export type Ending =
+export type CommandEnd =
   | { stop: "exit"; code: number }
   | { stop: "signal"; signal: string }
   | { stop: "out-of-time" | "out-of-memory" | "output-limit" | "aborted" };
@@ -58,9 +58,9 @@ export interface Container {
   /** `http://127.0.0.1:PORT` as its commands see it, where the spec has a `gateway`. */
   readonly gatewayUrl?: string;
   /** A failed command is a result; a failed sandbox throws a `Fault`. No process of the command outlives it. */
-  exec(command: Command): Promise<Ending>;
+  exec(command: Command): Promise<CommandEnd>;
   /** Starts a daemon that later commands can reach, and that runs until `close`. */
-  serve(daemon: Daemon): Promise<{ ended: Promise<Ending> }>;
+  serve(daemon: Daemon): Promise<{ ended: Promise<CommandEnd> }>;
   /** Lays files over the working folder, whatever a command left there, and never through a link. */
   add(files: readonly Placed[]): Promise<void>;
   /** Removes everything. It can be called twice, and does not throw. */

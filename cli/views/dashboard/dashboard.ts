@@ -1,21 +1,21 @@
 import type { Key } from "ink";
-import { LabError } from "../../../workspace/errors.ts";
+import { LabError } from "../../../common/errors.ts";
 import { problemText } from "../../output.ts";
-import { type Line, type Screen, wrapped } from "./lines.ts";
+import { type ScreenLine, type TerminalScreen, wrapped } from "./lines.ts";
 import type { Monitor } from "./monitor.ts";
 import { studiesScreen } from "./studies.ts";
 
 /** A screen, and the reader's place in it. */
 interface Level {
-  screen: Screen;
+  screen: TerminalScreen;
   cursor: number;
   top: number;
   /** Its text, wrapped to the last width. */
-  laid?: { width: number; lines: Line[] };
+  laid?: { width: number; lines: ScreenLine[] };
 }
 
 export interface Frame {
-  lines: Line[];
+  lines: ScreenLine[];
   /** The line that has the cursor. */
   chosen?: number;
 }
@@ -36,7 +36,7 @@ export class Dashboard {
     const changed = await this.#monitor.refresh();
     if (!changed) return false;
     const [studies, study, trials] = this.#levels;
-    const renew = (level: Level | undefined, open: (() => Screen) | undefined): void => {
+    const renew = (level: Level | undefined, open: (() => TerminalScreen) | undefined): void => {
       if (!level || !open) return;
       const key = level.screen.items?.[level.cursor]?.key;
       const screen = opened(open);
@@ -83,7 +83,7 @@ export class Dashboard {
     if (level.laid?.width !== width) level.laid = { width, lines: text?.(width) ?? [] };
     const path = this.#levels.map(({ screen }) => screen.name).join(" › ");
     // In a low terminal, what is above the body gives way to it.
-    const wanted: Line[] = [[{ text: path, bold: true }], [], ...(head?.(width) ?? [])];
+    const wanted: ScreenLine[] = [[{ text: path, bold: true }], [], ...(head?.(width) ?? [])];
     const above = wanted.slice(0, height > 6 ? Math.floor(height / 2) : Number(height > 2));
     const page = Math.max(1, height - above.length - 1);
     const length = items?.length ?? level.laid.lines.length;
@@ -118,12 +118,12 @@ function within(value: number, most: number): number {
   return Math.max(0, Math.min(value, most));
 }
 
-function levelOf(screen: Screen): Level {
+function levelOf(screen: TerminalScreen): Level {
   return { screen, cursor: 0, top: 0 };
 }
 
 /** A study that is damaged says so, and the dashboard goes on. */
-function opened(open: () => Screen): Screen {
+function opened(open: () => TerminalScreen): TerminalScreen {
   try {
     return open();
   } catch (error) {

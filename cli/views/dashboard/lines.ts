@@ -1,7 +1,7 @@
 import wrapAnsi from "wrap-ansi";
+import { printable } from "../../../common/text.ts";
 import { blocksOf, type Node, rowsOf, textOf } from "../../../reports/text/blocks.ts";
 import type { Tone } from "../../../reports/text/tone.ts";
-import { printable } from "../../../workspace/text.ts";
 import { columns } from "../../output.ts";
 
 interface Look {
@@ -16,14 +16,14 @@ export interface Cell extends Look {
   width?: number;
 }
 
-export type Line = Cell[];
+export type ScreenLine = Cell[];
 
 /** One level of the dashboard: a text to scroll, or a list to choose from. */
-export interface Screen {
+export interface TerminalScreen {
   name: string;
   /** Stays above the body. */
-  head?(width: number): Line[];
-  text?(width: number): Line[];
+  head?(width: number): ScreenLine[];
+  text?(width: number): ScreenLine[];
   items?: Item[];
   enter?: Way;
   /** Takes this screen's place. */
@@ -32,17 +32,17 @@ export interface Screen {
 
 interface Way {
   label: string;
-  open(): Screen;
+  open(): TerminalScreen;
 }
 
 export interface Item {
   /** Keeps the cursor on it while the list changes. */
   key: string;
-  line(width: number): Line;
-  open(): Screen;
+  line(width: number): ScreenLine;
+  open(): TerminalScreen;
 }
 
-export function wrapped(text: string, width: number, look: Look = {}, lead = ""): Line[] {
+export function wrapped(text: string, width: number, look: Look = {}, lead = ""): ScreenLine[] {
   // Code keeps its indentation; prose drops the space at which it wraps.
   const safe = printable(text.replaceAll("\r\n", "\n").replaceAll("\t", "  "));
   return wrapAnsi(safe, Math.max(1, width - lead.length), { hard: true, trim: !/^ /m.test(safe) })
@@ -51,10 +51,10 @@ export function wrapped(text: string, width: number, look: Look = {}, lead = "")
 }
 
 /** The lab's own Markdown, laid out for a terminal. The first paragraph is the answer, and has its `tone`. */
-export function proseLines(markdown: string, width: number, tone: Tone): Line[] {
+export function proseLines(markdown: string, width: number, tone: Tone): ScreenLine[] {
   const blocks = blocksOf(markdown);
   const answer = blocks.find(({ token }) => token.type === "paragraph_open");
-  const linesOf = (node: Node): Line[] => {
+  const linesOf = (node: Node): ScreenLine[] => {
     switch (node.token.type) {
       case "heading_open":
         return wrapped(textOf(node), width, { bold: true });

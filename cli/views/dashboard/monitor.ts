@@ -1,14 +1,14 @@
 import { statSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { readEnds } from "../../../archive/read-marks.ts";
-import { pulseOf } from "../../../archive/ticks.ts";
+import { readPulse } from "../../../archive/ticks.ts";
+import { LabError } from "../../../common/errors.ts";
+import { timeText } from "../../../common/time.ts";
+import { type Lab, studyIds, studyPath } from "../../../lab/lab.ts";
 import { Ledger } from "../../../models/ledger.ts";
 import { funnelOf, funnelText, waitingDrafts } from "../../../reports/status/funnel.ts";
 import { dollarsText } from "../../../reports/text/numbers.ts";
-import { type Status, statusOf } from "../../../studies/status.ts";
-import { LabError } from "../../../workspace/errors.ts";
-import { type Lab, studyIds, studyPath } from "../../../workspace/lab.ts";
-import { timeText } from "../../../workspace/time.ts";
+import { readStatus, type Status } from "../../../studies/status.ts";
 import { problemText } from "../../output.ts";
 import type { Cell } from "./lines.ts";
 
@@ -48,7 +48,7 @@ export class Monitor {
       const file = statSync(studyPath(this.lab, id, "record"), { throwIfNoEntry: false });
       const stamp = `${file?.size} ${file?.ctimeMs}`;
       const known = before.get(id);
-      now.set(id, known?.stamp === stamp ? known : { stamp, status: await statusOf(this.lab, id) });
+      now.set(id, known?.stamp === stamp ? known : { stamp, status: await readStatus(this.lab, id) });
     }
     this.#known = now;
     try {
@@ -65,7 +65,7 @@ export class Monitor {
   #note(): void {
     this.#notedAt = performance.now();
     const moved = this.statuses.flatMap(({ state, since }) => (state === "under-way" && since) || []);
-    const { stall, last_tick } = pulseOf(this.lab, new Date(), moved.sort().at(-1));
+    const { stall, last_tick } = readPulse(this.lab, new Date(), moved.sort().at(-1));
     const [funnel, spent] = [funnelOf(this.lab), this.#ledger.spent()];
     const facts = [
       funnel.failures + funnel.ideas > 0 && funnelText(funnel),

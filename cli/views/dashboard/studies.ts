@@ -1,24 +1,24 @@
 import { basename } from "node:path";
 import { markRead } from "../../../archive/read-marks.ts";
+import { timeText } from "../../../common/time.ts";
+import type { Lab } from "../../../lab/lab.ts";
 import { findingsOf } from "../../../reports/findings/findings.ts";
 import { findingsText } from "../../../reports/findings/text.ts";
 import { dollarsText } from "../../../reports/text/numbers.ts";
 import { toneOf } from "../../../reports/text/tone.ts";
 import type { Status } from "../../../studies/status.ts";
 import { openIntact } from "../../../studies/verify/integrity.ts";
-import type { Lab } from "../../../workspace/lab.ts";
-import { timeText } from "../../../workspace/time.ts";
-import { type Cell, type Line, proseLines, type Screen, wrapped } from "./lines.ts";
+import { type Cell, proseLines, type ScreenLine, type TerminalScreen, wrapped } from "./lines.ts";
 import type { Monitor } from "./monitor.ts";
 import { trialsScreen } from "./trials.ts";
 
 const barWidth = 12;
 
-export function studiesScreen({ lab, statuses, notes, read }: Monitor): Screen {
+export function studiesScreen({ lab, statuses, notes, read }: Monitor): TerminalScreen {
   const longest = statuses.reduce((most, { study }) => Math.max(most, study.length), 5);
   const hasCost = statuses.some(({ dollars }) => dollars);
   // A narrow terminal loses the columns that matter least.
-  const laid = (width: number, study: Cell, standing: Cell, detail: Cell, since: Cell, cost: Cell): Line => [
+  const laid = (width: number, study: Cell, standing: Cell, detail: Cell, since: Cell, cost: Cell): ScreenLine => [
     { ...study, width: Math.min(longest + 2, Math.max(8, width - 15), Math.max(24, Math.floor(width / 3))) },
     { ...standing, width: 15 },
     ...(width >= 50 ? [detail] : []),
@@ -60,7 +60,7 @@ function detailOf({ pause, problem, stage, trials }: Status): string {
   return `${"█".repeat(filled)}${"░".repeat(barWidth - filled)} ${trials.done}/${trials.planned} ${stage}`;
 }
 
-function studyScreen(lab: Lab, id: string): Screen {
+function studyScreen(lab: Lab, id: string): TerminalScreen {
   const study = openIntact(lab, id);
   const findings = findingsOf(study);
   markRead(lab, id, findings.ended);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Box, type Instance, type Key, render, Text, useInput } from "ink";
 import type { ReactElement } from "react";
-import { printable } from "../../../workspace/text.ts";
+import { printable } from "../../../common/text.ts";
 import type { Dashboard, Frame } from "./dashboard.ts";
 import type { Cell } from "./lines.ts";
 

@@ -1,17 +1,17 @@
+import { counted } from "../../../common/text.ts";
 import { shortened } from "../../../reports/text/shortened.ts";
 import { toneOf } from "../../../reports/text/tone.ts";
 import { outcomeText, textsOf } from "../../../reports/trials/texts.ts";
 import { notablesOf, type TrialRow, trialsOf } from "../../../reports/trials/trials.ts";
 import type { Study } from "../../../studies/study.ts";
-import { counted } from "../../../workspace/text.ts";
-import { type Item, type Line, type Screen, wrapped } from "./lines.ts";
+import { type Item, type ScreenLine, type TerminalScreen, wrapped } from "./lines.ts";
 
-const mostCharacters = 8000;
-const mostTurns = 60;
+const maxCharacters = 8000;
+const maxTurns = 60;
 const sideBySideWidth = 70;
 
 /** The pairs that disagree, or every trial; by default the first, if there are any. */
-export function trialsScreen(study: Study, kind?: "notable" | "all"): Screen {
+export function trialsScreen(study: Study, kind?: "notable" | "all"): TerminalScreen {
   const found = trialsOf(study, { outputs: false });
   const notables = notablesOf(found);
   const isAll = kind ? kind === "all" : notables.length === 0;
@@ -51,9 +51,9 @@ function outcomesText(study: Study, row: TrialRow): string[] {
   return Object.keys(row.outcomes).map((outcome) => outcomeText(study, row, outcome));
 }
 
-function trialScreen(study: Study, rows: readonly TrialRow[], own: TrialRow): Screen {
+function trialScreen(study: Study, rows: readonly TrialRow[], own: TrialRow): TerminalScreen {
   const read = rows.map((row) => ({ row, ...textsOf(study, row) }));
-  const text = (width: number): Line[] => {
+  const text = (width: number): ScreenLine[] => {
     const isBeside = read.length > 1 && width >= sideBySideWidth;
     const room = isBeside ? Math.floor((width - 3) / 2) : width;
     const sides = read.map(({ row, output, stderr, transcript }) => [
@@ -64,13 +64,13 @@ function trialScreen(study: Study, rows: readonly TrialRow[], own: TrialRow): Sc
         : wrapped(`${row.stop}${row.error ? `: ${row.error}` : ""}`, room, { tone: "bad" })),
       ...(row.output_file ? block("output", output, room) : wrapped("No output is shown.", room, { dim: true })),
       ...(stderr.trim() ? block("standard error", stderr, room) : []),
-      ...transcript.slice(0, mostTurns).flatMap(({ speaker, text }) => block(speaker, text, room)),
-      ...(transcript.length > mostTurns ? block("the rest", `is in ${row.calls_file}`, room) : []),
+      ...transcript.slice(0, maxTurns).flatMap(({ speaker, text }) => block(speaker, text, room)),
+      ...(transcript.length > maxTurns ? block("the rest", `is in ${row.calls_file}`, room) : []),
     ]);
     const [left = [], right = []] = sides;
     const beside = Array.from(
       { length: Math.max(left.length, right.length) },
-      (_, at): Line => [
+      (_, at): ScreenLine => [
         { text: "", ...left[at]?.[0], width: room + 1 },
         { text: "│", dim: true, width: 2 },
         ...(right[at] ?? []),
@@ -85,10 +85,10 @@ function trialScreen(study: Study, rows: readonly TrialRow[], own: TrialRow): Sc
   return { name: `case ${caseText(own)}`, text };
 }
 
-function block(label: string, text: string, width: number): Line[] {
+function block(label: string, text: string, width: number): ScreenLine[] {
   return [
     [],
     ...wrapped(label, width, { dim: true }),
-    ...wrapped(shortened(text.trimEnd(), mostCharacters) || "(none)", width),
+    ...wrapped(shortened(text.trimEnd(), maxCharacters) || "(none)", width),
   ];
 }

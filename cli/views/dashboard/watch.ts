@@ -1,5 +1,5 @@
-import { InputError } from "../../../workspace/errors.ts";
-import type { Lab } from "../../../workspace/lab.ts";
+import { InputError } from "../../../common/errors.ts";
+import type { Lab } from "../../../lab/lab.ts";
 import type { Common } from "../../command.ts";
 import type { Result } from "../../output.ts";
 import { Dashboard } from "./dashboard.ts";

@@ -1,16 +1,16 @@
 import { open } from "node:fs/promises";
+import type { Settings } from "../../../lab/settings/settings.ts";
+import type { Digest } from "../../../lab/storage/digest.ts";
 import { frozenFiles } from "../../../studies/verify/integrity.ts";
-import type { Settings } from "../../../workspace/settings/settings.ts";
-import type { Digest } from "../../../workspace/storage/digest.ts";
-import { openAccount } from "../../apparatus/account.ts";
-import type { RunContext } from "../../turn/context.ts";
+import { openAccount } from "../../study/account.ts";
+import type { RunnerSession } from "../../study/session.ts";
 import type { Owed, Piece, ToRunner } from "../messages.ts";
-import type { Answer } from "../transport/peer.ts";
+import type { PeerReply } from "../transport/peer.ts";
 
 const pieceBytes = 2 ** 20;
 
 /** Answers the workers' requests: for this study's frozen files, and for leave to call a model. */
-export function answererFor({ study, recorder, budget }: RunContext, settings: Settings): Answer {
+export function answererFor({ study, recorder, budget }: RunnerSession, settings: Settings): PeerReply {
   const account = openAccount(study.lab, { ...study.protocol, budget }, settings, study.state.spent.dollars, (spend) =>
     recorder.add({ type: "spent", ...spend }),
   );

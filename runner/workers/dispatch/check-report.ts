@@ -1,13 +1,13 @@
 import { Ajv } from "ajv";
+import { choice, fields, list, map, type Schema } from "../../../input/schema.ts";
+import { type Digest, digestOf } from "../../../lab/storage/digest.ts";
 import { judgesOf, measuresDue } from "../../../protocols/measures.ts";
 import { armIn } from "../../../protocols/protocol.ts";
-import type { Course } from "../../../studies/schedule/schedule.ts";
+import type { StageRun } from "../../../studies/schedule/schedule.ts";
 import { blames } from "../../../trials/fault.ts";
 import type { Stop } from "../../../trials/stops.ts";
-import { choice, fields, list, map, type Schema } from "../../../workspace/input/schema.ts";
-import { type Digest, digestOf } from "../../../workspace/storage/digest.ts";
-import type { Order, TrialEvent } from "../../steps/run-job.ts";
-import { decoded, type Report, type Survey, type Task } from "../messages.ts";
+import type { JobSpec, TrialEvent } from "../../study/steps/run-job.ts";
+import { decoded, type Report, type WorkerSurvey, type WorkerTask } from "../messages.ts";
 
 const word: Schema = { type: ["string"] };
 const amount: Schema = { type: ["number"], minimum: 0 };
@@ -54,7 +54,7 @@ const conditions = shape(
 );
 
 const ajv = new Ajv({ strict: false, meta: false, validateSchema: false });
-export const isSurvey = ajv.compile<Survey>({ anyOf: [shape({ conditions }), shape({ problem })] });
+export const isSurvey = ajv.compile<WorkerSurvey>({ anyOf: [shape({ conditions }), shape({ problem })] });
 const isReport = ajv.compile<Report>(
   shape(
     {
@@ -70,7 +70,7 @@ const isReport = ajv.compile<Report>(
 );
 
 /** What is wrong with a worker's reply to this task, as the end of a sentence. */
-export function flawIn(report: unknown, task: Task, course: Course, protocol: Digest): string | undefined {
+export function flawIn(report: unknown, task: WorkerTask, stageRun: StageRun, protocol: Digest): string | undefined {
   if (!isReport(report)) return `is malformed (${ajv.errorsText(isReport.errors?.slice(-1), { dataVar: "report" })})`;
   if (report.protocol !== protocol) return "is of another protocol";
   const came = new Set(decoded(report.contents).map(digestOf));
@@ -79,11 +79,11 @@ export function flawIn(report: unknown, task: Task, course: Course, protocol: Di
 
   const isCutShort = report.problem !== undefined || report.moved.length > 0;
   const left = new Set(report.events);
-  for (const order of task.kind === "block" ? task.orders : []) {
-    const told = order.trials.map((trial) => {
-      const own = report.events.filter((each) => isOf(each, order, trial));
+  for (const spec of task.kind === "block" ? task.specs : []) {
+    const told = spec.trials.map((trial) => {
+      const own = report.events.filter((each) => isOf(each, spec, trial));
       for (const each of own) left.delete(each);
-      return stepsOf(own, order, trial, course);
+      return stepsOf(own, spec, trial, stageRun);
     });
     if (told.includes("wrong")) return "has a trial's events twice, out of order or with other outcomes";
     if (!isCutShort && !told.includes("faulted") && told.includes("begun")) return "leaves a trial unfinished";
@@ -98,9 +98,9 @@ function contentsOf(event: TrialEvent): (Digest | undefined)[] {
   return event.type === "trial-spoilt" ? [event.calls] : [];
 }
 
-type Ordered = Order["trials"][number];
+type Ordered = JobSpec["trials"][number];
 
-function isOf(event: TrialEvent, { stage, arm, regime }: Order, { item, repeat, attempt }: Ordered): boolean {
+function isOf(event: TrialEvent, { stage, arm, regime }: JobSpec, { item, repeat, attempt }: Ordered): boolean {
   const isTrial = event.stage === stage && event.arm === arm && event.case === item.id && event.repeat === repeat;
   return isTrial && event.attempt === attempt && event.regime === regime;
 }
@@ -108,9 +108,9 @@ function isOf(event: TrialEvent, { stage, arm, regime }: Order, { item, repeat, 
 /** How far a trial's events go along the one way that it can take. An outcome that was left out would count as 0. */
 function stepsOf(
   own: readonly TrialEvent[],
-  { arm, without }: Order,
+  { arm, without }: JobSpec,
   { item, stored }: Ordered,
-  { protocol, stage }: Course,
+  { protocol, stage }: StageRun,
 ): "done" | "begun" | "faulted" | "wrong" {
   const due = [...measuresDue(protocol, armIn(protocol, stage, arm), item)];
   const keys = (isJudged: boolean): string[] =>

@@ -1,9 +1,9 @@
-import { mostStrikes } from "../../../studies/record/state.ts";
+import { maxFaults } from "../../../studies/record/state.ts";
 import type { Plan } from "../../../studies/schedule/plan.ts";
-import { type Slot, trialAt } from "../../../studies/schedule/schedule.ts";
-import { Interruption } from "../../../trials/apparatus.ts";
+import { type CaseRepeat, trialAt } from "../../../studies/schedule/schedule.ts";
+import { Interruption } from "../../../trials/runtime.ts";
 import { stopText } from "../../../trials/stops.ts";
-import { controlOrder, type TrialEvent } from "../../steps/run-job.ts";
+import { controlSpec, type TrialEvent } from "../../study/steps/run-job.ts";
 import type { Report } from "../messages.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { type RemoteWorker, retryAfter } from "./pool.ts";
@@ -28,30 +28,37 @@ export async function crashesStand(
   for (const crash of runs) {
     if (worker.completes.has(crash.arm)) continue;
     worker.held++;
-    const slot = await completedSlot(dispatcher, plan, crash.arm).finally(() => worker.held--);
-    if (slot && !(await passesControl(dispatcher, worker, slot, crash))) return false;
+    const caseRepeat = await completedRepeat(dispatcher, plan, crash.arm).finally(() => worker.held--);
+    if (caseRepeat && !(await passesControl(dispatcher, worker, caseRepeat, crash))) return false;
   }
   return true;
 }
 
 /** A trial of the arm that has completed. The blocks in flight may yet bring one; if none does, it crashes everywhere. */
-function completedSlot({ pool, course, signal }: Dispatcher, plan: Plan, arm: string): Promise<Slot | null> {
+function completedRepeat({ pool, stageRun, signal }: Dispatcher, plan: Plan, arm: string): Promise<CaseRepeat | null> {
   pool.wake();
-  return pool.find(course.stage, signal, (fit, pending) => {
+  return pool.find(stageRun.stage, signal, (fit, pending) => {
     // Where an arm's runs all crashed so far, they are kept in `openings`, and there is nothing to search.
-    const mayHaveOne = course.state.openings.get(arm) === null;
-    const isCompleted = (slot?: Slot): boolean =>
-      slot !== undefined && trialAt(course, slot, arm)?.run?.stop === "completed";
-    const slot = mayHaveOne ? plan.blocks.find(({ slots }) => isCompleted(slots[0]))?.slots[0] : undefined;
-    return slot ?? (pending === 0 && fit.every(({ busy, held }) => busy === held) ? null : undefined);
+    const mayHaveOne = stageRun.state.openings.get(arm) === null;
+    const isCompleted = (caseRepeat?: CaseRepeat): boolean =>
+      caseRepeat !== undefined && trialAt(stageRun, caseRepeat, arm)?.run?.stop === "completed";
+    const caseRepeat = mayHaveOne
+      ? plan.blocks.find(({ caseRepeats }) => isCompleted(caseRepeats[0]))?.caseRepeats[0]
+      : undefined;
+    return caseRepeat ?? (pending === 0 && fit.every(({ busy, held }) => busy === held) ? null : undefined);
   });
 }
 
-async function passesControl(dispatcher: Dispatcher, worker: RemoteWorker, slot: Slot, crash: Ran): Promise<boolean> {
-  const { course } = dispatcher;
-  if (trialAt(course, slot, crash.arm)?.worker === worker.peer.id) worker.completes.add(crash.arm);
-  for (let tries = 0; tries < mostStrikes && !worker.completes.has(crash.arm); tries++) {
-    const report = worker.conditions && (await dispatcher.run(worker, [controlOrder(course, slot, crash.arm)]));
+async function passesControl(
+  dispatcher: Dispatcher,
+  worker: RemoteWorker,
+  caseRepeat: CaseRepeat,
+  crash: Ran,
+): Promise<boolean> {
+  const { stageRun } = dispatcher;
+  if (trialAt(stageRun, caseRepeat, crash.arm)?.worker === worker.peer.id) worker.completes.add(crash.arm);
+  for (let tries = 0; tries < maxFaults && !worker.completes.has(crash.arm); tries++) {
+    const report = worker.conditions && (await dispatcher.run(worker, [controlSpec(stageRun, caseRepeat, crash.arm)]));
     if (!report) return false;
     if (report.problem) throw new Interruption("budget-spent", report.problem.message);
     if (runsOf(report).some(({ stop }) => stop === "completed")) worker.completes.add(crash.arm);

@@ -1,35 +1,35 @@
 import { setMaxListeners } from "node:events";
-import type { Course } from "../../../studies/schedule/schedule.ts";
-import { messageOf, type Problem } from "../../../workspace/errors.ts";
-import { recordBreak } from "../../steps/check-regime.ts";
-import { noteAnswer, type Order } from "../../steps/run-job.ts";
-import type { RunContext } from "../../turn/context.ts";
-import { decoded, type Report, type Task, type ToWorker } from "../messages.ts";
+import { messageOf, type Problem } from "../../../common/errors.ts";
+import type { StageRun } from "../../../studies/schedule/schedule.ts";
+import type { RunnerSession } from "../../study/session.ts";
+import { recordBreak } from "../../study/steps/check-regime.ts";
+import { type JobSpec, noteAnswer } from "../../study/steps/run-job.ts";
+import { decoded, type Report, type ToWorker, type WorkerTask } from "../messages.ts";
 import { Unanswered } from "../transport/peer.ts";
 import { flawIn } from "./check-report.ts";
 import { differenceFrom } from "./majority.ts";
 import { type Pool, type RemoteWorker, retryAfter } from "./pool.ts";
 
-const mostSetbacks = 3;
+const maxSetbacks = 3;
 
 /** Sends a stage's tasks to workers. One whose report can't be used is turned away, and no attempt is used up. */
 export class Dispatcher {
-  readonly context: RunContext;
+  readonly session: RunnerSession;
   readonly pool: Pool;
-  readonly course: Course;
+  readonly stageRun: StageRun;
   readonly signal: AbortSignal;
 
-  constructor(context: RunContext, pool: Pool, course: Course, signal: AbortSignal = context.signal) {
-    this.context = context;
+  constructor(session: RunnerSession, pool: Pool, stageRun: StageRun, signal: AbortSignal = session.signal) {
+    this.session = session;
     this.pool = pool;
-    this.course = course;
+    this.stageRun = stageRun;
     this.signal = signal;
     setMaxListeners(0, signal);
   }
 
   /** Takes a place on the `home` worker if that may still run the stage, or else on the least busy. */
   reserve(home?: string): Promise<RemoteWorker> {
-    return this.pool.find(this.course.stage, this.signal, (fit) => {
+    return this.pool.find(this.stageRun.stage, this.signal, (fit) => {
       const own = fit.filter(({ peer }) => peer.id === home);
       const [worker] = (own.length > 0 ? own : fit)
         .filter(({ busy, jobs }) => busy < jobs)
@@ -39,18 +39,18 @@ export class Dispatcher {
     });
   }
 
-  run(worker: RemoteWorker, orders: Order[]): Promise<Report | undefined> {
-    const read = this.context.study.outputs.read.bind(this.context.study.outputs);
-    const contents = orders
+  run(worker: RemoteWorker, specs: JobSpec[]): Promise<Report | undefined> {
+    const read = this.session.study.outputs.read.bind(this.session.study.outputs);
+    const contents = specs
       .flatMap(({ trials }) => trials)
       .flatMap(({ stored }) => [stored?.output, stored?.stderr, stored?.models?.calls])
       .flatMap((digest) => (digest ? read(digest, "A trial's output").toString("base64") : []));
-    return this.send(worker, { kind: "block", orders, contents });
+    return this.send(worker, { kind: "block", specs, contents });
   }
 
   /** Gives a sound report, whose only possible problem is a spent budget. */
-  async send(worker: RemoteWorker, task: Task): Promise<Report | undefined> {
-    const { course, pool } = this;
+  async send(worker: RemoteWorker, task: WorkerTask): Promise<Report | undefined> {
+    const { stageRun, pool } = this;
     const { conditions, peer } = worker;
     const refuse = async (problem: Problem, mayPass: boolean): Promise<undefined> => {
       // Its other tasks in flight meet the same trouble, which counts once.
@@ -58,22 +58,22 @@ export class Dispatcher {
       await this.refuse(
         worker,
         problem,
-        mayPass && ++worker.setbacks < mostSetbacks ? retryAfter.moved : retryAfter.failed,
+        mayPass && ++worker.setbacks < maxSetbacks ? retryAfter.moved : retryAfter.failed,
       );
     };
     let reply: unknown;
     try {
-      const request: ToWorker = { kind: "task", assignment: pool.assignment(course.stage), task };
+      const request: ToWorker = { kind: "task", assignment: pool.assignment(stageRun.stage), task };
       reply = await peer.ask(request, this.signal);
     } catch (error) {
       if (!(error instanceof Unanswered)) throw error;
       return refuse({ code: "no-workers", message: `It ${error.message}.` }, true);
     }
-    const flaw = flawIn(reply, task, course, this.context.study.hash);
+    const flaw = flawIn(reply, task, stageRun, this.session.study.hash);
     if (flaw) return refuse({ code: "no-workers", message: `Its report ${flaw}.` }, false);
     const report = reply as Report;
     const { sandbox, regime } = report;
-    const pinned = course.state.conditions;
+    const pinned = stageRun.state.conditions;
     const moved = report.moved.join(" ") || differenceFrom(pinned, { ...pinned, sandbox, regime });
     if (moved) return refuse({ code: "regime-broken", message: moved }, true);
     if (report.problem && report.problem.code !== "budget-spent") return refuse(report.problem, false);
@@ -90,13 +90,13 @@ export class Dispatcher {
       for (const [alias, model] of [measured?.judged, ...summaries].flatMap((each) =>
         Object.entries(each?.answered ?? {}),
       )) {
-        noteAnswer(this.course.state.answered, alias, model);
+        noteAnswer(this.stageRun.state.answered, alias, model);
       }
     } catch (error) {
       await this.refuse(worker, { code: "regime-broken", message: messageOf(error) }, retryAfter.failed);
       return false;
     }
-    for (const content of decoded(contents)) this.context.study.outputs.put(content);
+    for (const content of decoded(contents)) this.session.study.outputs.put(content);
     return true;
   }
 
@@ -104,6 +104,6 @@ export class Dispatcher {
   async refuse(worker: RemoteWorker, problem: Problem, seconds: number): Promise<void> {
     this.pool.turnAway(worker, problem, seconds);
     if (problem.code !== "regime-broken") return;
-    await recordBreak(this.context, this.course, `On worker ${worker.peer.id}: ${problem.message}`, false);
+    await recordBreak(this.session, this.stageRun, `On worker ${worker.peer.id}: ${problem.message}`, false);
   }
 }

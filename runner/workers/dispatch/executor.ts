@@ -1,26 +1,25 @@
+import type { Settings } from "../../../lab/settings/settings.ts";
+import type { WorkerSettings } from "../../../lab/settings/workers.ts";
 import type { Calibration } from "../../../protocols/measures.ts";
 import type { Stage } from "../../../protocols/protocol.ts";
 import type { Conditions } from "../../../studies/record/events.ts";
 import type { Job } from "../../../studies/schedule/plan.ts";
-import type { Course } from "../../../studies/schedule/schedule.ts";
-import { Interruption } from "../../../trials/apparatus.ts";
+import type { StageRun } from "../../../studies/schedule/schedule.ts";
 import { Fault } from "../../../trials/fault.ts";
 import type { Regime } from "../../../trials/regime/regime.ts";
-import type { Settings } from "../../../workspace/settings/settings.ts";
-import type { WorkerSettings } from "../../../workspace/settings/workers.ts";
-import { equip } from "../../apparatus/equipment.ts";
-import { readRegime } from "../../apparatus/probes.ts";
-import { hasUnchecked } from "../../steps/check-regime.ts";
-import type { Executor, Round } from "../../steps/executor.ts";
-import type { Measured } from "../../steps/measure-judge.ts";
-import { type Order, regimeName, type TrialEvent } from "../../steps/run-job.ts";
-import type { RunContext } from "../../turn/context.ts";
+import { Interruption } from "../../../trials/runtime.ts";
+import { readRegime } from "../../study/conditions.ts";
+import type { Executor, Measured, Round } from "../../study/executor.ts";
+import { openRuntime } from "../../study/runtime.ts";
+import type { RunnerSession } from "../../study/session.ts";
+import { hasUnchecked } from "../../study/steps/check-regime.ts";
+import { type JobSpec, regimeName, type TrialEvent } from "../../study/steps/run-job.ts";
 import type { ToWorker } from "../messages.ts";
 import { beatsASecond } from "../transport/connection.ts";
 import { crashesStand } from "./crashes.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { differenceFrom, largestGroups } from "./majority.ts";
-import { homeOf, ordersOn } from "./pairing.ts";
+import { homeOf, specsOn } from "./pairing.ts";
 import { Pool, type RemoteWorker, retryAfter } from "./pool.ts";
 
 /** How long a stage waits for workers that are fetching its files or image, and could change its regime. */
@@ -30,13 +29,13 @@ const isFault = (event: TrialEvent): event is TrialEvent & { type: "trial-faulte
 
 /** Has workers run the trials. A block is recorded whole, once its worker's regime is known to have held around it. */
 export class RemoteExecutor implements Executor {
-  readonly #context: RunContext;
+  readonly #session: RunnerSession;
   readonly #pool: Pool;
   readonly #local: Executor;
 
-  constructor(context: RunContext, settings: Settings, workers: WorkerSettings, local: Executor) {
-    this.#context = context;
-    this.#pool = new Pool(context, settings, workers);
+  constructor(session: RunnerSession, settings: Settings, workers: WorkerSettings, local: Executor) {
+    this.#session = session;
+    this.#pool = new Pool(session, settings, workers);
     this.#local = local;
   }
 
@@ -44,18 +43,18 @@ export class RemoteExecutor implements Executor {
   async conditions(stage: Stage): Promise<Conditions> {
     const { connection } = this.#pool;
     let first: number | undefined;
-    const tied = await this.#pool.find(stage, this.#context.signal, (fit, pending) => {
+    const tied = await this.#pool.find(stage, this.#session.signal, (fit, pending) => {
       first ??= connection.beats;
       const offers = fit.flatMap(({ conditions }) => conditions ?? []);
       // Even a busy worker has been heard by then.
       if (connection.beats < 2 * beatsASecond) return undefined;
       return largestGroups(offers, connection.beats - first < readyBeats ? pending : 0);
     });
-    const regimeHere = tied.length > 1 ? await ownRegime(this.#context, stage).catch(() => undefined) : undefined;
+    const regimeHere = tied.length > 1 ? await ownRegime(this.#session, stage).catch(() => undefined) : undefined;
     const chosen = tied.find((each) => regimeHere && !differenceFrom(each, { ...each, regime: regimeHere })) ?? tied[0];
     if (!chosen) throw new Error("no worker offered conditions");
     if (chosen.sandbox === "process")
-      this.#context.sayOnce("sandbox", "Trials run as plain processes, with no isolation.");
+      this.#session.sayOnce("sandbox", "Trials run as plain processes, with no isolation.");
     // A witness holds for one machine only.
     const regime = Object.entries(chosen.regime).map(([fact, { value }]) => [fact, { value }]);
     const { sandbox, unenforced, platform, parity } = chosen;
@@ -67,12 +66,12 @@ export class RemoteExecutor implements Executor {
   }
 
   /** What a worker makes under another regime is never recorded. Only runs from before `workers` was set need a check. */
-  async regime(course: Course): Promise<Regime> {
-    return hasUnchecked(course.state) ? this.#local.regime(course) : course.state.held.regime;
+  async regime(stageRun: StageRun): Promise<Regime> {
+    return hasUnchecked(stageRun.state) ? this.#local.regime(stageRun) : stageRun.state.held.regime;
   }
 
-  async measureJudge(course: Course, { outcome }: Calibration): Promise<Measured> {
-    const dispatcher = new Dispatcher(this.#context, this.#pool, course);
+  async measureJudge(stageRun: StageRun, { outcome }: Calibration): Promise<Measured> {
+    const dispatcher = new Dispatcher(this.#session, this.#pool, stageRun);
     for (;;) {
       const worker = await dispatcher.reserve();
       const report = await dispatcher
@@ -85,7 +84,7 @@ export class RemoteExecutor implements Executor {
 
   async runBlocks(round: Round): Promise<void> {
     const { plan, signal } = round;
-    const dispatcher = new Dispatcher(this.#context, this.#pool, plan.course, signal);
+    const dispatcher = new Dispatcher(this.#session, this.#pool, plan.stageRun, signal);
     const running = new Set<Promise<void>>();
     // Blocks that wait for their own worker hold up no others, but only so many may wait.
     const hasRoom = (fit: RemoteWorker[]): RemoteWorker | undefined =>
@@ -95,7 +94,7 @@ export class RemoteExecutor implements Executor {
     try {
       for (;;) {
         // A block is chosen only once it can start, since those that end meanwhile may end the round.
-        await this.#pool.find(plan.course.stage, signal, hasRoom);
+        await this.#pool.find(plan.stageRun.stage, signal, hasRoom);
         const jobs = round.next()?.filter(round.wants);
         if (!jobs) return;
         if (jobs.length === 0) continue;
@@ -110,11 +109,11 @@ export class RemoteExecutor implements Executor {
   }
 
   /** On every worker, since a fault may be one worker's own. Those that fail while another passes are turned away. */
-  async control(course: Course, order: Order): Promise<string[]> {
-    const dispatcher = new Dispatcher(this.#context, this.#pool, course);
+  async control(stageRun: StageRun, spec: JobSpec): Promise<string[]> {
+    const dispatcher = new Dispatcher(this.#session, this.#pool, stageRun);
     for (;;) {
-      const workers = await this.#pool.find(course.stage, dispatcher.signal, (fit) => fit);
-      const reports = await Promise.all(workers.map((worker) => dispatcher.run(worker, [order])));
+      const workers = await this.#pool.find(stageRun.stage, dispatcher.signal, (fit) => fit);
+      const reports = await Promise.all(workers.map((worker) => dispatcher.run(worker, [spec])));
       const refusal = reports.find((report) => report?.problem)?.problem;
       if (refusal) throw new Interruption("budget-spent", refusal.message);
       const faults = reports.map((report) => report?.events.find(isFault));
@@ -142,10 +141,10 @@ export class RemoteExecutor implements Executor {
 }
 
 /** What a local run would have. It needs no model key, but fails where the runner lacks a secret or a sandbox. */
-async function ownRegime({ study, signal, options }: RunContext, stage: Stage): Promise<Regime> {
+async function ownRegime({ study, signal, options }: RunnerSession, stage: Stage): Promise<Regime> {
   const { lab, protocol, files } = study;
-  const equipment = await equip({ lab, protocol, files, signal, callsModels: false, say: options.say });
-  return readRegime(equipment, protocol, stage).finally(() => equipment.close());
+  const runtime = await openRuntime({ lab, protocol, files, signal, callsModels: false, say: options.say });
+  return readRegime(runtime, protocol, stage).finally(() => runtime.close());
 }
 
 /** Goes from worker to worker until one gives a report that can be recorded. */
@@ -154,10 +153,10 @@ async function runBlock(dispatcher: Dispatcher, round: Round, jobs: readonly Job
   for (;;) {
     const worker = await dispatcher.reserve(homeOf(plan, jobs));
     try {
-      const report = await dispatcher.run(worker, ordersOn(worker.peer.id, plan, jobs, regimeName(plan.course)));
+      const report = await dispatcher.run(worker, specsOn(worker.peer.id, plan, jobs, regimeName(plan.stageRun)));
       if (!report || !(await crashesStand(dispatcher, plan, worker, report))) continue;
       if (!(await dispatcher.keep(worker, report))) continue;
-      for (const event of report.events) dispatcher.context.recorder.add({ ...event, worker: worker.peer.id });
+      for (const event of report.events) dispatcher.session.recorder.add({ ...event, worker: worker.peer.id });
       // Before the slot is free, so that no other block takes it.
       if (report.problem) return round.failed(new Interruption("budget-spent", report.problem.message));
       const faulted = report.events.filter(isFault).map(({ arm }) => arm);

@@ -1,12 +1,12 @@
 import type { TrialState } from "../../../studies/record/state.ts";
 import type { Job, Plan } from "../../../studies/schedule/plan.ts";
 import { trialAt } from "../../../studies/schedule/schedule.ts";
-import { type Order, orderFor } from "../../steps/run-job.ts";
+import { type JobSpec, jobSpecFor } from "../../study/steps/run-job.ts";
 
 // All arms of a pair run on one worker, so that a difference between machines is never taken for one between arms.
 
-function trialsOf({ course }: Plan, { slots, arm }: Pick<Job, "slots" | "arm">): TrialState[] {
-  return slots.flatMap((slot) => trialAt(course, slot, arm) ?? []);
+function trialsOf({ stageRun }: Plan, { caseRepeats, arm }: Pick<Job, "caseRepeats" | "arm">): TrialState[] {
+  return caseRepeats.flatMap((caseRepeat) => trialAt(stageRun, caseRepeat, arm) ?? []);
 }
 
 /** The block's jobs whose runs count, open or not. */
@@ -29,12 +29,12 @@ export function homeOf(plan: Plan, open: readonly Job[]): string | undefined {
  * The open jobs of a block, and before them those that ran elsewhere. A judge alone may be asked anywhere. The runner's
  * own machine is the worker with no name.
  */
-export function ordersOn(worker: string | undefined, plan: Plan, open: readonly Job[], regime: string): Order[] {
-  const orders = open.map((job) => orderFor(plan.course, job, regime));
-  if (orders.every(({ without }) => without === "subject")) return orders;
+export function specsOn(worker: string | undefined, plan: Plan, open: readonly Job[], regime: string): JobSpec[] {
+  const specs = open.map((job) => jobSpecFor(plan.stageRun, job, regime));
+  if (specs.every(({ without }) => without === "subject")) return specs;
   // They go first, so that a block that is cut short is left open, and is never finished on two workers.
   const again = jobsRun(plan, open)
     .filter((job) => trialsOf(plan, job).some((trial) => trial.worker !== worker))
-    .map((job) => orderFor(plan.course, job, regime, true));
-  return [...again, ...orders.filter(({ arm }) => again.every((order) => order.arm !== arm))];
+    .map((job) => jobSpecFor(plan.stageRun, job, regime, true));
+  return [...again, ...specs.filter(({ arm }) => again.every((spec) => spec.arm !== arm))];
 }

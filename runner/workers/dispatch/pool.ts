@@ -1,13 +1,13 @@
 import { EventEmitter, once } from "node:events";
+import { messageOf, type Problem } from "../../../common/errors.ts";
+import type { Settings } from "../../../lab/settings/settings.ts";
+import type { WorkerSettings } from "../../../lab/settings/workers.ts";
 import type { Stage } from "../../../protocols/protocol.ts";
 import type { Conditions } from "../../../studies/record/events.ts";
-import { messageOf, type Problem } from "../../../workspace/errors.ts";
-import type { Settings } from "../../../workspace/settings/settings.ts";
-import type { WorkerSettings } from "../../../workspace/settings/workers.ts";
-import { armsLeft } from "../../apparatus/probes.ts";
-import type { RunContext } from "../../turn/context.ts";
-import { goOn, Paused } from "../../turn/pause.ts";
-import type { Assignment, Survey, ToWorker } from "../messages.ts";
+import { armsLeft } from "../../study/conditions.ts";
+import { goOn, Paused } from "../../study/pause.ts";
+import type { RunnerSession } from "../../study/session.ts";
+import type { Assignment, ToWorker, WorkerSurvey } from "../messages.ts";
 import { beatsASecond, Connection, version } from "../transport/connection.ts";
 import type { Peer } from "../transport/peer.ts";
 import { answererFor } from "./answers.ts";
@@ -43,22 +43,22 @@ export interface RemoteWorker {
 /** The workers that are there, and which of them may run the stage. */
 export class Pool {
   readonly connection: Connection;
-  readonly #context: RunContext;
+  readonly #session: RunnerSession;
   readonly #settings: Settings;
   readonly #workers = new Map<Peer, RemoteWorker>();
   readonly #news = new EventEmitter().setMaxListeners(0);
   #stage: Stage | undefined;
   #hadOne = false;
 
-  constructor(context: RunContext, settings: Settings, workers: WorkerSettings) {
-    this.#context = context;
+  constructor(session: RunnerSession, settings: Settings, workers: WorkerSettings) {
+    this.#session = session;
     this.#settings = settings;
-    const answer = answererFor(context, settings);
+    const answer = answererFor(session, settings);
     this.connection = new Connection(workers, { side: "runners", jobs: 0, answer, changed: () => this.wake() });
   }
 
   assignment(stage: Stage): Assignment {
-    const { study } = this.#context;
+    const { study } = this.#session;
     const { id, hash, state } = study;
     const { models, budget } = this.#settings;
     const prices = Object.entries(models).map(([alias, { name, price }]) => [alias, { name, price }]);
@@ -109,7 +109,7 @@ export class Pool {
 
   /** Tells the user and the worker why. */
   turnAway(worker: RemoteWorker, { code, message }: Problem, seconds: number): void {
-    const { study, options } = this.#context;
+    const { study, options } = this.#session;
     if (worker.refusal?.message !== message) options.say(`Worker ${worker.name} is turned away. ${message}`);
     worker.conditions = undefined;
     const until = Math.max(worker.refusal?.until ?? 0, this.connection.beats + seconds * beatsASecond);
@@ -118,9 +118,9 @@ export class Pool {
   }
 
   #review(stage: Stage): RemoteWorker[] {
-    const pinned = this.#context.study.state.stages.get(stage.id)?.conditions;
+    const pinned = this.#session.study.state.stages.get(stage.id)?.conditions;
     for (const [peer, worker] of this.#workers) {
-      if (peer.gone.aborted) this.#context.options.say(`Worker ${worker.name} ${messageOf(peer.gone.reason)}.`);
+      if (peer.gone.aborted) this.#session.options.say(`Worker ${worker.name} ${messageOf(peer.gone.reason)}.`);
       if (peer.gone.aborted || stage !== this.#stage) this.#workers.delete(peer);
     }
     this.#stage = stage;
@@ -152,7 +152,7 @@ export class Pool {
 
   async #survey(worker: RemoteWorker, stage: Stage): Promise<void> {
     const { peer } = worker;
-    const problem = (message: string): Survey => ({ problem: { code: "no-workers", message } });
+    const problem = (message: string): WorkerSurvey => ({ problem: { code: "no-workers", message } });
     worker.isSurveyed = true;
     const request: ToWorker = { kind: "survey", assignment: this.assignment(stage) };
     const survey =

@@ -1,12 +1,12 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
+import { ApparatusError } from "../../../common/errors.ts";
+import type { Lab } from "../../../lab/lab.ts";
+import { type Digest, digestOf } from "../../../lab/storage/digest.ts";
+import { replaceFile, Store } from "../../../lab/storage/store.ts";
 import { problemOf } from "../../../studies/verify/integrity.ts";
 import { stamp } from "../../../trials/regime/witness.ts";
-import { ApparatusError } from "../../../workspace/errors.ts";
-import type { Lab } from "../../../workspace/lab.ts";
-import { type Digest, digestOf } from "../../../workspace/storage/digest.ts";
-import { replaceFile, Store } from "../../../workspace/storage/store.ts";
 import type { Piece, ToRunner } from "../messages.ts";
 import type { Peer } from "../transport/peer.ts";
 

@@ -1,19 +1,20 @@
 import { setMaxListeners } from "node:events";
+import { errno, LabError, messageOf, type Problem } from "../../../common/errors.ts";
+import type { Lab } from "../../../lab/lab.ts";
+import { readSettings } from "../../../lab/settings/settings.ts";
+import { type Digest, digestOf } from "../../../lab/storage/digest.ts";
 import { calibrations, manifestsOf } from "../../../protocols/measures.ts";
 import type { Protocol, Stage } from "../../../protocols/protocol.ts";
 import { secretsFor } from "../../../protocols/secrets.ts";
+import { maskText } from "../../../secrets/mask.ts";
 import type { Regime } from "../../../trials/regime/regime.ts";
-import { errno, LabError, messageOf, type Problem } from "../../../workspace/errors.ts";
-import type { Lab } from "../../../workspace/lab.ts";
-import { maskText } from "../../../workspace/secrets.ts";
-import { readSettings } from "../../../workspace/settings/settings.ts";
-import { type Digest, digestOf } from "../../../workspace/storage/digest.ts";
-import { type Equipment, equip } from "../../apparatus/equipment.ts";
-import { readConditions, readRegime } from "../../apparatus/probes.ts";
-import { measureJudge } from "../../steps/measure-judge.ts";
-import { runJob, type Sink } from "../../steps/run-job.ts";
-import { pauseFor } from "../../turn/pause.ts";
-import { type Assignment, decoded, type Owed, type Report, type Survey, type Task } from "../messages.ts";
+import type { TrialRuntime } from "../../../trials/runtime.ts";
+import { readConditions, readRegime } from "../../study/conditions.ts";
+import { pauseFor } from "../../study/pause.ts";
+import { openRuntime } from "../../study/runtime.ts";
+import { measureJudge } from "../../study/steps/measure-judge.ts";
+import { runJob, type Sink } from "../../study/steps/run-job.ts";
+import { type Assignment, decoded, type Owed, type Report, type WorkerSurvey, type WorkerTask } from "../messages.ts";
 import type { Peer } from "../transport/peer.ts";
 import { RemoteBudget } from "./budget.ts";
 import { FileCache } from "./file-cache.ts";
@@ -22,11 +23,11 @@ import { RegimeWatch } from "./regime-watch.ts";
 interface Ready {
   protocol: Protocol;
   stage: Stage;
-  equipment: Equipment;
+  runtime: TrialRuntime;
   watch: RegimeWatch;
 }
 
-/** A worker's files and equipment for one stage of one runner's study. */
+/** A worker's files and runtime for one stage of one runner's study. */
 export class WorkerSession {
   readonly assignment: Assignment;
   readonly #lab: Lab;
@@ -49,20 +50,20 @@ export class WorkerSession {
     setMaxListeners(0, this.#closing.signal);
   }
 
-  async survey(): Promise<Survey> {
+  async survey(): Promise<WorkerSurvey> {
     try {
       await this.#budget.settle(this.#closing.signal);
-      const { protocol, stage, equipment, watch } = await this.#prepared();
+      const { protocol, stage, runtime, watch } = await this.#prepared();
       await this.#gather(protocol);
       // Or the next task would start from the reading that had this worker turned away.
       await watch.anew();
-      return { conditions: await readConditions(equipment, protocol, stage, this.assignment.judged) };
+      return { conditions: await readConditions(runtime, protocol, stage, this.assignment.judged) };
     } catch (error) {
       return { problem: this.#problemOf(error) };
     }
   }
 
-  run(task: Task, wanted: AbortSignal): Promise<Report> {
+  run(task: WorkerTask, wanted: AbortSignal): Promise<Report> {
     const stop = new AbortController();
     wanted.addEventListener("abort", () => stop.abort(wanted.reason));
     const running = this.#run(task, stop).finally(() => this.#tasks.delete(stop));
@@ -76,20 +77,20 @@ export class WorkerSession {
     this.#closing.abort(new Error("it was told to stop"));
     await Promise.allSettled(this.#tasks.values());
     await this.#budget.settle(AbortSignal.timeout(3000)).catch(() => undefined);
-    await (await this.#ready?.catch(() => undefined))?.equipment.close();
+    await (await this.#ready?.catch(() => undefined))?.runtime.close();
   }
 
   #stopTasks(why: string): void {
     for (const stop of this.#tasks.keys()) stop.abort(new Error(why));
   }
 
-  async #run(task: Task, stop: AbortController): Promise<Report> {
-    const { protocol, stage, equipment, watch } = await this.#prepared();
+  async #run(task: WorkerTask, stop: AbortController): Promise<Report> {
+    const { protocol, stage, runtime: shared, watch } = await this.#prepared();
     setMaxListeners(0, stop.signal);
-    const apparatus = { ...equipment, signal: stop.signal };
+    const runtime = { ...shared, signal: stop.signal };
     const report: Report = {
       protocol: this.assignment.protocol,
-      sandbox: equipment.sandbox?.kind ?? null,
+      sandbox: runtime.sandbox?.kind ?? null,
       events: [],
       contents: [],
       regime: {},
@@ -99,10 +100,10 @@ export class WorkerSession {
     const work = async (): Promise<void> => {
       stop.signal.throwIfAborted();
       if (task.kind === "block") {
-        for (const order of task.orders) await runJob(apparatus, { protocol, stage }, order, sink);
+        for (const spec of task.specs) await runJob(runtime, { protocol, stage }, spec, sink);
       } else {
         const calibration = calibrations(protocol).find(({ outcome }) => outcome === task.outcome);
-        report.measured = calibration && (await measureJudge(apparatus, calibration, sink));
+        report.measured = calibration && (await measureJudge(runtime, calibration, sink));
       }
     };
     const keep = (error: unknown): void => {
@@ -121,7 +122,7 @@ export class WorkerSession {
     return report;
   }
 
-  /** What failed is tried afresh, since the worker's owner may have mended it. */
+  /** What failed is tried afresh, since the worker's owner may have fixed it. */
   #prepared(): Promise<Ready> {
     this.#ready ??= this.#prepare().catch((error: unknown) => {
       this.#ready = undefined;
@@ -147,13 +148,13 @@ export class WorkerSession {
     const settings = { ...own, models: Object.fromEntries(priced), budget: assignment.budget };
     const files = this.#cache.store;
     const account = { settings, budget: this.#budget };
-    const equipment = await equip({ lab: this.#lab, protocol, files, signal, account, say: this.#say });
+    const runtime = await openRuntime({ lab: this.#lab, protocol, files, signal, account, say: this.#say });
     const damaged: Regime = { "frozen files": { value: "", broken: "this worker's copy of one was changed" } };
     const watch = new RegimeWatch(async () => ({
-      ...(await readRegime(equipment, protocol, stage)),
+      ...(await readRegime(runtime, protocol, stage)),
       ...(!this.#cache.areWhole() && damaged),
     }));
-    return { protocol, stage, equipment, watch };
+    return { protocol, stage, runtime, watch };
   }
 
   #gather(protocol: Protocol): Promise<void> {
@@ -172,7 +173,7 @@ export class WorkerSession {
   }
 }
 
-function sinkInto(report: Report, task: Task): Sink {
+function sinkInto(report: Report, task: WorkerTask): Sink {
   const given = decoded(task.kind === "block" ? task.contents : []);
   const stored = new Map(given.map((content) => [digestOf(content), content]));
   const sent = new Set<Digest>();

@@ -1,14 +1,14 @@
 import { once } from "node:events";
 import pLimit from "p-limit";
+import { InputError, messageOf } from "../../../common/errors.ts";
+import { type Lab, settingsFile } from "../../../lab/lab.ts";
+import { readSettings } from "../../../lab/settings/settings.ts";
 import { addDollars } from "../../../models/price.ts";
-import { InputError, messageOf } from "../../../workspace/errors.ts";
-import { type Lab, settingsFile } from "../../../workspace/lab.ts";
-import { readSettings } from "../../../workspace/settings/settings.ts";
-import { sweep } from "../../ticks/due.ts";
-import type { RunOptions } from "../../turn/context.ts";
+import type { RunOptions } from "../../study/session.ts";
+import { sweep } from "../../tick/due.ts";
 import type { Assignment, Owed, ToWorker } from "../messages.ts";
 import { beatsASecond, Connection } from "../transport/connection.ts";
-import type { Answer, Peer } from "../transport/peer.ts";
+import type { Peer, PeerReply } from "../transport/peer.ts";
 import { WorkerSession } from "./session.ts";
 
 interface Served {
@@ -30,7 +30,7 @@ export async function serve(lab: Lab, { jobs, signal, say }: RunOptions): Promis
   const sessions = new Map<Peer, WorkerSession>();
   const closing = new Set<Promise<void>>();
   const owed = new Map<string, Set<Owed>>();
-  const slots = pLimit(jobs);
+  const caseRepeats = pLimit(jobs);
   const said = new Map<string, string>();
   let blocks = 0;
 
@@ -68,7 +68,7 @@ export async function serve(lab: Lab, { jobs, signal, say }: RunOptions): Promis
     signal.throwIfAborted();
     const session = sessionFor(runner, request.assignment);
     if (request.kind === "survey") return session.survey();
-    return slots(async () => {
+    return caseRepeats(async () => {
       wanted.throwIfAborted();
       if (sessions.get(runner) !== session) throw new Error("it was told to stop");
       const report = await session.run(request.task, wanted);
@@ -78,7 +78,7 @@ export async function serve(lab: Lab, { jobs, signal, say }: RunOptions): Promis
     });
   };
   // A worker that is stopping has not failed: the runner is about to hear its goodbye.
-  const answer: Answer = (runner, body, wanted) =>
+  const answer: PeerReply = (runner, body, wanted) =>
     take(runner, body, wanted).finally(() => (signal.aborted && !wanted.aborted ? once(wanted, "abort") : undefined));
   const changed = (): void => {
     for (const runner of sessions.keys()) if (runner.gone.aborted) void leave(runner);

@@ -3,9 +3,9 @@ import { setMaxListeners } from "node:events";
 import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../../workspace/errors.ts";
-import type { WorkerSettings } from "../../../workspace/settings/workers.ts";
-import { type Answer, type Beat, type Message, Peer } from "./peer.ts";
+import { messageOf } from "../../../common/errors.ts";
+import type { WorkerSettings } from "../../../lab/settings/workers.ts";
+import { type Beat, type Message, Peer, type PeerReply } from "./peer.ts";
 import { Server } from "./server.ts";
 
 // Time is counted in beats, so that a machine that stood still, or whose clock jumped, gives nobody up.
@@ -23,7 +23,7 @@ interface Party {
   side: "runners" | "workers";
   /** The most blocks that it runs at once. */
   jobs: number;
-  answer: Answer;
+  answer: PeerReply;
   /** After each beat, and when a peer has come or gone. */
   changed(): void;
 }

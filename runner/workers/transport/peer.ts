@@ -1,4 +1,4 @@
-import { messageOf } from "../../../workspace/errors.ts";
+import { messageOf } from "../../../common/errors.ts";
 
 /** The requests that are open between two parties, as one of them sees it. */
 interface Open {
@@ -23,14 +23,14 @@ type Letter = { asks: number; body: unknown } | Reply;
 export type Message = Letter & { from: string };
 
 /** `signal` aborts once the reply is no longer wanted. */
-export type Answer = (peer: Peer, body: unknown, signal: AbortSignal) => Promise<unknown>;
+export type PeerReply = (peer: Peer, body: unknown, signal: AbortSignal) => Promise<unknown>;
 
 /** A request will get no reply. */
 export class Unanswered extends Error {}
 
 /** A request is sent again when the peer has shown no sign of it for this many beats. It fails after the last. */
 const resends = [3, 7, 15, 31];
-const mostMisses = 63;
+const maxMisses = 63;
 
 /** Never repeated in a process, so that a late reply can't pass for that of a later request. */
 let requests = 0;
@@ -59,12 +59,12 @@ export class Peer {
   silence = 0;
   readonly #gone = new AbortController();
   readonly #send: (letter: Letter) => Promise<void>;
-  readonly #answer: Answer;
+  readonly #answer: PeerReply;
   readonly #asked = new Map<number, Asked>();
   readonly #taken = new Map<number, Taken>();
   #theirs: Open = { asked: 0, awaits: [], works: [] };
 
-  constructor(id: string, send: (letter: Letter) => Promise<void>, answer: Answer) {
+  constructor(id: string, send: (letter: Letter) => Promise<void>, answer: PeerReply) {
     this.id = id;
     this.#send = send;
     this.#answer = answer;
@@ -121,7 +121,7 @@ export class Peer {
     for (const [number, asked] of this.#asked) {
       if (asked.isSending || theirs.works.includes(number)) continue;
       if (resends.includes(++asked.misses)) void this.#request(number, asked);
-      if (asked.misses === mostMisses) asked.settle(new Unanswered("is there, but messages don't get through"));
+      if (asked.misses === maxMisses) asked.settle(new Unanswered("is there, but messages don't get through"));
     }
   }
 

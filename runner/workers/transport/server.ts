@@ -2,8 +2,8 @@ import { connect, isIP, type Socket } from "node:net";
 import { connect as connectSecurely } from "node:tls";
 import { Queue, Worker } from "bullmq";
 import { AbstractConnector, Redis, type RedisOptions } from "ioredis";
-import { ApparatusError, causeOf } from "../../../workspace/errors.ts";
-import type { WorkerSettings } from "../../../workspace/settings/workers.ts";
+import { ApparatusError, causeOf } from "../../../common/errors.ts";
+import type { WorkerSettings } from "../../../lab/settings/workers.ts";
 
 const prefix = "lab";
 const retryMilliseconds = 250;

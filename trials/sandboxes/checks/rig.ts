@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Duplex } from "node:stream";
 import { isDeepStrictEqual } from "node:util";
-import { messageOf } from "../../../workspace/errors.ts";
-import type { Command, Container, ContainerSpec, Ending, Placed, Sandbox, SandboxKind } from "../sandbox.ts";
+import { messageOf } from "../../../common/errors.ts";
+import type { Command, CommandEnd, Container, ContainerSpec, Placed, Sandbox, SandboxKind } from "../sandbox.ts";
 
 export interface Check {
   name: string;
@@ -15,7 +15,7 @@ export interface Check {
 }
 
 interface Result {
-  ending: Ending;
+  ending: CommandEnd;
   stdout: Buffer;
   stderr: Buffer;
 }

@@ -4,7 +4,7 @@ import { join, posix } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { pack } from "tar-stream";
-import { messageOf } from "../../../workspace/errors.ts";
+import { messageOf } from "../../../common/errors.ts";
 import { Fault } from "../../fault.ts";
 import type { Placed } from "../sandbox.ts";
 
@@ -16,7 +16,7 @@ export interface Owner {
 export const root: Owner = { uid: 0, gid: 0 };
 
 /** A folder, unless it has a `source` or a `link`. */
-export interface Entry {
+export interface TarEntry {
   path: string;
   mode: number;
   source?: string;
@@ -26,7 +26,7 @@ export interface Entry {
 }
 
 /** A tar archive that reads its files as it is sent. A file that can't be read fails the stream with a `Fault`. */
-export function archive(entries: Iterable<Entry> | AsyncIterable<Entry>, owner: Owner): Readable {
+export function archive(entries: Iterable<TarEntry> | AsyncIterable<TarEntry>, owner: Owner): Readable {
   const tar = pack();
   const fill = async (): Promise<void> => {
     for await (const { path, mode, source, link, mtime, owner: other } of entries) {
@@ -60,7 +60,7 @@ export function archive(entries: Iterable<Entry> | AsyncIterable<Entry>, owner: 
 }
 
 /** The folders from `folder`, exclusive, down to the one that holds `path`. */
-export function foldersTo(folder: string, path: string): Entry[] {
+export function foldersTo(folder: string, path: string): TarEntry[] {
   const parent = posix.dirname(path);
   return parent.startsWith(posix.join(folder, "/")) && parent !== folder
     ? [...foldersTo(folder, parent), { path: parent, mode: 0o755 }]
@@ -68,8 +68,8 @@ export function foldersTo(folder: string, path: string): Entry[] {
 }
 
 /** Each file comes after its folders. The engine replaces whatever is in a folder's place, so it follows no link. */
-export function placed(folder: string, files: readonly Placed[]): Entry[] {
-  const entries = new Map<string, Entry>();
+export function placed(folder: string, files: readonly Placed[]): TarEntry[] {
+  const entries = new Map<string, TarEntry>();
   for (const file of files) {
     if (file.path.split("/").some((part) => ["", ".", ".."].includes(part))) {
       throw new Fault(
@@ -90,12 +90,12 @@ export function placed(folder: string, files: readonly Placed[]): Entry[] {
   return [...entries.values()];
 }
 
-function isFolder(entry: Entry | undefined): boolean {
+function isFolder(entry: TarEntry | undefined): boolean {
   return entry?.source === undefined && entry?.link === undefined;
 }
 
 /** What a host folder holds, less the content of the `hidden` folders. Sockets and devices can't be copied. */
-export async function* contents(source: string, target: string, hidden: readonly string[]): AsyncGenerator<Entry> {
+export async function* contents(source: string, target: string, hidden: readonly string[]): AsyncGenerator<TarEntry> {
   for (const name of await readdir(source)) {
     const [from, path] = [join(source, name), posix.join(target, name)];
     const found = await lstat(from);

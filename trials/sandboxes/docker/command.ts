@@ -1,19 +1,19 @@
 import { createReadStream } from "node:fs";
 import { type Duplex, Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../../workspace/errors.ts";
+import { messageOf } from "../../../common/errors.ts";
 import { Fault } from "../../fault.ts";
 import { endingOf } from "../ending.ts";
-import type { Command, ContainerSpec, Daemon, Ending } from "../sandbox.ts";
+import type { Command, CommandEnd, ContainerSpec, Daemon } from "../sandbox.ts";
 import type { Engine } from "./engine.ts";
-import type { Figures, Keeper } from "./keeper.ts";
+import type { Keeper, ResourceUse } from "./keeper.ts";
 import { ranOutOfMemory } from "./limits.ts";
 import { patiently } from "./patience.ts";
 import { commandScript, daemonScript } from "./scripts.ts";
 import { launch } from "./streams.ts";
 
 /** A started container. */
-export interface Place {
+export interface CommandContext {
   engine: Engine;
   name: string;
   user: string;
@@ -30,7 +30,7 @@ const longestTimer = 2 ** 31 - 1;
 /** News of a command's end that comes this many milliseconds after its deadline was held up on the way. */
 const stall = 5000;
 
-export async function runCommand(place: Place, command: Command): Promise<Ending> {
+export async function runCommand(place: CommandContext, command: Command): Promise<CommandEnd> {
   const signal = AbortSignal.any(command.signal ? [command.signal, place.closing] : [place.closing]);
   if (signal.aborted) return { stop: "aborted" };
   try {
@@ -41,7 +41,7 @@ export async function runCommand(place: Place, command: Command): Promise<Ending
   }
 }
 
-async function supervise(place: Place, command: Command, signal: AbortSignal): Promise<Ending> {
+async function supervise(place: CommandContext, command: Command, signal: AbortSignal): Promise<CommandEnd> {
   const { engine, keeper } = place;
   const seen: { stop?: Stop | Fault; stoppedAt?: number; finishedAt?: number; settled?: true } = {};
   let wake = (): void => {};
@@ -114,7 +114,7 @@ async function supervise(place: Place, command: Command, signal: AbortSignal): P
   }
 }
 
-export async function startDaemon(place: Place, daemon: Daemon): Promise<{ ended: Promise<Ending> }> {
+export async function startDaemon(place: CommandContext, daemon: Daemon): Promise<{ ended: Promise<CommandEnd> }> {
   const { engine, keeper, closing } = place;
   let failure: Fault | undefined;
   const pass = (stream: "stdout" | "stderr", chunk: Buffer): void => {
@@ -131,14 +131,19 @@ export async function startDaemon(place: Place, daemon: Daemon): Promise<{ ended
   });
   const ended = watchDaemon(place, id, before, Promise.race([closed, keeper.gone])).then(
     (ending) => (failure ? Promise.reject(failure) : ending),
-    (error: unknown): Ending | Promise<never> => (closing.aborted ? { stop: "aborted" } : Promise.reject(error)),
+    (error: unknown): CommandEnd | Promise<never> => (closing.aborted ? { stop: "aborted" } : Promise.reject(error)),
   );
   // The caller need not be waiting when a daemon's engine fails.
   void ended.catch(() => {}).then(() => socket.destroy());
   return { ended };
 }
 
-async function watchDaemon(place: Place, id: string, before: Figures, closed: Promise<unknown>): Promise<Ending> {
+async function watchDaemon(
+  place: CommandContext,
+  id: string,
+  before: ResourceUse,
+  closed: Promise<unknown>,
+): Promise<CommandEnd> {
   await closed;
   const after = await place.keeper.ask("look");
   const status = await statusOf(place.engine, id);
@@ -147,7 +152,11 @@ async function watchDaemon(place: Place, id: string, before: Figures, closed: Pr
 }
 
 /** Variables go with the command, which the engine neither stores nor shows, and not with the container. */
-function invocation({ user }: Place, script: string, { script: argument, env }: Daemon): Parameters<typeof launch>[2] {
+function invocation(
+  { user }: CommandContext,
+  script: string,
+  { script: argument, env }: Daemon,
+): Parameters<typeof launch>[2] {
   return { script, argument, User: user, Env: Object.entries(env).map((variable) => variable.join("=")) };
 }
 
@@ -177,7 +186,7 @@ async function statusOf(engine: Engine, id: string): Promise<number | undefined>
 }
 
 /** Memory that no process holds, such as a full /dev/shm, makes the kernel kill the keeper too. */
-async function diedOfMemory({ engine, name, spec, closing }: Place): Promise<boolean> {
+async function diedOfMemory({ engine, name, spec, closing }: CommandContext): Promise<boolean> {
   if (spec.memory === undefined || closing.aborted) return false;
   const info = await engine.inspect(name).catch(() => undefined);
   return info?.State.Running === false && info.State.OOMKilled;

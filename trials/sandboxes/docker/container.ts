@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { Fault } from "../../fault.ts";
-import type { Container, ContainerSpec, Ending, Placed } from "../sandbox.ts";
-import { archive, type Entry, type Owner, placed, root } from "./archive.ts";
-import { type Place, runCommand, startDaemon } from "./command.ts";
+import type { CommandEnd, Container, ContainerSpec, Placed } from "../sandbox.ts";
+import { archive, type Owner, placed, root, type TarEntry } from "./archive.ts";
+import { type CommandContext, runCommand, startDaemon } from "./command.ts";
 import { type ContainerConfig, type Engine, type ImageInfo, Rejection } from "./engine.ts";
 import { type Keeper, startKeeper } from "./keeper.ts";
 import { checkLimits, limitConfig } from "./limits.ts";
@@ -71,19 +71,19 @@ export async function openContainer(shared: Shared, image: ImageInfo, spec: Cont
       tunnel = await openTunnel(engine, tunnelName, spec.gateway);
     }
 
-    const place: Place = { engine, name, user, spec, keeper, closing: closing.signal };
+    const place: CommandContext = { engine, name, user, spec, keeper, closing: closing.signal };
     const checkOpen = (): void => {
       if (closing.signal.aborted) throw new Fault("sandbox-failed", "The container has been closed.");
     };
     return {
       gatewayUrl: tunnel && gatewayUrl,
-      async exec(command): Promise<Ending> {
+      async exec(command): Promise<CommandEnd> {
         checkOpen();
         const ending = await runCommand(place, command);
         if (ending.stop !== "aborted") tunnel?.check();
         return ending;
       },
-      async serve(daemon): Promise<{ ended: Promise<Ending> }> {
+      async serve(daemon): Promise<{ ended: Promise<CommandEnd> }> {
         checkOpen();
         return startDaemon(place, daemon);
       },
@@ -137,13 +137,13 @@ function emptyVolume(target: string): NonNullable<NonNullable<ContainerConfig["H
   return { Type: "volume", Source: "", Target: target, VolumeOptions: options };
 }
 
-const trialFolder: Entry = { path: "/trial", mode: 0o755, owner: root };
+const trialFolder: TarEntry = { path: "/trial", mode: 0o755, owner: root };
 
-function filled(folder: string, files: readonly Placed[], mounting: Mounting): Entry[] {
+function filled(folder: string, files: readonly Placed[], mounting: Mounting): TarEntry[] {
   return [{ path: folder, mode: 0o755 }, ...placed(folder, files)].filter(({ path }) => !mounting.covers(path));
 }
 
-function firstEntries(spec: ContainerSpec, mounting: Mounting): Entry[] {
+function firstEntries(spec: ContainerSpec, mounting: Mounting): TarEntry[] {
   return [
     ...(mounting.covers("/tmp") ? [] : [{ path: "/tmp", mode: 0o1777, owner: root }]),
     trialFolder,

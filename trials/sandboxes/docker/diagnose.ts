@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { errno, messageOf } from "../../../workspace/errors.ts";
-import { digestOf, hexOf } from "../../../workspace/storage/digest.ts";
+import { errno, messageOf } from "../../../common/errors.ts";
+import { digestOf, hexOf } from "../../../lab/storage/digest.ts";
 import { Engine, type EngineInfo } from "./engine.ts";
 import { limitAdvice } from "./limits.ts";
 
@@ -14,7 +14,7 @@ interface Diagnosis {
 
 const seconds = 4;
 
-/** Whether trials can run in Docker here, and if not, what to mend. It calls only the engine that trials would use. */
+/** Whether trials can run in Docker here, and if not, what to fix. It calls only the engine that trials would use. */
 export async function diagnose(): Promise<Diagnosis> {
   let engine: Engine;
   try {

@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import type { Duplex, Readable } from "node:stream";
 import Docker from "dockerode";
-import { causeOf, messageOf } from "../../../workspace/errors.ts";
+import { causeOf, messageOf } from "../../../common/errors.ts";
 import { Fault } from "../../fault.ts";
 import { patience, patiently } from "./patience.ts";
 
@@ -24,7 +24,7 @@ export interface EngineInfo {
 }
 
 /** One line of a pull or a build. */
-export interface Progress {
+export interface EngineProgress {
   id?: string;
   status?: string;
   stream?: string;
@@ -87,12 +87,12 @@ export class Engine {
   }
 
   /** `name` must have a tag or a digest, or the engine pulls every tag. */
-  pull(name: string, platform: string | undefined, report: (line: Progress) => void): Promise<void> {
+  pull(name: string, platform: string | undefined, report: (line: EngineProgress) => void): Promise<void> {
     const query = { fromImage: name, ...(platform === undefined ? {} : { platform }) };
     return this.#follow(`pull ${name}`, { method: "POST", path: "/images/create", query }, patience.pull, report);
   }
 
-  build(file: Readable, dockerfile: string, report: (line: Progress) => void): Promise<void> {
+  build(file: Readable, dockerfile: string, report: (line: EngineProgress) => void): Promise<void> {
     const request = { method: "POST", path: "/build", query: { dockerfile, forcerm: true }, file } as const;
     return this.#follow(`build ${dockerfile}`, request, patience.build, report);
   }
@@ -156,13 +156,13 @@ export class Engine {
   }
 
   /** A pull or a build answers 200 at once; its failure comes later, as a line. */
-  #follow(doing: string, request: Request, seconds: number, report: (line: Progress) => void): Promise<void> {
+  #follow(doing: string, request: Request, seconds: number, report: (line: EngineProgress) => void): Promise<void> {
     const follow = async (signal: AbortSignal, alive: () => void): Promise<void> => {
       const input = await this.#dial<Readable>(doing, { ...request, reply: "stream" }, signal, alive);
       try {
         for await (const text of createInterface({ input, crlfDelay: Number.POSITIVE_INFINITY })) {
           alive();
-          const line: Progress = text === "" ? {} : JSON.parse(text);
+          const line: EngineProgress = text === "" ? {} : JSON.parse(text);
           if (line.error !== undefined) throw new Rejection(doing, line.error);
           report(line);
         }

@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import { Fault } from "../../fault.ts";
 import type { Placed } from "../sandbox.ts";
 import { archive, placed, root } from "./archive.ts";
-import { Engine, type ImageInfo, type Progress, Rejection } from "./engine.ts";
+import { Engine, type EngineProgress, type ImageInfo, Rejection } from "./engine.ts";
 
 export type PinnedImage = {
   /** The engine's content id, `sha256:…`. */
@@ -118,7 +118,7 @@ async function build(
 }
 
 /** Plain lines, with one for each tenth of a layer in place of a redrawn bar. */
-function reporter(progress: Report): (line: Progress) => void {
+function reporter(progress: Report): (line: EngineProgress) => void {
   const shown = new Map<string | undefined, string>();
   return ({ id, status, stream, progressDetail: { current = 0, total } = {} }) => {
     const share = total ? ` ${Math.floor((current / total) * 10) * 10}%` : "";

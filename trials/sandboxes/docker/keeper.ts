@@ -5,7 +5,7 @@ import { patiently } from "./patience.ts";
 import { converse } from "./streams.ts";
 
 /** What the kernel says of the container, under cgroup v2 or v1. A figure that it doesn't show is undefined. */
-export interface Figures {
+export interface ResourceUse {
   memory?: number;
   processes?: number;
   /** Whether memory past the limit can go to swap. Known only after the order `machine`. */
@@ -17,7 +17,7 @@ export interface Figures {
 }
 
 export interface Keeper {
-  ask(order: "look" | "machine" | "sweep"): Promise<Figures>;
+  ask(order: "look" | "machine" | "sweep"): Promise<ResourceUse>;
   /** Resolves when the container has stopped, or the engine is lost. */
   gone: Promise<unknown>;
   close(): void;
@@ -25,7 +25,7 @@ export interface Keeper {
 
 /** Starts a container that runs `keeperScript`. */
 export async function startKeeper(engine: Engine, container: string): Promise<Keeper> {
-  const waiting = new Map<string, (figures: Figures) => void>();
+  const waiting = new Map<string, (figures: ResourceUse) => void>();
   const { socket, closed } = await converse(engine, container, (line) => {
     // A subject may log to the first process's output too.
     const [id = "", ...facts] = line.split(";");
@@ -33,9 +33,9 @@ export async function startKeeper(engine: Engine, container: string): Promise<Ke
   });
   return {
     gone: closed,
-    async ask(order): Promise<Figures> {
+    async ask(order): Promise<ResourceUse> {
       const id = randomUUID();
-      const answer = new Promise<Figures>((resolve, reject) => {
+      const answer = new Promise<ResourceUse>((resolve, reject) => {
         waiting.set(id, resolve);
         void closed.then((errors) => {
           const detail = errors === "" ? "" : ` Its last words were: ${errors}`;
@@ -49,7 +49,7 @@ export async function startKeeper(engine: Engine, container: string): Promise<Ke
   };
 }
 
-function figuresOf(facts: readonly string[]): Figures {
+function figuresOf(facts: readonly string[]): ResourceUse {
   const read = (...names: string[]): number | undefined => {
     const value = facts
       .find((fact) => names.includes(fact.slice(0, fact.lastIndexOf(" "))))

@@ -1,7 +1,7 @@
 import { Fault } from "../../fault.ts";
 import type { ContainerSpec } from "../sandbox.ts";
 import type { ContainerConfig } from "./engine.ts";
-import type { Figures } from "./keeper.ts";
+import type { ResourceUse } from "./keeper.ts";
 import { ownProcesses } from "./scripts.ts";
 
 type Limits = Pick<ContainerSpec, "memory" | "processes">;
@@ -19,7 +19,7 @@ export function limitConfig({ memory, processes }: Limits): NonNullable<Containe
 }
 
 /** An engine drops a limit that it can't enforce with a mere warning, or none, so only the kernel is believed. */
-export function checkLimits(limits: Limits, kernel: Figures): void {
+export function checkLimits(limits: Limits, kernel: ResourceUse): void {
   const { Memory, PidsLimit } = limitConfig(limits);
   const ignored = (what: string, advice: string): Fault =>
     new Fault("limit-ignored", `The Docker engine did not enforce the limit of ${what}. ${advice}`);
@@ -39,7 +39,7 @@ export function checkLimits(limits: Limits, kernel: Figures): void {
 }
 
 /** Whether the container's own limit killed a process between two readings. The machine's running out is a fault. */
-export function ranOutOfMemory({ memory }: Limits, before: Figures, after: Figures): boolean {
+export function ranOutOfMemory({ memory }: Limits, before: ResourceUse, after: ResourceUse): boolean {
   if ((after.kills ?? 0) <= (before.kills ?? 0)) return false;
   if (memory !== undefined && (after.overruns === undefined || after.overruns > (before.overruns ?? 0))) return true;
   throw new Fault(

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { basename, posix } from "node:path";
 import { Fault } from "../../fault.ts";
 import type { Mount } from "../sandbox.ts";
-import { contents, type Entry, foldersTo } from "./archive.ts";
+import { contents, foldersTo, type TarEntry } from "./archive.ts";
 import { inside } from "./scripts.ts";
 
 /**
@@ -13,9 +13,9 @@ import { inside } from "./scripts.ts";
 export interface Mounting {
   volumes: string[];
   /** What fills the volumes. */
-  content(): AsyncGenerator<Entry>;
+  content(): AsyncGenerator<TarEntry>;
   /** What the trial's own container needs for them. */
-  fittings: Entry[];
+  fittings: TarEntry[];
   /** Whether a mount lies over this path. */
   covers(path: string): boolean;
 }
@@ -33,12 +33,12 @@ export function planMounts(mounts: readonly Mount[], lab: string): Mounting {
   const files = all
     .filter(({ found }) => found.isFile())
     .map((file, index) => ({ ...file, copy: posix.join(inside.mountedFiles, String(index), basename(file.source)) }));
-  const links = files.map(({ target, copy }): Entry => ({ path: target, mode: 0o777, link: copy }));
-  const inVolume = ({ path }: Entry): boolean => folders.some(({ target }) => under(target, path));
+  const links = files.map(({ target, copy }): TarEntry => ({ path: target, mode: 0o777, link: copy }));
+  const inVolume = ({ path }: TarEntry): boolean => folders.some(({ target }) => under(target, path));
   const parents = all.flatMap(({ target }) => [inside.work, inside.home].flatMap((own) => foldersTo(own, target)));
   return {
     volumes: [...folders.map(({ target }) => target), ...(files.length > 0 ? [inside.mountedFiles] : [])],
-    async *content(): AsyncGenerator<Entry> {
+    async *content(): AsyncGenerator<TarEntry> {
       for (const { source, target } of folders) {
         const inner = all.filter((other) => other.target.length > target.length);
         for await (const entry of contents(source, target, [lab, homedir()])) {

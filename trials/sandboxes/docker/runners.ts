@@ -4,9 +4,9 @@ import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { messageOf } from "../../../workspace/errors.ts";
-import { digestOf, hexOf } from "../../../workspace/storage/digest.ts";
-import { tryLease } from "../../../workspace/storage/lock.ts";
+import { messageOf } from "../../../common/errors.ts";
+import { digestOf, hexOf } from "../../../lab/storage/digest.ts";
+import { tryLease } from "../../../lab/storage/lock.ts";
 import { Fault } from "../../fault.ts";
 
 interface Runner {

@@ -2,7 +2,7 @@
 // reaches the runner over an attached command. So it needs no network and no host path, takes nothing from the trial's
 // limits, and is out of reach of a subject that kills processes.
 import { Duplex } from "node:stream";
-import { messageOf } from "../../../workspace/errors.ts";
+import { messageOf } from "../../../common/errors.ts";
 import { Fault } from "../../fault.ts";
 import type { Engine } from "./engine.ts";
 import { patiently } from "./patience.ts";

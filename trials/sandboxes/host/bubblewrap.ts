@@ -10,7 +10,6 @@ import { hostRoute, type Network, privateNetwork } from "./network.ts";
 import { findOnPath } from "./path.ts";
 import type { Programs } from "./programs.ts";
 import type { Scratch } from "./scratch.ts";
-import { Spares } from "./spares.ts";
 import { hostView, type Layer, mountSource, mountView, type PrivateFolders } from "./view.ts";
 
 const inside: Folders = { work: "/trial/work", home: user.home, tmp: "/tmp" };
@@ -22,7 +21,7 @@ const isolationFlags = [
   ["--die-with-parent", "--new-session"],
 ].flat();
 
-/** Throws a `Fault` that says how to mend it, unless a real container has just run. */
+/** Throws a `Fault` that says how to fix it, unless a real container has just run. */
 export async function bubblewrap(scratch: Scratch, programs: Programs, hidden: PrivateFolders): Promise<Isolation> {
   const bwrap = findOnPath("bwrap");
   if (!bwrap) {
@@ -56,10 +55,8 @@ export async function bubblewrap(scratch: Scratch, programs: Programs, hidden: P
     ];
   };
 
-  const spares = Spares.under(scratch.root);
   const withFlags = (flags: readonly string[]): Isolation => ({
     kind: "bubblewrap",
-    spares,
     usesHostPorts: (spec) => spec.network,
     async enclose(spec: ContainerSpec, folders: Folders): Promise<Enclosure> {
       const layers = layersFor(spec);

@@ -1,13 +1,13 @@
 import { existsSync, readFileSync } from "node:fs";
 import { release } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ifPossible } from "../../../workspace/errors.ts";
-import { shellWord } from "../../../workspace/text.ts";
+import { ifPossible } from "../../../common/errors.ts";
+import { shellWord } from "../../../common/text.ts";
 import { endingOf } from "../ending.ts";
-import type { ContainerSpec, Ending } from "../sandbox.ts";
+import type { CommandEnd, ContainerSpec } from "../sandbox.ts";
 import { watchMemory } from "./memory.ts";
 import { kill } from "./start.ts";
-import type { Launch, Running } from "./supervise.ts";
+import type { Launch, RunningProcess } from "./supervise.ts";
 
 /** bwrap ties the container's life to its parent's only late. If the runner died before that, this write is fatal. */
 const checkRunner = "echo >&5 || exit; exec 5>&-; ";
@@ -26,7 +26,7 @@ export function runContained(
   { launcher, script, redirections, stop }: Launch,
   program: readonly string[],
   options: readonly string[],
-): Running {
+): RunningProcess {
   let init: number | undefined;
   let exitCode: number | undefined;
   let killing: NodeJS.Timeout | undefined;
@@ -68,7 +68,7 @@ export function runContained(
           memory,
           () => stop("out-of-memory"),
         );
-  const ended = launcher.run(text, hear).then(async (): Promise<Ending | undefined> => {
+  const ended = launcher.run(text, hear).then(async (): Promise<CommandEnd | undefined> => {
     unwatch?.();
     if (exitCode === undefined) {
       // Something other than the command failed, and may have left bwrap half set up.

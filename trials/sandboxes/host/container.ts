@@ -1,11 +1,10 @@
 import { mkdirSync } from "node:fs";
 import { Fault } from "../../fault.ts";
-import type { Command, Container, ContainerSpec, Daemon, Ending, Placed, Sandbox } from "../sandbox.ts";
+import type { Command, CommandEnd, Container, ContainerSpec, Daemon, Placed, Sandbox } from "../sandbox.ts";
 import { asFault, needingRoom } from "./faults.ts";
-import { lay, reclaim } from "./folders.ts";
+import { copyIn, reclaim } from "./folders.ts";
 import type { Scratch } from "./scratch.ts";
-import type { Spares } from "./spares.ts";
-import { type Launch, type Running, supervise } from "./supervise.ts";
+import { type Launch, type RunningProcess, supervise } from "./supervise.ts";
 
 /** A container's folders on the host. */
 export interface Folders {
@@ -16,15 +15,13 @@ export interface Folders {
 
 export interface Enclosure {
   gatewayUrl?: string;
-  launch(launch: Launch): Running;
+  launch(launch: Launch): RunningProcess;
   close(): Promise<void>;
 }
 
 /** What differs between bubblewrap and a plain process. */
 export interface Isolation {
   kind: "bubblewrap" | "process";
-  /** Only where no process can outlive its container, or reach another's folders. */
-  spares?: Spares;
   usesHostPorts(spec: ContainerSpec): boolean;
   enclose(spec: ContainerSpec, folders: Folders): Promise<Enclosure>;
 }
@@ -73,16 +70,13 @@ export async function openContainer(
   spec: ContainerSpec,
   onClosed?: () => void,
 ): Promise<Container> {
-  const spare = isolation.spares?.take();
-  const root = spare ?? scratch.name();
+  const root = scratch.name();
   const folders: Folders = { work: `${root}/work`, home: `${root}/home`, tmp: `${root}/tmp` };
   let enclosure: Enclosure;
-  let keep: (() => boolean) | undefined;
   try {
-    if (!spare) for (const folder of [root, ...Object.values(folders)]) mkdirSync(folder);
-    await lay(folders.work, spec.files);
-    await lay(folders.home, spec.home);
-    keep = isolation.spares?.watch(root, folders);
+    for (const folder of [root, ...Object.values(folders)]) mkdirSync(folder);
+    await copyIn(folders.work, spec.files);
+    await copyIn(folders.home, spec.home);
     enclosure = await isolation.enclose(spec, folders);
   } catch (error) {
     await scratch.discard(root);
@@ -109,36 +103,32 @@ export async function openContainer(
       throw asFault(error, "Could not use the trial's folder");
     }
   };
-  const begin = async (command: Command): Promise<{ ended: Promise<Ending> }> => {
+  const begin = async (command: Command): Promise<{ ended: Promise<CommandEnd> }> => {
     repair();
     used = true;
     const started = supervise(scratch, enclosure.launch, command, aborts);
-    // A command that was stopped, or whose sandbox failed, may still be dying.
-    const doubt = (): void => {
-      keep = undefined;
-    };
-    track(started.then(({ ended }) => ended).then(({ stop }) => stop === "exit" || doubt(), doubt));
+    track(started.then(({ ended }) => ended));
     return started;
   };
   const close = async (): Promise<void> => {
     for (const abort of aborts) abort();
     await Promise.all(busy);
     await enclosure.close();
-    if (!keep?.()) await scratch.discard(root);
+    await scratch.discard(root);
     onClosed?.();
   };
 
   return {
     gatewayUrl: enclosure.gatewayUrl,
-    async exec(command: Command): Promise<Ending> {
+    async exec(command: Command): Promise<CommandEnd> {
       const { ended } = await begin(command);
       return needingRoom(root, ended);
     },
-    serve: (daemon: Daemon): Promise<{ ended: Promise<Ending> }> =>
+    serve: (daemon: Daemon): Promise<{ ended: Promise<CommandEnd> }> =>
       begin({ ...daemon, stdin: new Uint8Array(), seconds: Infinity, outputBytes: Infinity }),
     async add(files: readonly Placed[]): Promise<void> {
       repair();
-      await track(lay(folders.work, files)).catch((error: unknown) => {
+      await track(copyIn(folders.work, files)).catch((error: unknown) => {
         throw asFault(error, "Could not add files to the trial's folder");
       });
     },

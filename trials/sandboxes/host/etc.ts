@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { ifPossible } from "../../../workspace/errors.ts";
+import { ifPossible } from "../../../common/errors.ts";
 import { within } from "./folders.ts";
 
 /** What programs need of `/etc`. The rest holds the host's accounts, keys and the settings of its agents. */

@@ -1,7 +1,7 @@
 import { statfsSync } from "node:fs";
-import { errno, ifPossible, messageOf } from "../../../workspace/errors.ts";
+import { errno, ifPossible, messageOf } from "../../../common/errors.ts";
 import { Fault } from "../../fault.ts";
-import type { Ending } from "../sandbox.ts";
+import type { CommandEnd } from "../sandbox.ts";
 
 const diskErrors = ["ENOSPC", "EDQUOT", "EFBIG", "EIO", "EROFS"];
 
@@ -14,7 +14,7 @@ export function asFault(error: unknown, doing: string): Fault {
 const sampleMilliseconds = 100;
 
 /** A command that met a full disk says nothing of its subject, even if it exited 0 or freed the room again. */
-export async function needingRoom(folder: string, ended: Promise<Ending>): Promise<Ending> {
+export async function needingRoom(folder: string, ended: Promise<CommandEnd>): Promise<CommandEnd> {
   let wasFull = false;
   const look = (): void => {
     wasFull ||= isFull(folder);

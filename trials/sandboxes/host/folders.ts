@@ -13,7 +13,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { ifPossible } from "../../../workspace/errors.ts";
+import { ifPossible } from "../../../common/errors.ts";
 import { Fault } from "../../fault.ts";
 import type { Placed } from "../sandbox.ts";
 
@@ -65,7 +65,7 @@ export function vacate(root: string, place: string): void {
   } else if (found) unlinkSync(place);
 }
 
-export async function lay(root: string, files: readonly Placed[]): Promise<void> {
+export async function copyIn(root: string, files: readonly Placed[]): Promise<void> {
   const reclaimed = new Set<string>();
   for (const [index, file] of files.entries()) {
     if (index % batch === batch - 1) {

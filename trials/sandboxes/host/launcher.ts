@@ -1,6 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { Socket } from "node:net";
-import { shellWord } from "../../../workspace/text.ts";
+import { shellWord } from "../../../common/text.ts";
 import { Fault } from "../../fault.ts";
 import { toolFault } from "./faults.ts";
 import { systemPath } from "./folders.ts";

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { ifPossible } from "../../../workspace/errors.ts";
+import { ifPossible } from "../../../common/errors.ts";
 
 const sampleMilliseconds = 50;
 

@@ -1,6 +1,6 @@
 import { accessSync, closeSync, constants, openSync, readdirSync, readSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
-import { ifPossible } from "../../../workspace/errors.ts";
+import { ifPossible } from "../../../common/errors.ts";
 
 export function userPath(): string[] {
   return [...new Set((process.env.PATH ?? "/usr/local/bin:/usr/bin:/bin").split(":"))];

@@ -1,6 +1,6 @@
 import { chmodSync, closeSync, constants, openSync, readSync } from "node:fs";
 import { type OnReadOpts, Socket, type SocketConstructorOpts } from "node:net";
-import { ifPossible } from "../../../workspace/errors.ts";
+import { ifPossible } from "../../../common/errors.ts";
 
 const buffer = Buffer.allocUnsafe(65_536);
 /** Enough reads to empty the largest pipe. */

@@ -1,22 +1,22 @@
 import { realpathSync } from "node:fs";
 import { isAbsolute, posix } from "node:path";
-import { ifPossible } from "../../../workspace/errors.ts";
-import { shellWord } from "../../../workspace/text.ts";
+import { ifPossible } from "../../../common/errors.ts";
+import { shellWord } from "../../../common/text.ts";
 import { Fault } from "../../fault.ts";
 import { endingOf } from "../ending.ts";
-import type { ContainerSpec, Ending, Mount } from "../sandbox.ts";
+import type { CommandEnd, ContainerSpec, Mount } from "../sandbox.ts";
 import type { Enclosure, Folders, Isolation } from "./container.ts";
-import { lay } from "./folders.ts";
+import { copyIn } from "./folders.ts";
 import { hostRoute } from "./network.ts";
 import type { Programs } from "./programs.ts";
 import { killStrays, lastPid, leftNothing } from "./strays.ts";
-import type { Launch, Running } from "./supervise.ts";
+import type { Launch, RunningProcess } from "./supervise.ts";
 import { mountSource } from "./view.ts";
 
 /** In less time than this, process ids can't have gone full circle. */
 const shortMilliseconds = 500;
 /** The command dies with its launcher, whose process group it can kill. */
-const killed: Ending = { stop: "signal", signal: "SIGKILL" };
+const killed: CommandEnd = { stop: "signal", signal: "SIGKILL" };
 
 export function plainProcess(programs: Programs): Isolation {
   const own = {
@@ -27,12 +27,12 @@ export function plainProcess(programs: Programs): Isolation {
     kind: "process",
     usesHostPorts: () => true,
     async enclose(spec: ContainerSpec, folders: Folders): Promise<Enclosure> {
-      await lay(folders.work, spec.mounts.flatMap(asLink));
+      await copyIn(folders.work, spec.mounts.flatMap(asLink));
       const route = spec.gateway && (await hostRoute(spec.gateway));
       let commands = 0;
       return {
         gatewayUrl: route?.url,
-        launch({ launcher, script, env, redirections }: Launch): Running {
+        launch({ launcher, script, env, redirections }: Launch): RunningProcess {
           const variables = Object.entries({ ...own, HOME: folders.home, TMPDIR: folders.tmp, ...env });
           const steps = [
             `exec 5>&1 ${redirections}`,

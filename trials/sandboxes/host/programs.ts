@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
-import { ifPossible } from "../../../workspace/errors.ts";
+import { ifPossible } from "../../../common/errors.ts";
 import { within } from "./folders.ts";
 import { firstLine, isProgram, list, realOf, userPath } from "./path.ts";
 import type { PrivateFolders } from "./view.ts";

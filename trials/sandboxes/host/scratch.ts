@@ -16,7 +16,7 @@ import { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Writable } from "node:stream";
-import { errno, ifPossible } from "../../../workspace/errors.ts";
+import { errno, ifPossible } from "../../../common/errors.ts";
 import { Fault } from "../../fault.ts";
 import { removal, remove, removeFiles, systemPath, within } from "./folders.ts";
 import { Launcher } from "./launcher.ts";
@@ -26,8 +26,8 @@ const prefix = "lab-trials-";
 
 /** Empty folders are removed in the background, this many at a time: on some disks each takes a millisecond. */
 const discardBatch = 32;
-const mostBatches = 4;
-const mostHeld = 16;
+const maxBatches = 4;
+const maxHeld = 16;
 
 /**
  * Waits for the runner to end, however it does, and removes the folder. Unless told that all was closed, it first
@@ -106,7 +106,7 @@ export class Scratch {
     if (launcher.drain()) this.#idle.push(launcher);
     else if (launcher.alive) this.#held.push(launcher);
     else await this.#retire(launcher);
-    const oldest = this.#held.length > mostHeld ? this.#held.shift() : undefined;
+    const oldest = this.#held.length > maxHeld ? this.#held.shift() : undefined;
     if (oldest) await this.#retire(oldest);
   }
 
@@ -114,7 +114,7 @@ export class Scratch {
   async discard(folder: string): Promise<void> {
     if (!removeFiles(folder)) return remove(folder);
     if (this.#discarded.push(folder) < discardBatch) return;
-    if (this.#removing.push(remove(...this.#discarded.splice(0))) > mostBatches) await this.#removing.shift();
+    if (this.#removing.push(remove(...this.#discarded.splice(0))) > maxBatches) await this.#removing.shift();
   }
 
   async close(): Promise<void> {

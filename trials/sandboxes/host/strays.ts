@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
-import { ifPossible } from "../../../workspace/errors.ts";
+import { ifPossible } from "../../../common/errors.ts";
 import { kill } from "./start.ts";
 
 /** What shows that a process is a plain command's: its session, or failing that its home folder. */
@@ -9,7 +9,7 @@ interface Marks {
   home: string | undefined;
 }
 
-const mostToCheck = 64;
+const maxToCheck = 64;
 
 function read(path: string): string {
   return ifPossible(() => readFileSync(path, "utf8")) ?? "";
@@ -35,7 +35,7 @@ export function leftNothing(marks: Marks, before: number): boolean {
   let checked = before;
   for (;;) {
     const last = lastPid();
-    if (!(last > before && last >= checked && last - before <= mostToCheck)) return false;
+    if (!(last > before && last >= checked && last - before <= maxToCheck)) return false;
     if (last === checked) return true;
     while (checked < last) if (isStray(++checked, marks, before)) return false;
   }

@@ -1,14 +1,14 @@
 import { constants, unlinkSync, writeFileSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
-import { ifPossible } from "../../../workspace/errors.ts";
-import { shellWord } from "../../../workspace/text.ts";
+import { ifPossible } from "../../../common/errors.ts";
+import { shellWord } from "../../../common/text.ts";
 import { Fault } from "../../fault.ts";
-import type { Command, Ending } from "../sandbox.ts";
+import type { Command, CommandEnd } from "../sandbox.ts";
 import { asFault } from "./faults.ts";
 import type { Launcher } from "./launcher.ts";
 import type { Scratch } from "./scratch.ts";
 
-type Stop = Exclude<Ending["stop"], "exit" | "signal">;
+type Stop = Exclude<CommandEnd["stop"], "exit" | "signal">;
 
 export interface Launch {
   launcher: Launcher;
@@ -19,10 +19,10 @@ export interface Launch {
   stop(why: Stop): void;
 }
 
-export interface Running {
+export interface RunningProcess {
   kill(): void;
   /** Settles once all its processes are gone: with nothing if the sandbox, not the command, came to an end. */
-  ended: Promise<Ending | undefined>;
+  ended: Promise<CommandEnd | undefined>;
 }
 
 /** `setTimeout` fires at once past this. */
@@ -33,11 +33,11 @@ const longestArgument = 130_000;
 /** Starts a command, passes on its output and holds it to its limits. While it runs, `aborts` has a way to stop it. */
 export async function supervise(
   scratch: Scratch,
-  launch: (launch: Launch) => Running,
+  launch: (launch: Launch) => RunningProcess,
   command: Command,
   aborts: Set<() => void>,
-): Promise<{ ended: Promise<Ending> }> {
-  let running: Running | undefined;
+): Promise<{ ended: Promise<CommandEnd> }> {
+  let running: RunningProcess | undefined;
   let stopped: Stop | undefined;
   let thrown: { error: unknown } | undefined;
   let room = command.outputBytes;
@@ -92,9 +92,9 @@ export async function supervise(
     throw asFault(error, "Could not start the command");
   }
 
-  const finish = async (): Promise<Ending> => {
+  const finish = async (): Promise<CommandEnd> => {
     const cancelLimit = afterPolling(command.seconds * 1000, () => stop("out-of-time"));
-    let ending: Ending | undefined;
+    let ending: CommandEnd | undefined;
     try {
       ending = await running?.ended;
     } finally {

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, relative, resolve } from "node:path";
-import { ifPossible } from "../../../workspace/errors.ts";
+import { ifPossible } from "../../../common/errors.ts";
 import { Fault } from "../../fault.ts";
 import type { Mount } from "../sandbox.ts";
 import { within } from "./folders.ts";

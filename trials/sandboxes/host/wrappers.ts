@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { ifPossible } from "../../../workspace/errors.ts";
-import { shellWord } from "../../../workspace/text.ts";
+import { ifPossible } from "../../../common/errors.ts";
+import { shellWord } from "../../../common/text.ts";
 import { firstLine, list } from "./path.ts";
 
 interface HomeBound {

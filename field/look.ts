@@ -1,0 +1,141 @@
+import type { FieldPlan } from "../protocols/protocol.ts";
+import type { Bounds } from "../stats/binomial.ts";
+import { type Estimate, groupedMean, meanDifference, rateDifference } from "../stats/two-samples.ts";
+import { changeAmongAlike } from "./alike.ts";
+import type { FieldVerdict, Look, Obstacle, Projection, Side } from "./check.ts";
+import { labels } from "./conversation.ts";
+import { flagsOf, shiftOf } from "./flags.ts";
+import { type Period, rangeText, type Summary, summaryIn } from "./period.ts";
+
+export interface Blocked {
+  reason: Obstacle;
+  detail: string;
+}
+
+/** Conversations in a period, and days that they fall on, under which no look is spent. */
+const fewest = { conversations: 30, days: 3 };
+
+const traffic = ["category", "mode", "source"] as const;
+
+const meanOf = ({ sum, size }: Summary): number => sum / size;
+
+export function obstacleIn(period: Period, measure: string): Blocked | undefined {
+  const { size, days } = summaryIn(period, measure);
+  const range = rangeText(period);
+  const across = period.across > 0 ? ` ${period.across} run across the release, and are left out.` : "";
+  if (size === 0)
+    return { reason: "no-data", detail: `No conversation ${range} has a value of "${measure}".${across}` };
+  if (period.silence && period.silence.weekdays > 2) {
+    const detail = `The data have a gap: nothing is measured ${rangeText(period.silence)}.`;
+    return { reason: "gap", detail };
+  }
+  if (size >= fewest.conversations && days.length >= fewest.days) return undefined;
+  const needed = `A look needs ${fewest.conversations} measured conversations, on ${fewest.days} days or more`;
+  return { reason: "too-few", detail: `${needed}; ${range} there are ${size}, on ${days.length}.` };
+}
+
+/**
+ * Bounds on the mean after, less `factor` times the mean before. They are the wider of those that take conversations
+ * to be independent and those that take only days to be, since a bad day is bad for all its conversations.
+ */
+function changeBounds(before: Summary, after: Summary, alpha: number, factor = 1): Bounds {
+  const scaled = (each: Estimate): Estimate => ({
+    ...each,
+    mean: each.mean * factor,
+    variance: each.variance * factor ** 2,
+  });
+  const single = (each: Summary): Estimate => ({
+    mean: meanOf(each),
+    variance: each.squares / (each.size - 1) / each.size,
+    degrees: each.size - 1,
+  });
+  const isRate = before.isRate && after.isRate && factor === 1;
+  const one = isRate
+    ? rateDifference(before, after, alpha)
+    : meanDifference(scaled(single(before)), single(after), alpha);
+  const other = meanDifference(scaled(groupedMean(before.days)), groupedMean(after.days), alpha);
+  const limit = isRate ? 1 : Infinity;
+  return {
+    lower: Math.max(-limit, Math.min(one.lower, other.lower)),
+    upper: Math.min(limit, Math.max(one.upper, other.upper)),
+  };
+}
+
+/** Rounding must not decide a tie, such as 0.3 − 0.2 against 0.1. */
+const slack = 1e-12;
+
+type Effect = Bounds & { effect: number };
+
+function effectOf({ better }: FieldPlan, { change, lower, upper }: Bounds & { change: number }): Effect {
+  return better === "higher"
+    ? { effect: change, lower, upper }
+    : { effect: 0 - change, lower: 0 - upper, upper: 0 - lower };
+}
+
+function verdictOf({ rule, size }: FieldPlan, { effect, lower, upper }: Effect): FieldVerdict {
+  if (rule === "helps" ? lower > 0 && effect >= size * (1 - slack) : lower >= -size) return "held";
+  return upper < (rule === "helps" ? size : -size) ? "did-not-hold" : "too-early";
+}
+
+function projectionOf(projected: FieldPlan["projections"][number], before: Period, after: Period): Projection {
+  const { measure, change, relative } = projected;
+  const [first, second] = [summaryIn(before, measure), summaryIn(after, measure)];
+  if ([first, second].some(({ size, days }) => size < fewest.conversations || days.length < fewest.days)) {
+    const detail = `It has a value in ${first.size} conversations before the release and ${second.size} after it.`;
+    return { ...projected, result: "not-measured", detail };
+  }
+  const bounds = changeBounds(first, second, 0.025);
+  const { lower, upper } = relative ? changeBounds(first, second, 0.025, 1 + change) : bounds;
+  const [expected, rounding] = [relative ? 0 : change, Math.abs(meanOf(first)) * 1e-9];
+  const result = lower > expected + rounding ? "above" : upper < expected - rounding ? "below" : "consistent";
+  const scale = first.isRate && second.isRate ? "binary" : "numeric";
+  return { ...projected, result, scale, before: meanOf(first), after: meanOf(second), ...bounds };
+}
+
+/** One registered look. Each has an equal share of alpha, so that all together pass a false result no more often. */
+export function takeLook(plan: FieldPlan, number: number, before: Period, after: Period): Look | Blocked {
+  const { measure } = plan;
+  const blocked = obstacleIn(after, measure) ?? obstacleIn(before, measure);
+  if (blocked) return blocked;
+  const [first, second] = [summaryIn(before, measure), summaryIn(after, measure)];
+  const change = meanOf(second) - meanOf(first);
+  if (first.squares + second.squares + change ** 2 <= (slack * meanOf(first)) ** 2) {
+    const detail = `"${measure}" is ${meanOf(first)} in every conversation, before and after. Check that it is recorded.`;
+    return { reason: "no-variation", detail };
+  }
+  const isRate = first.isRate && second.isRate;
+  if (isRate && plan.size >= 1) {
+    const detail = `"${measure}" is a rate, which can't move by the registered ${plan.size}: 0.05 stands for 5 points.`;
+    return { reason: "unreadable", detail };
+  }
+  const alpha = plan.alpha / plan.looks.length;
+  const overall = effectOf(plan, { change, ...changeBounds(first, second, alpha) });
+  const alike = traffic
+    .filter((label) => shiftOf(label, before, after, 0.05))
+    .map((label) => {
+      const within = changeAmongAlike(label, { before, after }, measure, { alpha, fewest: fewest.conversations });
+      const found = within ? effectOf(plan, within) : null;
+      return { label, verdict: found ? verdictOf(plan, found) : "too-early", found };
+    });
+  const verdict = verdictOf(plan, overall);
+  const side = ({ from, to }: Period, summary: Summary): Side => ({
+    from: new Date(from).toISOString(),
+    to: new Date(to).toISOString(),
+    conversations: summary.size,
+    mean: meanOf(summary),
+  });
+  return {
+    number,
+    // An answer is final, so it must not be one that a shift in traffic gave.
+    verdict: alike.every((each) => each.verdict === verdict) ? verdict : "too-early",
+    scale: isRate ? "binary" : "numeric",
+    before: side(before, first),
+    after: side(after, second),
+    ...overall,
+    alike,
+    flags: flagsOf(before, after, measure),
+    unchecked: labels.filter((label) => before.mixes[label].length + after.mixes[label].length === 0),
+    projections: plan.projections.map((projected) => projectionOf(projected, before, after)),
+    notes: [],
+  };
+}

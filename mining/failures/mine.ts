@@ -1,0 +1,78 @@
+import { type Problem, Refusal } from "../../common/errors.ts";
+import type { Lab } from "../../lab/lab.ts";
+import type { Settings } from "../../lab/settings/settings.ts";
+import { alone } from "../../lab/storage/alone.ts";
+import { transcriptFiles } from "../transcripts/files.ts";
+import { Cursors, minerOf } from "./cursors.ts";
+import { type Failure, Failures } from "./failures.ts";
+import type { Asked } from "./miner.ts";
+import { type Mode, modesOf } from "./modes.ts";
+import type { Mining } from "./scan.ts";
+
+export interface Mined {
+  files: number;
+  /** The files that were new or had changed. */
+  read: number;
+  /** The new ones. */
+  failures: Failure[];
+  /** All of them, if there are new failures. */
+  modes: Mode[];
+  skipped: Problem[];
+  /** Null if no model had anything to read. */
+  miner: Asked | null;
+}
+
+/** A model that answered, but to no use, would do so again. One that gave no answer is tried by the next tick. */
+export function waitsANight({ code }: Problem): boolean {
+  return code === "request-rejected" || code === "unusable-answers";
+}
+
+interface Options {
+  signal: AbortSignal;
+  now: Date;
+  /** The folders are all that the settings name. */
+  whole: boolean;
+}
+
+/** Adds the failures in these folders to the archive. */
+export async function mine(lab: Lab, settings: Settings, paths: readonly string[], options: Options): Promise<Mined> {
+  const mined = await alone(lab, "mining", () => mineAlone(lab, settings, paths, options));
+  if (mined) return mined;
+  throw new Refusal({ code: "busy", message: "This lab is being mined already.", hint: "Wait for that run to end." });
+}
+
+async function mineAlone(
+  lab: Lab,
+  settings: Settings,
+  paths: readonly string[],
+  { signal, now, whole }: Options,
+): Promise<Mined> {
+  const { files, skipped } = transcriptFiles(lab, paths);
+  const model = minerOf(settings);
+  const scanned = new Cursors(lab);
+  const asked = model === undefined ? undefined : new Cursors(lab, model);
+  const changed = files.filter((file) => !scanned.isDone(file));
+  const unasked = asked ? files.filter((file) => !asked.isDone(file)) : [];
+  const mined: Mined = { files: files.length, read: changed.length, failures: [], modes: [], skipped, miner: null };
+  if (changed.length === 0 && unasked.length === 0 && files.length > 0) return mined;
+
+  const [{ scan }, { masker }] = await Promise.all([import("./scan.ts"), import("./mask.ts")]);
+  const failures = new Failures(lab);
+  const mining: Mining = { failures, mask: masker(settings), signal, now, found: mined.failures, skipped };
+  const save = async (cursors: Cursors): Promise<void> => {
+    failures.save();
+    await cursors.save();
+  };
+  await scan(mining, changed, scanned);
+  if (model !== undefined && asked && unasked.length > 0) {
+    await save(scanned);
+    mined.miner = await (await import("./miner.ts")).askMiner(mining, settings, unasked, asked, model);
+    const { problem } = mined.miner;
+    if (whole && (!problem || waitsANight(problem))) asked.finish(files, now);
+    await save(asked);
+  }
+  if (whole && !signal.aborted) scanned.finish(files, now);
+  await save(scanned);
+  if (mined.failures.length > 0) mined.modes = modesOf(failures.all.values(), settings, now);
+  return mined;
+}

@@ -1,0 +1,78 @@
+/** The lines that say what went wrong, most telling first. */
+const telling = [
+  /^Command (timed out|killed)/m,
+  // Python names the error last, and nothing after it is a cause.
+  /^(?:E +)?[\w.]*(?:Error|Exception)\b(?: \[\w+\])?(?::|$)(?![\s\S]*^Traceback )/m,
+  /command not found|: not found$|No such file or directory|Permission denied/m,
+  /\b(error|fatal|panic|ERROR)(\[\w+\]| TS\d+)?:|^npm (ERR!|error) (?!code )\w/m,
+  /^\W{0,6}(FAIL(ED)?|not ok)\b|\b[1-9]\d* (tests? )?fail(ed|ing)\b/m,
+  /\b(error|failed|cannot|can't|could not|couldn't|unable to|not found|denied|invalid|unknown|unrecognized)\b/i,
+];
+/** The end of a huge output says how it ended. */
+const maxSearched = 40_000;
+const anyWords = /^(?!Exit code \d|Return code: |`{3})[^\n]*\p{L}/mu;
+
+export const lineStart = (text: string, at: number): number => (at > 0 ? text.lastIndexOf("\n", at - 1) + 1 : 0);
+
+/** Where the line starts that tells most about an error. Undefined if none tells anything. */
+export function tellingLine(text: string): number | undefined {
+  if (text.startsWith("<tool_use_error>")) return 0;
+  const from = Math.max(0, text.length - maxSearched);
+  for (const pattern of telling) {
+    const at = text.slice(from).search(pattern);
+    if (at >= 0) return lineStart(text, from + at);
+  }
+  return undefined;
+}
+
+export function firstWords(text: string): number {
+  return Math.max(0, text.search(anyWords));
+}
+
+/** What varies between two cases of one error, in the order in which it is taken out. */
+const variable: [RegExp, string][] = [
+  [/<\/?tool_use_error>|^E {2,}/g, ""],
+  [/^(?:\S*\b(?:ba|z|da)?sh|\(eval\)):(?: ?(?:line )?\d+:)? */, ""],
+  [/^command not found: (\S+)/, "$1: command not found"],
+  [/^(\S+): not found$/, "$1: command not found"],
+  [/^\S+[:(]\d+(?:[:,]\d+)?\)?(?::| -) (?=(?:fatal )?error)/, ""],
+  [/^(AssertionError|error TS\d+|error\[\w+\]).*/, "$1"],
+  [/^\W*(?:FAIL(?:ED)?|not ok)\b.*|^.*\b\d+ (?:tests? )?fail(?:ed|ing)\b.*/, "tests failed"],
+  [/^([\w.-]+: ).*(No such file or directory|Permission denied|Is a directory|Not a directory).*/, "$1$2"],
+  [/\b[a-z][a-z\d+]*:\/\/\S+/g, "<url>"],
+  [/(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`|‘[^’]*’|“[^”]*”)/g, "<name>"],
+  [/\{.*/, "<json>"],
+  [/[^\s(=]*[\\/][^\s,:)]*|\b[\w-]+(?:\.[\w-]+)*\.[a-z]{1,5}\b/g, "<name>"],
+  // An HTTP status or a compiler's code names the error; other numbers do not.
+  [
+    /(\b(?:HTTP|[Ss]tatus(?: code)?|Error):? [45]\d\d\b|\b(?:TS|E)\d{4}\b|\b[a-z]{2,}\d\b)|\[secret[^\]]*\]|(?<![\w-])[\w-]*\d[\w-]*/g,
+    "$1\0",
+  ],
+  [/(?<=\d)\0/g, ""],
+  [/\0(?:[ .,:]*\0)*/g, "<n>"],
+  [/<name>(?:[ ,]+<name>)+/g, "<name>"],
+];
+
+const maxWords = 14;
+
+/** A line without what varies from one time to the next: paths, names, numbers and ids. */
+export function patternOf(line: string): string {
+  const general = variable.reduce((text, [found, put]) => text.replace(found, put), line.trim().normalize());
+  const [sentence = ""] = general.split(/(?<=\S{2})\. /, 1);
+  return sentence
+    .trim()
+    .split(/\s+/, maxWords)
+    .join(" ")
+    .replace(/[.:,]+$/, "")
+    .slice(0, 120);
+}
+
+const subcommands = /^(git|npm|pnpm|yarn|bun|npx|cargo|go|docker|kubectl|gh|uv|pip3?|poetry|make)$/;
+
+/** The program that a command runs, such as `git push`, past any `cd` and variables. */
+export function programOf(command: string): string {
+  const run = command.trim().replace(/^(?:cd [^;&\n]*(?:&&|;|\n)\s*|\w+=\S*\s+|sudo\s+|timeout \S+\s+)*/, "");
+  const [path = "", next = ""] = run.split(/\s+/, 2);
+  const program = path.slice(path.lastIndexOf("/") + 1).slice(0, 40);
+  return subcommands.test(program) && /^[a-z-]{2,20}$/.test(next) ? `${program} ${next}` : program;
+}

@@ -1,0 +1,71 @@
+import { isObject, type Json, objectOf, stringOf } from "../../input/json.ts";
+import { type Content, isStart, markOf, type Origin, type TranscriptSession } from "./entry.ts";
+import { contentsOf, textOf } from "./message.ts";
+
+const overLimit =
+  /prompt is too long|output token maximum|context (window|limit)|(usage|session|weekly|hour) limit|hit your .{0,20}limit|credit balance/i;
+
+/** The session that a record names. `claude -p --output-format stream-json` spells it the second way. */
+export function sessionIdOf(record: Json): string {
+  return stringOf(record.sessionId ?? record.session_id);
+}
+
+export function isClaudeCode(record: Json): boolean {
+  return typeof record.type === "string" && !("role" in record) && (isObject(record.message) || !!sessionIdOf(record));
+}
+
+/** Notes in the session what a record says of it, and tells where the record stands. */
+export function claudeCodeOrigin(record: Json, session: TranscriptSession, line: number): Origin {
+  const message = objectOf(record.message);
+  const time = stringOf(record.timestamp) || undefined;
+  const key = `${stringOf(record.uuid) || `${sessionIdOf(record)}:${line}`} ${time}`;
+  const subagent = record.isSidechain ? stringOf(record.agentId) || "inline" : stringOf(record.parent_tool_use_id);
+  const version = record.version ?? record.claude_code_version;
+  if (typeof version === "string") session.version = version;
+  if (typeof record.entrypoint === "string") session.headless = record.entrypoint.startsWith("sdk");
+  else if ("session_id" in record) session.headless ??= true;
+  if (typeof message.model === "string" && message.model !== "<synthetic>") session.model = message.model;
+
+  // A resumed session starts with a copy of the first message, or of the summary that took its place.
+  const { marks } = session;
+  if (record.type === "user" && !subagent && (record.isCompactSummary || !marks.some(isStart))) {
+    marks.push(markOf("start", key, textOf(message.content)));
+  }
+  return { session, line, key, time, model: session.model, subagent: subagent || undefined };
+}
+
+function attached(attachment: Json): Content[] {
+  const type = stringOf(attachment.type);
+  if (type === "max_turns_reached") return [{ type: "cut-off", text: type }];
+  if (type === "queued_command") {
+    const isTyped = !attachment.isMeta && (attachment.commandMode ?? "prompt") === "prompt";
+    return contentsOf({ content: attachment.prompt }, isTyped ? "person" : "harness");
+  }
+  const hook = type.startsWith("hook_") ? stringOf(attachment.hookName) || type : undefined;
+  const text = textOf(attachment.content ?? attachment.text ?? attachment.blockingError ?? attachment.stderr);
+  return text ? [{ type: "injected", text, hook }] : [];
+}
+
+/** There is no official schema, so a record of an unknown type says nothing. */
+export function claudeCodeContents(record: Json, { subagent }: Origin): Content[] {
+  const message = objectOf(record.message);
+  switch (record.type) {
+    case "user":
+      return contentsOf(message, subagent || record.isMeta || record.isCompactSummary ? "harness" : "person");
+    case "assistant": {
+      if (message.model !== "<synthetic>" && !record.isApiErrorMessage) return contentsOf(message, "assistant");
+      const text = textOf(message.content);
+      return overLimit.test(text) ? [{ type: "cut-off", text }] : [];
+    }
+    case "attachment":
+      return attached(objectOf(record.attachment));
+    case "system":
+      return typeof record.content === "string" ? [{ type: "injected", text: record.content }] : [];
+    case "result": {
+      const text = stringOf(record.subtype);
+      return text.startsWith("error_max_") ? [{ type: "cut-off", text }] : [];
+    }
+    default:
+      return [];
+  }
+}

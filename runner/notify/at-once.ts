@@ -1,0 +1,21 @@
+import { LabError } from "../../common/errors.ts";
+import type { Lab } from "../../lab/lab.ts";
+import { readSettings } from "../../lab/settings/settings.ts";
+import { handOff } from "../tick/tasks/hand-off.ts";
+import { notify } from "../tick/tasks/notify.ts";
+
+/** Hands off and notifies at once, for a lab that has no timer. What fails is said, and left to the next tick. */
+export async function sendOutbound(
+  lab: Lab,
+  { signal, say }: { signal: AbortSignal; say(line: string): void },
+): Promise<void> {
+  for (const chore of [handOff, notify]) {
+    try {
+      const context = { lab, settings: readSettings(lab), now: new Date() };
+      if (!signal.aborted && (await chore.due(context))) say(await chore.run({ ...context, signal, say }));
+    } catch (error) {
+      if (!(error instanceof LabError)) throw error;
+      say(`${chore === handOff ? "No hand-off was made" : "No notice was sent"}: ${error.message}`);
+    }
+  }
+}

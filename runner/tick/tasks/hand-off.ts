@@ -1,0 +1,57 @@
+import { noteConsidered, settingsDigest, unconsidered } from "../../../archive/handoffs/considered.ts";
+import { unfiled } from "../../../archive/handoffs/filing.ts";
+import { type Handoff, handoffs } from "../../../archive/handoffs/handoffs.ts";
+import { LabError } from "../../../common/errors.ts";
+import { alone } from "../../../lab/storage/alone.ts";
+import { readEnding } from "../../../studies/status.ts";
+import { isRetryDue } from "../../notify/hook.ts";
+import type { TickContext, TickTask, TickTaskContext } from "../task.ts";
+
+/** A task whose study is being run again waits for the new verdict. */
+function toFile({ lab, settings, now }: TickContext, tasks: readonly Handoff[]): Handoff[] {
+  return (settings.tracker ? tasks : []).filter((task) => {
+    const due = unfiled(task);
+    const failures = due?.failures.map(({ at }) => at) ?? [];
+    return (
+      due && isRetryDue(failures, now) && (due.event === "withdrawn" || readEnding(lab, task.study)?.head === task.head)
+    );
+  });
+}
+
+async function work(context: TickTaskContext): Promise<string> {
+  const { lab, settings, signal } = context;
+  const lines: string[] = [];
+  for (const [study, { head }] of unconsidered(lab, settings, handoffs(lab))) {
+    if (signal.aborted) break;
+    const { loadCandidate, consider } = await import("../../handoffs/handoffs.ts");
+    try {
+      const { done, withheld } = await consider(loadCandidate(lab, settings, study), settings, false);
+      lines.push(...done, ...withheld.map(({ message, hint }) => `${study}: no hand-off. ${message} ${hint}`));
+    } catch (error) {
+      if (!(error instanceof LabError)) throw error;
+      const hint = `Mend what \`lab verify ${study}\` finds, then run \`lab handoff open ${study}\`.`;
+      const withheld = [{ arm: null, code: "damaged" as const, message: error.message, hint }];
+      noteConsidered(lab, { type: "considered", study, head, settings: settingsDigest(settings), withheld });
+      lines.push(`${study}: no hand-off. ${error.message} ${hint}`);
+    }
+  }
+  for (const task of toFile(context, handoffs(lab))) {
+    if (signal.aborted) break;
+    const filed = await (await import("../../handoffs/tracker.ts")).fileTask(lab, settings, task, signal);
+    if (filed) lines.push(filed.line);
+    if (filed?.isDown) break;
+  }
+  return lines.join(" ") || "The tracker's command is still running.";
+}
+
+export const handOff: TickTask = {
+  due(context) {
+    const tasks = handoffs(context.lab);
+    const [study] = unconsidered(context.lab, context.settings, tasks)[0] ?? [];
+    if (study) return `"${study}" has a result to weigh for a hand-off`;
+    const [task] = toFile(context, tasks);
+    return task && `the tracker has yet to hear of "${task.id}"`;
+  },
+  run: async (context) =>
+    (await alone(context.lab, "handoffs", () => work(context))) ?? "Another process is handing off.",
+};

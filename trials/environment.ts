@@ -1,0 +1,124 @@
+import { resolve } from "node:path";
+import type { Duplex } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { excluder } from "../protocols/exclude.ts";
+import { overlay } from "../protocols/manifest.ts";
+import type { Service, Subject } from "../protocols/protocol.ts";
+import { endingText, excerpt, failureText, type Ran, runCommand, type Script, succeeded, Tail } from "./command.ts";
+import { Fault } from "./fault.ts";
+import { placed, type TrialRuntime } from "./runtime.ts";
+import type { Container } from "./sandboxes/sandbox.ts";
+
+const setupSeconds = 1800;
+const readySeconds = 60;
+
+/** A container made ready for a subject: its files laid, its `setup` done and its services up. */
+export class TrialEnvironment {
+  readonly container: Container;
+  /** The subject's variables, secrets included. */
+  readonly env: Record<string, string>;
+  /** Takes the subject's connections to the gateway, while a trial runs. */
+  gateway: ((connection: Duplex) => void) | undefined;
+  /** Set once a service has ended, which none may. */
+  lostService: Fault | undefined;
+  readonly #runtime: TrialRuntime;
+
+  private constructor(runtime: TrialRuntime, container: Container, env: Record<string, string>) {
+    this.#runtime = runtime;
+    this.container = container;
+    this.env = env;
+  }
+
+  /** Opens an environment for `use`, and removes it afterwards. */
+  static async with<T>(
+    runtime: TrialRuntime,
+    { subject, workspace, seed }: { subject: Subject; workspace: string | undefined; seed: number },
+    use: (environment: TrialEnvironment) => Promise<T>,
+  ): Promise<T> {
+    if (!runtime.sandbox) throw new Error("a site needs a sandbox");
+    const start = workspace === undefined ? [] : (runtime.workspaces[workspace] ?? []);
+    const excluded = start.length > 0 ? excluder(subject.exclude) : () => false;
+    const services = Object.entries(subject.services);
+    const gateway = (connection: Duplex): void => {
+      if (environment.gateway) environment.gateway(connection);
+      else connection.destroy();
+    };
+    const container = await runtime.sandbox.open({
+      files: placed(
+        overlay(
+          start.filter(({ path }) => !excluded(path)),
+          subject.files,
+        ),
+        runtime.files,
+      ),
+      home: placed(subject.home, runtime.files),
+      mounts: Object.entries(subject.mounts).map(([target, source]) => ({
+        target,
+        source: resolve(runtime.lab, source),
+      })),
+      network: subject.network,
+      image: runtime.imageOf(subject.image),
+      memory: subject.limits.memory,
+      processes: subject.limits.processes,
+      serves: services.length > 0,
+      gateway: Object.keys(subject.models).length > 0 ? gateway : undefined,
+    });
+    const secrets = Object.fromEntries(subject.secrets.map((name) => [name, runtime.secrets[name] ?? ""]));
+    const environment = new TrialEnvironment(runtime, container, {
+      ...subject.env,
+      ...secrets,
+      LAB_SEED: String(seed),
+    });
+    try {
+      if (subject.setup) {
+        const ran = await environment.run({ script: subject.setup, env: environment.env, seconds: setupSeconds });
+        if (!succeeded(ran)) throw new Fault("setup-failed", `\`setup\` ended with ${failureText(ran)}`);
+      }
+      for (const [name, service] of services) await environment.#serve(name, service);
+      return await use(environment);
+    } finally {
+      await container.close();
+    }
+  }
+
+  /** Throws if the runner is stopping or a service has ended: the command's result would then mean nothing. */
+  async run(command: Script): Promise<Ran> {
+    const { signal, secrets } = this.#runtime;
+    const ran = await runCommand(this.container, { signal, ...command }, secrets);
+    // A service manager signals the runner and its subjects at once; let the runner's turn come first.
+    if (ran.ending.stop === "signal") await sleep(50);
+    signal.throwIfAborted();
+    // The command may have brought the service down itself, by using up the container's memory.
+    if (this.lostService && ran.ending.stop !== "out-of-memory") throw this.lostService;
+    return ran;
+  }
+
+  async #serve(name: string, { run, ready }: Service): Promise<void> {
+    const { env } = this;
+    const log = new Tail();
+    const fault = (what: string): Fault => {
+      const said = excerpt(log.masked(this.#runtime.secrets));
+      return new Fault("service-failed", `The service "${name}" ${what}${said ? `. It printed: ${said}` : ""}`);
+    };
+    const { ended } = await this.container.serve({ script: run, env, stdout: log.take, stderr: log.take });
+    ended.then(
+      (ending) => {
+        this.lostService ??= fault(`ended with ${endingText(ending)}, and must stay in the foreground`);
+      },
+      () => {
+        this.lostService ??= fault("was lost");
+      },
+    );
+    const deadline = performance.now() + readySeconds * 1000;
+    for (let pause = 20; ; pause = Math.min(1000, pause * 1.5)) {
+      const ran = await this.run({ script: ready, env, seconds: readySeconds });
+      if (this.lostService) throw this.lostService;
+      if (succeeded(ran)) return;
+      // A check that can't be found or run will never pass.
+      const isHopeless = ran.ending.stop === "exit" && [126, 127].includes(ran.ending.code);
+      if (isHopeless || performance.now() > deadline)
+        throw fault(`was not ready: its check ended with ${failureText(ran)}`);
+      await sleep(pause);
+    }
+  }
+}
