@@ -95,7 +95,7 @@ function instantWorker() {
       events: [],
       contents: [],
     };
-    for (const { stage, arm, regime, trials } of task.orders) {
+    for (const { stage, arm, regime, trials } of task.specs) {
       const [{ item, repeat, attempt }] = trials;
       const id = { stage, case: item.id, repeat, arm, attempt, regime };
       const output = `ok ${item.id} ${arm}`;

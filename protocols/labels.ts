@@ -29,13 +29,6 @@ export function selects({ where }: Pick<Outcome, "where">, item: Case): boolean 
   return Object.entries(where).every(([name, values]) => values.some((value) => value === labelOf(item, name)));
 }
 
-/** What makes this case's pairs depend on others; undefined in a stage whose pairs are independent. */
-export function clusterOf(stage: Stage, item: Case): string | undefined {
-  const column = stage.cluster ?? stage.sequence;
-  if (column) return labelOf(item, column);
-  return stage.repeats > 1 ? item.id : undefined;
-}
-
 /** All that a subject is given of a case. */
 export function contentOf({ input, workspace }: Case): string {
   return JSON.stringify([input.trim(), workspace]);

@@ -48,6 +48,8 @@ export interface Subject {
   mounts: Record<string, string>;
   network: boolean;
   ok_exit: number[];
+  /** Exit statuses that mean "try again", and so are faults. */
+  retry_exit?: number[];
   limits: Limits;
   services: Record<string, Service>;
   image?: Image;
@@ -121,6 +123,8 @@ export interface Outcome {
   better: Better;
   value: Measure;
   per?: Measure;
+  /** The least and the most that a number can be. */
+  range?: [Decimal, Decimal];
 }
 
 export const roles = ["pilot", "screen", "test", "replication", "confirmation"] as const;
@@ -152,9 +156,15 @@ export interface Stage {
 /** A fact that must hold through a stage. A relative `git` folder is relative to the lab. */
 export type RegimeGuard = { probe: string; seconds?: number } | { git: string; commit: string };
 
+export const methodVersions = [1, 2] as const;
+export type MethodVersion = (typeof methodVersions)[number];
+
+/** What a new study is decided by. */
+export const currentMethod: MethodVersion = 2;
+
 export interface Protocol {
   /** The version of the verdict method. */
-  method: 1;
+  method: MethodVersion;
   id: string;
   title?: string;
   hypothesis?: string;
@@ -250,4 +260,10 @@ export interface FieldPlan {
   alpha: number;
   /** A relative change is a share of the mean before. */
   projections: { measure: string; change: number; relative: boolean }[];
+}
+
+/** The limits of a number, where they are known before any trial. */
+export function rangeOf({ value, per, range }: Outcome): [low: number, high: number] | undefined {
+  if (range) return [Number(range[0]), Number(range[1])];
+  return !per && "relevant" in value ? [0, 1] : undefined;
 }

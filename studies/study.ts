@@ -4,7 +4,7 @@ import { type Lab, type layout, studyIds, studyPath } from "../lab/lab.ts";
 import type { Digest } from "../lab/storage/digest.ts";
 import { Log } from "../lab/storage/log.ts";
 import { damaged, Store } from "../lab/storage/store.ts";
-import type { Protocol } from "../protocols/protocol.ts";
+import { methodVersions, type Protocol } from "../protocols/protocol.ts";
 import type { Recorded, StudyEvent } from "./record/events.ts";
 import { apply } from "./record/fold.ts";
 import { emptyState, type State, versionOf } from "./record/state.ts";
@@ -63,7 +63,7 @@ export class Study {
 
   readProtocol(hash: Digest): Protocol {
     const protocol: Protocol = JSON.parse(this.files.read(hash, "The frozen protocol").toString());
-    if (protocol.method === 1) return protocol;
+    if (methodVersions.includes(protocol.method)) return protocol;
     const message = `This study is decided by method ${protocol.method}, which this version of lab does not have.`;
     throw new InputError({ code: "newer-format", at: { file: this.path("text") }, message, hint: "Update lab." });
   }

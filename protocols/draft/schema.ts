@@ -96,6 +96,10 @@ const outcome = fields(
     when: tests,
     value: measure,
     per: { ...measure, description: "Makes a ratio: the sum of `value` over the sum of this." },
+    range: list(decimal("A limit."), "The least and the most that a number can be, such as [0, 10].", {
+      minItems: 2,
+      maxItems: 2,
+    }),
     better: choice(["higher", "lower"], "Default: higher, but lower for seconds, tokens and cost."),
   },
   [],
@@ -130,6 +134,12 @@ const subject = {
     list(integer("An exit status.", { minimum: 0, maximum: 255 }), "Exit statuses that are no crash. Default: [0].", {
       minItems: 1,
     }),
+  ),
+  retry_exit: nullable(
+    list(
+      integer("An exit status.", { maximum: 255 }),
+      'Exit statuses that mean "try again", such as [75]. They are faults.',
+    ),
   ),
   limits: nullable(
     fields({
@@ -178,7 +188,7 @@ const stage = fields(
       exclusiveMaximum: 0.5,
     }),
     repeats: integer("How often each case runs. Default: 1, or 20 in a confirmation.", { maximum: 1000 }),
-    cluster: text("A label; cases that share its value count as one unit."),
+    cluster: text("A label; cases that share its value count as one unit. Default: as in the stage before."),
     sequence: text("A label; cases that share its value run in file order, in one folder and home."),
     subgroups: oneOrMore("Labels whose values are reported apart."),
     stop_early: flag("Stop an arm once it has no real chance to help. Default: false."),
@@ -222,7 +232,7 @@ export const draftSchema = {
       }),
       follows: text("An earlier study of this lab, which raised this question.", { pattern: namePattern.pattern }),
       field: fieldSchema,
-      contained: flag("Pause where there is no container, and never run as a plain process. Default: false."),
+      contained: flag("false lets commands run as plain processes where there is no container. Default: true."),
       parity: either(
         text("A fixture from `lab parity capture`."),
         fields(

@@ -83,6 +83,9 @@ export function checkSubject(draft: Draft, name: string, subject: Subject, base:
     const message = `\`limits.${modelLimit}\` can only be counted for a subject with a \`model\`.`;
     refuse("limits", "unused-key", message, "Add `model`, so that its calls go through the lab, or remove the limit.");
   }
+  const both = subject.retry_exit?.find((code) => subject.ok_exit.includes(code));
+  if (both)
+    refuse("retry_exit", "bad-value", `${both} is both in \`ok_exit\` and in \`retry_exit\`.`, "Keep it in one.");
   const twice = subject.secrets.find((secret) => Object.hasOwn(subject.env, secret));
   if (twice) refuse("env", "secret-in-env", `${twice} is both in \`env\` and in \`secrets\`.`, "Remove it from `env`.");
   if (Object.hasOwn(subject.env, "LAB_SEED")) refuse("env", "bad-name", "The lab sets LAB_SEED itself.", "Remove it.");
@@ -112,6 +115,7 @@ const commandKeys = [
   "network",
   "image",
   "ok_exit",
+  "retry_exit",
 ];
 
 /** Names what each arm changes, and refuses an arm that changes nothing, or several things without a reason. */

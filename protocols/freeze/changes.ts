@@ -20,6 +20,7 @@ export function thingsOf(subject: Subject): Map<string, unknown> {
     ["setup", subject.setup],
     ["network", subject.network || undefined],
     ["ok_exit", subject.ok_exit],
+    ["retry_exit", subject.retry_exit],
     ["image", image?.pinned],
     // Two aliases of one model are the same model.
     ...Object.entries(subject.models).map(([role, { alias: _, ...model }]): [string, unknown] => [

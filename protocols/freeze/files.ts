@@ -17,7 +17,7 @@ import { type Digest, digestOf } from "../../lab/storage/digest.ts";
 import { type Draft, listOf } from "../draft/draft.ts";
 import type { DraftPaths } from "../draft/schema.ts";
 import { overlay } from "../manifest.ts";
-import type { Manifest, ManifestEntry } from "../protocol.ts";
+import type { Manifest, ManifestEntry, MethodVersion } from "../protocol.ts";
 
 const maxFiles = 50_000;
 const maxMegabytes = 1024;
@@ -35,6 +35,8 @@ interface Origin {
 export class Freezer {
   readonly draft: Draft;
   readonly lab: Lab;
+  /** An old study keeps its method, and the defaults that came with it. */
+  readonly method: MethodVersion;
   readonly contents = new Map<Digest, Buffer>();
   readonly origins = new Map<ManifestEntry, Origin>();
   /** The cases and the judges' examples, which no subject may see. */
@@ -43,7 +45,8 @@ export class Freezer {
   readonly #skipped: string[];
   #bytes = 0;
 
-  constructor(draft: Draft, lab: Lab) {
+  constructor(draft: Draft, lab: Lab, method: MethodVersion) {
+    this.method = method;
     this.draft = draft;
     this.lab = lab;
     this.#skipped = [draft.file, ...ownFiles.map((name) => join(lab, name))];

@@ -7,10 +7,12 @@ import { excluder } from "../exclude.ts";
 import {
   type Arm,
   type Case,
+  currentMethod,
   emptySubject,
   type Image,
   isEvidence,
   type Manifest,
+  type MethodVersion,
   type Protocol,
   type RegimeGuard,
   type Screen,
@@ -19,10 +21,11 @@ import {
 import { armPath, compareArms, freezeSubjects } from "./arms.ts";
 import { freezeField } from "./field.ts";
 import { Freezer } from "./files.ts";
+import { checkFresh, checkFreshStages } from "./fresh.ts";
 import { checkLabels } from "./label-checks.ts";
 import { checkLeaks } from "./leaks.ts";
 import { freezeOutcomes } from "./outcomes.ts";
-import { checkFresh, freezeStages, type ReadStage } from "./stages.ts";
+import { freezeStages, type ReadStage } from "./stages.ts";
 import { freezeTests } from "./tests.ts";
 import { checkWaiver, freezeWith, shortens } from "./with.ts";
 import { freezeWorkspace } from "./workspaces.ts";
@@ -40,6 +43,8 @@ export function readerOf({ contents }: Frozen): ReadContent {
 
 /** What freezing needs from the folders above this one. */
 export interface Pins {
+  /** The method of the study that has this id in the lab, if there is one. */
+  method(id: string): Promise<MethodVersion | undefined>;
   /** The frozen fixture, and what it lays beneath the baseline. */
   parity(freezer: Freezer): Promise<{ parity: Protocol["parity"]; ground: Partial<Subject> } | undefined>;
   image(image: Image, contents: Frozen["contents"]): Promise<object>;
@@ -49,18 +54,20 @@ export interface Pins {
     study: string,
     screen: Screen,
     arms: Arm[],
-  ): Promise<{ counts: NonNullable<Screen["prior"]>["counts"]; cases: Case[] }>;
+  ): Promise<{ counts: NonNullable<Screen["prior"]>["counts"]; cases: Case[]; workspaces: Protocol["workspaces"] }>;
 }
 
 /** Reads all that a draft names, fills in its defaults, checks it whole, and hashes it. */
 export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: Pins): Promise<Frozen> {
   const { value } = draft;
-  const freezer = new Freezer(draft, lab);
+  const method = (await pins.method(value.id)) ?? currentMethod;
+  const freezer = new Freezer(draft, lab, method);
   const outcomes = freezeOutcomes(freezer, settings);
   const stages = freezeStages(freezer, outcomes);
   const production = await pins.parity(freezer);
   const subjects = freezeSubjects(freezer, settings, { ...emptySubject, ...production?.ground });
   const workspaces = freezeWorkspaces(freezer, stages, [...subjects.values()]);
+  checkFreshStages({ method, workspaces }, stages);
   for (const image of new Set([...subjects.values()].map((subject) => subject.image))) {
     if (image) image.pinned = await pins.image(image, freezer.contents);
   }
@@ -82,15 +89,15 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
     const study = read.keys.screen?.prior;
     const { screen } = read.stage;
     if (!screen || !study) continue;
-    const { counts, cases } = await pins.prior(study, screen, arms.slice(1));
+    const { counts, ...prior } = await pins.prior(study, screen, arms.slice(1));
     screen.prior = { study, counts };
     for (const later of stages.filter(({ stage }) => isEvidence(stage))) {
-      checkFresh(later, { name: `the prior study "${study}"`, cases, hasIds: false });
+      checkFresh({ method, workspaces }, later, { name: `the prior study "${study}"`, ...prior, hasIds: false });
     }
   }
 
   const protocol: Protocol = {
-    method: 1,
+    method,
     id: value.id,
     title: value.title?.trim(),
     hypothesis: value.hypothesis?.trim(),
@@ -104,7 +111,7 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
     budget: value.budget?.study,
     refinements: value.refinements === 1 ? undefined : value.refinements,
     follows: value.follows,
-    contained: value.contained || undefined,
+    contained: (value.contained ?? method > 1) || undefined,
     field: freezeField(draft),
   };
   checkLeaks(freezer, protocol);

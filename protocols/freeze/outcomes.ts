@@ -6,7 +6,7 @@ import type { DraftMeasure } from "../draft/schema.ts";
 import { labelsIn } from "../labels.ts";
 import type { Measure, Outcome } from "../protocol.ts";
 import type { Freezer } from "./files.ts";
-import { checkField, freezeTests, graderOf, refuseGraderKeys } from "./tests.ts";
+import { checkField, freezeTests, graderOf, normalised, refuseGraderKeys } from "./tests.ts";
 
 const costs = ["seconds", "tokens", "cost"] as const;
 
@@ -31,7 +31,15 @@ export function freezeOutcomes(freezer: Freezer, settings: Settings): Outcome[] 
       [...new Set(listOf(values).map((each) => each.trim()))].sort(),
     ]);
     const per = keys.per === undefined ? undefined : measureOf(keys.per, [...at, "per"], freezer);
-    return { name, where: Object.fromEntries(where), better, value, per };
+    const [low, high] = keys.range?.map(normalised) ?? [];
+    if (low === undefined || high === undefined) return { name, where: Object.fromEntries(where), better, value, per };
+    if (keys.when || per) {
+      throw draft.error([...at, "range"], "unused-key", "Only a plain number has a `range`.", "Remove it.");
+    }
+    if (Number(low) >= Number(high)) {
+      throw draft.error([...at, "range"], "bad-value", "This range is empty.", "Give the least value first: [0, 10].");
+    }
+    return { name, where: Object.fromEntries(where), better, value, range: [low, high] };
   });
 
   const plain = outcomes.filter(({ value, per }) => !per && value.kind !== "outcome").map(({ name }) => name);

@@ -1,10 +1,9 @@
-import { InputError } from "../../common/errors.ts";
 import type { KeyPath } from "../../input/yaml.ts";
 import { type CaseFile, readCases } from "../draft/cases.ts";
 import { type Draft, listOf } from "../draft/draft.ts";
 import type { DraftStage } from "../draft/schema.ts";
-import { contentOf } from "../labels.ts";
-import { type Case, type Outcome, outcomeNamed, type Screen, type Stage, scaleOf } from "../protocol.ts";
+import { labelOf } from "../labels.ts";
+import { type Outcome, outcomeNamed, type Screen, type Stage, scaleOf } from "../protocol.ts";
 import type { Freezer } from "./files.ts";
 import { freezeRules } from "./rules.ts";
 import { normalised } from "./tests.ts";
@@ -40,7 +39,7 @@ export function freezeStages(freezer: Freezer, outcomes: readonly Outcome[]): Re
       decide,
       alpha: normalised(keys.alpha ?? before?.alpha ?? "0.05"),
       repeats: keys.repeats ?? (role === "confirmation" ? 20 : 1),
-      cluster: keys.cluster?.toLowerCase(),
+      cluster: clusterColumn(freezer, keys, at, before, source),
       sequence: keys.sequence?.toLowerCase(),
       subgroups: [...new Set(listOf(keys.subgroups).map((label) => label.toLowerCase()))].sort(),
       stop_early: keys.stop_early ?? false,
@@ -58,6 +57,25 @@ export function freezeStages(freezer: Freezer, outcomes: readonly Outcome[]): Re
   }
   checkOrder(draft, stages);
   return stages;
+}
+
+/** Cases that depend on each other in one stage do so in the next, so a stage takes `cluster` from the one before. */
+function clusterColumn(
+  { draft, method }: Freezer,
+  keys: DraftStage,
+  at: KeyPath,
+  before: Stage | undefined,
+  { cases: [first] }: CaseFile,
+): string | undefined {
+  const own = keys.cluster?.toLowerCase();
+  if (method === 1 || !before?.cluster || keys.role === "screen") return own;
+  if (own && own !== before.cluster && keys.role === "replication") {
+    const message = `This replication is clustered by "${own}", and stage "${before.id}" by "${before.cluster}".`;
+    throw draft.error([...at, "cluster"], "bad-value", message, "Remove it: a replication has its test's clusters.");
+  }
+  if (own || !first || labelOf(first, before.cluster) !== undefined) return own ?? before.cluster;
+  const message = `Stage "${before.id}" is clustered by "${before.cluster}", and these cases have no such column.`;
+  throw draft.error([...at, "cases"], "unknown-column", message, "Add the column, so that each case has its cluster.");
 }
 
 function screenOf(
@@ -89,7 +107,7 @@ function screenOf(
   return refuse("A screen ranks arms by one yes-or-no outcome.", "In its `decide`, give exactly one the rule helps.");
 }
 
-/** A stage that builds on another must have it, and must not reuse the cases that chose its arms. */
+/** A stage that builds on another must have it. */
 function checkOrder(draft: Draft, stages: readonly ReadStage[]): void {
   for (const [index, read] of stages.entries()) {
     const { role, id } = read.stage;
@@ -103,27 +121,5 @@ function checkOrder(draft: Draft, stages: readonly ReadStage[]): void {
       const message = "A screen gives no verdict, so a test stage must follow it, and none may come before.";
       throw draft.error([...read.at, "role"], "stage-order", message, "Put the test stage after it, on other cases.");
     }
-    for (const other of earlier) {
-      if (role === "replication" || (role === "test" && other.stage.role === "screen")) {
-        checkFresh(read, { name: `stage "${other.stage.id}"`, ...other.source });
-      }
-    }
   }
-}
-
-export function checkFresh(
-  { stage, source }: ReadStage,
-  other: { name: string; cases: Case[]; hasIds: boolean },
-): void {
-  const ids = new Set(source.hasIds && other.hasIds ? other.cases.map(({ id }) => id) : []);
-  const inputs = new Set(other.cases.map(contentOf));
-  const seen = stage.cases.filter((item) => ids.has(item.id) || inputs.has(contentOf(item)));
-  const [first] = seen;
-  if (!first) return;
-  throw new InputError({
-    code: "cases-overlap",
-    at: source.places.get(first),
-    message: `Stage "${stage.id}" needs fresh cases, but ${seen.length} of its ${stage.cases.length} are in ${other.name} too: case "${first.id}" has the same ${inputs.has(contentOf(first)) ? "input" : "id"}.`,
-    hint: "Split the cases so that the two share no id and no input.",
-  });
 }

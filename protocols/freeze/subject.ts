@@ -65,6 +65,9 @@ export function applyKeys(base: Subject, keys: DraftArm, at: KeyPath, freezer: F
     ),
     network: replace(base.network, keys.network, Boolean),
     ok_exit: replace(base.ok_exit, keys.ok_exit, (codes) => [...new Set(codes ?? [0])].sort((a, b) => a - b)),
+    retry_exit: replace(base.retry_exit, keys.retry_exit, (codes) =>
+      codes?.length ? [...new Set(codes)].sort((a, b) => a - b) : undefined,
+    ),
     limits: { ...emptySubject.limits, ...limits },
     services: merge("services", base.services, keys.services, same<Subject["services"][string]>),
     image: replace(base.image, keys.image, (name) => (name ? imageOf(name, [...at, "image"], freezer) : undefined)),

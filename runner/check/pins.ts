@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import canonicalize from "canonicalize";
 import { InputError } from "../../common/errors.ts";
-import type { Lab } from "../../lab/lab.ts";
+import { type Lab, studyIds } from "../../lab/lab.ts";
 import { Store } from "../../lab/storage/store.ts";
 import type { Pins } from "../../protocols/freeze/freeze.ts";
 import { selects } from "../../protocols/labels.ts";
@@ -28,6 +28,12 @@ export async function withScratchStore<T>(contents: Iterable<Buffer>, use: (file
 /** Pins what a draft names outside itself: production's fixture, images, commits and an earlier study's counts. */
 export function pinsFor(lab: Lab, say: (line: string) => void): Pins {
   return {
+    async method(id) {
+      if (!studyIds(lab).includes(id)) return undefined;
+      const { Study } = await import("../../studies/study.ts");
+      return new Study(lab, id).protocol.method;
+    },
+
     commit: async (folder) => (await import("../../trials/regime/checkout.ts")).pinCheckout(folder),
 
     async image({ name, context }, contents) {
@@ -67,8 +73,9 @@ export function pinsFor(lab: Lab, say: (line: string) => void): Pins {
         import("../../studies/schedule/plan.ts"),
         import("../../studies/schedule/schedule.ts"),
       ]);
-      const { counts, cases }: Awaited<ReturnType<Pins["prior"]>> = { counts: {}, cases: [] };
-      for (const stageRun of stageRunsOf(openIntact(lab, id)).filter(({ state }) => state.decision)) {
+      const prior = openIntact(lab, id);
+      const { counts, cases }: Omit<Awaited<ReturnType<Pins["prior"]>>, "workspaces"> = { counts: {}, cases: [] };
+      for (const stageRun of stageRunsOf(prior).filter(({ state }) => state.decision)) {
         if (!stageRun.protocol.outcomes.some(({ name, value }) => name === screen.outcome && value.kind === "tests"))
           break;
         const outcome = outcomeNamed(stageRun.protocol, screen.outcome);
@@ -90,7 +97,7 @@ export function pinsFor(lab: Lab, say: (line: string) => void): Pins {
           }
         }
       }
-      if (cases.length > 0) return { counts, cases };
+      if (cases.length > 0) return { counts, cases, workspaces: prior.protocol.workspaces };
       const message = `The study "${id}" has no decided trials of these arms on the outcome "${screen.outcome}".`;
       throw new InputError({
         code: "bad-screen",

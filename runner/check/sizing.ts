@@ -2,7 +2,8 @@ import type { Settings } from "../../lab/settings/settings.ts";
 import { type FrozenModel, settingsOf } from "../../models/frozen.ts";
 import { dollarsOf } from "../../models/price.ts";
 import type { Draft } from "../../protocols/draft/draft.ts";
-import { clusterOf, selects } from "../../protocols/labels.ts";
+import { clusterOf } from "../../protocols/identity.ts";
+import { selects } from "../../protocols/labels.ts";
 import { calibrations, judgesOf, measuresDue, modelsOf } from "../../protocols/measures.ts";
 import {
   type Arm,
@@ -48,7 +49,7 @@ export function sizeStages(draft: Draft, protocol: Protocol): StageSize[] {
       const outcome = outcomeNamed(protocol, name);
       const cases = stage.cases.filter((item) => selects(outcome, item));
       const pairs = cases.length * stage.repeats;
-      const units = new Set(cases.map((item) => clusterOf(stage, item) ?? item.id)).size;
+      const units = new Set(cases.map((item) => clusterOf(protocol, stage, item) ?? item.id)).size;
       const { possible, least } = canPass(rule, scaleOf(outcome), units, stage.alpha, judged.length, units < pairs);
       if (!possible && isEvidence(stage)) {
         const unit = stage.cluster || stage.sequence ? "clusters" : "cases";

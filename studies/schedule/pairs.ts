@@ -1,4 +1,5 @@
-import { clusterOf, selects } from "../../protocols/labels.ts";
+import { clusterOf } from "../../protocols/identity.ts";
+import { selects } from "../../protocols/labels.ts";
 import { perKey } from "../../protocols/measures.ts";
 import { armNamed, type Measure, type Outcome, outcomeNamed, type Stage, scaleOf } from "../../protocols/protocol.ts";
 import type { TrialState } from "../record/state.ts";
@@ -17,6 +18,9 @@ export function readingOf(trial: TrialState | undefined, outcome: Outcome): Read
   };
   const value = read(outcome.value, outcome.name);
   const per = outcome.per && read(outcome.per, perKey(outcome.name));
+  // The statistics rest on the range, so a number outside it is no number.
+  const [low, high] = outcome.range?.map(Number) ?? [];
+  if (value !== null && (value < (low ?? value) || value > (high ?? value))) return "missing";
   return value === null || per === null ? "missing" : { value, per };
 }
 
@@ -39,7 +43,7 @@ export function pairAt(stageRun: StageRun, caseRepeat: CaseRepeat, arm: string, 
   const wasted = [arm, against ?? arm].flatMap((side) => wastedBy(trialAt(stageRun, caseRepeat, side), outcome) ?? []);
   return {
     ...(wasted.length > 0 && { wasted: Math.max(...wasted) }),
-    cluster: clusterOf(stageRun.stage, caseRepeat.item),
+    cluster: clusterOf(stageRun.protocol, stageRun.stage, caseRepeat.item),
     baseline: against === null ? undefined : readingOf(trialAt(stageRun, caseRepeat, against), outcome),
     arm: readingOf(trialAt(stageRun, caseRepeat, arm), outcome),
   };

@@ -1,3 +1,4 @@
+import { clustersOf } from "../../protocols/identity.ts";
 import { selects } from "../../protocols/labels.ts";
 import { armNamed, isEvidence, outcomeNamed } from "../../protocols/protocol.ts";
 import { futilityWatcher } from "../verdicts/futility.ts";
@@ -80,7 +81,7 @@ export class Plan {
       : jobs;
   }
 
-  /** The slots of a judged arm's pairs. */
+  /** The cases and repeats of an arm's pairs. */
   caseRepeatsOf(arm: string): CaseRepeat[] {
     return this.blocks
       .slice(0, this.cutoffs.get(arm))
@@ -91,7 +92,7 @@ export class Plan {
   #watch(arm: string): Watch {
     const { stageRun } = this;
     const { stage } = stageRun;
-    const isClustered = Boolean(stage.cluster ?? stage.sequence) || stage.repeats > 1;
+    const isClustered = clustersOf(stageRun.protocol, stage) !== undefined;
     const watchers = stage.decide.map((decide) => {
       const outcome = outcomeNamed(stageRun.protocol, decide.outcome);
       const planned = stage.cases.filter((item) => selects(outcome, item)).length;

@@ -31,7 +31,7 @@ export interface CaseRepeat {
   repeat: number;
 }
 
-/** What one worker runs back to back: a slot, or a sequence's slots, in each arm. */
+/** What one worker runs back to back: one case once, or a whole sequence, in each arm. */
 export interface Block {
   caseRepeats: CaseRepeat[];
   arms: string[];

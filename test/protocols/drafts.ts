@@ -5,6 +5,7 @@ import { Draft } from "../../protocols/draft/draft.ts";
 import { freeze } from "../../protocols/freeze/freeze.ts";
 import { warnOf } from "../../protocols/warnings.ts";
 import { pinsFor } from "../../runner/check/pins.ts";
+import { register } from "../../studies/register.ts";
 import { json, labWith } from "../study.ts";
 
 /** A protocol with one top-level key a line: baseline on line 2, arms on 3, outcomes on 4 and stages on 5. */
@@ -46,4 +47,11 @@ export async function problemOf(freezing) {
   expect(error.problem, error.stack ?? "it was accepted").toMatchObject({ at: { file: expect.any(String) } });
   expect(error.problem.hint).toBeTruthy();
   return error.problem;
+}
+
+/** Registers a draft as the first release did. */
+export async function registerByMethod1(folder, file = "study.yaml") {
+  const read = new Draft(join(folder, file));
+  const pins = { ...pinsFor(folder, () => {}), method: async () => 1 };
+  await register(folder, read, await freeze(read, folder, readSettings(folder), pins));
 }

@@ -44,7 +44,7 @@ test("an old stall hides no new one, and the status shows a failing step before 
     ],
     due: [{ study: "s" }],
     before: { stuck, busy: ago(90) },
-    moment: { lab: folder, settings: { ...readSettings(folder), drafting: {}, budget: { month: 0 } } },
+    context: { lab: folder, settings: { ...readSettings(folder), drafting: {}, budget: { month: 0 } } },
   });
   expect([...new Outbox(folder).pending.values()].map(({ text }) => text.split("Z. ")[1])).toEqual([
     'The step "study s" keeps failing. It is down.',

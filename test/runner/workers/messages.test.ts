@@ -42,11 +42,11 @@ test("a request is done once and gets its own reply, however messages are lost, 
   await fc.assert(property, { seed: 1, numRuns: 100 });
 });
 
-test("a report counts only if it is the whole answer to its own order", () => {
+test("a report counts only if it is the whole answer to its own job", () => {
   const outcome = (name) => ({ name, where: {}, value: { kind: "tests", tests: [] } });
   const protocol = { arms: [{ name: "new", subject: emptySubject }], outcomes: [outcome("ok"), outcome("bad")] };
   const trials = [{ item: { id: "1", labels: {} }, repeat: 1, attempt: 2 }];
-  const task = { kind: "block", orders: [{ stage: "main", arm: "new", regime: "r", trials }] };
+  const task = { kind: "block", specs: [{ stage: "main", arm: "new", regime: "r", trials }] };
   const id = { stage: "main", case: "1", repeat: 1, arm: "new", attempt: 2, regime: "r" };
   const ran = { type: "trial-ran", ...id, stop: "completed", seconds: 1, output: digestOf("yes") };
   const graded = { type: "trial-graded", ...id, values: { ok: 1, bad: 0 } };

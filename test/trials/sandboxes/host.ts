@@ -57,7 +57,7 @@ export function processesWith(marker) {
 export function runner(kind, body, { before = [], ordinary = false, stdio = [], tmp = scratch() } = {}) {
   // A copy, because an ordinary user may not be able to read this checkout.
   const folder = scratch({ "package.json": '{ "type": "module" }' });
-  for (const path of ["trials/sandboxes", "trials/fault.js", "workspace/errors.js", "workspace/text.js"]) {
+  for (const path of ["trials/sandboxes", "trials/fault.js", "common/errors.js", "common/text.js"]) {
     cpSync(join(root, "dist", path), join(folder, path), {
       recursive: true,
       filter: (file) => !/docker|\.d\.ts$/.test(file),
