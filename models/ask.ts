@@ -53,7 +53,7 @@ export async function ask(lab: Lab, settings: Settings, question: ModelQuestion)
     ledger.charge({ ...spend, study });
   };
   const models = new Models(settings, { refusal: () => ledger.refusal(), charge });
-  const request = await requestFor(model, { ...prompt, seed });
+  const request = requestFor(model, { ...prompt, seed });
   const { attempts, budget } = await models.send({ ...request, role, signal }).finally(() => ledger.flush());
   const calls = attempts.map(({ call }) => call);
   const call = calls.at(-1);

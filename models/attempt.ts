@@ -2,7 +2,7 @@ import { isObject, type Json, objectOf, objectsOf, parseJson, stringOf } from ".
 import type { ModelSettings } from "../lab/settings/models.ts";
 import { cut } from "../secrets/leaks/cut.ts";
 import { maskText } from "../secrets/mask.ts";
-import { addressOf, endpoints, frozenFields, headersOf } from "./apis/endpoints.ts";
+import { addressOf, apis, endpointOf } from "./apis/table.ts";
 import { diagnose, retryAfter, type Trouble } from "./blame.ts";
 import type { Call, CallFailure, Endpoint } from "./call.ts";
 import { type Exchange, exchange } from "./exchange.ts";
@@ -58,9 +58,9 @@ export async function attempt(settings: ModelSettings, request: ModelRequest): P
 
   const result = await exchange({
     url: addressOf(settings, endpoint) + (request.query ?? ""),
-    headers: { ...headersOf(model.api, key), ...request.headers, "content-type": "application/json" },
+    headers: { ...apis[model.api].headers(key), ...request.headers, "content-type": "application/json" },
     body: JSON.stringify(body),
-    format: endpoints[endpoint].format,
+    format: endpointOf(model.api, endpoint).format,
     signal,
     event({ event, data }, parsed) {
       // A client that did not ask for usage expects a choice in every chunk.
@@ -112,10 +112,7 @@ export async function attempt(settings: ModelSettings, request: ModelRequest): P
 
 /** The model's parameters replace the caller's: they are part of what was registered. */
 function bodyOf({ model, endpoint, body: asked, imposed = [] }: ModelRequest): { body: Json; imposed: string[] } {
-  const fields = frozenFields(model, endpoint, asked);
-  if (endpoint === "chat" && asked.stream === true) {
-    fields.stream_options = { ...objectOf(asked.stream_options), include_usage: true };
-  }
+  const fields = endpointOf(model.api, endpoint).fields(model.parameters, asked);
   const body: Json = { ...asked, ...fields, model: model.name };
   for (const name in fields) if (fields[name] === null) delete body[name];
   return { body, imposed: [...imposed, ...Object.keys(fields)] };

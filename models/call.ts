@@ -1,7 +1,7 @@
 import type { Json } from "../input/json.ts";
 
-/** The parts of the APIs that the lab can account for. `messages` and `count-tokens` are Anthropic's. */
-export type Endpoint = "messages" | "count-tokens" | "chat" | "responses" | "embeddings";
+/** The name of one of an API's `endpoints`, such as `messages` or `chat`. */
+export type Endpoint = string;
 
 /** Tokens. No token is in two of these counts. */
 export interface Usage {

@@ -3,6 +3,7 @@ import { suggest } from "../input/validate.ts";
 import { settingsFile } from "../lab/lab.ts";
 import type { ModelParameters, ModelSettings } from "../lab/settings/models.ts";
 import type { Settings } from "../lab/settings/settings.ts";
+import { apis } from "./apis/table.ts";
 
 /** What a protocol fixes of a model. Its address, key and price are read from the settings at each run. */
 export interface FrozenModel {
@@ -31,7 +32,7 @@ export function freezeModel(settings: Settings, alias: string, at?: Place): Froz
 
 /** A standard key goes only to its own provider, unless the settings name it. */
 export function keyVariable({ api, url, key_env }: ModelSettings): string | undefined {
-  return key_env ?? (url === undefined ? `${api.toUpperCase()}_API_KEY` : undefined);
+  return key_env ?? (url === undefined ? apis[api].keyVariable : undefined);
 }
 
 /** Why this model can't be called now. */

@@ -1,12 +1,9 @@
 import { Decimal } from "decimal.js";
 import type { ModelSettings } from "../lab/settings/models.ts";
+import { apis } from "./apis/table.ts";
 import type { Spend, Usage } from "./call.ts";
 
-/** As multiples of the input price. Anthropic has one rule; other providers' discounts vary, so none is assumed. */
-const cacheRates = {
-  anthropic: { read: 0.1, write: 1.25 },
-  openai: { read: 1, write: 1 },
-};
+/** As a multiple of the input price. */
 const hourRate = 2;
 
 /** Computed in decimals. Null for a model with no price. */
@@ -15,8 +12,8 @@ export function dollarsOf({ api, price }: Pick<ModelSettings, "api" | "price">, 
   const input = new Decimal(price.input);
   return Decimal.sum(
     input.times(usage.input),
-    Decimal.mul(price.cache_read ?? input.times(cacheRates[api].read), usage.cacheRead),
-    Decimal.mul(price.cache_write ?? input.times(cacheRates[api].write), usage.cacheWrite),
+    Decimal.mul(price.cache_read ?? input.times(apis[api].cacheRates.read), usage.cacheRead),
+    Decimal.mul(price.cache_write ?? input.times(apis[api].cacheRates.write), usage.cacheWrite),
     input.times(hourRate).times(usage.cacheWriteHour),
     Decimal.mul(price.output, usage.output),
   )

@@ -1,6 +1,8 @@
 import { countOf, isObject, type Json, objectOf, objectsOf, stringOf } from "../../input/json.ts";
 import type { StopReason } from "../call.ts";
+import { messagesOf, type Prompt } from "../chat.ts";
 import { type ApiAnswer, setStop, type WireFormat } from "./answer.ts";
+import { controlTokens, flatFields, type ModelApi } from "./api.ts";
 
 const stops = new Map<string, StopReason>([
   ["stop", "end"],
@@ -63,7 +65,7 @@ function readCompletion(completion: Json, answer: ApiAnswer): void {
   readUsage(objectOf(completion.usage), answer);
 }
 
-export const chat: WireFormat = {
+const chat: WireFormat = {
   body(body, answer) {
     readCompletion(body, answer);
     answer.state = objectsOf(body.choices).some(({ message }) => isObject(message)) ? "closed" : "partial";
@@ -95,7 +97,7 @@ function readResponse(response: Json, answer: ApiAnswer): void {
   answer.state = "closed";
 }
 
-export const responses: WireFormat = {
+const responses: WireFormat = {
   body: readResponse,
   event(event, answer) {
     if (event.type === "response.output_text.delta") answer.text += stringOf(event.delta);
@@ -104,10 +106,57 @@ export const responses: WireFormat = {
   },
 };
 
-export const embeddings: WireFormat = {
+const embeddings: WireFormat = {
   body(body, answer) {
     answer.model = stringOf(body.model) || undefined;
     readUsage(objectOf(body.usage), answer);
     if (Array.isArray(body.data)) Object.assign(answer, { state: "closed", stop: "end" });
   },
+};
+
+function request(prompt: Prompt, model: string): Json {
+  const { seed, schema, tools = [] } = prompt;
+  const format = schema && {
+    response_format: { type: "json_schema", json_schema: { schema, strict: true, name: "response" } },
+  };
+  return { model, ...format, seed, messages: messagesOf(prompt), ...(tools.length > 0 && { tools }) };
+}
+
+export const openai: ModelApi = {
+  url: "https://api.openai.com/v1",
+  addsVersion: false,
+  keyVariable: "OPENAI_API_KEY",
+  urlVariable: "OPENAI_BASE_URL",
+  headers: (key): Record<string, string> => (key ? { authorization: `Bearer ${key}` } : {}),
+  endpoints: {
+    chat: {
+      path: "/chat/completions",
+      format: chat,
+      fields: (parameters, body) => ({
+        ...flatFields(parameters, "max_completion_tokens" in body ? "max_completion_tokens" : "max_tokens"),
+        ...(body.stream === true && { stream_options: { ...objectOf(body.stream_options), include_usage: true } }),
+      }),
+      control: (content, _, rejected) => ({
+        messages: [{ role: "user", content }],
+        // Some of OpenAI's models reject `max_tokens`, and some other servers its newer name.
+        ...("max_completion_tokens" in rejected && { max_completion_tokens: controlTokens }),
+      }),
+    },
+    responses: {
+      path: "/responses",
+      format: responses,
+      fields: (parameters) => flatFields(parameters, "max_output_tokens"),
+      control: (input) => ({ input }),
+    },
+    embeddings: {
+      path: "/embeddings",
+      format: embeddings,
+      fields: ({ extra }) => ({ ...extra }),
+      control: (input) => ({ input }),
+    },
+  },
+  promptEndpoint: "chat",
+  request,
+  // Compatible servers' discounts vary, so none is assumed.
+  cacheRates: { read: 1, write: 1 },
 };

@@ -1,3 +1,4 @@
+import { apis, versionOf } from "../../models/apis/table.ts";
 import type { FrozenModel } from "../../models/frozen.ts";
 
 export interface GatewayRole {
@@ -18,15 +19,16 @@ export function nameRoles(models: Readonly<Record<string, FrozenModel>>): Gatewa
 }
 
 /**
- * Both APIs' variables are always set. A subject that speaks the wrong one for its model is then reported, and does
+ * Every API's variables are always set. A subject that speaks the wrong one for its model is then reported, and does
  * not crash for want of a key as if that were its own doing.
  */
 export function variablesFor(roles: readonly GatewayRole[], url: string, key: string): Record<string, string> {
+  const clients = Object.values(apis).flatMap((api) => [
+    [api.urlVariable, api.addsVersion ? url : url + versionOf(api)],
+    [api.keyVariable, key],
+  ]);
   return {
-    ANTHROPIC_BASE_URL: url,
-    ANTHROPIC_API_KEY: key,
-    OPENAI_BASE_URL: `${url}/v1`,
-    OPENAI_API_KEY: key,
+    ...Object.fromEntries(clients),
     ...claudeCodeVariables(roles.filter(({ model }) => model.api === "anthropic")),
     ...Object.fromEntries(roles.map(({ role, name }) => [variableOf(role), name])),
   };

@@ -1,9 +1,8 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { unescape as unescapePath } from "node:querystring";
 import { isObject, objectOf, parseJson } from "../../input/json.ts";
-import { endpoints } from "../../models/apis/endpoints.ts";
+import { apis, versionOf } from "../../models/apis/table.ts";
 import type { Attempt, ModelRequest } from "../../models/attempt.ts";
-import type { Endpoint } from "../../models/call.ts";
 import type { GatewayRole } from "./roles.ts";
 
 interface Gateway {
@@ -22,7 +21,13 @@ const largestRequest = 32 * 2 ** 20;
 /** JSON that is nested without bound can be parsed, but overflows the stack when it is written again. */
 const deepestRequest = 200;
 const forwardedHeaders = ["anthropic-version", "anthropic-beta", "openai-beta", "user-agent", "x-app"];
-const routes = new Map(Object.entries(endpoints).map(([name, { path }]) => [`/v1${path}`, name as Endpoint]));
+const routes = new Map(
+  Object.entries(apis).flatMap(([name, api]) =>
+    Object.entries(api.endpoints).map(
+      ([endpoint, { path }]) => [versionOf(api) + path, { api: name, endpoint }] as const,
+    ),
+  ),
+);
 /** Where other APIs, or these under a wrong base URL, ask for a model. */
 const modelPath = /(completions|messages|responses|embed(dings)?|chat|generate(content)?)\/?$/i;
 
@@ -45,7 +50,7 @@ async function serve(gateway: Gateway, request: IncomingMessage, response: Serve
   const text = await read(request);
   if (!request.complete) return void response.destroy();
   const body = parseJson(text ?? "");
-  const endpoint = method === "POST" ? routes.get(path) : undefined;
+  const route = method === "POST" ? routes.get(path) : undefined;
   const isListing = method === "GET" && /^\/v1\/models(\/|$)/.test(path);
   // Agents also probe other paths and send telemetry, and do without an answer.
   const isForModel =
@@ -59,14 +64,14 @@ async function serve(gateway: Gateway, request: IncomingMessage, response: Serve
     return turnAway(401, "Use the key in ANTHROPIC_API_KEY or OPENAI_API_KEY.");
   }
   if (isListing) return listModels(gateway.roles, path, response, turnAway);
-  if (!endpoint)
+  if (!route)
     return turnAway(404, `Use a path that the lab's gateway forwards: POST ${[...routes.keys()].join(", ")}.`);
   if (text === undefined) return turnAway(413, "Keep the request under 32 MB.");
   if (!isObject(body) || typeof body.model !== "string" || isDeeper(body, deepestRequest)) {
     return turnAway(400, 'Send a JSON object with a "model", such as the name in LAB_MODEL.');
   }
   if (body.background === true) return turnAway(400, `Leave out "background": the lab can't account for such a call.`);
-  const { api } = endpoints[endpoint];
+  const { api, endpoint } = route;
   const named = gateway.roles.find(({ name }) => name === body.model);
   if (named?.model.api !== api) {
     const model = `${body.model.slice(0, 200)}${named ? ` through the ${api} API` : ""}`;

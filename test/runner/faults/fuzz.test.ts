@@ -14,7 +14,7 @@ import { readSettings } from "../../../lab/settings/settings.ts";
 import { Log } from "../../../lab/storage/log.ts";
 import { readConversations } from "../../../mining/failures/conversations.ts";
 import { emptyAnswer } from "../../../models/apis/answer.ts";
-import { endpoints } from "../../../models/apis/endpoints.ts";
+import { apis } from "../../../models/apis/table.ts";
 import { readFixture } from "../../../parity/fixture.ts";
 import { readCases } from "../../../protocols/draft/cases.ts";
 import { Draft } from "../../../protocols/draft/draft.ts";
@@ -177,7 +177,7 @@ const readers = [
     "answer.json",
     damaged(answer),
     (file) => {
-      for (const { format } of Object.values(endpoints))
+      for (const { format } of Object.values(apis).flatMap(({ endpoints }) => Object.values(endpoints)))
         for (const read of [format.body, format.event]) read?.(objectOf(parseJson(text(file))), emptyAnswer());
     },
   ],
