@@ -1,8 +1,9 @@
 import { counted } from "../common/text.ts";
-import type { Decimal, Rule } from "../protocols/rule.ts";
+import { type Decimal, type Rule, termsOf } from "../protocols/rule.ts";
 import { dividedAlpha } from "../stats/exact.ts";
 import {
   detectableEffect,
+  hasPower,
   maxExactPairs,
   type PowerRule,
   pairsNeeded,
@@ -49,7 +50,7 @@ interface Plan extends Omit<Reach, "pairs" | "possible"> {
 function reach(rule: Rule, pairs: number, alpha: Decimal, arms: number, noise: number): Reach {
   const { possible, least } = canPass(rule, "binary", pairs, alpha, arms);
   const divided = dividedAlpha(alpha, arms);
-  const detectable = possible && rule.rule !== "threshold" ? detectableEffect(rule, pairs, noise, divided) : undefined;
+  const detectable = possible && hasPower(rule) ? detectableEffect(rule, pairs, noise, divided) : undefined;
   return {
     rule,
     alpha: divided,
@@ -65,7 +66,7 @@ function reach(rule: Rule, pairs: number, alpha: Decimal, arms: number, noise: n
 /** One line, for `lab check`, on what this many independent cases can show of a yes-or-no outcome. */
 export function powerLine(rule: Rule, cases: number, alpha: Decimal, arms: number): { text: string; json: Reach } {
   const whole = canPass(rule, "binary", cases, alpha, arms);
-  const slow = rule.rule === "no-harm" && rule.by === "bound" && whole.possible;
+  const slow = hasPower(rule) && termsOf(rule).by === "bound" && whole.possible;
   // Fewer cases detect no smaller an effect, so the answer errs on the safe side.
   const sized = slow ? Math.min(cases, Math.max(maxCasesChecked, whole.least ?? 0)) : cases;
   const found = reach(rule, sized, alpha, arms, usualNoise);
@@ -85,20 +86,16 @@ function reachText(reach: Omit<Reach, "possible">, noun: string, noiseSource = "
   const cases = counted(pairs, noun);
   if (least === null) return `${cases} can't meet this rule, and nor can any number`;
   if (pairs < least) return `${cases} can't meet this rule, whatever the data; it takes at least ${least}`;
-  if (rule.rule === "threshold") return `${cases} can meet this rule; it takes at least ${least}`;
+  if (!hasPower(rule)) return `${cases} can meet this rule; it takes at least ${least}`;
   const chance = `if ${percent(noise)} of pairs go each way by chance${noiseSource}`;
   if (effect === null) return `${cases}: no effect gives ${percent(usualPower)} power, ${chance}`;
   const size = `a true effect of ${effectText(effect, "binary")} or better`;
-  const short = rule.rule === "no-harm" && effect > 0 ? "; an arm that changes nothing has less" : "";
+  const short = !termsOf(rule).claimsGain && effect > 0 ? "; an arm that changes nothing has less" : "";
   return `${cases}: ${percent(usualPower)} power at ${size}, ${chance}${short}`;
 }
 
 /** Sizes a study from its true rates, its number of pairs, or both. */
-export function plan(
-  rule: Exclude<Rule, { rule: "threshold" }>,
-  alpha: Decimal,
-  given: Partial<Rates> & { pairs?: number },
-): Plan {
+export function plan(rule: Rule & PowerRule, alpha: Decimal, given: Partial<Rates> & { pairs?: number }): Plan {
   const { gain, loss = usualNoise } = given;
   const rates = gain === undefined ? undefined : { gain, loss };
   const needed = rates && pairsNeeded(rule, rates, Number(alpha));
@@ -115,12 +112,8 @@ export function plan(
     power: rates && pairs !== undefined ? power(rule, pairs, rates, Number(alpha)) : null,
     pairs_needed: needed ?? null,
     detectable_effect: pairs === undefined ? null : shown.detectable_effect,
-    ...(effect !== undefined && needed === undefined && { reason: whyNever(effect, threshold(rule)) }),
+    ...(effect !== undefined && needed === undefined && { reason: whyNever(effect, Number(termsOf(rule).bar)) }),
   };
-}
-
-function threshold(rule: PowerRule): number {
-  return rule.rule === "helps" ? Number(rule.min_effect) : -Number(rule.margin);
 }
 
 function whyNever(effect: number, least: number): Plan["reason"] {
@@ -129,7 +122,7 @@ function whyNever(effect: number, least: number): Plan["reason"] {
 
 export function planText(plan: Plan): string {
   const { rule, alpha, gain, loss, effect, pairs, pairs_needed: needed } = plan;
-  if (rule.rule === "threshold") return "";
+  if (!hasPower(rule)) return "";
   const lines: string[] = [];
   const chance = `Power is ${meanText(plan.power, "binary")} at ${pairs} pairs.`;
   if (plan.power !== null && pairs !== needed) lines.push(chance);
@@ -141,10 +134,9 @@ export function planText(plan: Plan): string {
   if (plan.reason) lines.push(never(rule, plan.reason));
   const source = gain === null ? "" : " (the smaller of --gain and --loss)";
   if (pairs !== null) lines.push(`${reachText({ ...plan, pairs }, "pair", source)}.`);
-  const asked =
-    rule.rule === "helps"
-      ? `helps, by at least ${points(rule.min_effect)} (--min-effect)`
-      : `no-harm, within ${points(rule.margin)} (--margin)`;
+  const { claimsGain, bar } = termsOf(rule);
+  const size = points(Math.abs(Number(bar)));
+  const asked = `${rule.rule}, ${claimsGain ? `by at least ${size} (--min-effect)` : `within ${size} (--margin)`}`;
   lines.push("", `Rule: ${asked}, at one-sided alpha ${pText(alpha)}. A pair is one independent case.`);
   if (gain !== null && loss !== null) {
     lines.push(
@@ -154,17 +146,17 @@ export function planText(plan: Plan): string {
   return lines.join("\n");
 }
 
-function never(rule: PowerRule, reason: NonNullable<Plan["reason"]>): string {
+function never(rule: Rule, reason: NonNullable<Plan["reason"]>): string {
   const start = `No number of pairs keeps power at ${percent(usualPower)}`;
   if (reason === "too-many") return `${start} in practice: the true effect is too near the threshold.`;
-  if (rule.rule === "no-harm") {
+  if (!termsOf(rule).claimsGain) {
     const harm = reason === "at-threshold" ? "equals" : "exceeds";
     return `${start}: the true harm ${harm} the margin, so no-harm would be a false verdict, and its chance stays within alpha.`;
   }
-  if (threshold(rule) === 0 || reason === "under-threshold") {
+  if (Number(termsOf(rule).bar) === 0 || reason === "under-threshold") {
     const where = reason === "at-threshold" ? "is zero" : "is under min_effect";
-    const mend = threshold(rule) > 0 ? " If a smaller gain is worth having, lower --min-effect." : "";
-    return `${start}: the true effect ${where}, so more pairs don't make helps likely.${mend}`;
+    const fix = Number(termsOf(rule).bar) > 0 ? " If a smaller gain is worth having, lower --min-effect." : "";
+    return `${start}: the true effect ${where}, so more pairs don't make helps likely.${fix}`;
   }
   return `${start}: the true effect equals min_effect, so power tends to one half. Set --min-effect below the effect that you expect.`;
 }

@@ -1,8 +1,10 @@
 import { binomialMass, mcnemarP } from "./binomial.ts";
 import { crossing, firstWhere } from "./calculus.ts";
 import { betaCdf, normalQuantile } from "./distributions.ts";
-import { minCount, negated } from "./exact.ts";
+import { minCount } from "./exact.ts";
 import { meldedWithin } from "./melded.ts";
+import type { Terms } from "./rules/kind.ts";
+import { type Rule, termsOf } from "./rules/rules.ts";
 
 /** A rule whose power can be computed. Thresholds are decimal strings. */
 export type PowerRule =
@@ -36,7 +38,7 @@ export function pairsNeeded(rule: PowerRule, rates: Rates, alpha: number, target
   if (guess === undefined || guess > maxExactPairs) return guess;
   const curve = powerCurve(boundary(rule, alpha), rates, 1e-7);
   // Each tooth is one more pair's worth of threshold, so two of them without a dip show that none follows.
-  const threshold = Math.abs(Number(rule.rule === "helps" ? rule.min_effect : rule.margin));
+  const threshold = Math.abs(Number(powerTerms(rule).bar));
   const teeth = Math.min(400, Math.max(64, threshold === 0 ? 0 : Math.ceil(2 / threshold)));
   const lastDip = (from: number, to: number): number | undefined => {
     if (from > to) return undefined;
@@ -77,6 +79,12 @@ export function detectableEffect(
   return Math.min(most, crossing(enough, -most, most, tolerance) + tolerance / 2);
 }
 
+/** Power ignores the ceiling. */
+function powerTerms(rule: PowerRule): Terms {
+  const whole = { at_ceiling: "pass" as const, ...rule };
+  return termsOf(whole);
+}
+
 function powerCurve(least: Boundary, { gain, loss }: Rates, negligible: number): (pairs: number) => number {
   const discordance = Math.min(1, gain + loss);
   const share = discordance === 0 ? 0 : gain / (gain + loss);
@@ -93,7 +101,8 @@ function powerCurve(least: Boundary, { gain, loss }: Rates, negligible: number):
 }
 
 function boundary(rule: PowerRule, alpha: number): Boundary {
-  if (rule.rule === "no-harm" && rule.by === "bound") return boundBoundary(Number(rule.margin), alpha);
+  const { claimsGain, bar, by } = powerTerms(rule);
+  if (by === "bound") return boundBoundary(0 - Number(bar), alpha);
   const z = -normalQuantile(alpha);
   const critical: number[] = [];
   const significant = (discordant: number): number => {
@@ -105,9 +114,8 @@ function boundary(rule: PowerRule, alpha: number): Boundary {
     return critical[discordant];
   };
   return (pairs) => {
-    const net = minCount(pairs, rule.rule === "helps" ? rule.min_effect : negated(rule.margin));
-    return (discordant) =>
-      Math.max(Math.ceil((discordant + net) / 2), rule.rule === "helps" ? significant(discordant) : 0);
+    const net = minCount(pairs, bar);
+    return (discordant) => Math.max(Math.ceil((discordant + net) / 2), claimsGain ? significant(discordant) : 0);
   };
 }
 
@@ -144,9 +152,12 @@ function approximatePairs(rule: PowerRule, { gain, loss }: Rates, alpha: number,
     const spreadThere = Math.sqrt(Math.max(0, Math.max(gain + loss, -threshold) - threshold * threshold));
     return ((zPower * spread - normalQuantile(alpha) * spreadThere) / gap) ** 2 + 2 / gap;
   };
-  const pairs =
-    rule.rule === "helps"
-      ? Math.max(toExclude(0), toEstimate(Number(rule.min_effect)))
-      : (rule.by === "bound" ? toExclude : toEstimate)(-Number(rule.margin));
+  const { claimsGain, bar, by } = powerTerms(rule);
+  const pairs = Math.max(claimsGain ? toExclude(0) : 0, (by === "bound" ? toExclude : toEstimate)(Number(bar)));
   return Number.isFinite(pairs) ? Math.ceil(pairs) : undefined;
+}
+
+/** Whether `power` and the functions beside it can be asked about a rule. */
+export function hasPower<Asked extends Rule>(rule: Asked): rule is Asked & PowerRule {
+  return termsOf(rule).compares;
 }

@@ -1,16 +1,12 @@
 import { suggest } from "../../input/validate.ts";
 import type { KeyPath } from "../../input/yaml.ts";
+import type { RuleKeys, Side } from "../../stats/rules/kind.ts";
+import { ruleKinds } from "../../stats/rules/rules.ts";
 import { byName, type Draft } from "../draft/draft.ts";
 import type { DraftRule, DraftStage } from "../draft/schema.ts";
 import { type Outcome, type Stage, scaleOf } from "../protocol.ts";
 import type { Rule } from "../rule.ts";
 import { normalised } from "./tests.ts";
-
-const keysOf = {
-  helps: ["min_effect"],
-  "no-harm": ["margin", "by", "at_ceiling"],
-  threshold: ["at_least", "at_most", "by"],
-};
 
 /** A stage's own rules, or those of the stage before, or the defaults. */
 export function freezeRules(
@@ -47,13 +43,14 @@ export function freezeRules(
 
 function ruleOf(draft: Draft, { rule = "helps", ...keys }: DraftRule, outcome: Outcome, at: KeyPath): Rule {
   const isBinary = scaleOf(outcome) === "binary";
-  const stray = Object.keys(keys).find((key) => !keysOf[rule].includes(key));
+  const kind = ruleKinds[rule];
+  const stray = Object.keys(keys).find((key) => !kind.keys.includes(key));
   if (stray) {
-    const home = Object.entries(keysOf).find(([, known]) => known.includes(stray))?.[0];
-    const hint = `It belongs to \`rule: ${home}\`. ${rule} takes ${keysOf[rule].join(", ")}.`;
+    const home = Object.entries(ruleKinds).find(([, other]) => other.keys.includes(stray))?.[0];
+    const hint = `It belongs to \`rule: ${home}\`. ${rule} takes ${kind.keys.join(", ")}.`;
     throw draft.error([...at, stray], "unused-key", `The rule ${rule} has no \`${stray}\`.`, hint);
   }
-  const threshold = (key: "min_effect" | "margin" | "at_least" | "at_most", usual?: string): string => {
+  const amount: RuleKeys["amount"] = (key, usual) => {
     const typed = keys[key] ?? usual;
     if (typed === undefined) {
       const message = `The ${rule} rule on "${outcome.name}" needs \`${key}\`.`;
@@ -65,8 +62,10 @@ function ruleOf(draft: Draft, { rule = "helps", ...keys }: DraftRule, outcome: O
   };
 
   const { by = "bound", at_ceiling = "inconclusive" } = keys;
-  if (rule === "helps") return { rule, min_effect: threshold("min_effect", isBinary ? "0.20" : "0") };
-  if (rule === "no-harm") return { rule, margin: threshold("margin", isBinary ? "0.10" : undefined), by, at_ceiling };
+  return kind.freeze({ isBinary, by, atCeiling: at_ceiling, amount, side: () => sideOf(draft, keys, outcome, at) });
+}
+
+function sideOf(draft: Draft, keys: DraftRule, outcome: Outcome, at: KeyPath): Side {
   if ((keys.at_least === undefined) === (keys.at_most === undefined)) {
     throw draft.error(
       at,
@@ -86,5 +85,5 @@ function ruleOf(draft: Draft, { rule = "helps", ...keys }: DraftRule, outcome: O
       `Add \`better: ${better}\` to the outcome, or swap the side.`,
     );
   }
-  return { rule, side, value: threshold(side), by };
+  return side;
 }

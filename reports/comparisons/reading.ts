@@ -1,4 +1,5 @@
 import { counted } from "../../common/text.ts";
+import { termsOf } from "../../protocols/rule.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { meanText, sizeText } from "../text/numbers.ts";
 
@@ -23,7 +24,7 @@ export function hasCollapsed({ lower, upper }: Pick<Comparison, "lower" | "upper
 
 /** A ratio whose denominator sums to zero has no estimate, and nor has a comparison without pairs. */
 export function hasEstimate({ means, rule }: Comparison): boolean {
-  return means.arm !== null && (means.baseline !== null || rule.rule === "threshold");
+  return means.arm !== null && (means.baseline !== null || !termsOf(rule).compares);
 }
 
 /** Whether there is more to say of a comparison than its verdict and bounds. */
@@ -33,7 +34,7 @@ export function isDoubtful(comparison: Comparison): boolean {
 
 function excluded(comparison: Comparison): string {
   const { reason = "underpowered", rule, pairs } = comparison;
-  const claim = pairs > 0 && (rule.rule === "threshold" ? levels(comparison) : effects(comparison));
+  const claim = pairs > 0 && (termsOf(rule).compares ? effects(comparison) : levels(comparison));
   if (!claim) return "The data set no useful bound";
   // A guard that fired puts the figures themselves in doubt.
   return `${reason === "underpowered" || reason === "size-unsettled" ? "The" : "Taken at face value, the"} data ${claim}`;
@@ -73,15 +74,12 @@ function effects({ scale, upper_if_rare, ...bounds }: Comparison): string | unde
 
 function doubts(comparison: Comparison): (string | false)[] {
   const { rule, verdict, lower, upper, pairs, clusters = pairs } = comparison;
+  const bar = Number(termsOf(rule).bar);
   const isOpen = (value: number): boolean => (lower ?? -Infinity) < value && value < (upper ?? Infinity);
   return [
-    verdict === "no-harm" &&
-      rule.rule === "no-harm" &&
-      (lower ?? -Infinity) < -Number(rule.margin) &&
-      "More harm than is allowed remains possible",
+    verdict === "no-harm" && (lower ?? -Infinity) < bar && "More harm than is allowed remains possible",
     (verdict === "meets" || verdict === "misses") &&
-      rule.rule === "threshold" &&
-      isOpen(Number(rule.value)) &&
+      isOpen(bar) &&
       `It may in truth ${verdict === "meets" ? "miss" : "meet"} the target`,
     hasCollapsed(comparison) && "The same result came every time, so other cases may vary more than that suggests",
     typeof comparison.upper_if_rare === "number" && "That allows for gains too rare to have been seen",

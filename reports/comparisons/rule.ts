@@ -1,11 +1,55 @@
 import { counted } from "../../common/text.ts";
-import type { Decimal, Rule, Scale } from "../../protocols/rule.ts";
+import type { Decimal, Rule, RuleName, Scale } from "../../protocols/rule.ts";
 
-/** A rule in a few words, with its threshold as it was registered. */
+interface Wording {
+  /** The rule in a few words, with its threshold as it was registered. */
+  short: string;
+  /** Its threshold, as a sentence names it. */
+  bar: string;
+  /** Its threshold, as a plot labels it. */
+  label: string;
+  /** What an arm does if the rule holds, after the arm's name. */
+  claim(outcome: string, against: string): string;
+}
+
+const wordings: { [Name in RuleName]: (rule: Rule<Name>, scale: Scale) => Wording } = {
+  helps({ min_effect }, scale) {
+    const amount = amountText(min_effect, scale, "points");
+    return {
+      short: `helps, min_effect ${min_effect}`,
+      bar: `the ${amount} asked for`,
+      label: `min_effect: ${amount}`,
+      claim: (outcome, against) => `is better than ${against} on ${outcome}`,
+    };
+  },
+  "no-harm"({ margin, by }, scale) {
+    const amount = amountText(margin, scale, "points");
+    const bar = `the allowed harm of ${amount}`;
+    return {
+      short: `no-harm, margin ${margin}${by === "estimate" ? ", by estimate" : ""}`,
+      bar,
+      label: `margin: ${amount}`,
+      claim: (outcome) => `stays within ${bar} on ${outcome}`,
+    };
+  },
+  threshold({ side, value, by }, scale) {
+    const label = `${side.replace("_", " ")} ${amountText(value, scale, "%")}`;
+    const bar = `the target of ${label}`;
+    return {
+      short: `${side} ${value}${by === "estimate" ? ", by estimate" : ""}`,
+      bar,
+      label,
+      claim: (outcome) => `meets ${bar} on ${outcome}`,
+    };
+  },
+};
+
+export function wordingOf(rule: Rule, scale: Scale): Wording {
+  return (wordings[rule.rule] as (rule: Rule, scale: Scale) => Wording)(rule, scale);
+}
+
 export function ruleText(rule: Rule): string {
-  if (rule.rule === "helps") return `helps, min_effect ${rule.min_effect}`;
-  const by = rule.by === "estimate" ? ", by estimate" : "";
-  return rule.rule === "no-harm" ? `no-harm, margin ${rule.margin}${by}` : `${rule.side} ${rule.value}${by}`;
+  return wordingOf(rule, "numeric").short;
 }
 
 /** A threshold in full, never rounded: the user typed it. */

@@ -1,8 +1,9 @@
 import { capitalised, counted } from "../../common/text.ts";
+import { termsOf } from "../../protocols/rule.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { effectText, meanText, pText } from "../text/numbers.ts";
 import { hasEstimate, reading } from "./reading.ts";
-import { amountText } from "./rule.ts";
+import { wordingOf } from "./rule.ts";
 
 /** A comparison in plain words: what was found, its figures, what the data exclude and what to do. */
 export function sentence(comparison: Comparison): string {
@@ -17,29 +18,29 @@ export function armText(arm: string | null): string {
 
 /** What was found, as a clause with no figures. `arm` is what to call the arm. */
 export function finding(comparison: Comparison, arm = armText(comparison.arm)): string {
-  const { outcome, rule, lower, upper, verdict } = comparison;
+  const { outcome, rule, scale, lower, upper, verdict } = comparison;
   const than = `than ${armText(comparison.against)} on ${outcome}`;
-  const basis = rule.rule !== "helps" && rule.by === "estimate" ? ", going by the estimate" : "";
-  const bar = barOf(comparison);
+  const terms = termsOf(rule);
+  const basis = terms.by === "estimate" ? ", going by the estimate" : "";
+  const { bar, claim } = wordingOf(rule, scale);
+  const held = `${arm} ${claim(outcome, armText(comparison.against))}`;
   switch (verdict) {
     case "helps":
-      return `${arm} is better ${than}`;
+      return held;
     case "harms":
       return `${arm} is worse ${than}`;
     case "too-small":
       return `${arm} is better ${than}, but by less than ${bar}`;
     case "does-not-help": {
-      const isBelowBar = rule.rule === "helps" && upper !== null && upper < Number(rule.min_effect);
+      const isBelowBar = upper !== null && upper < Number(terms.bar);
       return `${arm} does not beat ${armText(comparison.against)} on ${outcome} by ${isBelowBar ? bar : "enough to matter"}`;
     }
     case "no-harm":
-      return upper !== null && upper < 0
-        ? `${arm} is worse ${than}, but within ${bar}${basis}`
-        : `${arm} stays within ${bar} on ${outcome}${basis}`;
+      return upper !== null && upper < 0 ? `${arm} is worse ${than}, but within ${bar}${basis}` : held + basis;
     case "meets":
-      return `${arm} meets ${bar} on ${outcome}${basis}`;
+      return held + basis;
     case "misses": {
-      const target = rule.rule === "threshold" ? Number(rule.value) : Number.NaN;
+      const target = Number(terms.bar);
       const isOpen = (lower ?? -Infinity) < target && target < (upper ?? Infinity);
       return `${arm} misses ${bar} on ${outcome}${isOpen ? ", going by the estimate" : ""}`;
     }
@@ -48,27 +49,16 @@ export function finding(comparison: Comparison, arm = armText(comparison.arm)): 
   }
 }
 
-function barOf({ rule, scale }: Comparison): string {
-  switch (rule.rule) {
-    case "helps":
-      return `the ${amountText(rule.min_effect, scale, "points")} asked for`;
-    case "no-harm":
-      return `the allowed harm of ${amountText(rule.margin, scale, "points")}`;
-    case "threshold":
-      return `the target of ${rule.side.replace("_", " ")} ${amountText(rule.value, scale, "%")}`;
-  }
-}
-
 function unsettled(comparison: Comparison, arm: string): string {
-  const { outcome, rule, reason } = comparison;
+  const { outcome, rule, scale, reason } = comparison;
+  const wording = wordingOf(rule, scale);
   const better = `better than ${armText(comparison.against)} on ${outcome}`;
-  if (reason === "size-unsettled" && rule.rule === "helps") {
-    return Number(rule.min_effect) === 0 || comparison.stopped
+  if (reason === "size-unsettled") {
+    return Number(termsOf(rule).bar) === 0 || comparison.stopped
       ? `${arm} looks ${better}, but a run that was cut short can't confirm it`
-      : `${arm} is ${better}, but perhaps by less than ${barOf(comparison)}`;
+      : `${arm} is ${better}, but perhaps by less than ${wording.bar}`;
   }
-  const verb = rule.rule === "threshold" ? "meets" : "stays within";
-  const claim = rule.rule === "helps" ? `is ${better}` : `${verb} ${barOf(comparison)} on ${outcome}`;
+  const claim = wording.claim(outcome, armText(comparison.against));
   const cause = causeOf(comparison);
   return `the data don't settle whether ${arm} ${claim}${cause ? `, because ${cause}` : ""}`;
 }
@@ -81,7 +71,9 @@ function causeOf(comparison: Comparison): string | undefined {
     case "floor":
       return scale === "binary" ? "both arms failed every case" : "no two trials gave different values";
     case "ceiling":
-      return rule.rule === "helps" ? `${against} leaves too little room to gain` : "both arms pass nearly every case";
+      return termsOf(rule).claimsGain
+        ? `${against} leaves too little room to gain`
+        : "both arms pass nearly every case";
     case "baseline-crashed":
       return `the trials that ${against} did not complete could account for the result`;
     case "arm-crashed":
@@ -97,20 +89,19 @@ function causeOf(comparison: Comparison): string | undefined {
 
 export function sampleText({ rule, pairs, clusters = pairs }: Comparison): string {
   const grouped = clusters < pairs ? ` in ${counted(clusters, "cluster")}` : "";
-  return `${counted(pairs, rule.rule === "threshold" ? "trial" : "pair")}${grouped}`;
+  return `${counted(pairs, termsOf(rule).compares ? "pair" : "trial")}${grouped}`;
 }
 
 export function figures(comparison: Comparison): string {
   const { rule, scale, means, effect, gained, lost, p } = comparison;
-  const own = rule.rule === "threshold";
   const sample = sampleText(comparison);
-  if (own) return `${meanText(means.arm, scale)} over ${sample}`;
+  if (!termsOf(rule).compares) return `${meanText(means.arm, scale)} over ${sample}`;
   const levels = `${meanText(means.arm, scale)} against ${meanText(means.baseline, scale)}`;
   // A fall that is a gain reads wrongly with a sign.
   const size = effectText(effect, scale).replace(/^[+-]/, "");
   const change = !hasEstimate(comparison) || effect === 0 ? "" : `, ${effect > 0 ? "better" : "worse"} by ${size}`;
   // The p is of a gain, and says nothing of a harm.
-  const isTested = p !== null && rule.rule === "helps" && effect >= 0;
+  const isTested = p !== null && termsOf(rule).claimsGain && effect >= 0;
   const test = isTested ? `, p ${pText(p).replace(/^<?/, (sign) => `${sign || "="} `)}` : "";
   // A ratio of sums can move although no pair's own ratio does.
   const counts = scale === "ratio" ? "" : `${gained} gained and ${lost} lost of `;

@@ -1,4 +1,5 @@
 import { capitalised } from "../../common/text.ts";
+import { termsOf } from "../../protocols/rule.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { hasCollapsed, isDoubtful, reading } from "../comparisons/reading.ts";
@@ -34,7 +35,7 @@ export function resultBlocks(stage: StageFindings, answer: string): string[] {
         ["arm", ({ arm }) => arm],
         ...(sizes.size > 1 ? [sampleColumn(first)] : []),
         ...figureColumns(first),
-        ...(first.rule.rule === "helps" ? [["p", ({ p }) => pText(p)] satisfies Column<Comparison>] : []),
+        ...(termsOf(first.rule).claimsGain ? [["p", ({ p }) => pText(p)] satisfies Column<Comparison>] : []),
         ["verdict", ({ verdict }) => (isVoid ? "void" : verdict)],
       ]),
       isVoid || stage.role === "pilot"
@@ -64,7 +65,7 @@ function tableOf<Row>(rows: readonly Row[], columns: readonly Column<Row>[]): st
 }
 
 function sampleColumn({ rule }: Comparison): Column<Described> {
-  return [rule.rule === "threshold" ? "trials" : "pairs", ({ pairs }) => pairs];
+  return [termsOf(rule).compares ? "pairs" : "trials", ({ pairs }) => pairs];
 }
 
 function caption(first: Comparison, hasOneSize: boolean, hasStopped: boolean): string {
@@ -72,7 +73,7 @@ function caption(first: Comparison, hasOneSize: boolean, hasStopped: boolean): s
   const sign = better === "lower" ? "Lower is better, so a fall is a positive effect" : "A positive effect is better";
   return [
     hasOneSize && `${sampleText(first)}.`,
-    rule.rule !== "threshold" && `${sign}${scale === "binary" ? ", in points" : ""}.`,
+    termsOf(rule).compares && `${sign}${scale === "binary" ? ", in points" : ""}.`,
     `Each bound is one-sided, at alpha ${Number(alpha.toPrecision(3))}${hasStopped ? ", or a quarter of that after an early stop" : ""}.`,
   ]
     .filter(Boolean)
@@ -91,7 +92,7 @@ function figureColumns({ rule, scale, against }: Comparison): Column<Described>[
   ];
   const without: Column<Described> = ["without", ({ means }) => mean(means.baseline)];
   const own: Column<Described> = [against === null ? "value" : "with", ({ means }) => mean(means.arm)];
-  if (rule.rule === "threshold") return [...(against === null ? [] : [without]), own, bounds(mean)];
+  if (!termsOf(rule).compares) return [...(against === null ? [] : [without]), own, bounds(mean)];
   const counts: Column<Described>[] = [
     ["gained", ({ gained }) => gained],
     ["lost", ({ lost }) => lost],

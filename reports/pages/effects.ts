@@ -1,3 +1,4 @@
+import { termsOf } from "../../protocols/rule.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { hasCollapsed, hasEstimate } from "../comparisons/reading.ts";
 import { amountText } from "../comparisons/rule.ts";
@@ -16,7 +17,7 @@ interface Effect {
 
 /** A figure for each comparison: its plot, the same in words, and its pairs counted. */
 export function effects(all: readonly Effect[]): Markup {
-  const kindOf = ({ outcome, rule }: Comparison): string => `${rule.rule === "threshold"} ${outcome}`;
+  const kindOf = ({ outcome, rule }: Comparison): string => `${termsOf(rule).compares} ${outcome}`;
   const figures = (some: readonly Effect[]): Markup[] =>
     some.map((effect) => {
       const alike = some
@@ -30,7 +31,7 @@ ${note("The dot is the estimate, and the bar spans its two one-sided bounds; whe
 
 function figure({ comparison, stage, discounted }: Effect, axis: Axis): Markup {
   const { arm, against, outcome, verdict, reason, better, rule } = comparison;
-  const isTurned = better === "lower" && rule.rule !== "threshold";
+  const isTurned = better === "lower" && termsOf(rule).compares;
   const tone = discounted ? "neutral" : toneOf(verdict);
   const where = [against && `against ${against}`, stage && `stage ${stage}`, isTurned && "a fall counts as a gain"];
   return html`<figure class="${tone}">
@@ -58,18 +59,13 @@ function measured(comparison: Comparison): string {
 }
 
 function asked({ rule, scale }: Comparison): string {
-  if (rule.rule === "helps") {
-    const size =
-      Number(rule.min_effect) === 0
-        ? ""
-        : `, and an estimate of at least ${amountText(rule.min_effect, scale, "points")}`;
-    return `The rule asks for a lower bound above zero${size}.`;
+  const { compares, claimsGain, bar, side, by } = termsOf(rule);
+  const amount = amountText(bar, scale, compares ? "points" : "%");
+  if (claimsGain) {
+    return `The rule asks for a lower bound above zero${Number(bar) === 0 ? "" : `, and an estimate of at least ${amount}`}.`;
   }
-  const isFloor = rule.rule === "no-harm" || rule.side === "at_least";
-  const basis = rule.by === "estimate" ? "an estimate" : isFloor ? "a lower bound" : "an upper bound";
-  const bar =
-    rule.rule === "no-harm" ? `-${amountText(rule.margin, scale, "points")}` : amountText(rule.value, scale, "%");
-  return `The rule asks for ${basis} of at ${isFloor ? "least" : "most"} ${bar}.`;
+  const basis = by === "estimate" ? "an estimate" : side === "at_least" ? "a lower bound" : "an upper bound";
+  return `The rule asks for ${basis} of ${side.replace("_", " ")} ${amount}.`;
 }
 
 /** The 2×2 table of a yes-or-no outcome, or as much of it as the rule and the scale have. */
@@ -79,9 +75,9 @@ function counts({ arm, against, rule, scale, better, pairs, gained, lost, means 
   const row = (...cells: Markup[]): Markup => html`<table class="counts"><tbody><tr>${cells}</tr></tbody></table>`;
   const [gains, losses] = [cell(gained, "gained", "good"), cell(lost, "lost", "bad")];
   if (means.arm === null || scale === "ratio") return undefined;
-  if (scale === "numeric") return rule.rule !== "threshold" && row(gains, cell(pairs - gained - lost, "tied"), losses);
+  if (scale === "numeric") return termsOf(rule).compares && row(gains, cell(pairs - gained - lost, "tied"), losses);
   const yes = Math.round(means.arm * pairs);
-  if (rule.rule === "threshold") return row(cell(yes, "yes"), cell(pairs - yes, "no"));
+  if (!termsOf(rule).compares) return row(cell(yes, "yes"), cell(pairs - yes, "no"));
 
   const [onlyArm, onlyBaseline] = better === "higher" ? [gains, losses] : [losses, gains];
   const both = yes - (better === "higher" ? gained : lost);

@@ -1,6 +1,7 @@
+import { termsOf } from "../../protocols/rule.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { hasCollapsed, hasEstimate } from "../comparisons/reading.ts";
-import { amountText } from "../comparisons/rule.ts";
+import { wordingOf } from "../comparisons/rule.ts";
 import { effectText, meanText } from "../text/numbers.ts";
 import { html, type Markup } from "./html.ts";
 
@@ -13,22 +14,13 @@ interface Threshold {
 }
 
 function thresholdOf({ rule, scale }: Comparison): Threshold {
-  if (rule.rule === "threshold") {
-    const label = `${rule.side.replace("_", " ")} ${amountText(rule.value, scale, "%")}`;
-    return { value: Number(rule.value), label, isFloor: rule.side === "at_least" };
-  }
-  return rule.rule === "helps"
-    ? {
-        value: Number(rule.min_effect),
-        label: `min_effect: ${amountText(rule.min_effect, scale, "points")}`,
-        isFloor: true,
-      }
-    : { value: -Number(rule.margin), label: `margin: ${amountText(rule.margin, scale, "points")}`, isFloor: true };
+  const { bar, side } = termsOf(rule);
+  return { value: Number(bar), label: wordingOf(rule, scale).label, isFloor: side === "at_least" };
 }
 
 /** A value on a comparison's axis: a level under `threshold`, and an effect otherwise. */
 export function valueText(value: number | null, { rule, scale }: Comparison): string {
-  return rule.rule === "threshold" ? meanText(value, scale) : effectText(value, scale);
+  return termsOf(rule).compares ? effectText(value, scale) : meanText(value, scale);
 }
 
 export interface Axis {
@@ -42,7 +34,7 @@ export function axisOf(comparisons: readonly Comparison[]): Axis {
   const values = comparisons
     .flatMap((each) => [
       thresholdOf(each).value,
-      each.rule.rule === "threshold" ? null : 0,
+      termsOf(each.rule).compares ? 0 : null,
       ...(hasEstimate(each) ? [each.effect, each.lower, each.upper, each.upper_if_rare] : []),
     ])
     .filter((value) => typeof value === "number");
@@ -50,7 +42,7 @@ export function axisOf(comparisons: readonly Comparison[]): Axis {
   const room = (most - least || Math.abs(most) || 1) * 0.12;
   const [first] = comparisons;
   const [floor, ceiling] =
-    first?.scale === "binary" ? [first.rule.rule === "threshold" ? 0 : -1, 1] : [-Infinity, Infinity];
+    first?.scale === "binary" ? [termsOf(first.rule).compares ? -1 : 0, 1] : [-Infinity, Infinity];
   const [from, to] = [Math.max(floor, least - room), Math.min(ceiling, most + room)];
   const power = 10 ** Math.floor(Math.log10((to - from) / 6));
   const step = power * ([1, 2, 5].find((size) => size * power * 6 >= to - from) ?? 10);
@@ -71,7 +63,7 @@ export function plot(comparison: Comparison, { from, to, ticks }: Axis): Markup 
   const label = (kind: string, value: number, y: number, text: string, side = anchor(value)): Markup =>
     html`<text class="${kind}" x="${x(value)}%" y="${y}" text-anchor="${side}">${text}</text>`;
 
-  const isLevel = rule.rule === "threshold";
+  const isLevel = !termsOf(rule).compares;
   const tickText = (tick: number): string => {
     const number = scale === "binary" ? Number((tick * 100).toPrecision(12)) : tick;
     return isLevel ? `${number}${scale === "binary" ? "%" : ""}` : `${number > 0 ? "+" : ""}${number}`;

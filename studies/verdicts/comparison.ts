@@ -1,32 +1,14 @@
 import type { Better, Decimal, Rule, Scale } from "../../protocols/rule.ts";
+import { type OpenReason, type Ruling, type Verdict, verdicts } from "../../stats/rules/ruling.ts";
 
-/** From weakest to strongest. */
-export const verdicts = [
-  "harms",
-  "misses",
-  "does-not-help",
-  "too-small",
-  "inconclusive",
-  "no-harm",
-  "meets",
-  "helps",
-] as const;
-export type Verdict = (typeof verdicts)[number];
+export { type Verdict, verdicts };
 
 /** All that a study can end as. The last two are not evidence about its hypothesis. */
 export const endings = [...verdicts, "killed", "refuted", "void", "halted"] as const;
 export type Ending = (typeof endings)[number];
 
 /** Why a comparison is `inconclusive`. */
-export type Reason =
-  | "size-unsettled"
-  | "floor"
-  | "ceiling"
-  | "underpowered"
-  | "baseline-crashed"
-  | "arm-crashed"
-  | "void-pairs"
-  | "inactive";
+export type Reason = OpenReason | "baseline-crashed" | "arm-crashed" | "void-pairs" | "inactive";
 
 /**
  * What one trial gave for one outcome. On the binary scale `value` is 1 when the outcome's test said yes, whichever
@@ -57,6 +39,10 @@ interface Asked {
 }
 
 export interface Question extends Asked {
+  /** The study's frozen method. Absent means 1. */
+  method?: 1 | 2;
+  /** The least and the most that a number can be, where that is known. */
+  range?: readonly [Decimal, Decimal] | undefined;
   /** The stage's alpha, before it is divided among `arms`. */
   alpha: Decimal;
   arms: number;
@@ -70,7 +56,7 @@ export interface Question extends Asked {
   seed: string;
 }
 
-export interface Comparison extends Asked {
+export interface Comparison extends Asked, Ruling<Reason> {
   /** After division among the arms. */
   alpha: number;
   /** Void pairs are not among these. */
@@ -88,16 +74,7 @@ export interface Comparison extends Asked {
   /** Null where the data set no bound, which only a number can leave. */
   lower: number | null;
   upper: number | null;
-  verdict: Verdict;
-  reason?: Reason;
   stopped?: true;
-  /** `no-harm` holds although the cases are at the ceiling. */
-  ceiling_waived?: true;
   /** How many of each side's trials crashed or gave no value, and so took the unfavourable one. Absent if none did. */
   imputed?: { baseline: number; arm: number };
-  /**
-   * `upper`, widened for gains so rare that a few clusters or numbers may have missed them; null if that leaves no
-   * bound. Present where `does-not-help` turned on it.
-   */
-  upper_if_rare?: number | null;
 }

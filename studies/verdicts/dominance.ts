@@ -1,3 +1,4 @@
+import { termsOf } from "../../protocols/rule.ts";
 import { totalsOf } from "../../stats/bootstrap.ts";
 import { compare } from "./compare.ts";
 import type { Comparison, Pair, Question } from "./comparison.ts";
@@ -30,7 +31,7 @@ export function dominantCluster(question: Question, pairs: readonly Pair[]): Dom
     const much = share >= Math.max(least, Math.min(0.75, 2 / names.length));
     return much && cluster !== undefined ? { cluster, share, of } : undefined;
   };
-  const byEffect = question.rule.rule === "threshold" ? undefined : largest(effectShares(counts), 0.5, "effect");
+  const byEffect = termsOf(question.rule).compares ? largest(effectShares(counts), 0.5, "effect") : undefined;
   const pairShares = sizes.map((size) => size / counts.pairs);
   const found = byEffect && matters(compare(question, pairs)) ? byEffect : largest(pairShares, 1 / 3, "pairs");
   if (!found) return undefined;

@@ -1,3 +1,4 @@
+import { termsOf } from "../../protocols/rule.ts";
 import { mcnemarP } from "../../stats/binomial.ts";
 import { dividedAlpha, minCount } from "../../stats/exact.ts";
 import type { Pair, Question, Reading } from "./comparison.ts";
@@ -18,11 +19,11 @@ export function futilityWatcher(
   planned: number,
   clustered: boolean,
 ): FutilityWatcher | undefined {
-  const { rule } = question;
-  if (rule.rule !== "helps" || question.scale !== "binary" || clustered) return undefined;
+  const { claimsGain, bar } = termsOf(question.rule);
+  if (!claimsGain || question.scale !== "binary" || clustered) return undefined;
   const alpha = dividedAlpha(question.alpha, question.arms);
-  const neededNet = minCount(planned, rule.min_effect);
-  const minEffect = Number(rule.min_effect);
+  const neededNet = minCount(planned, bar);
+  const minEffect = Number(bar);
   const goodValue = directionOf(question) === 1 ? 1 : 0;
   const good = (reading: Reading | null | undefined): boolean => isValue(reading) && reading.value === goodValue;
   let [seen, gained, lost] = [0, 0, 0];

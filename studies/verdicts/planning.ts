@@ -1,12 +1,13 @@
-import type { Decimal, Rule, Scale } from "../../protocols/rule.ts";
+import { type Decimal, type Rule, type Scale, termsOf } from "../../protocols/rule.ts";
 import { clopperPearson } from "../../stats/binomial.ts";
 import { firstWhere } from "../../stats/calculus.ts";
 import { normalQuantile } from "../../stats/distributions.ts";
-import { dividedAlpha } from "../../stats/exact.ts";
+import { dividedAlpha, negated } from "../../stats/exact.ts";
 import { meldedWithin } from "../../stats/melded.ts";
 import { type PowerRule, pairsNeeded, usualPower } from "../../stats/power.ts";
+import type { Goal } from "../../stats/rules/kind.ts";
+import { kindOf } from "../../stats/rules/rules.ts";
 import type { Comparison } from "./comparison.ts";
-import { negligibleGain } from "./ruling.ts";
 
 const maxUnits = 1e9;
 
@@ -32,18 +33,17 @@ function minUnits(rule: Rule, scale: Scale, alpha: number, clustered: boolean): 
     return least > maxUnits ? undefined : least;
   };
   const testable = (units: number): boolean => 2 ** -units < alpha;
-  if (rule.rule === "helps") return scale === "binary" && Number(rule.min_effect) > 1 ? undefined : first(testable);
-  if (scale !== "binary") return rule.by === "estimate" ? 1 : first(testable);
-  if (rule.rule === "no-harm") {
-    const margin = Number(rule.margin);
-    if (rule.by === "estimate" || margin >= 1) return 1;
-    return first(clustered ? testable : (units) => meldedWithin(units, 0, units, alpha, margin));
-  }
-  const value = Number(rule.value);
-  const bound = (successes: number, units: number): { lower: number; upper: number } =>
-    rule.by === "estimate" ? { lower: 1, upper: 0 } : clopperPearson(successes, units, alpha);
+  const { compares, claimsGain, side, by, ...terms } = termsOf(rule);
+  const bar = Number(terms.bar);
+  if (claimsGain) return scale === "binary" && bar > 1 ? undefined : first(testable);
+  if (by === "estimate") return 1;
+  if (scale !== "binary") return first(testable);
+  if (compares)
+    return bar <= -1 ? 1 : first(clustered ? testable : (units) => meldedWithin(units, 0, units, alpha, 0 - bar));
   return first((units) =>
-    rule.side === "at_least" ? bound(units, units).lower >= value : bound(0, units).upper <= value,
+    side === "at_least"
+      ? clopperPearson(units, units, alpha).lower >= bar
+      : clopperPearson(0, units, alpha).upper <= bar,
   );
 }
 
@@ -54,26 +54,26 @@ function minUnits(rule: Rule, scale: Scale, alpha: number, clustered: boolean): 
 export function casesToSettle(comparison: Comparison): number | undefined {
   const { reason, rule, scale, pairs, clusters = pairs, alpha, means } = comparison;
   if ((reason !== "underpowered" && reason !== "size-unsettled") || means.arm === null) return undefined;
-  if (rule.rule !== "threshold" && means.baseline === null) return undefined;
-  let ways: (number | undefined)[];
-  if (scale !== "binary" || (clusters < pairs && rule.rule !== "threshold")) ways = byWidth(comparison);
-  else if (rule.rule === "threshold") ways = [byRate(comparison.effect, Number(rule.value), alpha)];
-  else ways = byPower(comparison, rule);
-  const cases = Math.min(...ways.map((way) => way ?? Infinity));
+  const { compares } = termsOf(rule);
+  if (compares && means.baseline === null) return undefined;
+  const toReach = (goal: Goal): number | undefined => {
+    if (scale !== "binary" || (clusters < pairs && compares)) return byWidth(comparison, goal);
+    return compares ? byPower(comparison, goal) : byRate(comparison.effect, Number(goal.bound), alpha);
+  };
+  const goals = kindOf(rule).goals(rule, scale, comparison.effect);
+  const cases = Math.min(...goals.map((goal) => toReach(goal) ?? Infinity));
   const least = minUnits(rule, scale, alpha, clusters < pairs) ?? 1;
   return cases > maxUnits ? undefined : Math.max(Math.ceil(cases), least, clusters + 1);
 }
 
-/** Each way that the question could close: the rule holds, harm is shown, or the gain asked for is excluded. */
-function byPower({ gained, lost, pairs, alpha }: Comparison, rule: PowerRule): (number | undefined)[] {
-  const rates = { gain: gained / pairs, loss: lost / pairs };
-  const reversed = { gain: rates.loss, loss: rates.gain };
-  const holding = pairsNeeded(rule, rates, alpha);
-  const harming = (): number | undefined => pairsNeeded({ rule: "helps", min_effect: "0" }, reversed, alpha);
-  if (rule.rule === "no-harm") return [holding ?? harming()];
-  const margin = String(Math.max(Number(rule.min_effect), negligibleGain));
-  const excluding = pairsNeeded({ rule: "no-harm", margin, by: "bound" }, reversed, alpha);
-  return [holding, excluding];
+function byPower(
+  { gained, lost, pairs, alpha }: Comparison,
+  { side, bound, estimate = "0" }: Goal,
+): number | undefined {
+  const [gain, loss, margin] = side === "at_least" ? [gained, lost, negated(bound)] : [lost, gained, bound];
+  const rule: PowerRule =
+    Number(bound) === 0 ? { rule: "helps", min_effect: estimate } : { rule: "no-harm", margin, by: "bound" };
+  return pairsNeeded(rule, { gain: gain / pairs, loss: loss / pairs }, alpha);
 }
 
 function byRate(rate: number, target: number, alpha: number): number | undefined {
@@ -88,24 +88,20 @@ function byRate(rate: number, target: number, alpha: number): number | undefined
 }
 
 /** Bounds close in on the estimate with the square root of the units, or in proportion while all pairs tie. */
-function byWidth(comparison: Comparison): (number | undefined)[] {
-  const { rule, scale, effect, lower, pairs, clusters = pairs, gained, lost, alpha } = comparison;
+function byWidth(comparison: Comparison, goal: Goal): number | undefined {
+  const { rule, effect, lower, pairs, clusters = pairs, gained, lost, alpha } = comparison;
   const upper = comparison.upper_if_rare === undefined ? comparison.upper : comparison.upper_if_rare;
   const testable = Math.floor(-Math.log2(alpha)) + 1;
   // Too few units give no bounds to scale: all that can be said is how many would give some.
-  if (clusters < testable) return [testable];
+  if (clusters < testable) return testable;
+  const [sign, bound] = goal.side === "at_least" ? [1, lower] : [-1, upper];
   const zAlpha = -normalQuantile(alpha);
   const zPower = normalQuantile(usualPower);
-  const scaled = (bound: number | null, gap: number, z = zAlpha + zPower): number | undefined => {
-    if (bound === null || gap <= 1e-12 * Math.abs(effect)) return undefined;
+  const toClear = (target: Decimal, z: number): number => {
+    const gap = sign * (effect - Number(target));
+    if (bound === null || gap <= 1e-12 * Math.abs(effect)) return Infinity;
     const excess = Math.abs(effect - bound) / gap;
-    return clusters * (gained + lost === 0 && rule.rule !== "threshold" ? excess : ((excess * z) / zAlpha) ** 2);
+    return clusters * (gained + lost === 0 && termsOf(rule).compares ? excess : ((excess * z) / zAlpha) ** 2);
   };
-  if (rule.rule === "threshold") {
-    return [scaled(rule.side === "at_least" ? lower : upper, Math.abs(effect - Number(rule.value)))];
-  }
-  if (rule.rule === "no-harm") return [scaled(lower, effect + Number(rule.margin)) ?? scaled(upper, -effect)];
-  const asked = Number(rule.min_effect);
-  const holding = Math.max(scaled(lower, effect) ?? Infinity, scaled(lower, effect - asked, zPower) ?? Infinity);
-  return [holding, scaled(upper, Math.max(asked, scale === "binary" ? negligibleGain : 0) - effect)];
+  return Math.max(toClear(goal.bound, zAlpha + zPower), goal.estimate ? toClear(goal.estimate, zPower) : 0);
 }

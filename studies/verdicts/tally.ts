@@ -1,3 +1,4 @@
+import { termsOf } from "../../protocols/rule.ts";
 import type { Units } from "../../stats/bootstrap.ts";
 import type { Pair, Question, Reading } from "./comparison.ts";
 
@@ -36,7 +37,8 @@ export interface Tally {
 }
 
 export function directionOf({ rule, better }: Pick<Question, "rule" | "better">): 1 | -1 {
-  return (rule.rule === "threshold" ? rule.side === "at_least" : better === "higher") ? 1 : -1;
+  const { compares, side } = termsOf(rule);
+  return (compares ? better === "higher" : side === "at_least") ? 1 : -1;
 }
 
 export function isValue(reading: Reading | null | undefined): reading is Exclude<Reading, string> {
@@ -45,7 +47,7 @@ export function isValue(reading: Reading | null | undefined): reading is Exclude
 }
 
 export function isVoid({ rule }: Pick<Question, "rule">, { arm, baseline }: Pair): boolean {
-  return arm === null || baseline === null || (baseline === undefined && rule.rule !== "threshold");
+  return arm === null || baseline === null || (baseline === undefined && termsOf(rule).compares);
 }
 
 function extremes(question: Question, pairs: readonly Pair[]): { low: Value; high: Value } {

@@ -35,10 +35,7 @@ export interface RuleOptions {
 }
 
 /** The rule and alpha that the options ask for. */
-export function asked(
-  options: RuleOptions,
-  minEffect: string,
-): { rule: Exclude<Rule, { rule: "threshold" }>; alpha: string } {
+export function asked(options: RuleOptions, minEffect: string): { rule: Rule<"helps" | "no-harm">; alpha: string } {
   const { margin, atCeiling = "inconclusive" } = options;
   return {
     rule:

@@ -1,30 +1,31 @@
-import { clopperPearson, mcnemarP } from "../../stats/binomial.ts";
-import { totalsOf } from "../../stats/bootstrap.ts";
-import { compareFraction } from "../../stats/exact.ts";
-import { meldedBounds } from "../../stats/melded.ts";
-import { signFlip, unseenShare } from "../../stats/sign-flip.ts";
-import type { Question } from "./comparison.ts";
-import type { Evidence } from "./evidence.ts";
-import { type Tally, typicalSize } from "./tally.ts";
+import { termsOf } from "../../../protocols/rule.ts";
+import { clopperPearson, mcnemarP } from "../../../stats/binomial.ts";
+import { totalsOf } from "../../../stats/bootstrap.ts";
+import { compareFraction } from "../../../stats/exact.ts";
+import { meldedBounds } from "../../../stats/melded.ts";
+import type { Evidence } from "../../../stats/rules/kind.ts";
+import { signFlip, unseenShare } from "../../../stats/sign-flip.ts";
+import type { Question } from "../comparison.ts";
+import { type Tally, typicalSize } from "../tally.ts";
 
 /** The evidence of a yes-or-no outcome. */
 export function binaryEvidence(question: Question, tally: Tally, alpha: number): Evidence {
-  const { rule } = question;
+  const { compares, claimsGain, bar } = termsOf(question.rule);
   const { pairs, gained, lost, units, sizes, direction } = tally;
   if (pairs === 0) {
-    const [lower, p] = rule.rule === "threshold" ? [0, null] : [-1, 1];
+    const [lower, p] = compares ? [-1, 1] : [0, null];
     const means = { baseline: null, arm: null };
-    return { means, effect: 0, against: undefined, p, lower, upper: 1, upperIfRare: () => 1 };
+    return { means, effect: 0, against: undefined, p, lower, upper: 1 };
   }
   const yes = totalsOf(units);
   const means = { baseline: tally.paired ? yes.baseline / pairs : null, arm: yes.arm / pairs };
 
-  if (rule.rule === "threshold") {
+  if (!compares) {
     // At worst the pairs of a cluster all agree, and it is worth one trial (Kish's effective sample size).
     const size = typicalSize(tally);
     const bounds = clopperPearson(yes.arm / size, pairs / size, alpha);
     const against = (decimal: string): number => compareFraction(yes.arm, pairs, decimal);
-    return { means, effect: means.arm, against, p: null, ...bounds, upperIfRare: () => bounds.upper };
+    return { means, effect: means.arm, against, p: null, ...bounds };
   }
 
   const effect = (gained - lost) / pairs;
@@ -32,11 +33,11 @@ export function binaryEvidence(question: Question, tally: Tally, alpha: number):
     means,
     effect,
     against: (decimal: string): number => compareFraction(gained - lost, pairs, decimal),
-    blind: blindness(tally, rule.rule === "helps" ? rule.min_effect : undefined),
+    blind: blindness(tally, claimsGain ? bar : undefined),
   };
   if (sizes.length === pairs) {
     const bounds = meldedBounds(gained, lost, pairs, alpha);
-    return { ...common, p: mcnemarP(gained, lost), ...bounds, upperIfRare: () => bounds.upper };
+    return { ...common, p: mcnemarP(gained, lost), ...bounds };
   }
 
   const nets = units.arm.map((count, index) => 0 + direction * (count - (units.baseline[index] ?? 0)));
@@ -46,13 +47,13 @@ export function binaryEvidence(question: Question, tally: Tally, alpha: number):
   return {
     ...common,
     p,
-    lower: rule.rule === "no-harm" ? Math.max(-1, Math.min(lower, effect - unseen)) : lower,
+    lower: claimsGain ? lower : Math.max(-1, Math.min(lower, effect - unseen)),
     upper,
     upperIfRare: () => Math.min(1, Math.max(upper, effect + unseen)),
   };
 }
 
-function blindness({ pairs, gained, lost, bothGood }: Tally, minEffect: string | undefined): Evidence["blind"] {
+export function blindness({ pairs, gained, lost, bothGood }: Tally, minEffect: string | undefined): Evidence["blind"] {
   if (bothGood + gained + lost === 0) return "floor";
   if (minEffect === undefined) return compareFraction(bothGood, pairs, "0.95") >= 0 ? "ceiling" : undefined;
   const room = pairs - bothGood - lost;

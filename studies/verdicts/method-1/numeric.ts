@@ -1,10 +1,11 @@
-import type { Bounds } from "../../stats/binomial.ts";
-import { bcaBounds, cautiousBounds, type Statistic, type Totals, totalsOf } from "../../stats/bootstrap.ts";
-import { exactTails, type Tails } from "../../stats/sign-flip.ts";
-import { swapTest } from "../../stats/swap-test.ts";
-import type { Question } from "./comparison.ts";
-import type { Evidence } from "./evidence.ts";
-import { type Tally, typicalSize, type Value } from "./tally.ts";
+import { termsOf } from "../../../protocols/rule.ts";
+import type { Bounds } from "../../../stats/binomial.ts";
+import { bcaBounds, cautiousBounds, type Statistic, type Totals, totalsOf } from "../../../stats/bootstrap.ts";
+import type { Evidence } from "../../../stats/rules/kind.ts";
+import { exactTails, type Tails } from "../../../stats/sign-flip.ts";
+import { swapTest } from "../../../stats/swap-test.ts";
+import type { Question } from "../comparison.ts";
+import { type Tally, typicalSize, type Value } from "../tally.ts";
 
 const unbounded = { lower: -Infinity, upper: Infinity };
 
@@ -12,7 +13,7 @@ const unbounded = { lower: -Infinity, upper: Infinity };
 export function numericEvidence(question: Question, tally: Tally, alpha: number): Evidence {
   const { rule, seed } = question;
   const { units, direction, best, worst, imputed } = tally;
-  const ownMean = rule.rule === "threshold";
+  const ownMean = !termsOf(rule).compares;
   const totals = totalsOf(units);
   const finite = (value: number): number | null => (Number.isFinite(value) ? value : null);
   const means = {
@@ -22,7 +23,7 @@ export function numericEvidence(question: Question, tally: Tally, alpha: number)
   const statistic: Statistic = ownMean
     ? ({ arm, armPer }) => arm / armPer
     : ({ arm, armPer, baseline, baselinePer }) => direction * (arm / armPer - baseline / baselinePer);
-  const nothing = { means, effect: 0, against: undefined, p: null, ...unbounded, upperIfRare: () => Infinity };
+  const nothing = { means, effect: 0, against: undefined, p: null, ...unbounded };
   if (!Number.isFinite(statistic(totals))) return nothing;
 
   // Where every value is the same, the worst is also the best, and a crash would pass for a success.
@@ -40,11 +41,11 @@ export function numericEvidence(question: Question, tally: Tally, alpha: number)
   const bca = boundless ? unbounded : bcaBounds(units, statistic, alpha, seed);
   const cautious = (): Bounds =>
     boundless ? unbounded : cautiousBounds(units, statistic, extremeUnits(tally, ownMean), alpha, seed);
-  const wide = rule.rule === "helps" ? bca : cautious();
+  const wide = termsOf(rule).claimsGain ? bca : cautious();
   const lower = tidy(Math.min(bca.lower, wide.lower));
   const upper = tidy(Math.max(bca.upper, wide.upper));
   const common = { means, effect, against: (decimal: string): number => Math.sign(effect - Number(decimal)) };
-  if (ownMean) return { ...common, p: null, lower, upper, upperIfRare: () => upper };
+  if (ownMean) return { ...common, p: null, lower, upper };
 
   const { p, pHarm } = test(question, tally, statistic, 10 ** -digits, alpha);
   return {

@@ -1,0 +1,55 @@
+import { termsOf } from "../../protocols/rule.ts";
+import { inconclusive, type Ruling } from "../../stats/rules/ruling.ts";
+import { type Assessment, assess } from "./assess.ts";
+import { holds } from "./combine.ts";
+import type { Pair, Question, Reason } from "./comparison.ts";
+import type { Supposing, Tally } from "./tally.ts";
+
+/** The assessment's ruling, or `inconclusive` where it hangs on crashes, void pairs or a change that never arrived. */
+export function guarded(question: Question, pairs: readonly Pair[], assessment: Assessment): Ruling<Reason> {
+  let ruling = crashGuarded(question, pairs, assessment, {});
+  if (hangsOnImputed(question, assessment.counts, ruling)) ruling = inconclusive("arm-crashed");
+  else if (hangsOnVoids(question, pairs, assessment.counts, ruling)) ruling = inconclusive("void-pairs");
+  // A change that never arrived does no harm either, so only a difference can stand.
+  if (question.inactive && ruling.verdict !== "helps" && ruling.verdict !== "harms") return inconclusive("inactive");
+  return ruling;
+}
+
+/** A broken baseline makes anything look good. */
+function crashGuarded(
+  question: Question,
+  pairs: readonly Pair[],
+  assessment: Assessment,
+  supposing: Supposing,
+): Ruling<Reason> {
+  const { counts, ruling } = assessment;
+  if (counts.imputed.baseline === 0 || !termsOf(question.rule).compares) return ruling;
+  if (holds(ruling.verdict)) {
+    const { verdict } = assess(question, pairs, { ...supposing, baselineSucceeded: true }).ruling;
+    const neverRan = counts.imputed.baseline === counts.pairs;
+    return holds(verdict) && !neverRan ? ruling : inconclusive("baseline-crashed");
+  }
+  const onlyArmRan = counts.imputed.baseline === counts.pairs && counts.imputed.arm < counts.pairs;
+  return ruling.verdict === "inconclusive" && onlyArmRan ? inconclusive("baseline-crashed") : ruling;
+}
+
+/** The worst number seen may be a good one, so it can't vouch for an arm that often gave none. */
+function hangsOnImputed({ scale, rule }: Question, { imputed, pairs }: Tally, { verdict }: Ruling<Reason>): boolean {
+  if (scale === "binary" || !holds(verdict) || termsOf(rule).claimsGain) return false;
+  return (imputed.arm - (termsOf(rule).compares ? imputed.baseline : 0)) * 20 > pairs;
+}
+
+function hangsOnVoids(
+  question: Question,
+  pairs: readonly Pair[],
+  counts: Tally,
+  { verdict, reason }: Ruling<Reason>,
+): boolean {
+  if (counts.void === 0) return false;
+  if (counts.pairs === 0) return true;
+  // These reasons say more about what to fix.
+  if (reason === "floor" || reason === "ceiling" || reason === "baseline-crashed") return false;
+  return (["lost", "gained"] as const).some(
+    (voids) => crashGuarded(question, pairs, assess(question, pairs, { voids }), { voids }).verdict !== verdict,
+  );
+}
