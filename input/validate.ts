@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { createRequire } from "node:module";
 import type { ErrorObject, ValidateFunction } from "ajv";
 import { closest, distance } from "fastest-levenshtein";
@@ -17,7 +18,7 @@ export function validate<T>(yaml: Yaml, schema: Schema<T>): T {
     const message = `${nameOf(path)} can't be ${typed}.`;
     throw new InputError({ code: "bad-value", at: yaml.locate(path), message, hint: "Give an ordinary number." });
   });
-  const check = compiled(narrowed(schema, [value]));
+  const check: ValidateFunction = createRequire(import.meta.url)(`#schemas/${compiledName(schema)}`);
   if (!check(value)) {
     const errors = check.errors ?? [];
     // A misspelt key also leaves a required one missing; the spelling is the cause.
@@ -29,26 +30,9 @@ export function validate<T>(yaml: Yaml, schema: Schema<T>): T {
   ) as T;
 }
 
-/** A runner reads its settings again before many a step, and compiling is most of that. */
-const checks = new Map<string, ValidateFunction>();
-
-function compiled(schema: Schema): ValidateFunction {
-  // Loaded on first use: a lab with no settings needs none of its 60 files.
-  const { Ajv }: typeof import("ajv") = createRequire(import.meta.url)("ajv");
-  const key = JSON.stringify(schema);
-  const check =
-    checks.get(key) ??
-    new Ajv({
-      allErrors: true,
-      verbose: true,
-      strict: false,
-      meta: false,
-      validateSchema: false,
-      ownProperties: true,
-      code: { optimize: false },
-    }).compile(schema);
-  checks.set(key, check);
-  return check;
+/** The name under which `compile-schemas.mjs` keeps a schema's code. A schema that it lacks can't be loaded. */
+export function compiledName(schema: Schema): string {
+  return createHash("sha256").update(JSON.stringify(schema)).digest("hex").slice(0, 16);
 }
 
 function isKnown(schema: Schema | undefined, key: string): boolean {
@@ -71,33 +55,6 @@ function withScalars(
       return [key, withScalars(item, own || undefined, [...path, key], convert)];
     }),
   );
-}
-
-/** The schema without the rules for keys that these values don't have. Compiling all of it would be most of a check. */
-function narrowed(schema: Schema, values: readonly unknown[]): Schema {
-  if (values.length === 0) return { description: schema.description };
-  const { properties, additionalProperties, items } = schema;
-  const entries = values.filter(isObject).flatMap((value) => Object.entries(value));
-  const under = (wanted: (key: string) => boolean): unknown[] =>
-    entries.filter(([key]) => wanted(key)).map(([, value]) => value);
-  const known = Object.entries(properties ?? {}).map(([name, own]) => [
-    name,
-    narrowed(
-      own,
-      under((key) => key === name),
-    ),
-  ]);
-  return {
-    ...schema,
-    properties: properties && Object.fromEntries(known),
-    additionalProperties:
-      additionalProperties &&
-      narrowed(
-        additionalProperties,
-        under((key) => !isKnown(schema, key)),
-      ),
-    items: items && narrowed(items, values.filter(Array.isArray).flat()),
-  };
 }
 
 function nameOf(path: KeyPath): string {

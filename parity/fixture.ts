@@ -25,7 +25,7 @@ export const variableName = /^[A-Za-z_]\w*$/;
 const anyText: Schema<string> = { type: ["string"] };
 const variable = { pattern: variableName.source };
 
-const schema = fields(
+export const fixtureSchema = fields(
   {
     format: { const: 1, description: "A newer lab wrote this fixture: update this one." } as Schema<1>,
     release: text(),
@@ -50,7 +50,7 @@ const schema = fields(
 export function fixtureIn(file: string): Fixture | undefined {
   const value = formatOf(".json")?.read(file, readText(file, 64));
   if (!isTree(value) || !("release" in value && "watch" in value)) return undefined;
-  return validate({ value, locate: () => ({ file }), typed: () => undefined }, schema);
+  return validate({ value, locate: () => ({ file }), typed: () => undefined }, fixtureSchema);
 }
 
 export function readFixture(file: string): Fixture {

@@ -24,7 +24,7 @@ export interface Parity extends Fixture {
 
 const why = "Say in `reason:` why this difference does not change the answer; the findings quote it.";
 const pin = nullable(text("The value, or null for unset.", { minLength: 0 }));
-const schema = list(
+export const allowListSchema = list(
   fields(
     {
       fact: text("A fact's name as `lab parity check` prints it, such as env.MODEL, or the start of several and a *.", {
@@ -48,7 +48,7 @@ function readAllowList(file: string): Allowance[] {
     const message = `The entry for ${entry.fact} has no reason yet.`;
     throw new InputError({ code: "missing-reason", at: yaml.locate([at, "reason"]), message, hint: why });
   }
-  return validate({ ...yaml, value }, schema);
+  return validate({ ...yaml, value }, allowListSchema);
 }
 
 export function loadParity({ fixture, allow }: { fixture: string; allow?: string }): Parity {

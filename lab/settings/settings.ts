@@ -15,7 +15,7 @@ import { telemetryKeys } from "./telemetry.ts";
 import { transcriptKeys } from "./transcripts.ts";
 import { checkWorkers, workerKeys } from "./workers.ts";
 
-const schema = fields({
+export const settingsSchema = fields({
   ...modelKeys,
   ...draftingKeys,
   ...operatorKeys,
@@ -25,7 +25,7 @@ const schema = fields({
   ...workerKeys,
 });
 
-type Written = Admitted<typeof schema>;
+type Written = Admitted<typeof settingsSchema>;
 export type Settings = Written & Required<Pick<Written, keyof typeof modelKeys>>;
 
 export function readSettings(lab: Lab): Settings {
@@ -41,7 +41,7 @@ export function readSettings(lab: Lab): Settings {
   const value = isObject(yaml.value)
     ? Object.fromEntries(Object.entries(yaml.value).filter(([, entry]) => entry !== null))
     : yaml.value;
-  const written: Written = isDeepStrictEqual(value ?? {}, {}) ? {} : validate({ ...yaml, value }, schema);
+  const written: Written = isDeepStrictEqual(value ?? {}, {}) ? {} : validate({ ...yaml, value }, settingsSchema);
   const { models = {}, roles = {}, budget = {}, ...rest } = written;
   for (const [alias, { url }] of Object.entries(models)) {
     if (url !== undefined) checkUrl(url, yaml.locate(["models", alias, "url"]));

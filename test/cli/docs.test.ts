@@ -41,7 +41,8 @@ test("every yaml block is part of a protocol, of lab.yaml or of an allow-list", 
     }
     // `budget` is a key of both.
     if (Object.keys(value).some((key) => key !== "budget" && key in draftSchema.properties)) {
-      return validate(parseYaml(at, text), { ...draftSchema, required: [] });
+      const rest = { id: "s", baseline: {}, outcomes: { ok: {} }, stages: [{ cases: "c.csv" }] };
+      return validate({ ...parseYaml(at, text), value: { ...rest, ...value } }, draftSchema);
     }
     write(folder, { "lab.yaml": JSON.stringify({ models: { local: model, large: model }, ...value }) });
     readSettings(folder);
@@ -126,7 +127,7 @@ test("every command has a section in --help and a row in the manual", () => {
 });
 
 test("every key of lab.yaml is on the page of settings", () => {
-  const sections = Object.values(import.meta.glob("../../workspace/settings/*.ts", { eager: true }));
+  const sections = Object.values(import.meta.glob("../../lab/settings/*.ts", { eager: true }));
   const keys = sections
     .flatMap(Object.entries)
     .flatMap(([name, value]) => (name.endsWith("Keys") ? Object.keys(value) : []));
