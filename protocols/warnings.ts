@@ -8,6 +8,7 @@ import { wordsOf } from "./freeze/leaks.ts";
 import { labelsIn, repeatedInputs, selects } from "./labels.ts";
 import { allMeasures, gradersOf, manifestsOf, partsOf } from "./measures.ts";
 import { type Arm, armNamed, type Manifest, outcomeNamed, type Protocol, type Subject, scaleOf } from "./protocol.ts";
+import { termsOf } from "./rule.ts";
 
 /** Warns of what is allowed but seldom meant, and refuses a test that could never hold. */
 export function warnOf(draft: Draft, protocol: Protocol, settings: Settings): void {
@@ -108,7 +109,7 @@ export function warnOf(draft: Draft, protocol: Protocol, settings: Settings): vo
       stage.repeats === 1 &&
       stage.role !== "pilot" &&
       stage.decide.some(
-        ({ outcome, rule }) => rule.rule === "helps" && scaleOf(outcomeNamed(protocol, outcome)) === "binary",
+        ({ outcome, rule }) => termsOf(rule).claimsGain && scaleOf(outcomeNamed(protocol, outcome)) === "binary",
       );
     if (stage.stop_early && !canStop) {
       const hint =

@@ -1,5 +1,6 @@
 import { activeKey } from "../protocols/measures.ts";
 import { armNamed, candidates, isEvidence, outcomeNamed, type Screen } from "../protocols/protocol.ts";
+import { termsOf } from "../protocols/rule.ts";
 import { type Counts, ranked } from "../stats/thompson.ts";
 import { withRefutations } from "./gates/status.ts";
 import type { Conclusion, Decision } from "./record/events.ts";
@@ -29,7 +30,9 @@ export function compareArm(plan: Plan, arm: string): { question: Question; pairs
     .filter((earlier) => isEvidence(earlier.stage))
     .some(({ state }) => state.decision?.comparisons.some((each) => each.arm === arm && each.verdict === "helps"));
 
-  const helpsFirst = stage.decide.toSorted((a, b) => Number(b.rule.rule === "helps") - Number(a.rule.rule === "helps"));
+  const helpsFirst = stage.decide.toSorted(
+    (a, b) => Number(termsOf(b.rule).claimsGain) - Number(termsOf(a.rule).claimsGain),
+  );
   return helpsFirst.map((decide) => {
     const question = {
       ...questionOf(stageRun, arm, decide),

@@ -4,6 +4,7 @@ import { type Draft, listOf } from "../draft/draft.ts";
 import type { DraftStage } from "../draft/schema.ts";
 import { labelOf } from "../labels.ts";
 import { type Outcome, outcomeNamed, type Screen, type Stage, scaleOf } from "../protocol.ts";
+import { termsOf } from "../rule.ts";
 import type { Freezer } from "./files.ts";
 import { freezeRules } from "./rules.ts";
 import { normalised } from "./tests.ts";
@@ -45,7 +46,7 @@ export function freezeStages(freezer: Freezer, outcomes: readonly Outcome[]): Re
       stop_early: keys.stop_early ?? false,
       screen: screenOf(draft, keys, at, decide, outcomes, armCount),
     };
-    if (armCount === 0 && decide.some(({ rule }) => rule.rule !== "threshold")) {
+    if (armCount === 0 && decide.some(({ rule }) => termsOf(rule).compares)) {
       const hint = "Add an arm under `arms`, or decide by `rule: threshold`.";
       throw draft.error(at, "no-arms", `Stage "${id}" compares arms, and the protocol has only a baseline.`, hint);
     }
@@ -101,7 +102,7 @@ function screenOf(
   if (keep >= armCount) refuse(`This screen would keep ${keep} of ${armCount} arms.`, "Set `keep` lower, or add arms.");
   if (trials < 2 * armCount) refuse(`${trials} trials are too few for ${armCount} arms.`, "Give it 50 or so an arm.");
   const [first, second] = decide.filter(
-    ({ outcome, rule }) => rule.rule === "helps" && scaleOf(outcomeNamed({ outcomes }, outcome)) === "binary",
+    ({ outcome, rule }) => termsOf(rule).claimsGain && scaleOf(outcomeNamed({ outcomes }, outcome)) === "binary",
   );
   if (first && !second) return { outcome: first.outcome, trials, keep };
   return refuse("A screen ranks arms by one yes-or-no outcome.", "In its `decide`, give exactly one the rule helps.");

@@ -68,7 +68,7 @@ export function shortens({ contents }: Freezer, base: Subject, { subject, change
 /** Cases that every arm passes can't show what a removal costs, so a confirmation can't waive them for one. */
 export function checkWaiver({ draft }: Freezer, { stage, at }: ReadStage, arms: readonly Arm[]): void {
   const removal = arms.find((arm) => arm.removal);
-  const waived = stage.decide.find(({ rule }) => rule.rule === "no-harm" && rule.at_ceiling === "pass");
+  const waived = stage.decide.find(({ rule }) => "at_ceiling" in rule && rule.at_ceiling === "pass");
   if (stage.role !== "confirmation" || !removal || !waived) return;
   const message = `"${removal.name}" is a removal, which can't be confirmed on cases that both arms always pass.`;
   const hint = "Remove `at_ceiling`, and add cases that need what is removed.";

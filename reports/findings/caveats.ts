@@ -2,6 +2,7 @@ import { counted, listText } from "../../common/text.ts";
 import { repeatedInputs } from "../../protocols/labels.ts";
 import { allMeasures, judgesOf, partsOf } from "../../protocols/measures.ts";
 import { armNamed, isEvidence, type Protocol } from "../../protocols/protocol.ts";
+import { termsOf } from "../../protocols/rule.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { absent } from "../../trials/regime/regime.ts";
 import { armText } from "../comparisons/sentence.ts";
@@ -84,8 +85,9 @@ export function warningsOf(protocol: Protocol, stage: StageFindings): string[] {
   for (const { cluster, share, of, without } of stage.dominant) {
     const { arm, outcome, rule, scale, effect, verdict } = without;
     const part = share > 1 ? "more than the whole" : `${Math.round(share * 100)}% of the`;
-    const rest =
-      rule.rule === "threshold" ? `value is ${meanText(effect, scale)}` : `effect is ${effectText(effect, scale)}`;
+    const rest = termsOf(rule).compares
+      ? `effect is ${effectText(effect, scale)}`
+      : `value is ${meanText(effect, scale)}`;
     warnings.push(
       `${where}, the cluster "${cluster}" supplies ${part} ${of} of ${armText(arm)} on ${outcome}. Without it, the ${rest} and the verdict ${verdict}.`,
     );
@@ -177,7 +179,7 @@ export function limitationsOf(protocol: Protocol, stages: readonly StageFindings
     for (const limit of conditions.unenforced)
       found.push(`The ${conditions.sandbox} sandbox could not enforce the limit on ${limit}.`);
     if (conditions.parity) found.push(...parityLimitations(conditions.parity));
-    if (role === "confirmation" && comparisons.every(({ rule }) => rule.rule !== "helps"))
+    if (role === "confirmation" && comparisons.every(({ rule }) => !termsOf(rule).claimsGain))
       found.push(`Stage "${id}" is a confirmation: passing it is no claim that the change helps there.`);
     for (const { arm } of comparisons.filter(({ stopped }) => stopped))
       found.push(`Stage "${id}" stopped "${arm}" early for futility, so its estimates are biased low and have no p.`);

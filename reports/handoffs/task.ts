@@ -3,6 +3,7 @@ import { capitalised, counted, listText, printable } from "../../common/text.ts"
 import type { Requirement } from "../../lab/settings/outbound.ts";
 import { hexOf } from "../../lab/storage/digest.ts";
 import { armNamed, baseline, isEvidence, type Protocol } from "../../protocols/protocol.ts";
+import { termsOf } from "../../protocols/rule.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { hasCollapsed, reading } from "../comparisons/reading.ts";
 import { armText, finding } from "../comparisons/sentence.ts";
@@ -128,7 +129,7 @@ function effectsTable(rows: readonly Row[]): string {
     ["stage", "outcome", "pairs", "without", "with", "effect", "bounds", "verdict"],
     rows.map((row) => {
       const { stage, outcome, pairs, means, scale, effect, lower, upper, verdict } = row;
-      const isOwn = row.rule.rule === "threshold";
+      const isOwn = !termsOf(row.rule).compares;
       const bound = isOwn ? meanText : effectText;
       const bounds = hasCollapsed(row) ? "none" : `${bound(lower, scale)} to ${bound(upper, scale)}`;
       const levels = [meanText(means.baseline, scale), meanText(means.arm, scale)];

@@ -2,6 +2,7 @@ import { relative } from "node:path";
 import Papa from "papaparse";
 import { selects } from "../../protocols/labels.ts";
 import { armNamed, type Outcome, outcomeNamed, scaleOf } from "../../protocols/protocol.ts";
+import { termsOf } from "../../protocols/rule.ts";
 import { isSuccess, pairAt, readingOf } from "../../studies/schedule/pairs.ts";
 import { Plan } from "../../studies/schedule/plan.ts";
 import { type CaseRepeat, type StageRun, stageRunsOf, trialAt } from "../../studies/schedule/schedule.ts";
@@ -81,7 +82,7 @@ export function trialsOf(study: Study, { outputs = true } = {}): Trials {
           const [baseline, arm] = [against, name].map((side) => rows.get(caseRepeat)?.get(side));
           const pair = pairAt(stageRun, caseRepeat, name, outcome);
           if (!arm || pair.arm === null) continue;
-          if (rule.rule === "threshold" && fallsShort(pair.arm, outcome, Number(rule.value))) {
+          if (!termsOf(rule).compares && fallsShort(pair.arm, outcome, Number(termsOf(rule).bar))) {
             shortfalls.push({ outcome: outcome.name, arm });
           }
           const gain = pair.baseline ? gainOf(pair.arm, pair.baseline, outcome) : 0;

@@ -3,6 +3,7 @@ import type { ArchiveEvent, IdeaStep, Proposal } from "../../archive/ideas/idea.
 import { counted } from "../../common/text.ts";
 import type { Digest } from "../../lab/storage/digest.ts";
 import { armNamed, type Protocol } from "../../protocols/protocol.ts";
+import { termsOf } from "../../protocols/rule.ts";
 import { type Findings, findingsOf } from "../../reports/findings/findings.ts";
 import type { StageFindings } from "../../reports/findings/stage.ts";
 import { effectText } from "../../reports/text/numbers.ts";
@@ -58,7 +59,7 @@ function proposalOf({ id, title, hypothesis, arms, follows }: Protocol): Proposa
 function flawIn({ stages }: Findings): string | undefined {
   return stages
     .flatMap(({ role, comparisons }) => (role === "pilot" ? [] : comparisons))
-    .find(({ reason, rule }) => reason === "baseline-crashed" || (reason === "ceiling" && rule.rule === "helps"))
+    .find(({ reason, rule }) => reason === "baseline-crashed" || (reason === "ceiling" && termsOf(rule).claimsGain))
     ?.reason;
 }
 
@@ -95,11 +96,12 @@ type Subgroup = StageFindings["subgroups"][number];
 
 function isOpen({ comparisons }: StageFindings, row: Subgroup): boolean {
   const whole = comparisons.find(({ arm, outcome }) => arm === row.arm && outcome === row.outcome);
-  if (!whole || whole.rule.rule === "threshold" || row.pairs === whole.pairs) return false;
+  if (!whole || !termsOf(whole.rule).compares || row.pairs === whole.pairs) return false;
   const [lower, upper] = [row.lower ?? Number.NEGATIVE_INFINITY, row.upper ?? Number.POSITIVE_INFINITY];
-  if (whole.rule.rule === "no-harm") return lower < -Number(whole.rule.margin) && upper >= 0;
+  const { claimsGain, bar } = termsOf(whole.rule);
+  if (!claimsGain) return lower < Number(bar) && upper >= 0;
   const hadNoRoom = row.scale === "binary" && row.means.baseline === (whole.better === "higher" ? 1 : 0);
-  return !hadNoRoom && lower <= 0 && upper > 0 && upper >= Number(whole.rule.min_effect);
+  return !hadNoRoom && lower <= 0 && upper > 0 && upper >= Number(bar);
 }
 
 /** A draft has the template's cases, and the same arm on those would only ask the same question again. */

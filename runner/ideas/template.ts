@@ -9,6 +9,7 @@ import { Draft } from "../../protocols/draft/draft.ts";
 import { readerOf } from "../../protocols/freeze/freeze.ts";
 import { allMeasures, gradersOf } from "../../protocols/measures.ts";
 import { armNamed, baseline, isEvidence, type Manifest, type Protocol } from "../../protocols/protocol.ts";
+import { termsOf } from "../../protocols/rule.ts";
 import { type CheckedDraft, checkDraft } from "../check/check.ts";
 import { estimateCost } from "../check/sizing.ts";
 import { type Part, split, valueIn } from "./parts.ts";
@@ -148,8 +149,8 @@ function checkFitness(checked: CheckedDraft, archive: Archive): void {
   }
   for (const [index, stage] of stages.entries()) {
     for (const { outcome, power, text } of isEvidence(stage) ? stage.rules : []) {
-      if (!power || power.rule.rule === "threshold") continue;
-      const asked = power.rule.rule === "helps" ? Number(power.rule.min_effect) : 0;
+      if (!power || !termsOf(power.rule).compares) continue;
+      const asked = Math.max(0, Number(termsOf(power.rule).bar));
       if ((power.detectable_effect ?? 2) <= Math.max(minUseful, asked + 0.2)) continue;
       const message = `Stage "${stage.id}" is too small to judge ideas on "${outcome}": ${text}.`;
       throw draft.error(["stages", index], "underpowered", message, "Add cases. `lab power` says how many.");

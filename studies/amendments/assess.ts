@@ -1,5 +1,6 @@
 import { isDeepStrictEqual as same } from "node:util";
 import { armNamed, baseline, candidates, type Protocol, type Stage } from "../../protocols/protocol.ts";
+import { termsOf } from "../../protocols/rule.ts";
 import type { Amendment } from "../record/events.ts";
 import { type State, trialIdOf, type Version, versionOf } from "../record/state.ts";
 import { differenceOf } from "./difference.ts";
@@ -39,7 +40,7 @@ function kindOf(state: State, latest: Version, next: Protocol, substantive: bool
   const names = changed.map(({ name }) => name);
   if (names.length === 0) return "post-hoc";
   // A weaker baseline would flatter a refined arm, unless no rule compares the two.
-  const compares = next.stages.some(({ decide }) => decide.some(({ rule }) => rule.rule !== "threshold"));
+  const compares = next.stages.some(({ decide }) => decide.some(({ rule }) => termsOf(rule).compares));
   // A miss is still a miss while the study is open again for a new budget or title.
   const isDone = isFinished(atVersion(state, state.latest)) && nextVersion(state) === state.latest;
   const end = state.end ?? (isDone ? finalVerdict({ state }) : undefined);
