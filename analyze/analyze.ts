@@ -11,7 +11,7 @@ import { type Census, census } from "./census.ts";
 import { group } from "./grouping.ts";
 import { type MatchedCases, match } from "./matching.ts";
 import { readRun } from "./read/read.ts";
-import { Cases, type Layout, type Mark, type ResultArm, type ResultFormat, type ResultSet } from "./read/run.ts";
+import { Cases, type Layout, type Mark, type ResultArm, type ResultSet } from "./read/run.ts";
 
 interface Request extends Layout {
   rule: Exclude<Rule, { rule: "threshold" }>;
@@ -54,7 +54,7 @@ export interface Analysis {
   /** What the pairs are clustered by: a column, or each case's repeats. */
   cluster: string | null;
   comparisons: Analysed[];
-  arms: (Census & { name: string; file: string; format: ResultFormat })[];
+  arms: (Census & { name: string; file: string; format: string })[];
   notes: string[];
 }
 
@@ -107,7 +107,7 @@ export async function analyze(files: readonly string[], request: Request): Promi
       repeats,
     };
   });
-  const formatOf = ({ file }: ResultArm): ResultFormat => runs.find((run) => run.file === file)?.format ?? "table";
+  const formatOf = ({ file }: ResultArm): string => runs.find((run) => run.file === file)?.format ?? "table";
   return {
     exploratory: true,
     baseline: baseline.name,

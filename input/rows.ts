@@ -3,8 +3,9 @@ import { visit } from "jsonc-parser";
 import { isLosslessNumber, isNumber, LosslessNumber, parse, stringify } from "lossless-json";
 import { InputError, messageOf, type Place } from "../common/errors.ts";
 import { checkJsonSize, tooLarge } from "./limits.ts";
+import { jsonLines } from "./lines.ts";
 import { columnKey, readTable } from "./table.ts";
-import { lineAt, readText } from "./text.ts";
+import { lineAt, readText, readUtf8 } from "./text.ts";
 import { type KeyPath, parseYaml, type Yaml } from "./yaml.ts";
 
 /** One record of a user's file. Each value is text as it was typed; a list or an object is JSON; null is null. */
@@ -30,7 +31,7 @@ export function readRows(file: string, wanted: readonly string[], maxRows = 2_00
   const kind = extname(file).toLowerCase();
   if (kind === ".yaml" || kind === ".yml") yamlRows(file, readText(file, 16), take);
   else if (kind === ".json") jsonRows(file, readText(file, 128), maxRows, take);
-  else if (kind === ".jsonl" || kind === ".ndjson") jsonLinesRows(file, readText(file, 128), take);
+  else if (kind === ".jsonl" || kind === ".ndjson") jsonLinesRows(file, readUtf8(file, 128), take);
   else if ([".csv", ".tsv", ".tab", ".txt"].includes(kind)) tableRows(file, readText(file, 128), wanted, take);
   else {
     const hint = "Name a file that is saved as .csv, .tsv, .jsonl, .json or .yaml.";
@@ -82,7 +83,8 @@ function rowOf(item: unknown, at: Place): Row {
   return { cells, at };
 }
 
-function parseJson(file: string, text: string, firstLine: number): unknown {
+/** Numbers keep their digits: a label of 1.10 is not 1.1. */
+function parseAsTyped(file: string, text: string, firstLine: number): unknown {
   try {
     return parse(text);
   } catch (error) {
@@ -120,17 +122,16 @@ function jsonRows(file: string, text: string, maxRows: number, take: Take): void
       lines.set(list, own);
     },
   });
-  const { items, path } = listIn(file, parseJson(file, text, 1));
+  const { items, path } = listIn(file, parseAsTyped(file, text, 1));
   for (const [index, item] of items.entries()) take(rowOf(item, { file, line: lines.get(path[0])?.[index] }));
 }
 
-function jsonLinesRows(file: string, text: string, take: Take): void {
-  let line = 0;
-  for (const [, source = ""] of text.matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) {
-    line++;
-    checkJsonSize({ file, line }, source, maxMillionValues);
-    if (source.trim()) take(rowOf(parseJson(file, source, line), { file, line }));
-  }
+function jsonLinesRows(file: string, utf8: Buffer, take: Take): void {
+  const parseLine = (text: string, line: number): unknown => {
+    checkJsonSize({ file, line }, text, maxMillionValues);
+    return parseAsTyped(file, text, line);
+  };
+  for (const [item, line] of jsonLines(utf8, parseLine)) take(rowOf(item, { file, line }));
 }
 
 function yamlRows(file: string, text: string, take: Take): void {

@@ -1,9 +1,27 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { InputError } from "../../common/errors.ts";
 import { counted, listed } from "../../common/text.ts";
 import { field, fieldsAt, numberAt, textAt } from "../read/json.ts";
 import type { LoggedTrial, ResultLog } from "../read/log.ts";
+import { Source } from "../read/source.ts";
 
-export function isHarborJob(value: unknown): boolean {
+export function isHarbor(source: Source): boolean {
+  return trialFiles(source).length > 0 || isHarborJob(source.json);
+}
+
+/** A job's folder, or the `result.json` in it. */
+export function readHarbor(source: Source): ResultLog {
+  const folder = source.names ? source : new Source(dirname(source.path));
+  const [job] = folder.paths(/^result\.json$/).map((file) => new Source(file).json);
+  return harborLog(folder.path, job, new Map(trialFiles(folder).map((file) => [file, new Source(file).json])));
+}
+
+function trialFiles({ path, names = [] }: Source): string[] {
+  return names.map((name) => join(path, name, "result.json")).filter((file) => existsSync(file));
+}
+
+function isHarborJob(value: unknown): boolean {
   return field(value, "n_total_trials") !== undefined && field(value, "stats") !== undefined;
 }
 
@@ -11,8 +29,7 @@ export function isHarborTrial(value: unknown): boolean {
   return field(value, "task_name") !== undefined && field(value, "agent_info") !== undefined;
 }
 
-/** A job's folder: its own `result.json`, if it has one, and each trial's by its path. */
-export function harborLog(folder: string, job: unknown, trials: ReadonlyMap<string, unknown>): ResultLog {
+function harborLog(folder: string, job: unknown, trials: ReadonlyMap<string, unknown>): ResultLog {
   const [stranger] = [...trials].filter(([, trial]) => !isHarborTrial(trial));
   if (stranger) {
     const message = "This is not the result of a Harbor trial.";
@@ -38,7 +55,6 @@ export function harborLog(folder: string, job: unknown, trials: ReadonlyMap<stri
     settings.set(agentOf(trial), config);
   }
   return {
-    format: "Harbor",
     entries: ordered.map(([file, trial]) => ({ ...entryOf(trial), file, arm: agentOf(trial) })),
     mainScore: "reward",
     unfinished: missing > 0,

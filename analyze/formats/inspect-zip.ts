@@ -3,7 +3,8 @@ import { promisify } from "node:util";
 import { decompress } from "fzstd";
 import yauzl, { type Entry, type ZipFile } from "yauzl";
 import { InputError, LabError, messageOf } from "../../common/errors.ts";
-import { field, listAt, parseJson, textAt } from "../read/json.ts";
+import { parseLooseJson } from "../../input/loose-json.ts";
+import { field, listAt, textAt } from "../read/json.ts";
 import type { ResultLog } from "../read/log.ts";
 import { inspectLog } from "./inspect.ts";
 
@@ -11,7 +12,7 @@ const zstandard = 93;
 const maxBytes = 500 * 2 ** 20;
 
 /** An `.eval` log. Only its header and summaries are read, so its size hardly matters. */
-export async function inspectZip(file: string): Promise<ResultLog> {
+export async function readInspectZip(file: string): Promise<ResultLog> {
   let zip: ZipFile | undefined;
   try {
     zip = await promisify<string, yauzl.Options, ZipFile>(yauzl.open)(file, { lazyEntries: true, autoClose: false });
@@ -32,7 +33,7 @@ export async function inspectZip(file: string): Promise<ResultLog> {
 async function read(file: string, zip: ZipFile): Promise<ResultLog> {
   const members = await membersOf(zip);
   const json = async (entry: Entry): Promise<unknown> =>
-    parseJson(`${file} (${entry.fileName})`, new TextDecoder().decode(await bytesOf(zip, entry)));
+    parseLooseJson(`${file} (${entry.fileName})`, (await bytesOf(zip, entry)).toString());
   const headerEntry = members.get("header.json") ?? members.get("_journal/start.json");
   if (!headerEntry) {
     throw new InputError({
@@ -71,11 +72,11 @@ function membersOf(zip: ZipFile): Promise<Map<string, Entry>> {
   });
 }
 
-function bytesOf(zip: ZipFile, entry: Entry): Promise<Uint8Array> {
+function bytesOf(zip: ZipFile, entry: Entry): Promise<Buffer> {
   if (entry.uncompressedSize > maxBytes) throw new Error(`${entry.fileName} is over 500 MB`);
   const raw = entry.compressionMethod === zstandard;
   const options = (raw ? { decodeFileData: false } : {}) as unknown as yauzl.ZipFileOptions;
   return new Promise<Buffer>((resolve, reject) => {
     zip.openReadStream(entry, options, (error, stream) => (error ? reject(error) : resolve(buffer(stream))));
-  }).then((bytes) => (raw ? decompress(bytes) : bytes));
+  }).then((bytes) => (raw ? Buffer.from(decompress(bytes)) : bytes));
 }

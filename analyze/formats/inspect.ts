@@ -4,6 +4,7 @@ import { isObject, type Json } from "../../input/json.ts";
 import { tooLarge } from "../../input/limits.ts";
 import { field, fieldsAt, listAt, numberAt, textAt } from "../read/json.ts";
 import type { LoggedTrial, ResultLog } from "../read/log.ts";
+import type { Source } from "../read/source.ts";
 
 const letters = new Map<unknown, number>([
   ["C", 1],
@@ -16,8 +17,12 @@ const notTheSubjects = ["grader_failed", "scoring_failed", "excluded"];
 /** An `.eval` log's summaries cut texts at 5,120 characters, and must compare equal to a `.json` log's. */
 const charactersCompared = 5000;
 
-export function isInspect(value: unknown): boolean {
-  return field(value, "eval", "task") !== undefined && field(value, "version") !== undefined;
+export function isInspect({ json }: Source): boolean {
+  return field(json, "eval", "task") !== undefined && field(json, "version") !== undefined;
+}
+
+export function readInspect({ path, json }: Source): ResultLog {
+  return inspectLog(path, json, listAt(json, "samples"));
 }
 
 export function inspectLog(file: string, header: unknown, samples: readonly unknown[]): ResultLog {
@@ -45,7 +50,6 @@ export function inspectLog(file: string, header: unknown, samples: readonly unkn
     Object.keys(fieldsAt(spec, ...path)).map((key) => [`${path[0]}.${key}`, textAt(spec, ...path, key)]);
   const solvers = listAt(header, "plan", "steps").map((step) => textAt(step, "solver"));
   return {
-    format: "Inspect AI",
     entries,
     id: textAt(spec, "eval_id") || undefined,
     traits: {

@@ -3,12 +3,14 @@ import { InputError } from "../../common/errors.ts";
 import { counted, listed } from "../../common/text.ts";
 import { maxLevels, tooDeep } from "../../input/limits.ts";
 import type { LoggedTrial, ResultLog } from "../read/log.ts";
+import { Source } from "../read/source.ts";
 
 const bestFirst = ["skipped", "pass", "error", "failure"] as const;
 type Ending = (typeof bestFirst)[number];
 
-/** One report, or a folder's, by path. */
-export function junitLog(operand: string, reports: ReadonlyMap<string, () => string>): ResultLog {
+/** One report, or a folder of them. */
+export function readJunit(source: Source): ResultLog {
+  const operand = source.path;
   const tests = new Map<string, { ending: Ending; entry: LoggedTrial }>();
   const repeated = new Set<string>();
   const visit = (element: XmlElement, suites: readonly string[], level = 1): void => {
@@ -24,10 +26,11 @@ export function junitLog(operand: string, reports: ReadonlyMap<string, () => str
     // pytest writes a failed attempt that it will rerun as a test that passed, so these can't be read as repeats.
     if (!before || bestFirst.indexOf(test.ending) > bestFirst.indexOf(before.ending)) tests.set(test.entry.id, test);
   };
-  for (const [file, read] of reports) visit(rootOf(file, read()), []);
+  for (const file of source.names ? source.paths(/\.xml$/i) : [operand]) {
+    visit(rootOf(file, (source.names ? new Source(file) : source).text), []);
+  }
   const note = `${operand} repeats ${counted(repeated.size, "test name")} (${listed([...repeated], 3)}); each counts once, by its worst result.`;
   return {
-    format: "JUnit",
     entries: [...tests.values()].map(({ entry }) => entry),
     notes: repeated.size ? [note] : [],
   };

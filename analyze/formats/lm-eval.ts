@@ -1,21 +1,25 @@
 import { basename, dirname, resolve } from "node:path";
 import { InputError } from "../../common/errors.ts";
 import { quoted } from "../../common/text.ts";
-import { field, fieldsAt, listAt, type Rows, textAt } from "../read/json.ts";
+import { field, fieldsAt, listAt, textAt } from "../read/json.ts";
 import type { LoggedTrial, ResultLog } from "../read/log.ts";
+import { Source } from "../read/source.ts";
 
-export const samplesFile = /^samples_(.+)_\d{4}-\d\d-\d\dT[\d.-]+\.jsonl$/;
+const samplesFile = /^samples_(.+)_\d{4}-\d\d-\d\dT[\d.-]+\.jsonl$/;
 
-export function isLmEval(row: unknown): boolean {
-  return field(row, "doc_id") !== undefined && field(row, "filtered_resps") !== undefined;
+export function isLmEval(source: Source): boolean {
+  const row = source.firstRow;
+  const isSample = field(row, "doc_id") !== undefined && field(row, "filtered_resps") !== undefined;
+  return isSample || source.paths(samplesFile).length > 0;
 }
 
 /** One file of samples, or those of a folder, which is one model's. */
-export function lmEvalLog(files: ReadonlyMap<string, () => Rows>): ResultLog {
+export function readLmEval(source: Source): ResultLog {
+  const files = source.names ? source.paths(samplesFile) : [source.path];
   const entries = new Map<string, LoggedTrial>();
   const tasks = new Set<string>();
   let model = "";
-  for (const [file, open] of files) {
+  for (const file of files) {
     const task = samplesFile.exec(basename(file))?.[1] ?? "";
     if (tasks.has(task)) {
       const message = `This folder holds two runs of the task ${quoted(task)}.`;
@@ -23,9 +27,9 @@ export function lmEvalLog(files: ReadonlyMap<string, () => Rows>): ResultLog {
     }
     tasks.add(task);
     model = basename(dirname(resolve(file)));
-    for (const [row, line] of open()()) {
+    for (const [row, line] of (source.names ? new Source(file) : source).rows()) {
       const doc = textAt(row, "doc_id");
-      const id = doc && files.size > 1 ? `${task}/${doc}` : doc;
+      const id = doc && files.length > 1 ? `${task}/${doc}` : doc;
       const fields = { ...labelsOf(row), task, doc_id: id, doc_hash: textAt(row, "doc_hash") };
       const entry: LoggedTrial = entries.get(id) ?? {
         id,
@@ -48,7 +52,7 @@ export function lmEvalLog(files: ReadonlyMap<string, () => Rows>): ResultLog {
       }
     }
   }
-  return { format: "lm-evaluation-harness", entries: [...entries.values()], sparse: true, traits: { model } };
+  return { entries: [...entries.values()], sparse: true, traits: { model } };
 }
 
 /** A document's short fields, such as its subject; the long ones would only fill the memory. */

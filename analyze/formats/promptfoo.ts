@@ -3,6 +3,7 @@ import { oneLine } from "../../common/text.ts";
 import type { Json } from "../../input/json.ts";
 import { field, fieldsAt, listAt, numberAt, textAt } from "../read/json.ts";
 import type { LoggedTrial, ResultLog } from "../read/log.ts";
+import type { Source } from "../read/source.ts";
 
 /** The `failureReason` of an error. A failed assertion is 1, and has an `error` text too. */
 const errored = 2;
@@ -10,24 +11,31 @@ const errored = 2;
 /** promptfoo adds these to a test's variables, and they differ from run to run. */
 const runtimeVariable = /^(__|_conversation$|sessionIds?$)/;
 
-export function isPromptfoo(value: unknown): boolean {
-  return Array.isArray(field(value, "results", "results")) && field(value, "results", "version") !== undefined;
+export function isPromptfoo({ json, firstRow }: Source): boolean {
+  return isWholeEval(json) || (field(firstRow, "promptIdx") !== undefined && field(firstRow, "testIdx") !== undefined);
 }
 
-export function promptfooLog(value: unknown): ResultLog {
+function isWholeEval(json: unknown): boolean {
+  return Array.isArray(field(json, "results", "results")) && field(json, "results", "version") !== undefined;
+}
+
+export function readPromptfoo({ json, rows }: Source): ResultLog {
+  const results = isWholeEval(json) ? listAt(json, "results", "results") : Array.from(rows(), ([row]) => row);
+  return { ...promptfooLog(results), id: textAt(json, "evalId") || undefined };
+}
+
+export function promptfooLog(results: readonly unknown[]): ResultLog {
   // Rows are written as they end, which may depend on how they end.
-  const rows = listAt(value, "results", "results").toSorted(
+  const rows = results.toSorted(
     (a, b) => numberAt(a, "promptIdx") - numberAt(b, "promptIdx") || numberAt(a, "testIdx") - numberAt(b, "testIdx"),
   );
   const columns = new Map(rows.map((row) => [columnOf(row), row]));
   const names = armNames(columns);
   const [only] = columns.values();
   return {
-    format: "promptfoo",
     entries: rows.map((row) => ({ ...entryOf(row), arm: names.get(columnOf(row)) })),
     mainScore: "success",
     sparse: true,
-    id: textAt(value, "evalId") || undefined,
     traits: columns.size === 1 ? { provider: providerOf(only), prompt: promptOf(only) } : {},
   };
 }

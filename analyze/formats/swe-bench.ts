@@ -1,14 +1,20 @@
 import { InputError } from "../../common/errors.ts";
 import { quoted } from "../../common/text.ts";
 import { isObject } from "../../input/json.ts";
-import { field, listAt, textAt } from "../read/json.ts";
+import { field, fieldsAt, listAt, textAt } from "../read/json.ts";
 import type { LoggedTrial, ResultLog } from "../read/log.ts";
 import type { Layout } from "../read/run.ts";
+import type { Source } from "../read/source.ts";
 
-/** A run's report, the leaderboard's details by instance, or its bare list; undefined for anything else. */
-export function sweBenchLog(file: string, value: unknown, layout: Layout): ResultLog | undefined {
-  const entries = report(file, value) ?? bareList(file, value, layout) ?? details(value);
-  return entries && { format: "SWE-bench", entries, mainScore: "resolved" };
+export function isSweBench({ json }: Source): boolean {
+  const instances = isObject(json) ? Object.values(json) : [];
+  const isDetails = instances.every(isObject) && instances.some((one) => field(one, "resolved") !== undefined);
+  return isDetails || ["resolved_ids", "resolved"].some((key) => Array.isArray(field(json, key)));
+}
+
+/** A run's report, the leaderboard's bare list, or its details by instance. */
+export function readSweBench({ path, json }: Source, layout: Layout): ResultLog {
+  return { entries: report(path, json) ?? bareList(path, json, layout) ?? details(json), mainScore: "resolved" };
 }
 
 function entry(id: string, resolved: unknown, trouble?: LoggedTrial["trouble"]): LoggedTrial {
@@ -64,9 +70,6 @@ function bareList(file: string, value: unknown, { caseList }: Layout): LoggedTri
   );
 }
 
-function details(value: unknown): LoggedTrial[] | undefined {
-  const instances = isObject(value) ? Object.entries(value) : [];
-  const fits =
-    instances.every(([, one]) => isObject(one)) && instances.some(([, one]) => field(one, "resolved") !== undefined);
-  return fits ? instances.map(([id, one]) => entry(id, field(one, "resolved"))) : undefined;
+function details(value: unknown): LoggedTrial[] {
+  return Object.entries(fieldsAt(value)).map(([id, one]) => entry(id, field(one, "resolved")));
 }

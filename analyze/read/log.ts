@@ -2,16 +2,7 @@ import { InputError } from "../../common/errors.ts";
 import { listed, oneLine, quoted } from "../../common/text.ts";
 import type { Json } from "../../input/json.ts";
 import { field, textAt } from "./json.ts";
-import {
-  add,
-  type Cases,
-  composed,
-  type Layout,
-  type Mark,
-  type ResultArm,
-  type ResultFormat,
-  type ResultSet,
-} from "./run.ts";
+import { add, type Cases, composed, type Layout, type Mark, type ResultArm, type ResultTable } from "./run.ts";
 import { notAScore, scoreIn } from "./score.ts";
 
 /** One trial, as another tool recorded it. */
@@ -34,7 +25,6 @@ export interface LoggedTrial {
 
 /** Another tool's record of a run. */
 export interface ResultLog {
-  format: ResultFormat;
   entries: LoggedTrial[];
   /** The score that the tool itself goes by, where it has others beside it. */
   mainScore?: string;
@@ -46,7 +36,7 @@ export interface ResultLog {
   notes?: string[];
 }
 
-export function fromLog(file: string, log: ResultLog, layout: Layout, cases: Cases): ResultSet {
+export function fromLog(file: string, log: ResultLog, layout: Layout, cases: Cases): ResultTable {
   const name = scoreName(file, log, layout);
   const idOf = fieldReader(file, log, layout.case, "--case");
   const clusterOf = fieldReader(file, log, layout.cluster, "--cluster");
@@ -78,8 +68,8 @@ export function fromLog(file: string, log: ResultLog, layout: Layout, cases: Cas
       earlier: undefined,
     });
   }
-  const { format, traits = {}, id, notes = [] } = log;
-  return { file, format, outcome: name, arms: [...arms.values()], traits, id, notes };
+  const { traits = {}, id, notes = [] } = log;
+  return { outcome: name, arms: [...arms.values()], traits, id, notes };
 }
 
 function marked(
@@ -112,7 +102,7 @@ function scoreName(file: string, log: ResultLog, { pass = [] }: Layout): string 
   throw new InputError({
     code: missing ? "no-score" : "several-scores",
     at: { file },
-    message: `This ${log.format} run has ${missing ? `no score ${listed(pass)}; it has` : "these scores:"} ${listed(names, 20)}.`,
+    message: `This run has ${missing ? `no score ${listed(pass)}; it has` : "these scores:"} ${listed(names, 20)}.`,
     hint: "Choose one with --pass.",
   });
 }
@@ -129,7 +119,7 @@ function fieldReader(
   throw new InputError({
     code: "no-column",
     at: { file },
-    message: `The trials of this ${log.format} run have no field ${quoted(name)}; they have ${listed(names, 20)}.`,
+    message: `The trials of this run have no field ${quoted(name)}; they have ${listed(names, 20)}.`,
     hint: `Give ${flag} one of those.`,
   });
 }

@@ -88,13 +88,8 @@ export class Cases {
   }
 }
 
-export type ResultFormat =
-  "table" | "Inspect AI" | "promptfoo" | "Harbor" | "SWE-bench" | "lm-evaluation-harness" | "JUnit";
-
-/** One file or folder that the user named. */
-export interface ResultSet {
-  file: string;
-  format: ResultFormat;
+/** What one file or folder holds. */
+export interface ResultTable {
   /** The score that was read; undefined where the format has only one. */
   outcome?: string;
   arms: ResultArm[];
@@ -105,6 +100,12 @@ export interface ResultSet {
   /** The tool's own id for the run. */
   id?: string;
   notes: string[];
+}
+
+/** One file or folder that the user named. */
+export interface ResultSet extends ResultTable {
+  file: string;
+  format: string;
 }
 
 const bareTrials: Partial<Record<Mark, ResultTrial>> = {};

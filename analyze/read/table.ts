@@ -4,19 +4,31 @@ import { isObject } from "../../input/json.ts";
 import { columnKey, readTable } from "../../input/table.ts";
 import { baselineNames, findColumns, isHeader, type ResultColumns, wantedColumns } from "./columns.ts";
 import { ErrorColumns } from "./error-columns.ts";
-import { field, type Rows, textAt } from "./json.ts";
-import { add, type Cases, composed, type Layout, label, type Mark, type ResultArm, type ResultSet } from "./run.ts";
+import { field, textAt } from "./json.ts";
+import { add, type Cases, composed, type Layout, label, type Mark, type ResultArm, type ResultTable } from "./run.ts";
 import { notAScore, numberIn, scoreIn } from "./score.ts";
+import type { Rows, Source } from "./source.ts";
 import { endsInTotals, isGraded, refuseOtherScales, ScoreCounts, summaryName, totalName, totalsRow } from "./tally.ts";
 
 type Take = (cells: readonly string[], line: number | undefined) => void;
 
 interface Table {
   take: Take;
-  finish(): ResultSet;
+  finish(): ResultTable;
 }
 
-export function readDelimited(file: string, text: string, layout: Layout, cases: Cases): ResultSet {
+export function isTable(source: Source): boolean {
+  return !source.names && !isObject(source.json);
+}
+
+export function readResultTable(source: Source, layout: Layout, cases: Cases): ResultTable {
+  const { path } = source;
+  return source.isJson
+    ? readObjects(path, source.rows, layout, cases)
+    : readDelimited(path, source.text, layout, cases);
+}
+
+function readDelimited(file: string, text: string, layout: Layout, cases: Cases): ResultTable {
   const tables: Table[] = [];
   readTable(file, text, {
     wanted: wantedColumns(layout),
@@ -34,7 +46,7 @@ export function readDelimited(file: string, text: string, layout: Layout, cases:
 }
 
 /** A table as JSON objects, one a row. */
-export function readObjects(file: string, rows: Rows, layout: Layout, cases: Cases): ResultSet {
+function readObjects(file: string, rows: Rows, layout: Layout, cases: Cases): ResultTable {
   const keys = new Set<string>();
   for (const [row, line] of rows()) {
     if (!isObject(row)) {
@@ -167,7 +179,7 @@ function startTable(file: string, columns: ResultColumns, layout: Layout, cases:
     throw new InputError({ code: "empty-cell", at: { file, line }, message, hint: "Fill it in, or remove the row." });
   }
 
-  function finish(): ResultSet {
+  function finish(): ResultTable {
     if (summaryName.test(title)) throw totalsRow(title, { file, line: lastLine });
     if (endsInTotals([...tallies.values()], id)) throw totalsRow(id, { file, line: lastLine });
     if (wrong[0]) throw wrong[0];
@@ -182,8 +194,6 @@ function startTable(file: string, columns: ResultColumns, layout: Layout, cases:
     const baseline = kept.find((name) => baselines.includes(columnKey(name))) ?? kept[0] ?? "";
     if (columns.guessed) refuseOtherScales(file, tallies, baseline);
     return {
-      file,
-      format: "table",
       outcome: wide ? undefined : nameOf(columns.scores[0] ?? -1),
       arms: kept.map(armNamed),
       named: columns.arm !== undefined || kept.length > 1,

@@ -1,5 +1,6 @@
-import { type Json, objectOf, stringOf } from "../../input/json.ts";
+import { isObject, type Json, objectOf, stringOf } from "../../input/json.ts";
 import { type Content, idOf, markOf, type Origin, type TranscriptSession } from "./entry.ts";
+import type { ReadRecord, RecordPlace } from "./format.ts";
 import { contentsOf, textOf } from "./message.ts";
 
 // gptme writes a tool's result as a system message, in these words.
@@ -24,7 +25,7 @@ export function isChat(record: Json): boolean {
 }
 
 /** Empty unless the log keeps several conversations in one file. */
-export function chatIdOf(record: Json): string {
+function chatIdOf(record: Json): string {
   const id = record.conversation_id ?? record.conversationId ?? record.session_id ?? record.sessionId;
   return typeof id === "number" ? String(id) : stringOf(id);
 }
@@ -34,8 +35,15 @@ const isPerson = (role: string): boolean => role === "user" || role === "human";
 
 const roles = ["user", "human", "assistant", "ai", "model", "tool", "function", "system", "developer"];
 
-export function hasKnownRole(record: Json): boolean {
-  return roles.includes(roleOf(record));
+export function readChat(record: Json, { line, enter }: RecordPlace): ReadRecord {
+  const origin = chatOrigin(record, enter(chatIdOf(record), false), line);
+  const usage = record.usage ?? objectOf(record.metadata).usage;
+  return {
+    origin,
+    contents: chatContents(record, origin),
+    usage: isObject(usage) ? { counts: usage, response: origin.key } : undefined,
+    hasUnknownRole: !roles.includes(roleOf(record)),
+  };
 }
 
 interface ChatSession extends TranscriptSession {
@@ -44,7 +52,7 @@ interface ChatSession extends TranscriptSession {
 }
 
 /** Notes in the session what a record says of it, and tells where the record stands. */
-export function chatOrigin(record: Json, session: ChatSession, line: number): Origin {
+function chatOrigin(record: Json, session: ChatSession, line: number): Origin {
   const written = record.timestamp ?? record.created_at ?? record.time;
   const time = typeof written === "string" || typeof written === "number" ? written : undefined;
   const isExact = /\.\d*[1-9]/.test(String(time));
@@ -89,7 +97,7 @@ function systemContents(record: Json, text: string, { marks }: TranscriptSession
   ];
 }
 
-export function chatContents(record: Json, { session }: Origin): Content[] {
+function chatContents(record: Json, { session }: Origin): Content[] {
   const role = roleOf(record);
   if (isPerson(role)) return contentsOf(record, "person");
   if (role === "assistant" || role === "ai" || role === "model") return contentsOf(record, "assistant");

@@ -1,12 +1,13 @@
 import { isObject, type Json, objectOf, stringOf } from "../../input/json.ts";
 import { type Content, isStart, markOf, type Origin, type TranscriptSession } from "./entry.ts";
+import type { ReadRecord, RecordPlace } from "./format.ts";
 import { contentsOf, textOf } from "./message.ts";
 
 const overLimit =
   /prompt is too long|output token maximum|context (window|limit)|(usage|session|weekly|hour) limit|hit your .{0,20}limit|credit balance/i;
 
 /** The session that a record names. `claude -p --output-format stream-json` spells it the second way. */
-export function sessionIdOf(record: Json): string {
+function sessionIdOf(record: Json): string {
   return stringOf(record.sessionId ?? record.session_id);
 }
 
@@ -14,8 +15,20 @@ export function isClaudeCode(record: Json): boolean {
   return typeof record.type === "string" && !("role" in record) && (isObject(record.message) || !!sessionIdOf(record));
 }
 
+export function readClaudeCode(record: Json, { line, enter }: RecordPlace): ReadRecord {
+  // A resumed session goes on under a new id, from a parent among the lines that it copied.
+  const session = enter(sessionIdOf(record), !!record.parentUuid || !!record.isSidechain);
+  const origin = claudeCodeOrigin(record, session, line);
+  const { usage, id } = objectOf(record.message);
+  return {
+    origin,
+    contents: claudeCodeContents(record, origin),
+    usage: isObject(usage) ? { counts: usage, response: stringOf(id) || origin.key } : undefined,
+  };
+}
+
 /** Notes in the session what a record says of it, and tells where the record stands. */
-export function claudeCodeOrigin(record: Json, session: TranscriptSession, line: number): Origin {
+function claudeCodeOrigin(record: Json, session: TranscriptSession, line: number): Origin {
   const message = objectOf(record.message);
   const time = stringOf(record.timestamp) || undefined;
   const key = `${stringOf(record.uuid) || `${sessionIdOf(record)}:${line}`} ${time}`;
@@ -47,7 +60,7 @@ function attached(attachment: Json): Content[] {
 }
 
 /** There is no official schema, so a record of an unknown type says nothing. */
-export function claudeCodeContents(record: Json, { subagent }: Origin): Content[] {
+function claudeCodeContents(record: Json, { subagent }: Origin): Content[] {
   const message = objectOf(record.message);
   switch (record.type) {
     case "user":

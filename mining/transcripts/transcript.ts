@@ -1,9 +1,7 @@
 import type { Problem } from "../../common/errors.ts";
-import { isObject, type Json, objectOf, parseJson, stringOf } from "../../input/json.ts";
-import { chatContents, chatIdOf, chatOrigin, hasKnownRole, isChat } from "./chat.ts";
-import { claudeCodeContents, claudeCodeOrigin, isClaudeCode, sessionIdOf } from "./claude-code.ts";
+import { isObject, type Json, parseJson } from "../../input/json.ts";
+import { type Line, maxLineMegabytes, readLines } from "../../input/lines.ts";
 import {
-  type Content,
   type EntryOf,
   entryOf,
   markOf,
@@ -13,10 +11,11 @@ import {
   timeOf,
 } from "./entry.ts";
 import { unreadable } from "./files.ts";
-import { type Line, linesOf, maxLineMegabytes } from "./lines.ts";
+import type { ReadRecord } from "./format.ts";
+import { transcriptFormats } from "./formats.ts";
 import { tokensOf } from "./message.ts";
 
-/** Just after a person's message, where nothing that came before bears on what follows but the session. */
+/** A place to resume from: just after a person's message, where only the session carries over from earlier lines. */
 export interface Bookmark {
   offset: number;
   line: number;
@@ -27,7 +26,7 @@ export interface Bookmark {
 /** The lines of one response lie close together, though a subagent's may come between them. */
 const maxOpenResponses = 64;
 
-/** One reading of a file of Claude Code's records, or of messages with a role and content. */
+/** One reading of a transcript file, in any of the `transcriptFormats`. */
 export class Transcript {
   readonly file: string;
   /** Where the next reading may start. A file that mixes conversations has no such place. */
@@ -68,7 +67,9 @@ export class Transcript {
       }
       const read = this.#read(record);
       if (!read) continue;
-      const [origin, contents] = read;
+      const { origin, contents, usage } = read;
+      if (usage) this.#count(origin, usage.counts, usage.response);
+      if (read.hasUnknownRole) this.#strangeRole ??= this.#line;
       if (origin.time) this.#timed ??= origin;
       let isTurn = false;
       for (const content of contents) {
@@ -126,7 +127,7 @@ export class Transcript {
 
   *#lines(): Generator<Line> {
     try {
-      yield* linesOf(this.file, this.bookmark?.offset ?? 0);
+      yield* readLines(this.file, this.bookmark?.offset ?? 0);
     } catch (error) {
       this.#failure = unreadable(this.file, error);
     }
@@ -137,30 +138,20 @@ export class Transcript {
     this.#unread.lines++;
   }
 
-  #read(record: Json): [Origin, Content[]] | undefined {
+  #read(record: Json): ReadRecord | undefined {
     this.#hasRecords = true;
-    if (isClaudeCode(record)) {
-      const id = sessionIdOf(record) || this.#id;
-      // A resumed session goes on under a new id, from a parent among the lines that it copied.
-      const session = this.#enter("claude-code", id, !!record.parentUuid || !!record.isSidechain);
-      const origin = claudeCodeOrigin(record, session, this.#line);
-      const { usage, id: response } = objectOf(record.message);
-      if (isObject(usage)) this.#count(origin, usage, stringOf(response) || origin.key);
-      return [origin, claudeCodeContents(record, origin)];
-    }
-    if (!isChat(record)) return undefined;
-    if (!hasKnownRole(record)) this.#strangeRole ??= this.#line;
-    const origin = chatOrigin(record, this.#enter("chat", chatIdOf(record) || this.#id, false), this.#line);
-    const usage = record.usage ?? objectOf(record.metadata).usage;
-    if (isObject(usage)) this.#count(origin, usage, origin.key);
-    return [origin, chatContents(record, origin)];
+    const format = transcriptFormats.find(({ detect }) => detect(record));
+    return format?.read(record, {
+      line: this.#line,
+      enter: (id, continues) => this.#enter(format.name, id || this.#id, continues),
+    });
   }
 
-  #enter(program: TranscriptSession["program"], id: string, goesOn: boolean): TranscriptSession {
+  #enter(program: TranscriptSession["program"], id: string, continues: boolean): TranscriptSession {
     if (this.#session && id === this.#id) return this.#session;
     let session = this.#sessions.get(id);
     if (!session) {
-      session = (goesOn && this.#session) || { program, marks: [] };
+      session = (continues && this.#session) || { program, marks: [] };
       if (id && program === "claude-code") session.marks.push(markOf("session", id));
       this.#sessions.set(id, session);
     }
