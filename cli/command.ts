@@ -1,6 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { printable } from "../common/text.ts";
-import type { Result } from "./output.ts";
+import { print, type Result } from "./output.ts";
 
 /** The options that every command takes. */
 export interface Common {
@@ -17,11 +16,8 @@ export function does<Options>(command: Command, example: string, load: () => Pro
   command.addHelpText("after", `\nExample:\n  ${example}`).action(async () => {
     const options = command.optsWithGlobals() as Common & Options;
     const result = await (await load()).run(options, ...(command.processedArgs as never[]));
-    const shown = (): string => (result.isData && !process.stdout.isTTY ? result.text : printable(result.text));
-    const text = options.json ? JSON.stringify(result.json, null, 2) : shown();
-    process.stdout.write(text);
-    // Joining the two would copy a large result once more.
-    if (text && !text.endsWith("\n")) process.stdout.write("\n");
+    if (options.json) print(JSON.stringify(result.json, null, 2), true);
+    else print(result.text, result.isData === true);
     process.exitCode = result.status ?? 0;
   });
 }

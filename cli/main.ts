@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { CommanderError } from "commander";
 import { InputError, type LabError, labErrorOf } from "../common/errors.ts";
-import { problemText, tell } from "./output.ts";
+import { print, problemText, tell } from "./output.ts";
 import { program } from "./program.ts";
 import { tuneV8 } from "./tune.ts";
 
@@ -22,7 +22,7 @@ try {
 } catch (error) {
   if (!(error instanceof CommanderError && error.exitCode === 0)) {
     const { problem, exitStatus } = expected(error);
-    if (process.argv.includes("--json")) process.stdout.write(`${JSON.stringify({ error: problem }, null, 2)}\n`);
+    if (process.argv.includes("--json")) print(JSON.stringify({ error: problem }, null, 2), true);
     else tell(problemText(problem));
     process.exitCode = exitStatus;
   }

@@ -34,3 +34,13 @@ export function columns(rows: readonly (readonly string[])[]): string {
   const line = (row: readonly string[]): string => row.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join("  ");
   return rows.map((row) => line(row).trimEnd()).join("\n");
 }
+
+/**
+ * Writes to standard output. Data is left as it is for a file or a pipe, and escaped for a terminal. That holds for
+ * JSON too, which leaves DEL, the C1 controls and changes of direction unescaped; escaping them keeps its value.
+ */
+export function print(text: string, isData: boolean): void {
+  process.stdout.write(isData && !process.stdout.isTTY ? text : printable(text));
+  // Joining the two would copy a large result once more.
+  if (text && !text.endsWith("\n")) process.stdout.write("\n");
+}

@@ -1,42 +1,54 @@
+import { isTree } from "../input/json.ts";
+import { replaced, type Span } from "./leaks/spans.ts";
+import { Spellings } from "./spellings.ts";
+
 /** Secrets' values by name. */
 export type Secrets = Readonly<Record<string, string>>;
 
 /** Masking a shorter value would garble ordinary output. */
 export const shortestSecret = 6;
 
-/** A value as programs print it: plain, in JSON, in a URL, in Base64. */
-function spellings(value: string): string[] {
-  const plain = value.trim();
-  const base64 = Buffer.from(plain).toString("base64");
-  // The last group of Base64 depends on what follows the value.
-  const forms = [
-    value,
-    plain,
-    JSON.stringify(plain).slice(1, -1),
-    encodeURIComponent(plain),
-    base64,
-    base64.slice(0, -4),
-  ];
-  return [...new Set(forms)].filter((form) => form.length >= shortestSecret);
+/** By value. The same few secrets are looked for in every output. */
+const known = new Map<string, Spellings>();
+
+function spansIn(bytes: string, secrets: Secrets): (Span & { name: string })[] {
+  return Object.entries(secrets).flatMap(([name, value]) => {
+    if (value.trim().length < shortestSecret) return [];
+    const spellings = known.get(value) ?? new Spellings(value);
+    known.set(value, spellings);
+    return spellings.spansIn(bytes).map((span) => ({ ...span, name }));
+  });
 }
+
+const isEmpty = (secrets: Secrets): boolean => Object.keys(secrets).length === 0;
 
 /** Replaces each secret with `[secret NAME]`, and leaves every other byte as it is. */
 export function mask(content: Buffer, secrets: Secrets): Buffer {
-  const found = Object.entries(secrets)
-    .flatMap(([name, value]) => spellings(value).map((form) => ({ name, form })))
-    .filter(({ form }) => content.includes(form))
-    .sort((a, b) => b.form.length - a.form.length);
-  if (found.length === 0) return content;
-  let text = content.toString("latin1");
-  for (const { name, form } of found) text = text.split(Buffer.from(form).toString("latin1")).join(`[secret ${name}]`);
-  return Buffer.from(text, "latin1");
+  if (isEmpty(secrets)) return content;
+  const bytes = content.toString("latin1");
+  const spans = spansIn(bytes, secrets);
+  if (spans.length === 0) return content;
+  const masked = replaced(bytes, spans, ({ name }) => `[secret ${name}]`);
+  return Buffer.from(masked, "latin1");
 }
 
 export function maskText(text: string, secrets: Secrets): string {
-  return mask(Buffer.from(text), secrets).toString();
+  return isEmpty(secrets) ? text : mask(Buffer.from(text), secrets).toString();
+}
+
+/** Masks JSON value by value, so that it stays JSON where a secret looks like part of a number or of an escape. */
+export function maskJson(json: string, secrets: Secrets): string {
+  if (secretIn(Buffer.from(json), secrets) === undefined) return json;
+  const values = Object.values(secrets).map((value) => value.trim());
+  return JSON.stringify(JSON.parse(json), (_, value: unknown) => {
+    if (typeof value === "string" || (typeof value === "number" && values.includes(String(value))))
+      return maskText(String(value), secrets);
+    if (!isTree(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [maskText(key, secrets), item]));
+  });
 }
 
 /** The name of a secret that the content holds. */
 export function secretIn(content: Buffer, secrets: Secrets): string | undefined {
-  return Object.entries(secrets).find(([, value]) => spellings(value).some((form) => content.includes(form)))?.[0];
+  return isEmpty(secrets) ? undefined : spansIn(content.toString("latin1"), secrets)[0]?.name;
 }

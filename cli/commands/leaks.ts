@@ -1,15 +1,13 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import { text as readAll } from "node:stream/consumers";
-import { InputError, LabError } from "../../common/errors.ts";
+import { InputError } from "../../common/errors.ts";
 import { counted } from "../../common/text.ts";
-import { findLab, type Lab, studyIds } from "../../lab/lab.ts";
+import { findLab } from "../../lab/lab.ts";
 import { readSettings } from "../../lab/settings/settings.ts";
-import { secretsFor } from "../../protocols/secrets.ts";
 import { type Leak, LeakGuard, leakRefusal } from "../../secrets/leaks/guard.ts";
 import { installHook, pushedLeaks } from "../../secrets/leaks/push.ts";
-import type { Secrets } from "../../secrets/mask.ts";
-import { Study } from "../../studies/study.ts";
+import { loadSecrets } from "../../studies/secrets.ts";
 import type { Common } from "../command.ts";
 import { problemText, type Result, shortPath } from "../output.ts";
 
@@ -26,7 +24,7 @@ export async function run(
     const hook = installHook(lab, process.argv.slice(0, 2));
     return { json: { hook }, text: `${shortPath(hook)} now checks every commit before it is pushed.` };
   }
-  const guard = new LeakGuard(readSettings(lab), protocolSecrets(lab));
+  const guard = new LeakGuard(readSettings(lab), loadSecrets(lab));
   if (options.push !== undefined) {
     const leaks = await pushedLeaks(lab, guard, options.push, await readAll(process.stdin));
     return resultOf(leaks, "The push is stopped", "");
@@ -42,19 +40,6 @@ export async function run(
 function resultOf(leaks: Leak[], stopped: string, clean: string): Result {
   if (leaks.length === 0) return { json: { leaks }, text: clean };
   return { json: { leaks }, text: problemText(leakRefusal(stopped, leaks).problem), status: 1 };
-}
-
-/** A damaged study names no secrets, and its files are checked all the same. */
-function protocolSecrets(lab: Lab): Secrets {
-  const each = studyIds(lab).flatMap((id) => {
-    try {
-      return Object.entries(secretsFor(new Study(lab, id).protocol).secrets);
-    } catch (error) {
-      if (error instanceof LabError) return [];
-      throw error;
-    }
-  });
-  return Object.fromEntries(each);
 }
 
 function filesUnder(path: string): string[] {

@@ -5,11 +5,12 @@ import { analysisPage } from "../../reports/pages/analysis.ts";
 import { writePage } from "../../reports/pages/files.ts";
 import { Printer } from "../../reports/pages/printer.ts";
 import { LeakGuard } from "../../secrets/leaks/guard.ts";
+import { loadSecrets } from "../../studies/secrets.ts";
 import type { Common } from "../command.ts";
 import { tell } from "../output.ts";
 
 export function printerFor(lab: Lab | undefined): Printer {
-  return new Printer(new LeakGuard(lab ? readSettings(lab) : { models: {} }));
+  return new Printer(lab ? new LeakGuard(readSettings(lab), loadSecrets(lab)) : new LeakGuard({ models: {} }));
 }
 
 export function tellWithheld({ withheld }: Printer): void {

@@ -13,7 +13,7 @@ import {
   type Protocol,
   type Stage,
 } from "../../protocols/protocol.ts";
-import { maskText } from "../../secrets/mask.ts";
+import { maskJson } from "../../secrets/mask.ts";
 import { Masker } from "../../secrets/masker.ts";
 import { sealed } from "../../secrets/sealed.ts";
 import type { Conditions } from "../../studies/record/events.ts";
@@ -172,5 +172,5 @@ export async function readParity(
     const reason = `Stage "${stage.id}" changes it in every arm, by its \`with\`.`;
     report.allowed.push({ fact, production: factIn(parity.facts, fact), lab: factIn(changed, fact), reason });
   }
-  return JSON.parse(maskText(JSON.stringify(report), runtime.secrets));
+  return JSON.parse(maskJson(JSON.stringify(report), runtime.secrets));
 }

@@ -4,7 +4,7 @@ import type { Call } from "../../../models/call.ts";
 import { packCalls } from "../../../models/packed.ts";
 import { measuresDue } from "../../../protocols/measures.ts";
 import { type Arm, armIn, type Case, type Protocol } from "../../../protocols/protocol.ts";
-import { maskText, type Secrets, secretIn } from "../../../secrets/mask.ts";
+import { maskJson, maskText, type Secrets, secretIn } from "../../../secrets/mask.ts";
 import type { CallSummary, RunSummary, StudyEvent } from "../../../studies/record/events.ts";
 import { storedRun } from "../../../studies/record/stored-run.ts";
 import type { Job } from "../../../studies/schedule/plan.ts";
@@ -171,7 +171,7 @@ function keepRun(sink: Sink, run: Run, secrets: Secrets): RunSummary {
 }
 
 function storeCalls({ outputs }: Sink, calls: readonly Call[], secrets: Secrets): Digest {
-  return outputs.put(maskText(packCalls(calls), secrets));
+  return outputs.put(maskJson(packCalls(calls), secrets));
 }
 
 /** Throws if another model answered than did before in this stage. */

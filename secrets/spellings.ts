@@ -1,0 +1,193 @@
+import { joined, type Span } from "./leaks/spans.ts";
+
+// Every text here is a string of bytes (Latin-1), so that output which is not UTF-8 keeps its bytes and its offsets.
+
+const bytesOf = (text: string): string => Buffer.from(text).toString("latin1");
+
+/** A shorter piece of a secret turns up by chance. */
+const minLength = 4;
+/** Escapes within escapes, as of HTML in JSON in a URL. Backslashes are undone at any depth by one layer. */
+const maxLayers = 5;
+
+const escapes =
+  /(?<!\\)\\+(?:u[dD][89abAB][\da-fA-F]{2}\\+u[\da-fA-F]{4}|u[\da-fA-F]{4}|U[\da-fA-F]{8}|x[\da-fA-F]{2}|[0-3][0-7]{2}|[nrtbf])|%[\da-fA-F]{2}|&(?:\\*#\d{1,7}|\\*#[xX][\da-fA-F]{1,6}|amp|lt|gt|quot|apos)\\*;/g;
+const named: Record<string, string> = {
+  ...{ n: "\n", r: "\r", t: "\t", b: "\b", f: "\f" },
+  ...{ "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'" },
+};
+
+function unescaped(sequence: string): string {
+  const body = sequence.replaceAll("\\", "");
+  const known = named[body];
+  if (known !== undefined) return known;
+  if (/^[%x]/.test(body)) return String.fromCharCode(Number.parseInt(body.slice(1), 16));
+  if (/^\d/.test(body)) return String.fromCharCode(Number.parseInt(body, 8));
+  if (body.startsWith("u")) return bytesOf(JSON.parse(`"${body.replaceAll("u", "\\u")}"`));
+  const point = Number.parseInt(body.replace(/^(U|&#x?)/i, ""), /^&#\d/.test(body) ? 10 : 16);
+  return point <= 0x10ffff ? bytesOf(String.fromCodePoint(point)) : sequence;
+}
+
+/** What quoting, wrapping and form encoding add or change, and the margins of a hex dump. Matching ignores all of it. */
+const filler = /(?: {2}\|?[ -~]{16}\|?)?\n[\da-f]{7,8}:? |[ \t\r\n'"\\+]/g;
+
+/** A text made from the original, and where each of its offsets was in the original. */
+interface View {
+  text: string;
+  origin(offset: number): number;
+}
+
+function rewritten(source: View, pattern: RegExp, change: (found: string) => string): View {
+  const text = source.text.replace(pattern, change);
+  let offsets: Int32Array | undefined;
+  // Most views hold no secret, so the offsets are worked out only on demand.
+  const mapped = (): Int32Array => {
+    const result = new Int32Array(text.length + 1);
+    let [from, to] = [0, 0];
+    for (const { 0: found, index } of source.text.matchAll(pattern)) {
+      while (from < index) result[to++] = from++;
+      for (let left = change(found).length; left > 0; left--) result[to++] = index;
+      from += found.length;
+    }
+    while (to <= text.length) result[to++] = from++;
+    return result;
+  };
+  return {
+    text,
+    origin(offset) {
+      offsets ??= mapped();
+      return source.origin(offsets[offset] ?? 0);
+    },
+  };
+}
+
+/** The text, and then the text with one more layer of escapes undone, until none is left. */
+function layersOf(text: string): View[] {
+  let last: View = { text, origin: (offset) => offset };
+  const layers = [last];
+  while (layers.length <= maxLayers) {
+    const next = rewritten(last, escapes, unescaped);
+    if (next.text === last.text) break;
+    layers.push(next);
+    last = next;
+  }
+  return layers;
+}
+
+/** One way to write a secret, before any escaping or wrapping. */
+interface Form {
+  text: string;
+  /** Patterns, one of which matches however the form is escaped or wrapped. */
+  anchors: string[];
+  /** Characters before and after it that hold part of the secret too. */
+  before?: RegExp;
+  after?: RegExp;
+}
+
+/** No program escapes letters and digits. With none of them, any escape or other byte may be the secret. */
+function plainForm(text: string): Form {
+  const longest = (text.match(/[A-Za-z\d]{1,32}/g) ?? []).reduce((a, b) => (b.length > a.length ? b : a), "");
+  return { text, anchors: [longest || "[^A-Za-z\\d\\s]+"] };
+}
+
+/** Base64 packs three bytes at a time, so a secret has three spellings, by the number of bytes before it. */
+function base64Forms(bytes: Buffer): Form[] {
+  return [0, 1, 2].flatMap((offset) => {
+    const [first, last] = [(offset * 4) / 3, ((offset + bytes.length) * 4) / 3];
+    const whole = Buffer.concat([Buffer.alloc(offset), bytes]).toString("base64");
+    const text = whole.slice(Math.ceil(first), Math.floor(last));
+    // A line break can cut one of two neighbouring pieces, but not both.
+    const pieces = text.slice(0, 48).match(new RegExp(`[A-Za-z\\d]{1,${Math.min(8, text.length >> 1)}}`, "g")) ?? [];
+    const anchors = pieces.sort((a, b) => b.length - a.length).slice(0, 2);
+    // The character at each end may be shared with the neighbouring byte, and a plus there counts as filler.
+    const before = Number.isInteger(first) ? /\+*$/ : /(?:(?<![\\%]|%\w)[\w/-]|[+/])(?:[\\+]|\r?\n)*$/;
+    const after = Number.isInteger(last) ? /^\+*/ : /^(?:[\\+]|\r?\n)*[\w+/-]={0,2}/;
+    const urlSafe = text.replaceAll("+", "-").replaceAll("/", "_");
+    return [...new Set([text, urlSafe])].map((each) => ({ text: each, anchors, before, after }));
+  });
+}
+
+function hexForms(bytes: Buffer): Form[] {
+  const lower = bytes.toString("hex");
+  // The rest of a hex dump's row, which spells the same bytes as text.
+  const after = /^[\da-f ]{0,48} {2}\|?[ -~]{1,17}(?=\n|$)/;
+  return [...new Set([lower, lower.toUpperCase()])].flatMap((text) => {
+    const pairs = text.match(/../g) ?? [];
+    const anchors = [pairs.slice(0, 3), pairs.slice(3, 6)].map((part) => part.join("[ :]{0,2}"));
+    return [text, pairs.join(":")].map((each) => ({ text: each, anchors, after }));
+  });
+}
+
+function formsOf(value: string): Form[] {
+  const plain = value.trim();
+  const inJson = JSON.stringify(plain).slice(1, -1);
+  // A key of several lines is often shown with a number or a time before each.
+  const lines = plain.includes("\n") ? plain.match(/(?=[\w+/=-]{0,64}\d)[\w+/=-]{20,}/g) : [];
+  return [
+    ...[plain, ...(lines ?? [])].map((text) => plainForm(bytesOf(text))),
+    ...[...new Set([plain, inJson])].flatMap((text) => base64Forms(Buffer.from(text))),
+    ...hexForms(Buffer.from(plain)),
+  ];
+}
+
+function* placesOf(text: string, wanted: string): Iterable<number> {
+  for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + wanted.length)) yield at;
+}
+
+/** Finds one secret in bytes, however a program has encoded, escaped, quoted or wrapped it. */
+export class Spellings {
+  /** Found as they are, with the quotes and spaces at their ends, which the search by forms ignores. */
+  readonly #exact: string[];
+  readonly #forms: Form[];
+  readonly #anchors: RegExp;
+  /** How far from an anchor the secret may run. A quote in JSON five deep takes 32 bytes, but few characters are quotes. */
+  readonly #reach: number;
+
+  constructor(value: string) {
+    const plain = value.trim();
+    const exact = [value, plain, JSON.stringify(plain).slice(1, -1), encodeURIComponent(Buffer.from(plain).toString())];
+    this.#exact = [...new Set(exact.map(bytesOf))];
+    const forms = formsOf(value);
+    this.#forms = forms.flatMap((form) =>
+      [...new Set(layersOf(form.text).map(({ text }) => text.replace(filler, "")))]
+        .filter((text) => text.length >= minLength)
+        .map((text) => ({ ...form, text })),
+    );
+    this.#anchors = new RegExp([...new Set(forms.flatMap(({ anchors }) => anchors))].join("|"), "g");
+    this.#reach = 256 + 24 * Buffer.byteLength(value);
+  }
+
+  /** Only the bytes near an anchor are decoded, so text without the secret costs one scan. */
+  spansIn(bytes: string): Span[] {
+    const windows: Span[] = [];
+    for (const { 0: anchor, index: start } of bytes.matchAll(this.#anchors)) {
+      const end = start + anchor.length;
+      const last = windows.at(-1);
+      if (last && start - this.#reach <= last.end) last.end = end + this.#reach;
+      else windows.push({ start: Math.max(0, start - this.#reach), end: end + this.#reach });
+    }
+    return windows.flatMap(({ start: from, end: to }) =>
+      joined([...this.#search(bytes.slice(from, to))]).map(({ start, end }) => ({
+        start: from + start,
+        end: from + end,
+      })),
+    );
+  }
+
+  *#search(bytes: string): Iterable<Span> {
+    for (const layer of layersOf(bytes)) {
+      for (const text of this.#exact) {
+        for (const at of placesOf(layer.text, text))
+          yield { start: layer.origin(at), end: layer.origin(at + text.length) };
+      }
+      const bare = rewritten({ text: layer.text, origin: (offset) => offset }, filler, () => "");
+      for (const { text, before, after } of this.#forms) {
+        for (const at of placesOf(bare.text, text)) {
+          let [start, end] = [bare.origin(at), bare.origin(at + text.length - 1) + 1];
+          start -= before?.exec(layer.text.slice(Math.max(0, start - 80), start))?.[0].length ?? 0;
+          end += after?.exec(layer.text.slice(end, end + 80))?.[0].length ?? 0;
+          yield { start: layer.origin(start), end: layer.origin(end) };
+        }
+      }
+    }
+  }
+}
