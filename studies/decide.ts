@@ -1,12 +1,15 @@
+import { selects } from "../protocols/labels.ts";
 import { activeKey } from "../protocols/measures.ts";
-import { armNamed, candidates, isEvidence, outcomeNamed, type Screen } from "../protocols/protocol.ts";
+import { armIn, armNamed, baseline, candidates, isEvidence, outcomeNamed, type Screen } from "../protocols/protocol.ts";
 import { termsOf } from "../protocols/rule.ts";
 import { type Counts, ranked } from "../stats/thompson.ts";
 import { withRefutations } from "./gates/status.ts";
+import { guardPass, withheld } from "./guards/guards.ts";
+import { withStudiedStops } from "./guards/studied-limit.ts";
 import type { Conclusion, Decision } from "./record/events.ts";
-import { pairsOf, questionOf } from "./schedule/pairs.ts";
+import { pairAt, questionOf } from "./schedule/pairs.ts";
 import type { Plan } from "./schedule/plan.ts";
-import { type StageRun, type StudyFacts, stageRunsOf, trialAt } from "./schedule/schedule.ts";
+import { type CaseRepeat, type StageRun, type StudyFacts, stageRunsOf, trialAt } from "./schedule/schedule.ts";
 import { armVerdict, best, holds } from "./verdicts/combine.ts";
 import { compare } from "./verdicts/compare.ts";
 import type { Comparison, Pair, Question, Verdict } from "./verdicts/comparison.ts";
@@ -30,6 +33,8 @@ export function compareArm(plan: Plan, arm: string): { question: Question; pairs
     .filter((earlier) => isEvidence(earlier.stage))
     .some(({ state }) => state.decision?.comparisons.some((each) => each.arm === arm && each.verdict === "helps"));
 
+  const isBaseFailed = protocol.method > 1 && hasFailedBase(plan, arm);
+
   const helpsFirst = stage.decide.toSorted(
     (a, b) => Number(termsOf(b.rule).claimsGain) - Number(termsOf(a.rule).claimsGain),
   );
@@ -40,11 +45,43 @@ export function compareArm(plan: Plan, arm: string): { question: Question; pairs
       stopped: plan.cutoffs.has(arm),
       inactive: active < trials / 2,
     };
-    const pairs = pairsOf(stageRun, caseRepeats, arm, outcomeNamed(protocol, decide.outcome));
-    const comparison = compare(question, pairs);
+    const { pairs, comparison: own } = answer(stageRun, question, caseRepeats);
+    const comparison = isBaseFailed && holds(own.verdict) ? withheld(own, "base-failed") : own;
     hasHelped ||= comparison.verdict === "helps";
     return { question, pairs, comparison };
   });
+}
+
+function answer(
+  stageRun: StageRun,
+  question: Question,
+  caseRepeats: readonly CaseRepeat[],
+): { pairs: Pair[]; comparison: Comparison } {
+  const { protocol, stage } = stageRun;
+  const [arm, outcome] = [armIn(protocol, stage, question.arm), outcomeNamed(protocol, question.outcome)];
+  const read = caseRepeats
+    .filter(({ item }) => selects(outcome, item))
+    .map((caseRepeat) => ({
+      pair: pairAt(stageRun, caseRepeat, arm.name, outcome),
+      arm: trialAt(stageRun, caseRepeat, arm.name),
+      baseline: arm.against === null ? undefined : trialAt(stageRun, caseRepeat, arm.against),
+    }));
+  const isGuarded = protocol.method > 1;
+  const trials = isGuarded ? withStudiedStops(protocol, arm, outcome, read) : read;
+  const pairs = trials.map(({ pair }) => pair);
+  const comparison = compare(question, pairs);
+  return {
+    pairs,
+    comparison: isGuarded ? guardPass(question, { stageRun, arm, outcome, comparison, pairs: trials }) : comparison,
+  };
+}
+
+/** An arm that builds on another carries that one's change too, so it passes only if that one does. */
+function hasFailedBase(plan: Plan, arm: string): boolean {
+  const { protocol, judged } = plan.stageRun;
+  const { against } = armNamed(protocol, arm);
+  if (against === null || against === baseline) return false;
+  return !judged.includes(against) || compareArm(plan, against).some(({ comparison }) => !holds(comparison.verdict));
 }
 
 /** More than a fifth of the pairs are void. */

@@ -1,9 +1,10 @@
 import { markRead } from "../../archive/read-marks.ts";
 import { findLab } from "../../lab/lab.ts";
-import { findingsOf } from "../../reports/findings/findings.ts";
+import { type Findings, findingsOf } from "../../reports/findings/findings.ts";
 import { supersededNotice } from "../../reports/findings/superseded.ts";
 import { findingsText } from "../../reports/findings/text.ts";
 import { plain } from "../../reports/text/markdown.ts";
+import { holds } from "../../studies/verdicts/combine.ts";
 import { openIntact } from "../../studies/verify/integrity.ts";
 import type { Common } from "../command.ts";
 import type { Result } from "../output.ts";
@@ -17,5 +18,11 @@ export async function run(options: Common & Expecting, id: string): Promise<Resu
   );
   markRead(study.lab, id, findings.ended);
   const text = `${superseded ? `> ${plain(superseded)}\n\n` : ""}${findingsText(findings)}`;
-  return expected({ json: { ...findings, superseded }, text }, [findings.verdict], options);
+  return expected({ json: { ...findings, superseded }, text }, verdictsToMatch(findings, options), options);
+}
+
+/** One arm can show that a study `helps`. That nothing is harmed, or that a target is met, must hold of every arm. */
+function verdictsToMatch({ verdict, arms }: Findings, { expect = [] }: Expecting): (string | null)[] {
+  const isAboutAll = holds(verdict) && expect.some((each) => each === "no-harm" || each === "meets");
+  return [verdict, ...(isAboutAll ? arms.flatMap((arm) => arm.verdict ?? []) : [])];
 }

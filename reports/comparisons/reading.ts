@@ -2,6 +2,7 @@ import { counted } from "../../common/text.ts";
 import { termsOf } from "../../protocols/rule.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { meanText, sizeText } from "../text/numbers.ts";
+import { guardWording } from "./guards.ts";
 
 /** Skewed cluster effects fool the sign-flip test more often than alpha, even at 30 clusters. */
 const fewClusters = 50;
@@ -122,5 +123,7 @@ function remedy(comparison: Comparison): string | undefined {
       return "Mend the faults and run again";
     case "inactive":
       return "Check that the change takes effect";
+    default:
+      return guardWording(comparison)?.remedy;
   }
 }

@@ -2,6 +2,7 @@ import { capitalised, counted } from "../../common/text.ts";
 import { termsOf } from "../../protocols/rule.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { effectText, meanText, pText } from "../text/numbers.ts";
+import { guardWording } from "./guards.ts";
 import { hasEstimate, reading } from "./reading.ts";
 import { wordingOf } from "./rule.ts";
 
@@ -59,6 +60,8 @@ function unsettled(comparison: Comparison, arm: string): string {
       : `${arm} is ${better}, but perhaps by less than ${wording.bar}`;
   }
   const claim = wording.claim(outcome, armText(comparison.against));
+  if (reason === "base-failed")
+    return `${arm} ${claim}, but that arm did not pass, so nothing shows that both changes beat the baseline`;
   const cause = causeOf(comparison);
   return `the data don't settle whether ${arm} ${claim}${cause ? `, because ${cause}` : ""}`;
 }
@@ -67,6 +70,8 @@ function causeOf(comparison: Comparison): string | undefined {
   const { rule, scale, pairs, reason } = comparison;
   const against = armText(comparison.against);
   if (pairs === 0) return comparison.void > 0 ? "faults voided every pair" : "there are no pairs";
+  const guard = guardWording(comparison);
+  if (guard) return guard.cause(against);
   switch (reason) {
     case "floor":
       return scale === "binary" ? "both arms failed every case" : "no two trials gave different values";
@@ -75,7 +80,9 @@ function causeOf(comparison: Comparison): string | undefined {
         ? `${against} leaves too little room to gain`
         : "both arms pass nearly every case";
     case "baseline-crashed":
-      return `the trials that ${against} did not complete could account for the result`;
+      return comparison.imputed?.baseline
+        ? `the trials that ${against} did not complete could account for the result`
+        : `${against} seems broken, and that could account for the result`;
     case "arm-crashed":
       return `it crashed or gave no number in ${counted(comparison.imputed?.arm ?? 0, "trial")}`;
     case "void-pairs":

@@ -1,11 +1,13 @@
 import { modelsOf } from "../../protocols/measures.ts";
 import { atVersion } from "../../studies/amendments/final-verdict.ts";
+import { underMethod2, type Weakened } from "../../studies/method-2-view.ts";
 import type { Conclusion } from "../../studies/record/events.ts";
 import type { Deviation, State } from "../../studies/record/state.ts";
 import type { Try } from "../../studies/record/try.ts";
 import type { StudyFacts } from "../../studies/schedule/schedule.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Ending } from "../../studies/verdicts/comparison.ts";
+import { armText, finding } from "../comparisons/sentence.ts";
 import { wasReplicated } from "./answer.ts";
 import { limitationsOf, warningsOf } from "./caveats.ts";
 import { sameModelWarnings } from "./confirmation.ts";
@@ -42,6 +44,8 @@ export interface Findings {
   /** Its first line is the answer in one sentence; the evidence follows. */
   answer: string;
   warnings: string[];
+  /** The passes of an old study that would not be passes today. */
+  weaker_by_method_2: Weakened[];
   arms: {
     arm: string;
     against: string | null;
@@ -77,6 +81,7 @@ export function findingsOf(study: StudyFacts): Findings {
   const stated = [...late.map(({ from }) => atVersion(state, from).protocol), protocol];
   const limitations = stated.flatMap((each) => each.limitations);
   const gates = gatesOf(facts);
+  const weakened = underMethod2(facts);
   const verdicts = end && "arms" in end ? end.arms : [];
   const isWeakened = (name: string): boolean =>
     versions.length > 0 && verdicts.some(({ arm, verdict }) => arm === name && !holds(verdict));
@@ -92,7 +97,9 @@ export function findingsOf(study: StudyFacts): Findings {
     tuned: stages.some(({ tuned }) => tuned),
     versions,
     answer: standingAnswer(facts, stages, versions),
+    weaker_by_method_2: weakened,
     warnings: [
+      ...weakened.map(weakenedText),
       ...versionWarnings(versions),
       ...tuningWarnings(end?.verdict, stages),
       ...gateWarnings(gates),
@@ -124,4 +131,8 @@ export function findingsOf(study: StudyFacts): Findings {
     registered: registered ? { at: registered.at, by: registered.by } : null,
     ended: end?.at ?? null,
   };
+}
+
+function weakenedText({ arm, stage, comparison }: Weakened): string {
+  return `This study was decided by method 1. By today's method, ${armText(arm)} would be ${comparison.verdict} in stage "${stage}": ${finding(comparison, "it")}. No new hand-off opens on it.`;
 }

@@ -206,7 +206,7 @@ function applyToStage(stage: StageState, event: StageEvent): void {
       // A grader has had its tries already, on the folder that the subject left.
       const faultCount = code === "grader-failed" ? maxFaults : trial.faultCount + 1;
       Object.assign(trial, { attempts: event.attempt, settled: false, fault: { code, message, worker }, faultCount });
-      if (!event.judging) trial.values = undefined;
+      if (!event.judging) Object.assign(trial, { values: undefined, redrawn: [...(trial.redrawn ?? []), code] });
       const faults = stage.faults.get(arm) ?? new Map();
       stage.faults.set(arm, faults.set(code, { count: (faults.get(code)?.count ?? 0) + 1, message }));
       stage.streaks.set(arm, (stage.streaks.get(arm) ?? 0) + 1);
@@ -252,7 +252,13 @@ function discardUnconfirmed(stage: StageState): number {
     if (isUnconfirmed) discarded++;
     // The move may have caused the faults, too.
     if (isUnconfirmed || (!trial.settled && !trial.values)) {
-      stage.trials.set(key, { attempts: trial.attempts, serial: 0, settled: false, faultCount: 0 });
+      stage.trials.set(key, {
+        attempts: trial.attempts,
+        redrawn: trial.redrawn,
+        serial: 0,
+        settled: false,
+        faultCount: 0,
+      });
     }
   }
   stage.held.through = stage.runs;

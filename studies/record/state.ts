@@ -30,6 +30,8 @@ export interface TrialState {
   /** Faults since the last outage. */
   faultCount: number;
   cleared?: boolean;
+  /** Each fault after which its subject was run again. No pause clears these. */
+  redrawn?: FaultCode[];
 }
 
 export interface StageState {

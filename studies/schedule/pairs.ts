@@ -1,7 +1,15 @@
 import { clusterOf } from "../../protocols/identity.ts";
 import { selects } from "../../protocols/labels.ts";
 import { perKey } from "../../protocols/measures.ts";
-import { armNamed, type Measure, type Outcome, outcomeNamed, type Stage, scaleOf } from "../../protocols/protocol.ts";
+import {
+  armNamed,
+  type Measure,
+  type Outcome,
+  outcomeNamed,
+  rangeOf,
+  type Stage,
+  scaleOf,
+} from "../../protocols/protocol.ts";
 import type { TrialState } from "../record/state.ts";
 import type { Pair, Question, Reading } from "../verdicts/comparison.ts";
 import { type CaseRepeat, type StageRun, trialAt } from "./schedule.ts";
@@ -64,6 +72,8 @@ export function questionOf(
   const { protocol, stage, hash, judged } = stageRun;
   const outcome = outcomeNamed(protocol, name);
   return {
+    method: protocol.method,
+    range: outcome.range ?? (rangeOf(outcome) && ["0", "1"]),
     arm,
     against: armNamed(protocol, arm).against,
     outcome: name,

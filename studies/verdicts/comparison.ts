@@ -8,7 +8,11 @@ export const endings = [...verdicts, "killed", "refuted", "void", "halted"] as c
 export type Ending = (typeof endings)[number];
 
 /** Why a comparison is `inconclusive`. */
-export type Reason = OpenReason | "baseline-crashed" | "arm-crashed" | "void-pairs" | "inactive";
+export type Reason = OpenReason | "baseline-crashed" | "arm-crashed" | "void-pairs" | "inactive" | GuardReason;
+
+/** Why a pass was withheld on the evidence of a study's record. */
+export type GuardReason =
+  "one-sided-faults" | "arm-silent" | "model-unused" | "usage-estimated" | "low-baseline" | "base-failed";
 
 /**
  * What one trial gave for one outcome. On the binary scale `value` is 1 when the outcome's test said yes, whichever

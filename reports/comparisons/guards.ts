@@ -1,0 +1,40 @@
+import type { Comparison, GuardReason } from "../../studies/verdicts/comparison.ts";
+
+interface GuardWording {
+  /** Follows "because". `against` is what to call the arm that it is compared with. */
+  cause(against: string): string;
+  remedy: string;
+}
+
+const wordings: Record<GuardReason, GuardWording> = {
+  "one-sided-faults": {
+    cause: () =>
+      "more of its trials met a fault and were run again, and it does not pass if those were its own failures",
+    remedy: "Find what causes its faults, fix that and run again",
+  },
+  "arm-silent": {
+    cause: (against) => `it printed nothing in any trial, though ${against} did`,
+    remedy: "Check that its command runs",
+  },
+  "model-unused": {
+    cause: () => "it never called its model through the lab",
+    remedy: "Let it take the model's address from the lab's variables, or give it `model: null`",
+  },
+  "usage-estimated": {
+    cause: () => "the provider counted the tokens of one arm, and the lab had to estimate the other's",
+    remedy: "Use a provider that reports usage",
+  },
+  "low-baseline": {
+    cause: (against) => `${against} succeeds less often than the margin, so even an arm that always fails would pass`,
+    remedy: "Use easier cases or a smaller margin",
+  },
+  "base-failed": {
+    cause: (against) => `it builds on ${against}, which did not pass`,
+    remedy: "To judge the two changes together, compare them with the baseline as a `bundle`",
+  },
+};
+
+/** Undefined unless one of the guards of `studies/guards/` withheld this comparison's pass. */
+export function guardWording({ reason }: Comparison): GuardWording | undefined {
+  return reason && Object.hasOwn(wordings, reason) ? wordings[reason as GuardReason] : undefined;
+}

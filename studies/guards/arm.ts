@@ -1,0 +1,62 @@
+import { digestOf } from "../../lab/storage/digest.ts";
+import { scaleOf } from "../../protocols/protocol.ts";
+import { termsOf } from "../../protocols/rule.ts";
+import type { TrialState } from "../record/state.ts";
+import { isValue } from "../verdicts/tally.ts";
+import { all } from "./baseline.ts";
+import { imbalanceOf, type Pass, type PassGuard } from "./guard.ts";
+
+/**
+ * A crash takes the worst number seen, which may be a good one, so a number can't vouch for an arm that gave none
+ * more often than the baseline. A yes or no counts a crash in full, but can't vouch for an arm that mostly crashes.
+ */
+export const crashingArm: PassGuard = ({ outcome, comparison, pairs }) => {
+  const { alone, excess, isSignificant } = imbalanceOf(
+    pairs,
+    "arm",
+    (_, { pair }, side) => pair[side] && !isValue(pair[side]),
+  );
+  if (!termsOf(comparison.rule).compares) return undefined;
+  if (scaleOf(outcome) === "binary")
+    return isSignificant && alone.length * 2 > pairs.length ? "arm-crashed" : undefined;
+  return isSignificant || excess.length * 20 > pairs.length ? "arm-crashed" : undefined;
+};
+
+const isEmpty = ({ run }: TrialState): boolean => run?.output === nothing;
+const nothing = digestOf("");
+
+/** To do nothing is cheap and quick, and gives no bad thing a chance to happen. */
+export const silentArm: PassGuard = ({ outcome, pairs }) =>
+  outcome.better === "lower" &&
+  pairs.some(({ baseline }) => baseline) &&
+  all(pairs, "arm", isEmpty) &&
+  !all(pairs, "baseline", isEmpty)
+    ? "arm-silent"
+    : undefined;
+
+/** An arm that never called its model through the lab shows nothing of that model, nor of what it spends. */
+export const unusedModel: PassGuard = (pass) => {
+  const { arm, pairs } = pass;
+  const isAboutModels = countsUsage(pass) || arm.changes.some((change) => /^model(\.|$)/.test(change));
+  const isUnused = Object.keys(arm.subject.models).length > 0 && all(pairs, "arm", ({ run }) => !run?.models);
+  return isAboutModels && isUnused ? "model-unused" : undefined;
+};
+
+/** Tokens that the lab estimated from the text can't be set against tokens that a provider counted. */
+export const estimatedUsage: PassGuard = (pass) => {
+  const { arm, pairs } = pass;
+  const isUneven = (["arm", "baseline"] as const).some(
+    (side) => imbalanceOf(pairs, side, ({ run }) => run?.models?.estimated).excess.length * 20 > pairs.length,
+  );
+  return arm.against !== null && countsUsage(pass) && isUneven ? "usage-estimated" : undefined;
+};
+
+/** A limit that the sandbox could not enforce was the same in both arms, whatever each asked for. */
+export const unenforcedChange: PassGuard = ({ stageRun, arm }) =>
+  stageRun.state.conditions.unenforced.some((limit) => arm.changes.includes(`limits.${limit}`))
+    ? "inactive"
+    : undefined;
+
+function countsUsage({ outcome: { value, per } }: Pass): boolean {
+  return [value.kind, per?.kind].some((kind) => kind === "tokens" || kind === "cost");
+}
