@@ -9,6 +9,7 @@ import { reading } from "../comparisons/reading.ts";
 import { armText, figures, finding, sentence } from "../comparisons/sentence.ts";
 import { confirmationText } from "./confirmation.ts";
 import { refutedLead } from "./gates.ts";
+import { scopeText } from "./scope.ts";
 import type { StageFindings } from "./stage.ts";
 import { spoilers } from "./tries.ts";
 
@@ -132,7 +133,7 @@ function accountOf(
       replication(stages, arm, own, tries),
       ...confirmations(protocol, own),
     ];
-    const lead = `${capitalised(finding(deciding))}${stage.with ? `, with ${stage.with}` : ""}${footing || `${rest}${modest}`}.`;
+    const lead = `${capitalised(finding(deciding))}${stage.with ? `, with ${stage.with}` : ""}${footing || `${rest}${scopeText(protocol, arm, own)}${modest}`}.`;
     return { arm, passed: !base, lead, gist: reading(deciding, true), evidence, notes };
   }
   const before = own.filter((each) => each !== failed).map(({ id }) => `"${id}"`);

@@ -9,10 +9,10 @@ import { holds } from "../../studies/verdicts/combine.ts";
 import type { Ending } from "../../studies/verdicts/comparison.ts";
 import { armText, finding } from "../comparisons/sentence.ts";
 import { wasReplicated } from "./answer.ts";
-import { limitationsOf, warningsOf } from "./caveats.ts";
 import { sameModelWarnings } from "./confirmation.ts";
 import { driftWarnings } from "./drift.ts";
 import { type GateFindings, gateLimitations, gatesOf, gateWarnings } from "./gates.ts";
+import { limitationsOf } from "./limitations.ts";
 import type { StageFindings } from "./stage.ts";
 import { tryLimitations, tryWarnings } from "./tries.ts";
 import {
@@ -23,6 +23,7 @@ import {
   versionsOf,
   versionWarnings,
 } from "./versions.ts";
+import { warningsOf } from "./warnings.ts";
 
 export interface Findings {
   study: string;

@@ -1,3 +1,4 @@
+import { sum } from "simple-statistics";
 import { labelOf, selects } from "../../protocols/labels.ts";
 import { allMeasures } from "../../protocols/measures.ts";
 import { armNamed, type Outcome, outcomeNamed, type Role, type Screen, scaleOf } from "../../protocols/protocol.ts";
@@ -151,7 +152,7 @@ function armFindings(plan: Plan, arm: string, caseRepeats: readonly CaseRepeat[]
   const isSpendingHidden =
     !state.decision && allMeasures(protocol).some(({ kind }) => kind === "tokens" || kind === "cost");
   const total = (key: "tokens" | "dollars"): number | null =>
-    isSpendingHidden ? null : runs.reduce((sum, { models }) => sum + (models?.[key] ?? 0), 0);
+    isSpendingHidden ? null : sum(runs.map(({ models }) => models?.[key] ?? 0));
 
   return {
     arm,
@@ -213,8 +214,8 @@ function meanOf(
     .filter(({ item }) => selects(outcome, item))
     .map((caseRepeat) => readingOf(trialAt(stageRun, caseRepeat, arm), outcome))
     .filter((reading) => typeof reading === "object" && reading !== null);
-  const per = readings.reduce((sum, reading) => sum + (reading.per ?? 1), 0);
-  const total = readings.reduce((sum, { value }) => sum + value, 0);
+  const per = sum(readings.map((reading) => reading.per ?? 1));
+  const total = sum(readings.map(({ value }) => value));
   return {
     outcome: outcome.name,
     scale: scaleOf(outcome),
