@@ -28,7 +28,7 @@ export interface Answer {
   spends: Spend[];
 }
 
-/** A small local model can go on until its context is full. OpenAI's own newer models refuse `max_tokens`. */
+/** A small local model can go on until its context is full. */
 const maxTokens = 4096;
 
 /** Asks a role's model once, under the month's budget. Throws an `ApparatusError` if no answer comes. */

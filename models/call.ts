@@ -11,12 +11,17 @@ export interface Usage {
   /** Written to Anthropic's one-hour cache, which costs more. */
   cacheWriteHour: number;
   output: number;
+  /** Searches that the provider ran, and charges for. */
+  webSearches?: number;
   /** The provider's count was lost, in whole or in part. */
   estimated?: true;
 }
 
-/** `truncated`: the answer met `max_tokens` or the end of the context window. */
-export type StopReason = "end" | "tool-use" | "truncated" | "refusal" | "other";
+/**
+ * `truncated`: the answer met `max_tokens` or the end of the context window. `paused`: the caller is to ask for the
+ * rest. `failed`: the server gave up, which makes the call a failure.
+ */
+export type StopReason = "end" | "tool-use" | "truncated" | "refusal" | "paused" | "failed" | "other";
 
 export interface ToolCall {
   name: string;
@@ -27,6 +32,8 @@ export interface ToolCall {
 export interface CallFailure {
   /** `rejected`: the request itself was wrong. `abandoned`: the caller stopped waiting. */
   kind: "provider" | "rejected" | "abandoned";
+  /** It was rejected by the provider's filter on content. */
+  refused?: true;
   status?: number;
   message: string;
 }
@@ -38,9 +45,13 @@ export interface Call {
   endpoint: Endpoint;
   requestedModel: string;
   answeringModel?: string;
+  /** Models that the provider ran beside it, such as an advisor or a fallback. `usage` and `dollars` include them. */
+  otherModels?: string[];
   /** The body, as it went to the provider. */
   request: Json;
+  /** The answer, without the model's thinking. */
   text: string;
+  thinking?: string;
   toolCalls: ToolCall[];
   usage: Usage;
   /** Null for a model with no price. */
@@ -67,4 +78,10 @@ export interface Budget {
 
 export function tokensOf({ input, cacheRead, cacheWrite, cacheWriteHour, output }: Usage): number {
   return input + cacheRead + cacheWrite + cacheWriteHour + output;
+}
+
+/** The stop reasons, in the provider's words, that the lab does not know. Such an answer is taken as it came. */
+export function unknownStops(calls: readonly Call[]): string[] | undefined {
+  const words = calls.flatMap(({ stop, providerStop }) => (stop === "other" && providerStop?.slice(0, 60)) || []);
+  return words.length > 0 ? [...new Set(words)].slice(0, 10) : undefined;
 }

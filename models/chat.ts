@@ -34,7 +34,7 @@ export interface Prompt {
   /** The model may ask for these. None is run: the request for it is the answer. */
   tools?: readonly ChatTool[];
   /** Sent where the API takes one. */
-  seed: number;
+  seed?: number;
   /** The answer must be JSON of this shape. Every property is required, and none has bounds, which APIs reject. */
   schema?: Json;
 }

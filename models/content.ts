@@ -1,11 +1,37 @@
-import { isObject, type Json } from "../input/json.ts";
+import { isObject, type Json, objectsOf, stringOf } from "../input/json.ts";
 import type { Call, ToolCall } from "./call.ts";
 
 /** The fields of a request that hold what the model reads. */
-export const contentFields = ["system", "instructions", "tools", "messages", "input"] as const;
+export const contentFields = [
+  "system",
+  "instructions",
+  "systemInstruction",
+  "system_instruction",
+  "tools",
+  "messages",
+  "input",
+  "contents",
+] as const;
 
 const markup = new Set(["type", "role", "id", "tool_use_id", "tool_call_id", "call_id", "cache_control"]);
-const encoded = new Set(["signature", "encrypted_content", "image_url", "input_audio", "file_data"]);
+const encoded = new Set([
+  "signature",
+  "encrypted_content",
+  "image_url",
+  "input_audio",
+  "file_data",
+  "inlineData",
+  "inline_data",
+  "fileData",
+  "thoughtSignature",
+]);
+
+/** The text of a message's parts. */
+export function textOf(parts: unknown): string {
+  return objectsOf(parts)
+    .map((part) => stringOf(part.text))
+    .join("");
+}
 
 /** The texts in a request, without its markup and its encoded media. */
 export function textsIn(request: Json): string[] {

@@ -1,5 +1,5 @@
 import { apis, endpointOf } from "./apis/table.ts";
-import type { ModelRequest } from "./attempt.ts";
+import type { ModelRequest } from "./request.ts";
 
 /** The least that a working provider must accept: the model's frozen parameters, and nothing of the caller's. */
 export function controlFor({ role, model, signal, endpoint: asked, body }: ModelRequest): ModelRequest {

@@ -1,22 +1,24 @@
-import { type IncomingMessage, request as plain } from "node:http";
+import { type Agent, type IncomingMessage, request as plain } from "node:http";
 import { request as secure } from "node:https";
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { causeOf } from "../common/errors.ts";
-import { type Json, objectOf, objectsOf, parseJson } from "../input/json.ts";
+import { type Json, objectOf, parseJson } from "../input/json.ts";
 import { type ApiAnswer, emptyAnswer, type WireFormat } from "./apis/answer.ts";
 import type { Trouble } from "./blame.ts";
 
 const silentSeconds = 600;
 const largestAnswer = 2 ** 27;
+const keepAlives: unknown[] = ["ping", "keepalive", "keep-alive"];
 
 interface Outgoing {
-  url: string;
+  url: URL;
+  agent?: Agent;
   headers: Record<string, string>;
   body: string;
   format: WireFormat;
   signal?: AbortSignal;
-  /** Takes each event of a stream as it comes, but not one that reports an error. */
-  event?(message: EventSourceMessage, data: Json): void;
+  /** Takes each event of a stream as it comes, in its wire form, but not one that reports an error. */
+  event?(wire: string, data: Json): void;
 }
 
 export interface Exchange {
@@ -24,15 +26,17 @@ export interface Exchange {
   /** The answer's text, unless it was a stream. */
   body?: string;
   trouble?: Trouble;
+  /** The event with which the provider reported an error in a stream. */
+  errorEvent?: string;
   abandoned: boolean;
   /** The provider took the request, so it may charge for it. */
   accepted: boolean;
-  /** The longest time without a word from the provider, and that time at the end. In seconds. */
+  /** The longest time without a word from the provider, and that time at the end, in seconds. A keep-alive is no word. */
   silence: { longest: number; last: number };
 }
 
 /** One HTTP request and the reading of its answer. It does not reject: whatever happened is in the result. */
-export function exchange({ url, headers, body, format, signal, event }: Outgoing): Promise<Exchange> {
+export function exchange({ url, agent, headers, body, format, signal, event }: Outgoing): Promise<Exchange> {
   return new Promise((resolve) => {
     const answer = emptyAnswer();
     const silence = { longest: 0, last: 0 };
@@ -45,11 +49,13 @@ export function exchange({ url, headers, body, format, signal, event }: Outgoing
       silence.last = (performance.now() - heardAt) / 1000;
       silence.longest = Math.max(silence.longest, silence.last);
       heardAt = performance.now();
+      timer.refresh();
     };
     const settle = (result: Partial<Exchange>): void => {
       if (settled) return;
       settled = true;
       hear();
+      clearTimeout(timer);
       signal?.removeEventListener("abort", abandon);
       const accepted = status === undefined ? sent : status === 200;
       resolve({ answer, accepted, silence, abandoned: false, ...result });
@@ -62,19 +68,25 @@ export function exchange({ url, headers, body, format, signal, event }: Outgoing
     // A client may leave once it has the stop reason, before the stream's last event.
     const abandon = (): void => cut({ abandoned: answer.stop === undefined });
     const lose = (error: unknown): void => cut({ trouble: { text: `The connection failed: ${causeOf(error)}.` } });
+    const timer = setTimeout(() => lose(`nothing came for ${silentSeconds} seconds`), silentSeconds * 1000);
+    const gaveUp = (): Trouble => ({
+      status: 200,
+      text: `The server gave up, with the stop reason "${answer.providerStop}".`,
+    });
 
     const readStream = (response: IncomingMessage): void => {
       const parser = createParser({
         onEvent(message) {
           if (settled) return;
           const data = objectOf(parseJson(message.data));
-          if (message.event === "error" || reportsError(data)) {
-            cut({ trouble: { status: 200, text: message.data } });
-            return;
-          }
+          if (!keepAlives.includes(message.event ?? data.type)) hear();
           format.event?.(data, answer);
+          if (message.event === "error" || reportsError(data)) {
+            return cut({ trouble: { status: 200, text: message.data }, errorEvent: wireOf(message) });
+          }
+          if (answer.stop === "failed") return cut({ trouble: gaveUp() });
           if (message.data === "[DONE]") format.done?.(answer);
-          if (message.data !== "[DONE]" || answer.state === "closed") event?.(message, data);
+          if (message.data !== "[DONE]" || answer.state === "closed") event?.(wireOf(message), data);
           if (answer.state !== "closed") return;
           settle({});
           // The connection is kept for the next call, unless the server leaves the stream open.
@@ -92,44 +104,45 @@ export function exchange({ url, headers, body, format, signal, event }: Outgoing
     const readBody = (response: IncomingMessage): void => {
       let text = "";
       response.on("data", (more: string) => {
+        if (!settled && more.trim()) hear();
         text += more;
       });
       response.on("end", () => {
         const data = objectOf(parseJson(text));
         if (status === 200) format.body(data, answer);
+        if (answer.stop === "failed" && !reportsError(data)) return settle({ trouble: gaveUp() });
         const isAnswer = answer.state === "closed" && !reportsError(data);
         settle(isAnswer ? { body: text } : { trouble: { status, headers: response.headers, text } });
       });
     };
 
-    const options = { method: "POST", headers, timeout: silentSeconds * 1000 };
-    const request = (/^https:/i.test(url) ? secure : plain)(url, options, (response) => {
+    const options = { method: "POST", headers, agent };
+    const request = (url.protocol === "https:" ? secure : plain)(url, options, (response) => {
       status = response.statusCode;
       let size = 0;
       response.setEncoding("utf8").on("error", lose);
       response.on("data", (text: string) => {
         if (settled) return;
-        hear();
         size += text.length;
         if (size > largestAnswer) lose("the answer has no end");
       });
       if (status === 200 && response.headers["content-type"]?.includes("text/event-stream")) readStream(response);
       else readBody(response);
     });
-    request.on("error", lose).on("timeout", () => lose(`nothing came for ${silentSeconds} seconds`));
+    request.on("error", lose);
     request.on("finish", () => {
       sent = true;
     });
     signal?.addEventListener("abort", abandon);
-    request.end(body);
+    if (signal?.aborted) abandon();
+    else request.end(body);
   });
 }
 
 function reportsError(data: Json): boolean {
-  return (
-    Boolean(data.error) ||
-    data.type === "error" ||
-    data.type === "response.failed" ||
-    objectsOf(data.choices).some(({ finish_reason }) => finish_reason === "error" || finish_reason === "abort")
-  );
+  return Boolean(data.error) || data.type === "error" || data.type === "response.failed";
+}
+
+function wireOf({ event, data }: EventSourceMessage): string {
+  return `${event ? `event: ${event}\n` : ""}data: ${data.replaceAll("\n", "\ndata: ")}\n\n`;
 }

@@ -1,9 +1,10 @@
 import { InputError, type Place, type Problem } from "../common/errors.ts";
 import { suggest } from "../input/validate.ts";
 import { settingsFile } from "../lab/lab.ts";
-import type { ModelParameters, ModelSettings } from "../lab/settings/models.ts";
+import { headerVariables, type ModelParameters, type ModelSettings } from "../lab/settings/models.ts";
 import type { Settings } from "../lab/settings/settings.ts";
 import { apis } from "./apis/table.ts";
+import { priceOf } from "./price-list.ts";
 
 /** What a protocol fixes of a model. Its address, key and price are read from the settings at each run. */
 export interface FrozenModel {
@@ -50,15 +51,16 @@ export function unusable(
     const message = `The model "${alias}" was registered with the ${api} API, and ${settingsFile} now says ${found.api}.`;
     return { code: "model-api-changed", message, hint: "Change it back, and give the new model an alias of its own." };
   }
-  const variable = keyVariable(found);
-  const key = variable && process.env[variable]?.trim();
-  if (variable && !/^[ -~]+$/.test(key ?? "")) {
-    const flaw = key ? "holds a character that no key has" : "is not set";
-    const message = `The model "${alias}" takes its key from ${variable}, which ${flaw}.`;
+  const own = keyVariable(found);
+  for (const variable of [own ?? [], headerVariables(found)].flat()) {
+    const value = process.env[variable]?.trim();
+    if (/^[ -~]+$/.test(value ?? "")) continue;
+    const flaw = value ? "holds a character that no key has" : "is not set";
+    const message = `The model "${alias}" takes ${variable === own ? "its key" : "a header"} from ${variable}, which ${flaw}.`;
     return { code: "no-key", message, hint: `Set ${variable} where the lab runs.` };
   }
-  if (underBudget && !found.price) {
-    const message = `The model "${alias}" has no price, so its calls can't be counted against a budget.`;
+  if (underBudget && !priceOf(found)) {
+    const message = `The model "${alias}" has no price, and the lab's price list lacks ${found.name}, so its calls can't be counted against a budget.`;
     const hint = `Give it a \`price\` in ${settingsFile}; for a free model, { input: 0, output: 0 }.`;
     return { code: "no-price", message, hint };
   }

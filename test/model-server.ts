@@ -7,7 +7,7 @@ import { onTestFinished } from "vitest";
 export interface Scripted {
   text?: string;
   tools?: { name: string; input: unknown }[];
-  /** The API's own word, or `truncated` for either API's. */
+  /** The API's own word, or `truncated` for any API's. */
   stop?: string;
   /** Default: the model that was asked for. */
   model?: string;
@@ -39,7 +39,7 @@ type Step = Scripted | string;
 /** A list is played in order, and its last step is repeated. A function may wait before it answers. */
 export type Script = Step | Step[] | ((request: Seen, index: number) => Step | Promise<Step>);
 
-/** A server for both APIs on loopback, closed when the test ends. `url` is the `url` of `lab.yaml`. */
+/** A server for every API on loopback, closed when the test ends. `url` is the `url` of `lab.yaml`. */
 export async function modelServer(script: Script = "ok") {
   const server = await startModelServer(script);
   onTestFinished(server.close);
@@ -65,7 +65,8 @@ export async function startModelServer(script: Script) {
 }
 
 function promptOf(body) {
-  const content = body.messages?.findLast(({ role }) => role === "user")?.content ?? body.input ?? "";
+  const last = [body.messages ?? body.contents ?? body.input].flat().findLast((each) => each?.role === "user");
+  const content = last?.content ?? last?.parts ?? body.input ?? "";
   return typeof content === "string" ? content : content.map((part) => part.text ?? "").join("");
 }
 
@@ -81,15 +82,20 @@ function answer({ path, body }, index, step, response) {
     else response.end(text);
   };
   const error = { type: "error", error: { type: "api_error", message: step.error ?? "Scripted failure" } };
-  const api = apis[path.split("?")[0]];
+  // Azure's paths start with a deployment, and Gemini's name the model.
+  const [, named, method] = /\/models\/(.*)(:\w+)/.exec(path) ?? [];
+  const api = apis[method ?? path.split("?")[0].replace(/^\/openai(\/deployments\/[^/]+|\/v1)?/, "/v1")];
   if (step.fail === "hang") return;
   if (step.fail === "drop") return response.destroy();
   if (step.status || !api) return send(step.status ?? 404, error);
 
   const usage = step.usage === null ? null : { input: 10, output: 5, cacheRead: 0, cacheWrite: 0, ...step.usage };
   const tools = (step.tools ?? []).map((tool, place) => ({ ...tool, id: `call_${index}_${place}` }));
-  const { whole, events } = api({ text: "", model: body.model, ...step, usage, tools, id: `answer_${index}` }, body);
-  if (!body.stream || step.raw !== undefined) {
+  const { whole, events } = api(
+    { text: "", model: named ?? body.model, ...step, usage, tools, id: `answer_${index}` },
+    body,
+  );
+  if (!(body.stream || method === ":streamGenerateContent") || step.raw !== undefined) {
     if (step.fail === "error") return response.end(JSON.stringify(error));
     return send(200, whole);
   }
@@ -203,6 +209,22 @@ function responses({ id, model, text, tools, stop, usage }) {
   return { whole, events };
 }
 
+function gemini({ model, text, tools, stop, usage }) {
+  const finishReason = stop === "truncated" ? "MAX_TOKENS" : (stop ?? "STOP");
+  const calls = tools.map(({ name, input }) => ({ functionCall: { name, args: input } }));
+  const chunk = (parts, isLast) => ({
+    modelVersion: model,
+    candidates: [{ index: 0, content: { role: "model", parts }, ...(isLast && { finishReason }) }],
+    usageMetadata: usage && {
+      promptTokenCount: usage.input + usage.cacheRead,
+      cachedContentTokenCount: usage.cacheRead,
+      ...(isLast && { candidatesTokenCount: usage.output }),
+    },
+  });
+  const events = [...["", ...halves(text)].map((text) => chunk([{ text }])), chunk(calls, true)];
+  return { whole: chunk([{ text }, ...calls], true), events };
+}
+
 /** Each vector is the text's length, then 1. */
 function embeddings({ model, usage }, body) {
   const data = [body.input].flat().map((text, index) => {
@@ -218,5 +240,14 @@ const apis = {
   "/v1/messages/count_tokens": ({ usage }) => ({ whole: { input_tokens: usage.input } }),
   "/v1/chat/completions": chat,
   "/v1/responses": responses,
+  "/v1/responses/compact": (step) => {
+    const output = [{ type: "compaction", encrypted_content: "short" }];
+    return { whole: { id: step.id, object: "response.compaction", output, usage: responses(step).whole.usage } };
+  },
+  "/v1/responses/input_tokens": ({ usage }) => ({ whole: { input_tokens: usage.input } }),
   "/v1/embeddings": embeddings,
+  ":generateContent": gemini,
+  ":streamGenerateContent": gemini,
+  ":countTokens": ({ usage }) => ({ whole: { totalTokens: usage.input } }),
+  ":batchEmbedContents": (_, { requests }) => ({ whole: { embeddings: requests.map(() => ({ values: [3, 1] })) } }),
 };

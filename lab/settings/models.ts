@@ -10,7 +10,7 @@ const price = fields(
     cache_write: perMillion("tokens written to the cache"),
   },
   ["input", "output"],
-  "Dollars for a million tokens, such as { input: 3, output: 15 }.",
+  "Dollars for a million tokens, such as { input: 3, output: 15 }. Default: the provider's listed price.",
 );
 
 const parameters = fields({
@@ -18,16 +18,22 @@ const parameters = fields({
   top_p: number("The share of probability to sample from.", { minimum: 0, maximum: 1 }),
   max_tokens: integer("The most tokens in one answer."),
   extra: map<unknown>({}, "Other fields of the request, as the API names them, but not the model or the messages.", {
-    propertyNames: { not: { enum: ["model", "messages", "input", "stream", "stream_options"] } },
+    propertyNames: { not: { enum: ["model", "messages", "input", "contents", "stream", "stream_options"] } },
   }),
 });
 
 const model = fields(
   {
-    api: choice(["anthropic", "openai"], "`anthropic`, or `openai` for any server that is compatible with it."),
+    api: choice(
+      ["anthropic", "openai", "openai-responses", "gemini"],
+      "The API. `openai` is also that of Azure and of any compatible server.",
+    ),
     name: text("The model's name, as the provider spells it."),
     url: text("The server's address, such as http://127.0.0.1:8080/v1. Default: the provider's own."),
     key_env: text("The name of the variable that holds the key."),
+    headers: map(text(), "Further headers of each request. A dollar sign and a name in braces stand for a variable.", {
+      propertyNames: { pattern: "^[\\w-]+$" },
+    }),
     price,
     parameters,
     concurrency: integer("The most calls at one time."),
@@ -58,3 +64,15 @@ export type ModelSettings = Admitted<typeof model>;
 
 export type ModelParameters = Admitted<typeof parameters>;
 export type ModelRole = keyof Admitted<typeof roles>;
+
+const variable = /\$\{([A-Z_][A-Z0-9_]*)\}/g;
+
+/** The variables that a model's headers take. They are treated as its key is. */
+export function headerVariables({ headers = {} }: Pick<ModelSettings, "headers">): string[] {
+  return Object.values(headers).flatMap((value) => [...value.matchAll(variable)].map(([, name = ""]) => name));
+}
+
+/** A header's value, with each variable's value in its place. */
+export function withVariables(value: string, read = (name: string): string => process.env[name]?.trim() ?? ""): string {
+  return value.replace(variable, (_, name: string) => read(name));
+}

@@ -1,5 +1,5 @@
 import { countOf, type Json, objectOf, objectsOf, parseJson, stringOf } from "../../input/json.ts";
-import type { StopReason } from "../call.ts";
+import type { Usage } from "../call.ts";
 import {
   type ChatMessage,
   type ChatPart,
@@ -10,42 +10,59 @@ import {
   type Prompt,
   partsOf,
 } from "../chat.ts";
-import { type ApiAnswer, setStop, type WireFormat } from "./answer.ts";
-import { controlTokens, flatFields, type ModelApi } from "./api.ts";
-
-const stops = new Map<string, StopReason>([
-  ["end_turn", "end"],
-  ["stop_sequence", "end"],
-  ["tool_use", "tool-use"],
-  ["max_tokens", "truncated"],
-  ["model_context_window_exceeded", "truncated"],
-  ["refusal", "refusal"],
-]);
+import { type ApiAnswer, setStop, type WireFormat, wholeIf } from "./answer.ts";
+import { controlTokens, flatFields, type ModelApi, typedError } from "./api.ts";
 
 /** Counts in a stream are running totals: each replaces the one before. */
-function readUsage(counts: Json, { usage }: ApiAnswer): void {
+function readTokens<Counted extends Partial<Usage>>(counts: Json, usage: Counted): Counted {
   usage.input = countOf(counts.input_tokens) ?? usage.input;
   usage.output = countOf(counts.output_tokens) ?? usage.output;
   usage.cacheRead = countOf(counts.cache_read_input_tokens) ?? usage.cacheRead;
   usage.cacheWriteHour = countOf(objectOf(counts.cache_creation).ephemeral_1h_input_tokens) ?? usage.cacheWriteHour;
   const written = countOf(counts.cache_creation_input_tokens);
   if (written !== undefined) usage.cacheWrite = Math.max(0, written - (usage.cacheWriteHour ?? 0));
+  return usage;
+}
+
+/** Factors on the listed price, which the price list does not have. */
+const surcharges = { fast: 2, onlyInUs: 1.1 };
+
+function readUsage(counts: Json, answer: ApiAnswer): void {
+  const { usage } = answer;
+  readTokens(counts, usage);
+  usage.webSearches = countOf(objectOf(counts.server_tool_use).web_search_requests) ?? usage.webSearches;
+  const factor =
+    (counts.speed === "fast" ? surcharges.fast : 1) * (counts.inference_geo === "us" ? surcharges.onlyInUs : 1);
+  if (factor > 1) answer.surcharge = factor;
+
+  // The counts above leave out an advisor, a compaction and a model that declined.
+  const iterations = objectsOf(counts.iterations);
+  if (iterations.length === 0) return;
+  const none = (): Usage => ({ input: 0, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0, output: 0 });
+  answer.iterations = iterations.map((each) => ({
+    model: stringOf(each.model) || undefined,
+    usage: readTokens(each, none()),
+  }));
+  const has = (type: string): boolean => iterations.some((each) => each.type === type);
+  if (!has("message") && !has("fallback_message")) answer.iterations.push({ usage: readTokens(counts, none()) });
+  // The response then bears the fallback's name, which is no change of the model that was asked for.
+  if (has("fallback_message")) answer.model = undefined;
 }
 
 function readBlock(block: Json, place: unknown, answer: ApiAnswer): void {
   answer.text += stringOf(block.text);
-  answer.thought += stringOf(block.thinking).length;
+  answer.thinking += stringOf(block.thinking);
   if (!stringOf(block.type).endsWith("tool_use")) return;
   // In a stream the input starts as `{}`, and its text follows in pieces.
   const input = JSON.stringify(block.input ?? {});
-  answer.tools.set(place, { name: stringOf(block.name), input: input === "{}" ? "" : input });
+  answer.tools.push({ place, name: stringOf(block.name), input: input === "{}" ? "" : input });
 }
 
 function readMessage(message: Json, answer: ApiAnswer): void {
   answer.model = stringOf(message.model) || undefined;
   for (const [place, block] of objectsOf(message.content).entries()) readBlock(block, place, answer);
   readUsage(objectOf(message.usage), answer);
-  setStop(answer, message.stop_reason, stops);
+  setStop(answer, message.stop_reason);
 }
 
 const messages: WireFormat = {
@@ -65,24 +82,18 @@ const messages: WireFormat = {
         break;
       case "content_block_delta": {
         readBlock(delta, event.index, answer);
-        const tool = answer.tools.get(event.index);
+        const tool = answer.tools.findLast(({ place }) => place === event.index);
         if (tool) tool.input += stringOf(delta.partial_json);
         break;
       }
       case "message_delta":
         readUsage(objectOf(event.usage), answer);
         answer.counted ||= countOf(objectOf(event.usage).output_tokens) !== undefined;
-        setStop(answer, delta.stop_reason, stops);
+        setStop(answer, delta.stop_reason);
         break;
       case "message_stop":
         answer.state = "closed";
     }
-  },
-};
-
-const countTokens: WireFormat = {
-  body(body, answer) {
-    if (countOf(body.input_tokens) !== undefined) Object.assign(answer, { state: "closed", stop: "end" });
   },
 };
 
@@ -159,10 +170,16 @@ export const anthropic: ModelApi = {
         const thinking = countOf(objectOf(extra?.thinking).budget_tokens) ?? 0;
         return { messages: [{ role: "user", content }], max_tokens: thinking + controlTokens };
       },
+      otherModels: ({ tools, fallbacks }) =>
+        [tools, fallbacks].flatMap(objectsOf).flatMap(({ model }) => stringOf(model) || []),
     },
-    "count-tokens": { path: "/messages/count_tokens", format: countTokens, fields: () => ({}) },
+    "count-tokens": {
+      path: "/messages/count_tokens",
+      format: wholeIf((body) => countOf(body.input_tokens) !== undefined),
+    },
   },
   promptEndpoint: "messages",
   request,
+  error: typedError,
   cacheRates: { read: 0.1, write: 1.25 },
 };

@@ -54,7 +54,7 @@ test.each([
   ["no credit", { status: 402 }, 1],
   ["an unknown model", { status: 404 }, 1],
   ["a redirect", { status: 307, headers: { location: "/v1/messages" } }, 1],
-  ["a spend cap as a 429", { status: 429 }, 1],
+  ["a spend cap as a 429", { status: 429, error: "enforced_spend_limit_reached" }, 1],
   ["a spend cap as a 400", { status: 400, error: "Your credit balance is too low" }, 1],
   ["a parameter of the lab's", { status: 400, error: "max_tokens: 4096 > 2048" }, 1],
   ["a wait of an hour", { status: 429, headers: { "retry-after": "3600" } }, 1],

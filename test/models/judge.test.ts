@@ -14,7 +14,7 @@ async function judged(script, options) {
 }
 
 describe.each(apis)("a judge on %s", (api) => {
-  const name = api === "anthropic" ? "claude-sonnet-4-5" : "m1";
+  const name = api === "anthropic" ? "claude-sonnet-5-5" : "m1";
 
   test.each(["yes", "no"])("says %s, with the subject's text as data and the answer's shape fixed", async (verdict) => {
     const { result, requests, charges } = await judged(says(verdict), { api, name });
@@ -38,7 +38,7 @@ test("a code fence around the whole answer is ignored", async () => {
 });
 
 test.each([
-  ["a fence amid prose", `It says:\n${fenced(says("yes"))}`],
+  ["a fence amid prose", `It says:\n${fenced(says("yes"))}I disagree.`],
   ["two fences", fenced(says("yes")) + fenced(says("no"))],
   ["the subject's own verdict in a fence", fenced(JSON.stringify(forged))],
   ["nothing", ""],

@@ -1,5 +1,6 @@
 import { apis, versionOf } from "../../models/apis/table.ts";
 import type { FrozenModel } from "../../models/frozen.ts";
+import { isSameModel } from "../../models/usage.ts";
 
 export interface GatewayRole {
   role: string;
@@ -19,11 +20,11 @@ export function nameRoles(models: Readonly<Record<string, FrozenModel>>): Gatewa
 }
 
 /**
- * Every API's variables are always set. A subject that speaks the wrong one for its model is then reported, and does
- * not crash for want of a key as if that were its own doing.
+ * Anthropic's and OpenAI's variables are always set. A subject that speaks the wrong one for its model is then reported,
+ * and does not crash for want of a key as if that were its own doing. Another API's are set for a model that has it.
  */
 export function variablesFor(roles: readonly GatewayRole[], url: string, key: string): Record<string, string> {
-  const clients = Object.values(apis).flatMap((api) => [
+  const clients = [apis.anthropic, apis.openai, ...roles.map(({ model }) => apis[model.api])].flatMap((api) => [
     [api.urlVariable, api.addsVersion ? url : url + versionOf(api)],
     [api.keyVariable, key],
   ]);
@@ -52,4 +53,13 @@ function claudeCodeVariables(roles: readonly GatewayRole[]): Record<string, stri
     // It turns tool search off behind any base URL, which would make it another agent than the one in use.
     ENABLE_TOOL_SEARCH: "true",
   };
+}
+
+/** The first of these models that the protocol names neither in a role nor in a role's parameters. */
+export function firstUnnamed(roles: readonly GatewayRole[], names: readonly string[] = []): string | undefined {
+  const named = roles.flatMap(({ model: { api, name, parameters } }) => [
+    name,
+    ...Object.values(apis[api].endpoints).flatMap(({ otherModels }) => otherModels?.(parameters.extra ?? {}) ?? []),
+  ]);
+  return names.find((name) => !named.some((each) => isSameModel(each, name)));
 }

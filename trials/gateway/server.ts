@@ -1,9 +1,11 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { unescape as unescapePath } from "node:querystring";
 import { isObject, objectOf, parseJson } from "../../input/json.ts";
-import { apis, versionOf } from "../../models/apis/table.ts";
+import type { ModelApi } from "../../models/apis/api.ts";
+import { apis } from "../../models/apis/table.ts";
 import type { Attempt, ModelRequest } from "../../models/attempt.ts";
-import type { GatewayRole } from "./roles.ts";
+import { firstUnnamed, type GatewayRole } from "./roles.ts";
+import { isApiRequest, pathsOf, routesAt } from "./routes.ts";
 
 interface Gateway {
   key: string;
@@ -21,17 +23,10 @@ const largestRequest = 32 * 2 ** 20;
 /** JSON that is nested without bound can be parsed, but overflows the stack when it is written again. */
 const deepestRequest = 200;
 const forwardedHeaders = ["anthropic-version", "anthropic-beta", "openai-beta", "user-agent", "x-app"];
-const routes = new Map(
-  Object.entries(apis).flatMap(([name, api]) =>
-    Object.entries(api.endpoints).map(
-      ([endpoint, { path }]) => [versionOf(api) + path, { api: name, endpoint }] as const,
-    ),
-  ),
-);
-/** Where other APIs, or these under a wrong base URL, ask for a model. */
-const modelPath = /(completions|messages|responses|embed(dings)?|chat|generate(content)?)\/?$/i;
+const eventStream = { "content-type": "text/event-stream" };
+const listing = /^\/v1(beta)?\/models(\/|$)/;
 
-/** Speaks both APIs to one trial. It listens nowhere: it is handed its connections. */
+/** Speaks every API to one trial. It listens nowhere: it is handed its connections. */
 export function gatewayServer(gateway: Gateway): Server {
   // With no time-out, the server never closes a connection just as the subject reuses it.
   return createServer({ keepAliveTimeout: 0 }, (request, response) => {
@@ -43,42 +38,58 @@ export function gatewayServer(gateway: Gateway): Server {
 }
 
 async function serve(gateway: Gateway, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const { headers, method } = request;
+  const { headers, method = "" } = request;
   const leaving = new AbortController();
   response.on("close", () => response.writableEnded || leaving.abort());
-  const [path = "", query] = (request.url ?? "").split("?");
+  const [path = "", search] = (request.url ?? "").split("?");
+  const query = new URLSearchParams(search);
   const text = await read(request);
   if (!request.complete) return void response.destroy();
   const body = parseJson(text ?? "");
-  const route = method === "POST" ? routes.get(path) : undefined;
-  const isListing = method === "GET" && /^\/v1\/models(\/|$)/.test(path);
-  // Agents also probe other paths and send telemetry, and do without an answer.
-  const isForModel =
-    isListing || (method === "POST" && (routes.has(path) || modelPath.test(path) || "model" in objectOf(body)));
+  const routes = method === "POST" ? routesAt(path, query) : [];
+  const [first] = routes;
+  const api = apis[first?.api ?? (path.startsWith("/v1beta/") ? "gemini" : "openai")];
+  const refuse: Refuse = (status, message) => {
+    if (response.headersSent) response.destroy();
+    else reply(response, status, JSON.stringify(api.error(status, message)));
+  };
   const turnAway: Refuse = (status, message) => {
-    if (isForModel) gateway.refused(`${method} ${path.slice(0, 200)} with HTTP ${status}: ${message}`);
-    refuse(response, status, message);
+    if (isApiRequest(method, path, "model" in objectOf(body))) {
+      gateway.refused(`${method} ${path.slice(0, 200)} with HTTP ${status}: ${message}`);
+    }
+    refuse(status, message);
   };
 
-  if (headers["x-api-key"] !== gateway.key && headers.authorization !== `Bearer ${gateway.key}`) {
-    return turnAway(401, "Use the key in ANTHROPIC_API_KEY or OPENAI_API_KEY.");
+  // Each API has a header of its own for the key, and Gemini's also takes it in the query.
+  if (
+    ![...Object.values(headers), query.get("key")].some(
+      (given) => given === gateway.key || given === `Bearer ${gateway.key}`,
+    )
+  ) {
+    return turnAway(401, `Use the key in ${api.keyVariable}.`);
   }
-  if (isListing) return listModels(gateway.roles, path, response, turnAway);
-  if (!route)
-    return turnAway(404, `Use a path that the lab's gateway forwards: POST ${[...routes.keys()].join(", ")}.`);
+  if (method === "GET" && listing.test(path)) return listModels(gateway.roles, path, response, turnAway);
+  if (!first) {
+    const paths = pathsOf(gateway.roles.map(({ model }) => model.api));
+    return turnAway(404, `Use a path that the lab's gateway forwards: POST ${paths.join(", ")}.`);
+  }
   if (text === undefined) return turnAway(413, "Keep the request under 32 MB.");
-  if (!isObject(body) || typeof body.model !== "string" || isDeeper(body, deepestRequest)) {
+  const asked = first.model ?? objectOf(body).model;
+  if (!isObject(body) || typeof asked !== "string" || isDeeper(body, deepestRequest)) {
     return turnAway(400, 'Send a JSON object with a "model", such as the name in LAB_MODEL.');
   }
   if (body.background === true) return turnAway(400, `Leave out "background": the lab can't account for such a call.`);
-  const { api, endpoint } = route;
-  const named = gateway.roles.find(({ name }) => name === body.model);
-  if (named?.model.api !== api) {
-    const model = `${body.model.slice(0, 200)}${named ? ` through the ${api} API` : ""}`;
-    gateway.unnamed(model);
+
+  const forbid = (model: string): void => {
+    gateway.unnamed(model.slice(0, 200));
     const names = gateway.roles.map((role) => `${role.name} (${role.model.api})`).join(", ");
-    return refuse(response, 403, `The protocol does not name ${model}. It names ${names}.`);
-  }
+    refuse(403, `The protocol does not name ${model.slice(0, 200)}. It names ${names}.`);
+  };
+  const named = gateway.roles.find(({ name }) => name === asked || name === `models/${first.model}`);
+  const route = routes.find((each) => each.api === named?.model.api);
+  if (!named || !route) return forbid(named ? `${asked} through the ${first.api} API` : asked);
+  const other = firstUnnamed(gateway.roles, route.otherModels?.(body));
+  if (other !== undefined) return forbid(other);
 
   // Events that arrive together leave in one write.
   let events = "";
@@ -90,14 +101,14 @@ async function serve(gateway: Gateway, request: IncomingMessage, response: Serve
     {
       role: named.role,
       model: named.model,
-      endpoint,
+      endpoint: route.endpoint,
       body,
       headers: Object.fromEntries(
         forwardedHeaders.flatMap((name) => (headers[name] ? [[name, `${headers[name]}`]] : [])),
       ),
-      query: query === "beta=true" ? `?${query}` : undefined,
+      query: search === "beta=true" ? `?${search}` : undefined,
       stream(event) {
-        if (!response.headersSent) response.writeHead(200, { "content-type": "text/event-stream" });
+        if (!response.headersSent) response.writeHead(200, eventStream);
         if (!events) process.nextTick(flush);
         events += event;
       },
@@ -105,8 +116,8 @@ async function serve(gateway: Gateway, request: IncomingMessage, response: Serve
     leaving,
   );
   flush();
-  if (typeof result === "string") refuse(response, 403, result);
-  else relay(response, result);
+  if (typeof result === "string") refuse(403, result);
+  else relay(response, api, result);
 }
 
 /** Undefined if the request is too large, or was broken off. */
@@ -128,7 +139,7 @@ function isDeeper(value: unknown, levels: number): boolean {
   return levels === 0 || Object.values(value).some((inner) => isDeeper(inner, levels - 1));
 }
 
-function relay(response: ServerResponse, { call, body, retryAfter }: Attempt): void {
+function relay(response: ServerResponse, api: ModelApi, { call, body, errorEvent, retryAfter }: Attempt): void {
   const { failure } = call;
   if (!failure) {
     if (response.headersSent) response.end();
@@ -136,21 +147,33 @@ function relay(response: ServerResponse, { call, body, retryAfter }: Attempt): v
     return;
   }
   // The provider's own error is passed on where there is one, since clients act on its wording.
+  if (errorEvent !== undefined) {
+    if (!response.headersSent) response.writeHead(200, eventStream);
+    response.end(errorEvent);
+    return;
+  }
   const given = objectOf(parseJson(body ?? ""));
-  const error = given.error ? JSON.stringify(given) : errorBody("api_error", failure.message);
+  const { status: said = 0, kind } = failure;
+  // A failed response comes with a 200, and its clients look for the error in it.
+  if (said === 200 && given.status === "failed" && !response.headersSent) {
+    reply(response, 200, body ?? "");
+    return;
+  }
+  const status = said >= 400 && said < 600 ? said : kind === "rejected" ? 400 : 502;
+  const error = given.error ? given : api.error(status, failure.message);
   if (response.headersSent) {
-    response.end(`event: error\ndata: ${error}\n\n`);
+    response.end(`${error.type === "error" ? "event: error\n" : ""}data: ${JSON.stringify(error)}\n\n`);
     return;
   }
   if (retryAfter !== undefined) response.setHeader("retry-after", Math.ceil(retryAfter));
-  const status = failure.status ?? 0;
-  reply(response, status >= 400 && status < 600 ? status : failure.kind === "rejected" ? 400 : 502, error);
+  reply(response, status, JSON.stringify(error));
 }
 
-/** The gateway answers this itself, in a shape that both SDKs read. */
+/** The gateway answers this itself, in a shape that every API's clients read. */
 function listModels(roles: readonly GatewayRole[], path: string, response: ServerResponse, turnAway: Refuse): void {
   const data = roles.map(({ name }) => ({
     id: name,
+    name: `models/${name}`,
     object: "model",
     type: "model",
     display_name: name,
@@ -158,31 +181,14 @@ function listModels(roles: readonly GatewayRole[], path: string, response: Serve
     created: 0,
     created_at: "1970-01-01T00:00:00Z",
   }));
-  const id = unescapePath(path.slice("/v1/models/".length));
-  const list = { object: "list", data, has_more: false, first_id: data[0]?.id, last_id: data.at(-1)?.id };
+  const id = unescapePath(path.replace(listing, ""));
+  const list = { object: "list", data, models: data, has_more: false, first_id: data[0]?.id, last_id: data.at(-1)?.id };
   const found = id ? data.find((model) => model.id === id) : list;
   if (found) reply(response, 200, JSON.stringify(found));
   else turnAway(404, "The protocol does not name this model. Use the name in LAB_MODEL.");
 }
 
-const errorTypes = {
-  400: "invalid_request_error",
-  401: "authentication_error",
-  403: "permission_error",
-  404: "not_found_error",
-  413: "request_too_large",
-};
-
-type Refuse = (status: keyof typeof errorTypes, message: string) => void;
-
-function refuse(response: ServerResponse, status: keyof typeof errorTypes, message: string): void {
-  if (response.headersSent) response.destroy();
-  else reply(response, status, errorBody(errorTypes[status], message));
-}
-
-function errorBody(type: string, message: string): string {
-  return JSON.stringify({ type: "error", error: { type, message } });
-}
+type Refuse = (status: number, message: string) => void;
 
 function reply(response: ServerResponse, status: number, body: string): void {
   response.writeHead(status, { "content-type": "application/json", "content-length": Buffer.byteLength(body) });
