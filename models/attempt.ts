@@ -1,11 +1,11 @@
 import { parseJson } from "../input/json.ts";
-import { headerVariables, type ModelSettings, withVariables } from "../lab/settings/models.ts";
-import { maskText } from "../secrets/mask.ts";
-import { addressOf, apis, endpointOf } from "./apis/table.ts";
+import type { ModelSettings } from "../lab/settings/models.ts";
+import { addressOf, endpointOf } from "./apis/table.ts";
 import { type Diagnosis, diagnose, retryAfterOf, summaryOf, type Trouble } from "./blame.ts";
-import type { Call, CallFailure } from "./call.ts";
+import { type Call, type CallFailure, type Spend, tokensOf } from "./call.ts";
 import { type Exchange, exchange } from "./exchange.ts";
-import { keyVariable } from "./frozen.ts";
+import { headersFor, masksFor } from "./keys.ts";
+import { type PricedModel, priceOf } from "./price-list.ts";
 import { agentFor } from "./proxy.ts";
 import { type ModelRequest, outgoingBody } from "./request.ts";
 import { splitThinking } from "./thinking.ts";
@@ -17,6 +17,8 @@ export type { ModelRequest };
 /** A call, with what is needed to act on it. Nothing in it holds the key. */
 export interface Attempt {
   call: Call;
+  /** What to charge for it. */
+  spend: Spend;
   /** The provider's answer or error, unless it came as a stream. */
   body?: string;
   /** The event with which the provider reported an error in a stream, in its wire form. */
@@ -31,11 +33,10 @@ export interface Attempt {
   silence: Exchange["silence"];
 }
 
-/** Shorter keys are stand-ins for local servers, such as `ollama`, and may be words in an answer. */
-const shortestRealKey = 16;
-
 /** The workarounds that each model's server has needed in this run. */
 const needed = new WeakMap<ModelSettings, Set<Workaround>>();
+/** The names of the models whose prices each model's spends have given in this run. */
+const givenPrices = new WeakMap<ModelSettings, Set<string>>();
 
 /**
  * Sends a request, with the model's name, parameters and key. If the server rejects a field that has a workaround,
@@ -51,7 +52,7 @@ export async function attempt(
   const tried = new Set(known);
   for (;;) {
     const changed = workarounds.reduce((last, each) => (tried.has(each) && each.apply(last)) || last, request);
-    const result = await sendOnce(settings, changed, others);
+    const { priced, ...result } = await sendOnce(settings, changed, others);
     const { failure } = result.call;
     if (!failure) for (const each of tried) known.add(each);
     // Some servers report a field that they can't parse as an error of their own.
@@ -59,16 +60,27 @@ export async function attempt(
     const next = workarounds.find(
       (each) => isRejected && !tried.has(each) && each.complaint.test(result.body ?? "") && each.apply(changed),
     );
-    if (!next) return result;
+    if (!next) return { ...result, spend: { ...result.spend, ...newPrices(settings, priced) } };
     tried.add(next);
   }
+}
+
+function newPrices(settings: ModelSettings, priced: readonly PricedModel[]): Pick<Spend, "prices"> {
+  const given = givenPrices.get(settings) ?? new Set();
+  givenPrices.set(settings, given);
+  const prices = priced.flatMap((model) => {
+    const price = given.has(model.name) ? undefined : priceOf(model);
+    given.add(model.name);
+    return price ? [[model.name, price]] : [];
+  });
+  return prices.length > 0 ? { prices: Object.fromEntries(prices) } : {};
 }
 
 async function sendOnce(
   settings: ModelSettings,
   request: ModelRequest,
   others: readonly ModelSettings[],
-): Promise<Attempt> {
+): Promise<Attempt & { priced: PricedModel[] }> {
   const { role, model, endpoint, signal } = request;
   const { format } = endpointOf(model.api, endpoint);
   const { hide, clean } = masksFor(settings);
@@ -120,6 +132,12 @@ async function sendOnce(
   const stop = answer.stop === "end" && toolCalls.length > 0 ? "tool-use" : (answer.stop ?? "other");
   const inline = splitThinking(answer.text);
   const thinking = clean([answer.thinking.trim(), inline.thinking].filter(Boolean).join("\n\n"));
+  const { priced, ...account } = accountFor(
+    result,
+    { endpoint, request: body },
+    { ...settings, name: model.name },
+    others,
+  );
   const call: Call = {
     role,
     alias: model.alias,
@@ -130,12 +148,14 @@ async function sendOnce(
     text: clean(inline.answer),
     ...(thinking && { thinking }),
     toolCalls,
-    ...accountFor(result, { endpoint, request: body }, { ...settings, name: model.name }, others),
+    ...account,
     seconds: Math.round(performance.now() - started) / 1000,
     ...(failure ? { failure } : { stop, providerStop: answer.providerStop && clean(answer.providerStop) }),
   };
   return {
     call,
+    spend: { model: model.alias, dollars: call.dollars, tokens: tokensOf(call.usage) },
+    priced,
     body: trouble?.text ?? (result.body && clean(result.body)),
     errorEvent: result.errorEvent && hide(result.errorEvent),
     streamed,
@@ -143,31 +163,6 @@ async function sendOnce(
     doubtful: diagnosis?.doubtful ?? false,
     retryAfter: trouble && retryAfterOf(trouble),
     silence,
-  };
-}
-
-/** The settings' headers replace the subject's, but for a list of beta features, which has both. */
-function headersFor(settings: ModelSettings, url: URL, subjects: Record<string, string> = {}): Record<string, string> {
-  const variable = keyVariable(settings);
-  const headers = { ...apis[settings.api].headers(variable && process.env[variable]?.trim(), url), ...subjects };
-  for (const [written, template] of Object.entries(settings.headers ?? {})) {
-    const name = written.toLowerCase();
-    const kept = name.endsWith("-beta") && headers[name] ? `${headers[name]},` : "";
-    headers[name] = kept + withVariables(template);
-  }
-  return { ...headers, "content-type": "application/json" };
-}
-
-/** `hide` takes the key and the headers' variables out of an error. `clean` does so for an answer. */
-function masksFor(settings: ModelSettings): Record<"hide" | "clean", (text: string) => string> {
-  const names = [keyVariable(settings) ?? [], headerVariables(settings)].flat();
-  const secrets = names.map((name) => [name, process.env[name]?.trim() ?? ""] as const).filter(([, value]) => value);
-  const real = secrets.filter(([, value]) => value.length >= shortestRealKey);
-  return {
-    // A provider that refuses a key often quotes its two ends, which no mask would find.
-    hide: (text) =>
-      maskText(text, Object.fromEntries(secrets)).replace(/[\w-]{1,20}(\*{3,200}|\.{3}|…)[\w-]{4}\b/g, "[hidden]"),
-    clean: (text) => (real.some(([, value]) => text.includes(value)) ? maskText(text, Object.fromEntries(real)) : text),
   };
 }
 

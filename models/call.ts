@@ -63,11 +63,34 @@ export interface Call {
   failure?: CallFailure;
 }
 
+/** Dollars for a million tokens, as decimal text. */
+export interface Rates {
+  input: string;
+  output: string;
+  cache_read?: string;
+  cache_write?: string;
+  cache_write_hour?: string;
+  /** Dollars for a thousand searches that the provider runs. */
+  web_search?: string;
+  /** Rates that replace these for the whole of a call whose input has more tokens than `above`. The lowest is first. */
+  long_input?: (Rates & { above: number })[];
+}
+
+/** A `price` in the settings is one of these, with no `list`. */
+export interface Price extends Rates {
+  /** The price list that it was taken from. */
+  list?: string;
+  /** Rates for a call that the provider says it served on another tier, such as `priority`. */
+  service_tiers?: Record<string, Rates>;
+}
+
 export interface Spend {
   /** The alias. */
   model: string;
   dollars: number | null;
   tokens: number;
+  /** The prices that it was counted at, by the model's name. A run gives each price once, with its first use. */
+  prices?: Record<string, Price>;
 }
 
 export interface Budget {

@@ -2,23 +2,7 @@ import { createRequire } from "node:module";
 import type * as PriceList from "@pydantic/genai-prices";
 import type { ModelSettings } from "../lab/settings/models.ts";
 import { apis } from "./apis/table.ts";
-
-/** Dollars for a million tokens, as decimal text. */
-export interface Rates extends NonNullable<ModelSettings["price"]> {
-  cache_write_hour?: string;
-  /** Dollars for a thousand searches that the provider runs. */
-  web_search?: string;
-  /** Rates that replace these for the whole of a call whose input has more tokens than `above`. The lowest is first. */
-  long_input?: (Rates & { above: number })[];
-}
-
-/** A `price` in the settings is one of these, with no `list`. */
-export interface Price extends Rates {
-  /** The price list that it was taken from. */
-  list?: string;
-  /** Rates for a call that the provider says it served on another tier, such as `priority`. */
-  service_tiers?: Record<string, Rates>;
-}
+import type { Price, Rates } from "./call.ts";
 
 export type PricedModel = Pick<ModelSettings, "api" | "name" | "url" | "price">;
 

@@ -19,13 +19,13 @@ export function accountFor(
   { endpoint, request }: Pick<Call, "endpoint" | "request">,
   model: PricedModel,
   others: readonly PricedModel[],
-): Pick<Call, "usage" | "dollars" | "otherModels"> {
+): Pick<Call, "usage" | "dollars" | "otherModels"> & { priced: PricedModel[] } {
   const own = !accepted || endpoint === "count-tokens" ? noUsage : usageOf(answer, request);
-  if (!answer.iterations) return { usage: own, dollars: dollarsOf(model, own, answer) };
+  if (!answer.iterations) return { usage: own, dollars: dollarsOf(model, own, answer), priced: [model] };
 
   const { webSearches } = answer.usage;
   const usage: Usage = { ...noUsage, ...(webSearches && { webSearches }) };
-  const otherModels = new Set<string>();
+  const otherModels = new Map<string, PricedModel>();
   const spends = [{ dollars: dollarsOf(model, usage, answer) }];
   for (const { model: name, usage: part } of answer.iterations) {
     for (const count of counts) usage[count] += part[count];
@@ -33,14 +33,19 @@ export function accountFor(
       spends.push({ dollars: dollarsOf(model, part, answer) });
       continue;
     }
-    otherModels.add(name);
     const named = others.filter((each) => isSameModel(each.name, name));
     const priced = [...named, { ...model, name, price: undefined }].find(priceOf);
     // With no price of its own, it is still not free.
     if (!priced) usage.estimated = true;
+    otherModels.set(name, { ...model, ...priced, name, price: priceOf(priced ?? model) });
     spends.push({ dollars: dollarsOf(priced ?? model, part) });
   }
-  return { usage, dollars: totalDollars(spends), ...(otherModels.size > 0 && { otherModels: [...otherModels] }) };
+  return {
+    usage,
+    dollars: totalDollars(spends),
+    ...(otherModels.size > 0 && { otherModels: [...otherModels.keys()] }),
+    priced: [model, ...otherModels.values()],
+  };
 }
 
 /** A rule of thumb for English text and code. */

@@ -1,7 +1,4 @@
-# Check the name and the prices against the provider's list. The key is read from ANTHROPIC_API_KEY.
+# The key is read from ANTHROPIC_API_KEY, and the price from the lab's price list.
 models:
-  sonnet:
-    api: anthropic
-    name: claude-sonnet-4-5
-    price: { input: 3, output: 15 }
+  sonnet: { api: anthropic, name: claude-sonnet-5-5 }
 budget: { month: 20 }

@@ -21,7 +21,7 @@ describe.each(apis)("a prompt to %s", (api) => {
     expect(requests).toMatchObject([{ prompt: "hello", body: { model: "m1", ...parameters } }]);
     expect(requests[0].headers[api === "openai" ? "authorization" : "x-api-key"]).toContain(realKey);
     expect(calls).toMatchObject([{ role: "default", requestedModel: "m1", answeringModel: "m1-0501", stop: "end" }]);
-    expect(charges).toEqual([{ model: "main", dollars: 0.000105, tokens: 15 }]);
+    expect(charges).toMatchObject([{ model: "main", dollars: 0.000105, tokens: 15 }]);
   });
 
   test("that is cut off with no text has that stop reason, and is no fault", async () => {

@@ -46,7 +46,7 @@ describe.skipIf(!url)("a real model (set LAB_TEST_MODEL to a llama.cpp server's 
 
 describe.skipIf(!claude)("Claude Code (set LAB_TEST_CLAUDE_CODE to its binary)", () => {
   async function run(script) {
-    const { env, session, requests } = await gateway(script, { api: "anthropic", name: "claude-sonnet-4-5" });
+    const { env, session, requests } = await gateway(script, { api: "anthropic", name: "claude-sonnet-5-5" });
     const cwd = scratch({ "CLAUDE.md": 'Always say "marmalade".' });
     const own = { PATH: "/usr/bin:/bin", HOME: scratch(), CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" };
     const args = ["-p", "Make a file.", "--permission-mode", "dontAsk", "--allowedTools", "Bash,Agent"];

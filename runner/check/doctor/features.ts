@@ -10,6 +10,7 @@ import type { ModelRole } from "../../../lab/settings/models.ts";
 import type { Settings } from "../../../lab/settings/settings.ts";
 import { namedFolders, unreadable } from "../../../mining/transcripts/files.ts";
 import { freezeModel, unusable } from "../../../models/frozen.ts";
+import { proxyFor } from "../../../models/proxy.ts";
 import type { DoctorCheck } from "./check.ts";
 
 /** What is missing, if anything. */
@@ -32,15 +33,17 @@ export async function featureChecks(lab: Lab, settings: Settings): Promise<Docto
 
   const underBudget = settings.budget.month !== undefined;
   for (const [alias, { url }] of Object.entries(settings.models)) {
+    // Behind a proxy, the server itself may be out of reach.
+    const proxy = url === undefined ? undefined : await proxyFor(new URL(url));
     const needs = [
       unusable(settings, freezeModel(settings, alias), { underBudget }),
-      url === undefined ? undefined : await server(url),
+      url === undefined ? undefined : await server(proxy?.origin ?? url),
     ];
     const isForWorkers = workers !== undefined && !Object.values(settings.roles).includes(alias);
     const hint = "Workers hold their own. This machine needs it only for `lab check --try`.";
     check(
       `the model ${alias}`,
-      `Its settings are complete${url ? ", and its server is up" : ""}. \`lab check FILE --try\` calls it.`,
+      `Its settings are complete${url ? `, and its ${proxy ? "proxy" : "server"} is up` : ""}. \`lab check FILE --try\` calls it.`,
       ...needs.map((lack) => (lack && isForWorkers ? { ...lack, hint } : lack)),
     );
   }
@@ -117,7 +120,7 @@ async function server(address: string): Promise<Lack> {
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     const why = code === "ABORT_ERR" ? "in 3 seconds" : `(${code})`;
-    return { message: `Nothing answers at ${address} ${why}.`, hint: "Start the server, or mend its address." };
+    return { message: `Nothing answers at ${address} ${why}.`, hint: "Start the server, or fix its address." };
   } finally {
     socket.destroy();
   }
