@@ -30,4 +30,6 @@ export function wholeNumber(most: number): (typed: string) => number {
 }
 
 export const jobsOption = (): Option =>
-  new Option("--jobs <n>", "trials at one time (default: one for each core, up to 4)").argParser(wholeNumber(256));
+  new Option("--jobs <n>", "the most trials at one time (default: what the machine and the models allow)").argParser(
+    wholeNumber(256),
+  );

@@ -47,7 +47,7 @@ export interface Ran {
   seconds: number;
 }
 
-export type Script = Pick<Command, "script" | "env" | "seconds" | "signal"> & { stdin?: string };
+export type Script = Pick<Command, "script" | "env" | "seconds" | "waitedSeconds" | "signal"> & { stdin?: string };
 
 export async function runCommand(container: Container, command: Script, secrets: Secrets): Promise<Ran> {
   const chunks: Buffer[] = [];

@@ -7,12 +7,21 @@ import type { Service, Subject } from "../protocols/protocol.ts";
 import { endingText, excerpt, failureText, type Ran, runCommand, type Script, succeeded, Tail } from "./command.ts";
 import { Fault } from "./fault.ts";
 import { placed, type TrialRuntime } from "./runtime.ts";
+import type { Share } from "./sandboxes/machine.ts";
 import type { Container } from "./sandboxes/sandbox.ts";
 
 const setupSeconds = 1800;
 const readySeconds = 60;
 
-/** A container made ready for a subject: its files laid, its `setup` done and its services up. */
+interface Spec {
+  subject: Subject;
+  workspace: string | undefined;
+  seed: number;
+}
+
+type Use<T> = (environment: TrialEnvironment) => Promise<T>;
+
+/** A container made ready for a subject: its files copied in, its `setup` done and its services up. */
 export class TrialEnvironment {
   readonly container: Container;
   /** The subject's variables, secrets included. */
@@ -21,21 +30,25 @@ export class TrialEnvironment {
   gateway: ((connection: Duplex) => void) | undefined;
   /** Set once a service has ended, which none may. */
   lostService: Fault | undefined;
+  readonly share: Share | undefined;
   readonly #runtime: TrialRuntime;
 
-  private constructor(runtime: TrialRuntime, container: Container, env: Record<string, string>) {
+  private constructor(runtime: TrialRuntime, container: Container, env: Record<string, string>, share?: Share) {
+    this.share = share;
     this.#runtime = runtime;
     this.container = container;
     this.env = env;
   }
 
   /** Opens an environment for `use`, and removes it afterwards. */
-  static async with<T>(
-    runtime: TrialRuntime,
-    { subject, workspace, seed }: { subject: Subject; workspace: string | undefined; seed: number },
-    use: (environment: TrialEnvironment) => Promise<T>,
-  ): Promise<T> {
-    if (!runtime.sandbox) throw new Error("a site needs a sandbox");
+  static async with<T>(runtime: TrialRuntime, spec: Spec, use: Use<T>): Promise<T> {
+    const share = await runtime.machine?.enter(spec.subject.limits.memory, runtime.signal);
+    return TrialEnvironment.#open(runtime, spec, share, use).finally(() => share?.release());
+  }
+
+  static async #open<T>(runtime: TrialRuntime, spec: Spec, share: Share | undefined, use: Use<T>): Promise<T> {
+    const { subject, workspace, seed } = spec;
+    if (!runtime.sandbox) throw new Error("a command needs a sandbox");
     const start = workspace === undefined ? [] : (runtime.workspaces[workspace] ?? []);
     const excluded = start.length > 0 ? excluder(subject.exclude) : () => false;
     const services = Object.entries(subject.services);
@@ -64,11 +77,8 @@ export class TrialEnvironment {
       gateway: Object.keys(subject.models).length > 0 ? gateway : undefined,
     });
     const secrets = Object.fromEntries(subject.secrets.map((name) => [name, runtime.secrets[name] ?? ""]));
-    const environment = new TrialEnvironment(runtime, container, {
-      ...subject.env,
-      ...secrets,
-      LAB_SEED: String(seed),
-    });
+    const env = { ...subject.env, ...secrets, LAB_SEED: String(seed) };
+    const environment = new TrialEnvironment(runtime, container, env, share);
     try {
       if (subject.setup) {
         const ran = await environment.run({ script: subject.setup, env: environment.env, seconds: setupSeconds });

@@ -1,8 +1,10 @@
 import type { Lab } from "../lab/lab.ts";
 import type { Store } from "../lab/storage/store.ts";
+import type { BackOff } from "../models/limiter/back-off.ts";
 import type { Models } from "../models/models.ts";
 import type { Image, Manifest } from "../protocols/protocol.ts";
 import type { Secrets } from "../secrets/mask.ts";
+import type { Machine } from "./sandboxes/machine.ts";
 import type { Placed, Sandbox } from "./sandboxes/sandbox.ts";
 
 /** What a study's trials run on. */
@@ -17,6 +19,10 @@ export interface TrialRuntime {
   /** The engine's name for a pinned image. What has no image of its own gets the study's first, if there is one. */
   imageOf(image: Image | undefined): string | undefined;
   models(): Models;
+  /** Where many trials run at once, their containers wait here for cores and memory. */
+  machine?: Machine;
+  /** For subjects with `retry_exit`. */
+  backOff?: BackOff;
   /** Aborts when the runner must stop. */
   signal: AbortSignal;
   /** Why its sandbox is a plain process. */

@@ -3,11 +3,12 @@ import type { Call } from "../models/call.ts";
 import { fill } from "../protocols/labels.ts";
 import type { Subject } from "../protocols/protocol.ts";
 import { mask } from "../secrets/mask.ts";
-import type { Ran } from "./command.ts";
+import { excerpt, type Ran } from "./command.ts";
 import type { TrialEnvironment } from "./environment.ts";
 import { Fault } from "./fault.ts";
 import type { GatewaySession, SessionRecord } from "./gateway/session.ts";
 import { Interruption, type TrialRuntime } from "./runtime.ts";
+import { startDeadline } from "./sandboxes/deadline.ts";
 import type { CommandEnd } from "./sandboxes/sandbox.ts";
 import type { Stopped } from "./stops.ts";
 
@@ -39,25 +40,43 @@ export async function runSubject(
   environment: TrialEnvironment | undefined,
   called: (calls: readonly Call[]) => void,
 ): Promise<Run> {
+  const { signal } = runtime;
+  const models = Object.values(subject.models);
+  const gateway = models.length > 0 ? await import("./gateway/session.ts") : undefined;
+  const setWaiting = environment?.share?.setWaiting;
+  const tellRefusal = subject.retry_exit && (await runtime.backOff?.wait(signal));
+  setWaiting?.(gateway !== undefined);
+  const leave = gateway && (await runtime.models().admit(models, signal));
+  setWaiting?.(false);
+  let run: Run | undefined;
   let session: GatewaySession | undefined;
-  if (Object.keys(subject.models).length > 0) {
-    const { openSession } = await import("./gateway/session.ts");
-    session = openSession(runtime.models(), { roles: subject.models, limits: subject.limits, seed: given.seed });
-  }
-  let run: Run;
   let record: SessionRecord | undefined;
   try {
+    signal.throwIfAborted();
+    const options = { roles: subject.models, limits: subject.limits, seed: given.seed, setWaiting };
+    session = gateway?.openSession(runtime.models(), options);
     run = environment
       ? await runSteps(runtime, environment, subject, given, session)
       : await ask(runtime, subject, given, session);
   } finally {
-    record = await session?.close();
+    try {
+      record = await session?.close(run?.stop);
+    } finally {
+      leave?.((record?.calls ?? []).reduce((sum, { dollars }) => sum + (dollars ?? 0), 0));
+    }
     called(record?.calls ?? []);
   }
-  runtime.signal.throwIfAborted();
+  signal.throwIfAborted();
   if (record) run = withCalls(run, record, subject);
   // The subject may have brought the service down itself, by using up the container's memory.
   if (environment?.lostService && run.stop !== "out-of-memory") throw environment.lostService;
+  const isRefused = run.stop === "crashed" && subject.retry_exit?.includes(exitOf(run) ?? -1) === true;
+  tellRefusal?.(isRefused);
+  if (isRefused) {
+    const said = excerpt(run.stderr) || excerpt(run.output);
+    const message = `The subject ended with exit status ${exitOf(run)}, which \`retry_exit\` names${said ? `: ${said}` : "."}`;
+    throw new Fault("provider-failed", message);
+  }
   return run;
 }
 
@@ -75,9 +94,10 @@ async function runSteps(
   };
   const signal = session ? AbortSignal.any([runtime.signal, session.signal]) : runtime.signal;
   let run: Run = { stop: "completed", seconds: 0, output: Buffer.alloc(0), stderr: Buffer.alloc(0), calls: [] };
+  const waitedSeconds = (): number => session?.waitedSeconds ?? 0;
   for (const script of subject.run) {
-    const seconds = Math.max(0.001, subject.limits.seconds - run.seconds);
-    const ran = await environment.run({ script, env, stdin: given.input, seconds, signal });
+    const seconds = Math.max(0.001, subject.limits.seconds - run.seconds + waitedSeconds());
+    const ran = await environment.run({ script, env, stdin: given.input, seconds, waitedSeconds, signal });
     run = {
       ...stoppedBy(ran.ending, subject.ok_exit),
       seconds: run.seconds + ran.seconds,
@@ -102,12 +122,16 @@ export function withGateway(own: Record<string, string>, gateway: Record<string,
   return { ...gateway, ...own, ...Object.fromEntries(fixed) };
 }
 
+/** A shell reports a signal as 128 and its number, so `exit 130` arrives as a signal. */
+function exitOf({ exit, signal }: Pick<Stopped, "exit" | "signal">): number | undefined {
+  return signal === undefined ? exit : 128 + constants.signals[signal as NodeJS.Signals];
+}
+
 function stoppedBy(ending: CommandEnd, okExit: readonly number[]): Stopped {
   if (ending.stop === "exit")
     return { stop: okExit.includes(ending.code) ? "completed" : "crashed", exit: ending.code };
   if (ending.stop === "signal") {
-    // A shell reports a signal as 128 and its number, so `exit 130` arrives here.
-    const exit = 128 + constants.signals[ending.signal as NodeJS.Signals];
+    const exit = exitOf(ending) ?? -1;
     return okExit.includes(exit) ? { stop: "completed", exit } : { stop: "crashed", signal: ending.signal };
   }
   // Only the gateway aborts a command of a runner that goes on, and its record then gives the reason.
@@ -117,11 +141,10 @@ function stoppedBy(ending: CommandEnd, okExit: readonly number[]): Stopped {
 async function ask(runtime: TrialRuntime, subject: Subject, { input }: Given, session?: GatewaySession): Promise<Run> {
   const start = performance.now();
   const timer = new AbortController();
-  const timeout = setTimeout(() => timer.abort(), subject.limits.seconds * 1000);
+  const limit = { seconds: subject.limits.seconds, waitedSeconds: () => session?.waitedSeconds ?? 0 };
+  const cancelDeadline = startDeadline(limit, () => timer.abort());
   const prompt = fill(subject.prompt ?? "", { id: "", input, labels: {} });
-  const answer = await session
-    ?.ask(prompt, AbortSignal.any([runtime.signal, timer.signal]))
-    .finally(() => clearTimeout(timeout));
+  const answer = await session?.ask(prompt, AbortSignal.any([runtime.signal, timer.signal])).finally(cancelDeadline);
   return {
     stop: answer !== undefined ? "completed" : timer.signal.aborted ? "out-of-time" : "rejected",
     seconds: (performance.now() - start) / 1000,
@@ -140,10 +163,6 @@ function withCalls(run: Run, record: SessionRecord, subject: Subject): Run {
     throw new Interruption("regime-broken", message);
   }
   if (fault) throw fault;
-  if (run.stop === "out-of-time" && !limit && waitedSeconds > subject.limits.seconds / 10) {
-    const message = `The subject ran out of time after waiting ${waitedSeconds.toFixed(1)} s for retries or a free slot.`;
-    throw new Fault("provider-failed", message);
-  }
   const last = subject.prompt === undefined ? undefined : calls.at(-1);
   return {
     ...run,

@@ -1,4 +1,4 @@
-import { availableParallelism, constants } from "node:os";
+import { constants } from "node:os";
 import { isRefusal } from "../../runner/study/pause.ts";
 import type { RunOptions } from "../../runner/study/session.ts";
 import type { StudyResult } from "../../runner/tick/due.ts";
@@ -26,7 +26,7 @@ export async function running<T>(
   const isTerminal = isLive && !json && process.stderr.isTTY && process.env.TERM !== "dumb" && !process.env.CI;
   const view: View = isTerminal ? (await import("../views/live.tsx")).liveView() : plainView();
   try {
-    return await work({ ...view, jobs: jobs ?? Math.min(4, availableParallelism()), signal: stop.signal });
+    return await work({ ...view, jobs, signal: stop.signal });
   } finally {
     view.close();
     for (const name of signals) process.off(name, onSignal);

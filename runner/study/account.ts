@@ -12,7 +12,7 @@ export function openAccount(
   settings: Settings,
   spent: number,
   charged?: (spend: Spend) => void,
-): Budget & { flush(): void } {
+): Budget & { left(): number | undefined; flush(): void } {
   const ledger = new Ledger(lab, settings.budget.month);
   let total = spent;
   return {
@@ -20,6 +20,14 @@ export function openAccount(
       protocol.budget !== undefined && total >= protocol.budget
         ? `The study's budget of $${protocol.budget} is spent.`
         : ledger.refusal(),
+    left() {
+      const { month } = settings.budget;
+      const left = Math.min(
+        (protocol.budget ?? Infinity) - total,
+        month === undefined ? Infinity : month - ledger.spent(),
+      );
+      return Number.isFinite(left) ? left : undefined;
+    },
     charge(spend) {
       total = addDollars(total, spend.dollars);
       ledger.charge({ ...spend, study: protocol.id });

@@ -16,7 +16,8 @@ export interface Progress {
 }
 
 export interface RunOptions {
-  jobs: number;
+  /** The most trials at one time. Without it, the machine and the providers decide. */
+  jobs?: number;
   /** Aborts when the process is told to stop. */
   signal: AbortSignal;
   /** A tick's time is up. Trials in flight still finish, or one that outlasts a tick never would. */

@@ -87,12 +87,15 @@ describe("by the clock", () => {
     ["the same question was answered only before", [turn(0, 1, "answered"), turn(2, 3, "provider")], 3, true],
     ["the same question was answered beside it", [turn(0, 1, "provider"), turn(0, 2, "answered")], 3, true],
   ])("%s", (_, turns, seconds, isFault) => {
-    expect(blame(turns, seconds).fault !== undefined).toBe(isFault);
+    expect(blame(turns, seconds, "crashed") !== undefined).toBe(isFault);
   });
 
-  test("waits that overlap count once, and the subject's pause before a retry counts", () => {
-    const queued = [turn(0, 5, "answered", { waited: 3 }), turn(1, 6, "answered", { waited: 3 })];
-    expect(blame(queued, 6).waitedSeconds).toBe(4);
-    expect(blame([turn(0, 1, "provider"), turn(9, 10, "answered")], 10).waitedSeconds).toBe(9);
+  test("a call that is in the lab's queue when time runs out is no excuse", () => {
+    expect(blame([earlier(1), turn(1, 11, undefined, { waited: 10 })], 5, "out-of-time")).toBeUndefined();
+  });
+
+  test("a queued call that the subject did without, as it went on to its end, is no fault", () => {
+    const turns = [turn(0, 3, undefined, { waited: 3 }), earlier(2)];
+    expect([blame(turns, 2, "completed"), blame(turns, 2, "crashed")?.code]).toEqual([undefined, "provider-failed"]);
   });
 });

@@ -9,19 +9,26 @@ import type { Models } from "../../models/models.ts";
 import { shareParts } from "../../models/packed.ts";
 import { addDollars } from "../../models/price.ts";
 import { requestFor } from "../../models/prompt.ts";
+import { type TimedCall, TrialClock } from "../clock.ts";
 import type { Fault } from "../fault.ts";
-import { blame, type CallOutcome, neverReached } from "./blame.ts";
+import type { Stop } from "../stops.ts";
+import { blame, type CallOutcome, isSpoiled, questionOf, refusalFault } from "./blame.ts";
 import { type GatewayRole, nameRoles, variablesFor } from "./roles.ts";
 import { gatewayServer } from "./server.ts";
 
 interface SessionOptions {
   /** A single model has the role `default`. */
   roles: Readonly<Record<string, FrozenModel>>;
-  limits: { tokens?: number; calls?: number; dollars?: number };
+  limits: { seconds?: number; tokens?: number; calls?: number; dollars?: number };
   seed: number;
+  /** Is told when the subject starts to wait for a model, and when it no longer does. */
+  setWaiting?(isWaiting: boolean): void;
 }
 
-type ModelLimit = "token-limit" | "call-limit" | "dollar-limit";
+/** The clock stands still for a failing provider, so a subject that retries without end must be stopped by count. */
+const maxSpoiledInARow = 12;
+
+type ModelLimit = "token-limit" | "call-limit" | "dollar-limit" | "out-of-time";
 
 /** The lab's own evidence of what a trial asked of its models. */
 export interface SessionRecord {
@@ -53,11 +60,14 @@ export class GatewaySession {
   readonly #options: SessionOptions;
   readonly #roles: GatewayRole[];
   readonly #key = `lab-${randomBytes(24).toString("hex")}`;
-  readonly #opened = performance.now();
+  readonly #clock = new TrialClock();
   readonly #stop = new AbortController();
   readonly #connections = new Set<Duplex>();
   readonly #flying = new Map<AbortController, Promise<unknown>>();
-  readonly #turns: CallOutcome[] = [];
+  readonly #outcomes: CallOutcome[] = [];
+  /** The calls that the provider spoiled and the subject may ask again, by their question. */
+  readonly #spoiled = new Map<string, TimedCall>();
+  #spoiledInARow = 0;
   readonly #used = { calls: 0, tokens: 0, dollars: 0 };
   readonly #record: Omit<SessionRecord, "waitedSeconds"> = { calls: [] };
   #server: Server | undefined;
@@ -74,6 +84,11 @@ export class GatewaySession {
   /** Aborts when the trial must stop: at a limit, a spent budget, an unnamed model or a lasting provider failure. */
   get signal(): AbortSignal {
     return this.#stop.signal;
+  }
+
+  /** How long the lab has made the subject wait so far. */
+  get waitedSeconds(): number {
+    return this.#clock.waitedSeconds;
   }
 
   /** The subject's variables, given the gateway's address as the subject sees it. */
@@ -112,40 +127,38 @@ export class GatewaySession {
   async ask(prompt: string, signal?: AbortSignal): Promise<string | undefined> {
     const [first] = this.#roles;
     if (!first) throw new Error("A prompt needs a model.");
-    // Loading the SDK is the lab's time too.
-    const from = this.#now();
-    const request = await requestFor(first.model, { prompt, seed: this.#options.seed });
+    const request = requestFor(first.model, { prompt, seed: this.#options.seed });
     const leaving = new AbortController();
     const leave = (): void => leaving.abort();
     if (signal?.aborted) leave();
     signal?.addEventListener("abort", leave);
-    const result = await this.#send({ ...request, role: first.role }, leaving, from).finally(() =>
+    const result = await this.#send({ ...request, role: first.role }, leaving).finally(() =>
       signal?.removeEventListener("abort", leave),
     );
     return typeof result === "string" || result.call.failure ? undefined : result.call.text;
   }
 
   /** Ends the calls in flight. It can be called twice. It rejects only if the lab itself failed, as a ledger can. */
-  close(): Promise<SessionRecord> {
-    this.#closed ??= this.#finish();
+  close(stop: Stop = "completed"): Promise<SessionRecord> {
+    this.#closed ??= this.#finish(stop);
     return this.#closed;
   }
 
-  async #finish(): Promise<SessionRecord> {
+  async #finish(stop: Stop): Promise<SessionRecord> {
     for (const leaving of this.#flying.keys()) leaving.abort();
     for (const connection of this.#connections) connection.destroy();
     await Promise.allSettled(this.#flying.values());
     if (this.#error) throw this.#error;
-    const { fault = neverReached(this.#refusal, this.#record.calls), waitedSeconds } = blame(
-      this.#turns,
-      this.#now() / 1000,
-    );
+    const { seconds, waitedSeconds } = this.#clock;
+    // The lab stops a subject at a limit, which is no crash.
+    const end = this.#record.limit ?? stop;
+    const fault = blame(this.#outcomes, seconds, end) ?? refusalFault(this.#refusal, this.#record.calls, end);
     const { limit, ...record } = this.#record;
     if (record.budget !== undefined) return { ...record, waitedSeconds };
     return { ...record, ...(limit && { limit }), ...(fault && { fault }), waitedSeconds };
   }
 
-  async #send(request: ModelRequest, leaving: AbortController, from: number = this.#now()): Promise<Attempt | string> {
+  async #send(request: ModelRequest, leaving: AbortController): Promise<Attempt | string> {
     if (this.#closed) return "The trial is over.";
     const counts = request.endpoint !== "count-tokens";
     if (counts && this.#used.calls >= (this.#options.limits.calls ?? Number.POSITIVE_INFINITY)) {
@@ -153,25 +166,42 @@ export class GatewaySession {
     }
     if (this.signal.aborted) return String(this.signal.reason);
     if (counts) this.#used.calls++;
-    const turn = this.#turn({ ...request, signal: leaving.signal }, counts, from);
-    this.#flying.set(leaving, turn);
-    return await turn.finally(() => this.#flying.delete(leaving));
+    const call = this.#call({ ...request, signal: leaving.signal }, counts);
+    this.#flying.set(leaving, call);
+    this.#options.setWaiting?.(true);
+    return await call.finally(() => {
+      this.#flying.delete(leaving);
+      this.#options.setWaiting?.(this.#flying.size > 0);
+    });
   }
 
-  async #turn(request: ModelRequest, counts: boolean, from: number): Promise<Attempt | string> {
-    const prepared = this.#now() - from;
-    const { attempts, waited, budget } = await this.#models.send(request);
+  async #call(request: ModelRequest, counts: boolean): Promise<Attempt | string> {
+    const { role, model, endpoint, body } = request;
+    const asked = { role, alias: model.alias, endpoint, request: body };
+    const from = performance.now();
+    const timed = this.#clock.call(this.#takeSpoiled(asked));
+    let wasHidden = false;
+    const { attempts, served, budget } = await this.#models.send(request, (slot) => {
+      timed.slot = slot;
+      if (slot) wasHidden = slot.servedAt === undefined;
+    });
+    timed.end(served);
+    const to = performance.now();
     const last = attempts.at(-1);
     const failure = last?.call.failure;
-    const { role, model, endpoint, body } = request;
-    this.#turns.push({
+    const outcome: CallOutcome = {
       from,
-      to: this.#now(),
-      waited: prepared + waited,
-      asked: last?.call ?? { role, alias: model.alias, endpoint, request: body },
+      to,
+      waited: to - from - served,
+      asked: last?.call ?? asked,
       last: last && { call: last.call, silence: last.silence },
       stopped: this.signal.aborted,
-    });
+      wasLeft: request.signal?.aborted === true,
+    };
+    this.#outcomes.push(outcome);
+    const spoiled = isSpoiled(outcome, this.#outcomes, this.#clock.seconds);
+    if (spoiled) this.#spoiled.set(questionOf(asked), timed);
+    this.#spoiledInARow = spoiled ? this.#spoiledInARow + 1 : 0;
     for (const { call } of attempts) {
       call.request = shareParts(call.request, this.#record.calls.at(-1)?.request ?? {});
       this.#record.calls.push(call);
@@ -186,11 +216,20 @@ export class GatewaySession {
     if (last && failure?.kind !== "provider") this.#use(last.call);
     else if (counts) this.#used.calls--;
     if (failure?.kind === "provider" && !last?.passing) this.#halt(failure.message);
+    if (this.#spoiledInARow === maxSpoiledInARow) this.#halt("The provider keeps failing.");
+    // The clock had stood still in case the server was queueing this call. If it was not, the time counts after all.
+    if (wasHidden && !failure && this.#clock.seconds > (this.#options.limits.seconds ?? Number.POSITIVE_INFINITY)) {
+      this.#reach("out-of-time");
+    }
     return last ?? String(this.signal.reason ?? "The trial is over.");
   }
 
-  #now(): number {
-    return performance.now() - this.#opened;
+  #takeSpoiled(asked: CallOutcome["asked"]): TimedCall | undefined {
+    if (this.#spoiled.size === 0) return undefined;
+    const question = questionOf(asked);
+    const earlier = this.#spoiled.get(question);
+    this.#spoiled.delete(question);
+    return earlier;
   }
 
   #use({ usage, dollars }: Call): void {
@@ -203,7 +242,7 @@ export class GatewaySession {
 
   #reach(limit: ModelLimit): void {
     if (!this.signal.aborted) this.#record.limit = limit;
-    this.#halt(`The trial met its ${limit.replace("-", " ")}.`);
+    this.#halt(`The trial met its ${limit === "out-of-time" ? "time limit" : limit.replace("-", " ")}.`);
   }
 
   #halt(reason: string): void {

@@ -36,6 +36,8 @@ export interface Command {
   env: Readonly<Record<string, string>>;
   stdin: Uint8Array | { file: string };
   seconds: number;
+  /** How long the lab has made the trial wait so far. What this grows by does not count against `seconds`. */
+  waitedSeconds?(): number;
   /** Standard output past this many bytes stops the command. Standard error is only passed on. */
   outputBytes: number;
   /** Called with each chunk, in order, and never after the command's promise has settled. */

@@ -5,6 +5,7 @@ import type { Job, Plan } from "../../../studies/schedule/plan.ts";
 import { isSettled, plannedTrials, trialAt } from "../../../studies/schedule/schedule.ts";
 import type { RegimeChange } from "../../../trials/regime/regime.ts";
 import { Interruption } from "../../../trials/runtime.ts";
+import { defaultJobs } from "../concurrency.ts";
 import type { Round } from "../executor.ts";
 import type { RunnerSession } from "../session.ts";
 import { checkRegime, readMoves, recordBreak } from "./check-regime.ts";
@@ -39,7 +40,7 @@ export async function runStage(session: RunnerSession, plan: Plan, queue: Job[][
   const failing = failingArms(stageRun).length;
   const mustChoose = (): boolean =>
     errors.length > 0 ||
-    (next >= options.jobs && Boolean(options.isLate?.())) ||
+    (next >= (options.jobs ?? defaultJobs()) && Boolean(options.isLate?.())) ||
     failingArms(stageRun).length > failing ||
     Boolean(cannotRun(stageRun, study.state));
   const round: Round = {

@@ -18,7 +18,7 @@ export function answererFor({ study, recorder, budget }: RunnerSession, settings
   const charged = new Map<string, number>();
   const known = new Map([...frozenFiles(study), [study.hash, "The frozen protocol"]]);
 
-  async function spend(worker: string, spends: readonly Owed[]): Promise<{ refusal?: string }> {
+  async function spend(worker: string, spends: readonly Owed[]): Promise<{ refusal?: string; left?: number }> {
     for (const { serial, model, dollars, tokens } of spends) {
       const isSound = typeof model === "string" && [dollars ?? 0, tokens].every((n) => Number.isFinite(n) && n >= 0);
       if (!isSound) throw new Error("a call's cost is malformed");
@@ -30,7 +30,8 @@ export function answererFor({ study, recorder, budget }: RunnerSession, settings
       account.flush();
       await recorder.flush();
     }
-    return { refusal: account.refusal() };
+    const left = account.left();
+    return { refusal: account.refusal(), left: left && left / Math.max(1, charged.size) };
   }
 
   /** The worker checks the whole against its hash. */

@@ -37,7 +37,7 @@ const events = [
   event(
     "trial-ran",
     { stop: choice(Object.keys(stops), ""), seconds: amount, output: word },
-    { exit: { type: ["number"] }, signal: word, stderr: word, error: word, masked: yes, models: calls },
+    { exit: { type: ["number"] }, signal: word, stderr: word, error: word, masked: yes, no_room: yes, models: calls },
   ),
   event("trial-graded", { values: map({ type: ["number", "null"] }) }, { partial: yes, remark: word }),
   event("trial-judged", { judged: calls }),

@@ -137,6 +137,7 @@ export class Pool {
         completes: new Set(),
       };
       this.#workers.set(peer, worker);
+      worker.jobs = jobs;
       if (worker.conditions && pinned && worker.matched !== worker.conditions) {
         worker.matched = worker.conditions;
         const message = differenceFrom(pinned, worker.conditions);

@@ -13,6 +13,7 @@ export class RemoteBudget implements AsyncBudget {
   readonly #runner: Peer;
   readonly #owed: Set<Owed>;
   readonly #cutOff: () => void;
+  #left: number | undefined;
 
   /** `owed` outlives the runner: the study's next one is told. `cutOff` must stop the trials in flight. */
   constructor(runner: Peer, owed: Set<Owed>, cutOff: () => void) {
@@ -35,6 +36,11 @@ export class RemoteBudget implements AsyncBudget {
     }
   }
 
+  /** This worker's part, as the runner last gave it. */
+  left(): number | undefined {
+    return this.#left;
+  }
+
   charge(spend: Spend): void {
     this.#owed.add({ ...spend, serial: ++calls });
     this.settle().catch(() => undefined);
@@ -48,7 +54,8 @@ export class RemoteBudget implements AsyncBudget {
   /** Each request repeats all that is not yet recorded, so none can overtake a charge. */
   async #tell(signal?: AbortSignal): Promise<string | undefined> {
     const request: ToRunner = { kind: "spend", spends: [...this.#owed] };
-    const { refusal } = (await this.#runner.ask(request, signal)) as { refusal?: string };
+    const { refusal, left } = (await this.#runner.ask(request, signal)) as { refusal?: string; left?: number };
+    this.#left = left;
     for (const spend of request.spends) this.#owed.delete(spend);
     return refusal;
   }

@@ -9,9 +9,11 @@ import { secretsFor } from "../../../protocols/secrets.ts";
 import { maskText } from "../../../secrets/mask.ts";
 import type { Regime } from "../../../trials/regime/regime.ts";
 import type { TrialRuntime } from "../../../trials/runtime.ts";
+import { Concurrency } from "../../study/concurrency.ts";
 import { readConditions, readRegime } from "../../study/conditions.ts";
 import { pauseFor } from "../../study/pause.ts";
 import { openRuntime } from "../../study/runtime.ts";
+import type { RunOptions } from "../../study/session.ts";
 import { measureJudge } from "../../study/steps/measure-judge.ts";
 import { runJob, type Sink } from "../../study/steps/run-job.ts";
 import { type Assignment, decoded, type Owed, type Report, type WorkerSurvey, type WorkerTask } from "../messages.ts";
@@ -36,10 +38,19 @@ export class WorkerSession {
   readonly #budget: RemoteBudget;
   readonly #closing = new AbortController();
   readonly #tasks = new Map<AbortController, Promise<unknown>>();
+  readonly #jobs: number | undefined;
+  #concurrency: Concurrency | undefined;
   #protocol: Protocol | undefined;
   #ready: Promise<Ready> | undefined;
 
-  constructor(lab: Lab, runner: Peer, assignment: Assignment, owed: Set<Owed>, say: (line: string) => void) {
+  constructor(
+    lab: Lab,
+    runner: Peer,
+    assignment: Assignment,
+    owed: Set<Owed>,
+    { jobs, say }: Pick<RunOptions, "jobs" | "say">,
+  ) {
+    this.#jobs = jobs;
     this.assignment = assignment;
     this.#lab = lab;
     this.#say = say;
@@ -48,6 +59,11 @@ export class WorkerSession {
       this.#stopTasks("it could not reach the runner before a model call"),
     );
     setMaxListeners(0, this.#closing.signal);
+  }
+
+  /** How many blocks it could run now. */
+  get limit(): number {
+    return this.#concurrency?.limit ?? 0;
   }
 
   async survey(): Promise<WorkerSurvey> {
@@ -86,8 +102,9 @@ export class WorkerSession {
 
   async #run(task: WorkerTask, stop: AbortController): Promise<Report> {
     const { protocol, stage, runtime: shared, watch } = await this.#prepared();
+    this.#concurrency ??= new Concurrency(shared, protocol, this.#jobs);
     setMaxListeners(0, stop.signal);
-    const runtime = { ...shared, signal: stop.signal };
+    const runtime = { ...this.#concurrency.runtime, signal: stop.signal };
     const report: Report = {
       protocol: this.assignment.protocol,
       sandbox: runtime.sandbox?.kind ?? null,

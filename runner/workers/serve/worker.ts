@@ -4,6 +4,7 @@ import { InputError, messageOf } from "../../../common/errors.ts";
 import { type Lab, settingsFile } from "../../../lab/lab.ts";
 import { readSettings } from "../../../lab/settings/settings.ts";
 import { addDollars } from "../../../models/price.ts";
+import { defaultJobs } from "../../study/concurrency.ts";
 import type { RunOptions } from "../../study/session.ts";
 import { sweep } from "../../tick/due.ts";
 import type { Assignment, Owed, ToWorker } from "../messages.ts";
@@ -30,7 +31,7 @@ export async function serve(lab: Lab, { jobs, signal, say }: RunOptions): Promis
   const sessions = new Map<Peer, WorkerSession>();
   const closing = new Set<Promise<void>>();
   const owed = new Map<string, Set<Owed>>();
-  const caseRepeats = pLimit(jobs);
+  const slots = pLimit(jobs ?? defaultJobs());
   const said = new Map<string, string>();
   let blocks = 0;
 
@@ -54,7 +55,7 @@ export async function serve(lab: Lab, { jobs, signal, say }: RunOptions): Promis
     void leave(runner);
     const unrecorded = owed.get(account) ?? new Set();
     owed.set(account, unrecorded);
-    const session = new WorkerSession(lab, runner, assignment, unrecorded, say);
+    const session = new WorkerSession(lab, runner, assignment, unrecorded, { jobs, say });
     sessions.set(runner, session);
     say(`Asked for stage "${stage}" of "${study}".`);
     return session;
@@ -68,7 +69,7 @@ export async function serve(lab: Lab, { jobs, signal, say }: RunOptions): Promis
     signal.throwIfAborted();
     const session = sessionFor(runner, request.assignment);
     if (request.kind === "survey") return session.survey();
-    return caseRepeats(async () => {
+    return slots(async () => {
       wanted.throwIfAborted();
       if (sessions.get(runner) !== session) throw new Error("it was told to stop");
       const report = await session.run(request.task, wanted);
@@ -82,12 +83,19 @@ export async function serve(lab: Lab, { jobs, signal, say }: RunOptions): Promis
     take(runner, body, wanted).finally(() => (signal.aborted && !wanted.aborted ? once(wanted, "abort") : undefined));
   const changed = (): void => {
     for (const runner of sessions.keys()) if (runner.gone.aborted) void leave(runner);
+    // The runners hear of it with the next beat.
+    slots.concurrency = Math.max(0, ...[...sessions.values()].map(({ limit }) => limit)) || (jobs ?? defaultJobs());
+    party.jobs = slots.concurrency;
     const { address, trouble = "it does not answer" } = connection.server;
     if (connection.isUp)
-      sayIfNew("server", `Worker ${connection.id} is waiting for trials at ${address}, ${jobs} at a time.`);
+      sayIfNew(
+        "server",
+        `Worker ${connection.id} is waiting for trials at ${address}${jobs ? `, ${jobs} at a time` : ""}.`,
+      );
     else if (connection.beats > 3 * beatsASecond) sayIfNew("server", `Still trying to reach ${address}: ${trouble}.`);
   };
-  const connection: Connection = new Connection(workers, { side: "workers", jobs, answer, changed });
+  const party = { side: "workers" as const, jobs: slots.concurrency, answer, changed };
+  const connection: Connection = new Connection(workers, party);
 
   if (!signal.aborted) await once(signal, "abort");
   await Promise.all([...[...sessions.keys()].map(leave), ...closing]);

@@ -3,6 +3,7 @@ import { type Duplex, Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../../common/errors.ts";
 import { Fault } from "../../fault.ts";
+import { startDeadline } from "../deadline.ts";
 import { endingOf } from "../ending.ts";
 import type { Command, CommandEnd, ContainerSpec, Daemon } from "../sandbox.ts";
 import type { Engine } from "./engine.ts";
@@ -25,8 +26,6 @@ export interface CommandContext {
 
 type Stop = "out-of-time" | "output-limit" | "aborted";
 
-/** Node fires a longer timer at once. */
-const longestTimer = 2 ** 31 - 1;
 /** News of a command's end that comes this many milliseconds after its deadline was held up on the way. */
 const stall = 5000;
 
@@ -76,14 +75,13 @@ async function supervise(place: CommandContext, command: Command, signal: AbortS
     },
   });
   // The clock starts only now, so a slow engine costs the subject nothing.
-  const timer = setTimeout(() => stop("out-of-time"), Math.min(command.seconds * 1000, longestTimer));
+  const cancelDeadline = startDeadline(command, () => stop("out-of-time"));
   const abort = (): void => stop("aborted");
   signal.addEventListener("abort", abort);
   if (signal.aborted) abort();
   const endInput = feed(socket, command.stdin, stop);
   try {
-    await Promise.race([over, closed, keeper.gone]);
-    clearTimeout(timer);
+    await Promise.race([over, closed, keeper.gone]).finally(cancelDeadline);
     signal.removeEventListener("abort", abort);
     endInput();
     // A command that the lab stops needs a sweep to end. One whose connection was cut must not get it, or the

@@ -3,6 +3,7 @@ import { copyFile } from "node:fs/promises";
 import { ifPossible } from "../../../common/errors.ts";
 import { shellWord } from "../../../common/text.ts";
 import { Fault } from "../../fault.ts";
+import { startDeadline } from "../deadline.ts";
 import type { Command, CommandEnd } from "../sandbox.ts";
 import { asFault } from "./faults.ts";
 import type { Launcher } from "./launcher.ts";
@@ -25,8 +26,6 @@ export interface RunningProcess {
   ended: Promise<CommandEnd | undefined>;
 }
 
-/** `setTimeout` fires at once past this. */
-const longestTimer = 2 ** 31 - 1;
 /** Linux starts no program with an argument or variable of 128 KiB. */
 const longestArgument = 130_000;
 
@@ -93,7 +92,7 @@ export async function supervise(
   }
 
   const finish = async (): Promise<CommandEnd> => {
-    const cancelLimit = afterPolling(command.seconds * 1000, () => stop("out-of-time"));
+    const cancelLimit = afterPolling(command, () => stop("out-of-time"));
     let ending: CommandEnd | undefined;
     try {
       ending = await running?.ended;
@@ -110,17 +109,17 @@ export async function supervise(
 }
 
 /** A timer that first lets the runner hear what happened while it was busy, so its own delay is not the subject's. */
-function afterPolling(milliseconds: number, act: () => void): () => void {
+function afterPolling(command: Command, act: () => void): () => void {
   let cancelled = false;
   const settle = (turns: number): void => {
     if (cancelled) return;
     if (turns === 0) act();
     else setImmediate(settle, turns - 1);
   };
-  const timer = milliseconds > longestTimer ? undefined : setTimeout(settle, milliseconds, 3);
+  const cancel = startDeadline(command, () => settle(3));
   return () => {
     cancelled = true;
-    clearTimeout(timer);
+    cancel();
   };
 }
 

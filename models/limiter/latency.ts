@@ -1,0 +1,97 @@
+import { mean } from "simple-statistics";
+
+/** A call, as it was sent. */
+export interface Position {
+  /** Calls in flight, with this one. */
+  position: number;
+  /** The level that was being tried. */
+  level: number;
+}
+
+/** Calls that take this many times as long at a higher level are waiting in the server's own queue. */
+const queueing = 1.35;
+/** Calls that take less than this many times as long allow a larger step. */
+const flat = 1.1;
+/** Added to each latency, so that noise in very quick calls decides nothing. */
+const noiseMilliseconds = 20;
+const maxSamples = 32;
+const maxRestRounds = 128;
+
+/**
+ * Finds how many calls a server works on at one time, for servers that queue the rest and never answer 429. It tries a
+ * higher level, and keeps it unless calls then take longer. Latency is compared as its logarithm, for a unit of work.
+ */
+export class LatencyProbe {
+  /** The most calls that may be in flight. */
+  level: number;
+  /** The most calls that are known not to queue. */
+  proven = 1;
+  readonly #cap: number;
+  #low: number[] = [];
+  #high: number[] = [];
+  /** Calls to be answered before the next level is tried. */
+  #rest = 0;
+  #restRounds = 2;
+  /** Early samples are few, and a first call may load the model. So the last step is tried again when the next fails. */
+  #lastStep: "unchecked" | "checking" | "checked" = "unchecked";
+
+  constructor(cap: number) {
+    this.#cap = cap;
+    this.level = Math.min(2, cap);
+  }
+
+  /** The milliseconds that this much work takes when it does not queue. */
+  usual(work: number): number | undefined {
+    return this.#low.length > 0 ? Math.exp(mean(this.#low)) * work - noiseMilliseconds : undefined;
+  }
+
+  answered({ position, level }: Position, milliseconds: number, work: number): void {
+    const sample = Math.log((milliseconds + noiseMilliseconds) / work);
+    const isTrying = this.level > this.proven;
+    if (position <= this.proven && (!isTrying || this.#low.length === 0)) {
+      this.#low = [...this.#low.slice(1 - maxSamples), sample];
+      if (!isTrying && --this.#rest <= 0) this.#raise(2);
+    } else if (isTrying && level === this.level && position > Math.max(this.proven, level / 2)) {
+      this.#high.push(sample);
+    }
+    if (this.#high.length < Math.max(2, Math.min(this.level / 2, maxSamples / 2))) return;
+    // With no call to compare with, the level is not known to be safe.
+    const ratio = this.#low.length > 0 ? Math.exp(mean(this.#high) - mean(this.#low)) : Number.POSITIVE_INFINITY;
+    if (ratio < queueing) this.#keep(ratio);
+    else this.#goBack();
+    this.#high = [];
+  }
+
+  #raise(times: number): void {
+    this.level = Math.min(this.proven * times, this.#cap);
+  }
+
+  #keep(ratio: number): void {
+    this.proven = this.level;
+    this.#low = this.#high;
+    if (this.#lastStep === "checking") {
+      this.#settle();
+      return;
+    }
+    this.#raise(ratio < flat && this.proven >= 4 && this.#lastStep === "unchecked" ? 4 : 2);
+    this.#lastStep = "unchecked";
+  }
+
+  #goBack(): void {
+    if (this.proven === 1 || this.#lastStep === "checked") {
+      this.#settle();
+      return;
+    }
+    this.level = this.proven = Math.ceil(this.proven / 2);
+    this.#low = [];
+    this.#rest = Math.max(2, Math.min(this.level, maxSamples));
+    this.#lastStep = "checking";
+  }
+
+  #settle(): void {
+    this.level = this.proven;
+    this.#lastStep = "checked";
+    this.#restRounds = Math.min(2 * this.#restRounds, maxRestRounds);
+    this.#rest = this.#restRounds * this.level;
+  }
+}
