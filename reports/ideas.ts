@@ -1,19 +1,35 @@
 import type { Edit, Idea, IdeaStep } from "../archive/ideas/idea.ts";
+import type { Lab } from "../lab/lab.ts";
+import type { Qualifiers } from "../studies/status.ts";
+import { holds } from "../studies/verdicts/combine.ts";
+import { qualifierWords, readQualifiers, verdictText } from "./status/qualifiers.ts";
+
+export type QualifiedIdea = Idea & Qualifiers;
+
+/** An amendment can change a pass's qualifiers and leave its verdict, so the archive does not store them. */
+export async function loadQualifiedIdea(lab: Lab, idea: Idea): Promise<QualifiedIdea> {
+  return holds(idea.verdict) && idea.source !== "import" ? { ...idea, ...(await readQualifiers(lab, idea.id)) } : idea;
+}
 
 /** An idea as scripts get it. */
-export function ideaJson({ key: _key, history: _history, ...idea }: Idea): object {
+export function ideaJson({ key: _key, history: _history, ...idea }: QualifiedIdea): object {
   const isStudied = idea.source !== "import" && ["registered", "decided"].includes(idea.state);
   return { ...idea, follows: idea.follows ?? null, study: isStudied ? idea.id : null };
 }
 
 /** Its id, where it stands and its title, as cells. */
-export function ideaRow({ id, state, verdict, removal, title }: Idea): string[] {
+export function ideaRow(idea: QualifiedIdea): string[] {
+  const { id, removal, title } = idea;
   const line = title.replace(/\s+/g, " ");
-  return [id, verdict ?? state, `${line.length > 80 ? `${line.slice(0, 79)}…` : line}${removal ? " (removal)" : ""}`];
+  return [
+    id,
+    verdictText(idea.verdict ?? idea.state, idea),
+    `${line.length > 80 ? `${line.slice(0, 79)}…` : line}${removal ? " (removal)" : ""}`,
+  ];
 }
 
-export function ideaText(idea: Idea): string {
-  const { id, title, state, verdict, scores, history } = idea;
+export function ideaText(idea: QualifiedIdea): string {
+  const { id, title, scores, history } = idea;
   const facts = {
     "Failure mode": idea.mode,
     Part: idea.part,
@@ -25,7 +41,7 @@ export function ideaText(idea: Idea): string {
     "The drafter's scores": scores && `impact ${scores.impact}, confidence ${scores.confidence}, cost ${scores.cost}`,
   };
   return [
-    `${id} (${verdict ?? state}): ${title}`,
+    `${id} (${[idea.verdict ?? idea.state, ...qualifierWords(idea)].join(", ")}): ${title}`,
     ...Object.entries(facts).flatMap(([name, value]) => (value ? `${name}: ${value}` : [])),
     "",
     ...history.map((step) => `${step.at.slice(0, 16).replace("T", " ")}  ${stepText(step)}`),

@@ -11,12 +11,13 @@ import type { Frozen } from "../protocols/freeze/freeze.ts";
 import { gatesSet } from "./gates/settings.ts";
 import { commitStudy } from "./record/commit.ts";
 import type { StudyEvent } from "./record/events.ts";
-import { anchors, lastOperators, noteInJournal } from "./record/journal.ts";
+import { anchorRegistration, anchors, deletedStudy, lastOperators } from "./record/journal.ts";
 import { Study } from "./study.ts";
 
 /** Whether this very protocol is registered. Refuses another one under the same id. */
 export function isRegistered(lab: Lab, draft: Draft, { protocol, hash }: Frozen): boolean {
   if (!existsSync(studyFolder(lab, protocol.id))) return false;
+  anchorRegistration(lab, protocol.id);
   if (new Study(lab, protocol.id).state.latest === hash) return true;
   const message = `A study "${protocol.id}" is registered already, and this draft or its files differ from it.`;
   throw draft.error(["id"], "id-taken", message, "Change the study with `lab amend`, or give the draft a new `id`.");
@@ -47,7 +48,7 @@ export async function register(
     if (earlier) {
       const verdict = earlier.findLast((anchor) => anchor.verdict)?.verdict;
       const reason = `The journal shows it, ${verdict ? `with the verdict ${verdict}` : "unfinished"}.`;
-      events.push({ type: "deviation", what: "An earlier study with this id was deleted from the lab.", reason });
+      events.push({ type: "deviation", what: deletedStudy, reason });
     }
     events.push(...gatesSet(readSettings(lab)));
     await files.putAll(contents.values());
@@ -57,7 +58,7 @@ export async function register(
     await syncFolder(part);
     renameSync(part, folder);
     await syncFolder(dirname(folder));
-    noteInJournal(lab, { type: "study-registered", study: id, head: record.head, operators });
+    anchorRegistration(lab, id);
   } finally {
     rmSync(part, { recursive: true, force: true });
   }

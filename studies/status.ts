@@ -43,7 +43,18 @@ export function readEnding(lab: Lab, id: string): Ended | undefined {
   return undefined;
 }
 
-export interface Status {
+/** What must be said of a pass wherever its verdict is shown. */
+export interface Qualifiers {
+  /** An amendment was made after results could be seen. */
+  post_hoc?: true;
+  /** An amendment may have fitted a stage to results on its own cases. */
+  tuned?: true;
+  /** The weaker verdict that today's method would give a study of method 1. */
+  under_method_2?: string;
+}
+
+/** The qualifiers are there once `qualified` has added them. */
+export interface Status extends Qualifiers {
   study: string;
   state: "registered" | "under-way" | "paused" | "ended" | "damaged";
   verdict: string | null;

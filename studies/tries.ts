@@ -1,95 +1,81 @@
-import { LabError } from "../common/errors.ts";
 import { type Lab, studyIds } from "../lab/lab.ts";
 import { candidates, type Protocol } from "../protocols/protocol.ts";
-import { type Anchor, anchors } from "./record/journal.ts";
-import type { Try } from "./record/try.ts";
-import { casesOf, comparisonOf, readUses, type Use, usesBy } from "./record/uses.ts";
+import { comparisonKeys } from "./ledger/fingerprints.ts";
+import { readJournalVerdict, registrationOf, type Use } from "./ledger/ledger.ts";
+import { isOwn, reusesOf, type StudyOrDraft } from "./ledger/reuse.ts";
+import { readUses } from "./ledger/uses.ts";
+import { CaseSet, hasRun } from "./ledger/wear.ts";
+import { anchors } from "./record/journal.ts";
+import type { Reuse, Try } from "./record/try.ts";
+import { casesRun } from "./schedule/schedule.ts";
 import { readStatus } from "./status.ts";
-import { Study } from "./study.ts";
 
-/** Every other study of the lab that has run any of these cases so far. A draft has no `registered` time. */
-export async function readTries(lab: Lab, protocol: Protocol, registered?: string): Promise<Try[]> {
-  const noted = readUses(lab);
-  const [present, journal] = [new Set(studyIds(lab)), anchors(lab)];
-  const known = new Set([protocol.id, ...noted.map(({ study }) => study)]);
-  const { uses, unreadable } = usesFromRecords(
-    lab,
-    [...new Set([...present, ...journal.keys()])].filter((id) => !known.has(id)),
-  );
-  const tries = unreadable.flatMap((study): Try[] => {
-    const verdict = verdictIn(journal, study);
-    return verdict
-      ? [{ study, verdict, deleted: present.has(study) ? undefined : true, same_arms: [], stages: null }]
-      : [];
-  });
+/** Every other study of the lab that has run any of these cases so far, and the stages that can't count for it. */
+export async function readTries(
+  lab: Lab,
+  study: StudyOrDraft,
+  uses: readonly Use[] = readUses(lab),
+): Promise<{ tries: Try[]; reuses: Reuse[] }> {
+  const { protocol } = study;
+  const present = new Set(studyIds(lab));
+  const tries = readLostTries(lab, new Set([protocol.id, ...uses.map((use) => use.study)]), present);
+  const latest = new Map<string, string>();
+  for (const { study: id, registered } of uses) if (registered > (latest.get(id) ?? "")) latest.set(id, registered);
 
-  const own = protocol.stages.map((stage) => ({ stage, cases: casesOf(protocol, stage) }));
-  const runs = runsIn([...noted, ...uses]);
-  const latest = new Map(runs.map((run) => [run.study, run]));
-  for (const run of runs) {
-    const { study } = run;
-    const isPresent = latest.get(study) === run && present.has(study);
-    if (study === protocol.id && (registered ? run.registered === registered : isPresent)) continue;
+  const others = registrationsIn(uses.filter((use) => !isOwn(use, study)));
+  const stages = (others.length > 0 ? protocol.stages : []).map((stage) => ({
+    stage,
+    set: new CaseSet(protocol, stage, casesRun(protocol, stage)),
+  }));
+  for (const { study: id, registered, uses: all } of others) {
     // Once a study has run, a block of it was overruled or answered.
-    const ran = run.uses.filter(({ objection }) => objection !== "blocked");
-    const counted = ran.length > 0 ? ran : run.uses;
-    const seen = new Set(counted.flatMap(({ cases }) => cases.split(" ")));
-    const stages = own
-      .map(({ stage: { id, role }, cases }) => ({
-        stage: id,
-        role,
-        shared: cases.filter((item) => seen.has(item)).length,
-        cases: cases.length,
-      }))
+    const counted = all.some(hasRun) ? all.filter(hasRun) : all;
+    const shares = stages
+      .map(({ stage, set }) => {
+        const shared = new Set(counted.flatMap((use) => set.ranIn(use))).size;
+        return { stage: stage.id, role: stage.role, shared, cases: set.cases.length };
+      })
       .filter(({ shared }) => shared > 0);
-    if (stages.length === 0) continue;
-    const made = counted.flatMap(({ comparisons }) => comparisons);
-    const isKept = isPresent && study !== protocol.id;
+    if (shares.length === 0) continue;
+    const isKept = id !== protocol.id && present.has(id) && latest.get(id) === registered;
+    const status = isKept ? await readStatus(lab, id) : undefined;
     tries.push({
-      study,
-      verdict: isKept
-        ? ((await readStatus(lab, study)).verdict ?? verdictIn(journal, study))
-        : verdictIn(anchors(lab, run.registered), study),
+      study: id,
+      verdict: status?.verdict ?? readJournalVerdict(lab, { study: id, registered }),
       deleted: isKept ? undefined : true,
       objection: counted.find(({ objection }) => objection)?.objection,
-      same_arms: candidates(protocol).filter((arm) => made.includes(comparisonOf(protocol, arm))),
-      stages,
+      same_arms: sameArms(protocol, counted),
+      stages: shares,
     });
   }
-  return tries;
+  return { tries, reuses: reusesOf(uses, study) };
 }
 
-/** A study that was copied in, or whose uses were lost, may still have its record. */
-function usesFromRecords(lab: Lab, ids: readonly string[]): { uses: Use[]; unreadable: string[] } {
-  const uses: Use[] = [];
-  const unreadable: string[] = [];
-  for (const id of ids) {
-    try {
-      uses.push(...usesBy(new Study(lab, id)));
-    } catch (error) {
-      if (!(error instanceof LabError)) throw error;
-      unreadable.push(id);
-    }
-  }
-  return { uses, unreadable };
+/** The studies that the journal shows to have ended, and of which neither the ledger nor a record tells more. */
+function readLostTries(lab: Lab, known: ReadonlySet<string>, present: ReadonlySet<string>): Try[] {
+  return [...anchors(lab)].flatMap(([study, own]): Try[] => {
+    const verdict = own.findLast((anchor) => anchor.verdict)?.verdict;
+    if (!verdict || known.has(study)) return [];
+    return [{ study, verdict, deleted: present.has(study) ? undefined : true, same_arms: [], stages: null }];
+  });
 }
 
-interface Run extends Pick<Use, "study" | "registered"> {
+function sameArms(protocol: Protocol, uses: readonly Use[]): string[] {
+  const made = new Set(uses.flatMap(({ arms }) => arms.map(({ comparison }) => comparison)));
+  return candidates(protocol).filter((arm) => comparisonKeys(protocol, arm).some((key) => made.has(key)));
+}
+
+interface Registration extends Pick<Use, "study" | "registered"> {
   uses: Use[];
 }
 
 /** One for each registration of an id, the earliest first. */
-function runsIn(uses: readonly Use[]): Run[] {
-  const runs = new Map<string, Run>();
+function registrationsIn(uses: readonly Use[]): Registration[] {
+  const found = new Map<string, Registration>();
   for (const use of uses) {
-    const { study, registered } = use;
-    const run = runs.get(`${study} ${registered}`) ?? { study, registered, uses: [] };
-    run.uses.push(use);
-    runs.set(`${study} ${registered}`, run);
+    const registration = found.get(registrationOf(use)) ?? { study: use.study, registered: use.registered, uses: [] };
+    registration.uses.push(use);
+    found.set(registrationOf(use), registration);
   }
-  return [...runs.values()];
-}
-
-function verdictIn(journal: Map<string, Anchor[]>, id: string): string | null {
-  return journal.get(id)?.findLast(({ verdict }) => verdict)?.verdict ?? null;
+  return [...found.values()];
 }

@@ -3,6 +3,7 @@ import { type Lab, studyIds } from "../../lab/lab.ts";
 import type { Settings } from "../../lab/settings/settings.ts";
 import { type Digest, digestOf } from "../../lab/storage/digest.ts";
 import { appendEvent, readEvents } from "../../lab/storage/log.ts";
+import { CaseLedger, harmsIn } from "../../studies/ledger/ledger.ts";
 import { type Ended, readEnding } from "../../studies/status.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Handoff } from "./handoffs.ts";
@@ -10,7 +11,7 @@ import type { Handoff } from "./handoffs.ts";
 /** Why an arm has no task. It never holds the text of a leak. */
 export interface Withheld {
   arm: string | null;
-  code: "unmet" | "base-failed" | "leak" | "withdrawn" | "damaged";
+  code: "unmet" | "base-failed" | "outdated-method" | "leak" | "withdrawn" | "damaged";
   message: string;
   hint: string;
 }
@@ -22,6 +23,18 @@ interface Considered {
   head: Digest;
   settings: Digest;
   withheld: Withheld[];
+  /** Absent from what version 0.1.0 wrote, which is therefore weighed again. */
+  watches?: Watch[];
+}
+
+/** What to look for in the ledger on behalf of an arm that passed. */
+export interface Watch {
+  arm: string;
+  registered: string;
+  /** The fingerprints of the comparisons that its task rests on. */
+  directions: string[];
+  /** The studies whose finding of harm was waived. */
+  despite: string[];
 }
 
 export function settingsDigest({ require, leaks }: Settings): Digest {
@@ -36,8 +49,25 @@ function considered(lab: Lab): Map<string, Considered & { at: string }> {
   return new Map(events.map((event) => [event.study, event]));
 }
 
+/** Without `watches`, as for a study that can't be read, the earlier ones stay. */
 export function noteConsidered(lab: Lab, event: Considered): void {
-  appendEvent(fileIn(lab), event);
+  const watches = event.watches ?? considered(lab).get(event.study)?.watches ?? [];
+  appendEvent(fileIn(lab), { ...event, watches });
+}
+
+/** The tasks in whose change another study has found harm. It opens no study, so one that is gone is no exception. */
+export function contradicted(lab: Lab, tasks: readonly Handoff[]): { task: Handoff; harms: string[] }[] {
+  const standing = tasks.filter(({ status }) => status !== "withdrawn");
+  if (standing.length === 0) return [];
+  const latest = considered(lab);
+  const harmful = new CaseLedger(lab).uses().filter(({ arms }) => arms.some(({ verdict }) => verdict === "harms"));
+  return standing.flatMap((task) => {
+    const watch = latest.get(task.study)?.watches?.find(({ arm }) => arm === task.arm);
+    if (!watch) return [];
+    const found = harmsIn(harmful, watch.directions, { study: task.study, registered: watch.registered });
+    const harms = found.filter((study) => !watch.despite.includes(study));
+    return harms.length > 0 ? [{ task, harms }] : [];
+  });
 }
 
 /** The ended studies that may need a task opened, revised or withdrawn. It reads only the tails of records. */
@@ -47,7 +77,8 @@ export function unconsidered(lab: Lab, settings: Settings, tasks: readonly Hando
   return studyIds(lab).flatMap((id): [string, Ended][] => {
     const [end, last] = [readEnding(lab, id), latest.get(id)];
     if (!end || !(holds(end.verdict) || tasks.some(({ study }) => study === id))) return [];
-    const isCurrent = last?.head === end.head && (last.withheld.length === 0 || last.settings === digest);
+    const isCurrent =
+      last?.watches && last.head === end.head && (last.withheld.length === 0 || last.settings === digest);
     return isCurrent ? [] : [[id, end]];
   });
 }

@@ -2,12 +2,13 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { InputError, Refusal } from "../../common/errors.ts";
 import type { Lab } from "../../lab/lab.ts";
-import type { Requirement } from "../../lab/settings/outbound.ts";
+import type { Need } from "../../lab/settings/outbound.ts";
 import { type Digest, digestOf } from "../../lab/storage/digest.ts";
 import { Log, type Logged } from "../../lab/storage/log.ts";
+import type { Qualifiers } from "../../studies/status.ts";
 
 /** What a task rests on. */
-export interface Basis {
+export interface Basis extends Qualifiers {
   study: string;
   arm: string;
   title: string;
@@ -17,8 +18,8 @@ export interface Basis {
   head: Digest;
   /** Of the change alone, so that an amendment of the arm shows. */
   change: Digest;
-  required: Requirement[];
-  waived: Requirement[];
+  required: Need[];
+  waived: Need[];
   /** Of `task.md`. */
   task: Digest;
   /** Of the files beside it, by name. An empty one is not written. */
@@ -86,8 +87,11 @@ function fold(id: string, history: Logged<HandoffEvent>[]): Handoff | undefined 
   return handoff;
 }
 
-function basisOf({ study, arm, title, verdict, protocol, head, change, required, waived, task, files }: Basis): Basis {
-  return { study, arm, title, verdict, protocol, head, change, required, waived, task, files };
+function basisOf(event: Basis): Basis {
+  const { study, arm, title, verdict, protocol, head, change, required, waived, task, files } = event;
+  const { post_hoc, tuned, under_method_2 } = event;
+  const qualifiers = { post_hoc, tuned, under_method_2 };
+  return { study, arm, title, verdict, ...qualifiers, protocol, head, change, required, waived, task, files };
 }
 
 /** Undefined where none was opened. */

@@ -48,8 +48,8 @@ export class Archive {
   get unusable(): { since: string; message: string } | null {
     const [since] = this.#misses;
     if (since === undefined || this.#misses.length < 2) return null;
-    const mend = "Mend the model, then `lab ideas grow` asks again, and `lab ideas add ID` reopens a parked idea.";
-    return { since, message: `The drafter's last ${this.#misses.length} answers were of no use. ${mend}` };
+    const remedy = "Fix the model, then `lab ideas grow` asks again, and `lab ideas add ID` reopens a parked idea.";
+    return { since, message: `The drafter's last ${this.#misses.length} answers were of no use. ${remedy}` };
   }
 
   /** One write. `choose` sees all that other processes have written. */

@@ -5,7 +5,7 @@ import { Draft } from "../../dist/protocols/draft/draft.js";
 import { freeze } from "../../dist/protocols/freeze/freeze.js";
 import { pinsFor } from "../../dist/runner/check/pins.js";
 import { advance } from "../../dist/runner/study/advance.js";
-import { noteUse } from "../../dist/studies/record/uses.js";
+import { noteUse } from "../../dist/studies/ledger/uses.js";
 import { register } from "../../dist/studies/register.js";
 import { Study } from "../../dist/studies/study.js";
 import { bare, draft, heading, lab, median, numbers, row, sized, study, subjects, timed, write } from "./common.mjs";

@@ -4,6 +4,7 @@ import { handoffs } from "../../archive/handoffs/handoffs.ts";
 import { fieldChecks } from "../../field/checks.ts";
 import { findLab } from "../../lab/lab.ts";
 import { readSettings } from "../../lab/settings/settings.ts";
+import { verdictText } from "../../reports/status/qualifiers.ts";
 import type { Common } from "../command.ts";
 import { columns, problemText, type Result } from "../output.ts";
 import { amendedNote, catchUp } from "../shared/handoffs.ts";
@@ -13,14 +14,15 @@ export async function run(options: Common): Promise<Result> {
   await catchUp(lab);
   const [tasks, withheld] = [handoffs(lab), withheldNow(lab)];
   const inField = new Map(fieldChecks(lab).map(({ handoff, verdict }) => [handoff, verdict]));
-  const rows = tasks.map(({ id, status, since, verdict, waived, title }) => {
+  const rows = tasks.map((task) => {
+    const { id, status, since, verdict, waived, title } = task;
     const waivers = waived.length > 0 ? ` (waived: ${waived.join(", ")})` : "";
     const field = inField.has(id) ? ` (${inField.get(id)})` : "";
     return [
       id,
       `${status}${field}`,
       since.slice(0, 10),
-      `${status === "withdrawn" ? "was " : ""}${verdict}${waivers}`,
+      `${status === "withdrawn" ? "was " : ""}${verdictText(verdict, task)}${waivers}`,
       title,
     ];
   });

@@ -2,11 +2,19 @@ import { handoffs } from "../../archive/handoffs/handoffs.ts";
 import { InputError, Refusal } from "../../common/errors.ts";
 import { listText } from "../../common/text.ts";
 import { findLab } from "../../lab/lab.ts";
-import type { Requirement } from "../../lab/settings/outbound.ts";
+import type { Need } from "../../lab/settings/outbound.ts";
 import { readSettings } from "../../lab/settings/settings.ts";
 import { alone } from "../../lab/storage/alone.ts";
-import { lacksOf, waiverText } from "../../reports/handoffs/needs.ts";
-import { type Candidate, consider, loadCandidate, passedArms } from "../../runner/handoffs/handoffs.ts";
+import { waiverText } from "../../reports/handoffs/needs.ts";
+import {
+  type Candidate,
+  harmsOf,
+  loadCandidate,
+  obstacleTo,
+  passedArms,
+  standingOf,
+} from "../../runner/handoffs/candidate.ts";
+import { consider } from "../../runner/handoffs/handoffs.ts";
 import { fileTask } from "../../runner/handoffs/tracker.ts";
 import { publish } from "../../runner/study/publish.ts";
 import { leakRefusal } from "../../secrets/leaks/guard.ts";
@@ -14,7 +22,7 @@ import { waive } from "../../studies/deviations/deviations.ts";
 import type { Common } from "../command.ts";
 import { problemText, type Result } from "../output.ts";
 
-type Options = Common & { waive?: Requirement[]; reason?: string; approval?: string };
+type Options = Common & { waive?: Need[]; reason?: string; approval?: string };
 
 export async function run(options: Options, id: string): Promise<Result> {
   const lab = findLab(options.lab);
@@ -44,7 +52,7 @@ export async function run(options: Options, id: string): Promise<Result> {
     return { json, text: lines.join("\n"), status };
   });
   if (result) return result;
-  throw new Refusal({ code: "busy", message: "Another process is handing off.", hint: "Try again in a moment." });
+  throw new Refusal({ code: "busy", message: "Another process is handing off.", hint: "Try again shortly." });
 }
 
 function requirePass({ study, findings }: Candidate): void {
@@ -55,25 +63,30 @@ function requirePass({ study, findings }: Candidate): void {
 }
 
 /** Whether it wrote a waiver: the same one is not written twice. */
-async function waiveAnew({ study, findings, required, waived }: Candidate, options: Options): Promise<boolean> {
-  const names = (options.waive ?? []).filter((name) => !waived.includes(name));
-  for (const name of names) {
-    if (required.includes(name) && passedArms(findings).some((arm) => lacksOf(study, findings, arm)[name])) continue;
-    const why = required.includes(name) ? "has it" : "does not require it";
+async function waiveAnew(candidate: Candidate, options: Options): Promise<boolean> {
+  const { study, findings, waived } = candidate;
+  const arms = passedArms(findings).filter((arm) => !obstacleTo(candidate, arm));
+  // No waiver would open a task, and `consider` says why.
+  if (arms.length === 0) return false;
+  const standings = arms.map((arm) => standingOf(candidate, arm));
+  const isUnmet = (name: Need): boolean => standings.some(({ unmet }) => unmet.includes(name));
+  for (const name of options.waive ?? []) {
+    if (isUnmet(name) || waived.includes(name)) continue;
+    const why = standings.some(({ lacks }) => lacks[name]) ? "does not require it" : "has it";
     throw new InputError({ code: "usage", message: `There is no need to waive ${name}: "${study.id}" ${why}.` });
   }
+  const names = (options.waive ?? []).filter(isUnmet);
   if (names.length === 0) return false;
-  const [left = []] = passedArms(findings)
-    .map((arm) =>
-      required.filter((name) => lacksOf(study, findings, arm)[name] && ![...names, ...waived].includes(name)),
-    )
+  const [left = []] = standings
+    .map(({ unmet }) => unmet.filter((name) => !names.includes(name)))
     .sort((a, b) => a.length - b.length);
   if (left.length > 0) {
     // It would spend the approval and leave a deviation, and open no task.
     const message = `Nothing was waived, since "${study.id}" would still lack ${listText(left)}.`;
     throw new Refusal({ code: "unmet", message, hint: `It takes --waive ${[...names, ...left].join(",")}.` });
   }
-  waive(study, waiverText(names), options.reason ?? "", options.approval);
+  const harms = new Set(arms.flatMap((arm) => harmsOf(candidate, arm)));
+  waive(study, waiverText(names, [...harms]), options.reason ?? "", options.approval);
   await publish(study);
   return true;
 }

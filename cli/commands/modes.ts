@@ -27,13 +27,16 @@ function summary({ failures, modelLabelled, ...mode }: Mode): object {
 }
 
 function list(modes: readonly Mode[], all: boolean): Result {
-  const shown = modes.filter(({ state }) => all || state !== "retired");
-  const retired = modes.length - shown.length;
+  const listed = modes.filter(({ state }) => all || state !== "retired");
+  const retired = modes.length - listed.length;
   const lines = [
-    ...(shown.length > 0 ? [modesTable(shown)] : []),
+    ...(listed.length > 0 ? [modesTable(listed)] : []),
     ...(retired > 0 ? [`\`lab modes --all\` also lists ${counted(retired, "retired mode")}.`] : []),
   ];
-  return { json: { modes: shown.map(summary), retired }, text: lines.join("\n") || "No failures yet. Run `lab mine`." };
+  return {
+    json: { modes: listed.map(summary), retired },
+    text: lines.join("\n") || "No failures yet. Run `lab mine`.",
+  };
 }
 
 function show(mode: Mode, lab: string): Result {

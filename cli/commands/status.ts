@@ -2,6 +2,7 @@ import { counted } from "../../common/text.ts";
 import { timeText } from "../../common/time.ts";
 import { findLab } from "../../lab/lab.ts";
 import { type Overview, readOverview } from "../../reports/status/overview.ts";
+import { verdictText } from "../../reports/status/qualifiers.ts";
 import { dollarsText } from "../../reports/text/numbers.ts";
 import type { Status } from "../../studies/status.ts";
 import type { Common } from "../command.ts";
@@ -16,7 +17,7 @@ export async function run(options: Common & { watch?: boolean }): Promise<Result
   const ago = (time: string): string => ageText(now.getTime() - Date.parse(time));
   const blocks = [
     unread.length > 0 &&
-      `Unread findings (\`lab findings ID\`):\n${columns(unread.map(({ study, verdict, since }) => ["", study, verdict, ago(since)]))}`,
+      `Unread findings (\`lab findings ID\`):\n${columns(unread.map((each) => ["", each.study, verdictText(each.verdict, each), ago(each.since)]))}`,
     stall && `Stalled ${ago(stall.since)}. ${stall.message}`,
     waiting.map(({ what, since }) => `${what} (${ago(since)})`).join("\n"),
     studies.length > 0 ? studiesTable(overview) : "No study is registered. `lab register FILE` adds one.",
@@ -56,9 +57,11 @@ function studiesTable({ studies }: Overview): string {
   ]);
 }
 
-function detailOf({ verdict, stage, trials, refinements_left }: Status): string {
+function detailOf(status: Status): string {
+  const { verdict, stage, trials, refinements_left } = status;
   if (refinements_left) return `${verdict} so far; ${counted(refinements_left, "refinement")} left`;
-  return verdict ?? (trials ? `${stage}: ${trials.done} of ${counted(trials.planned, "trial")}` : "");
+  if (verdict) return verdictText(verdict, status);
+  return trials ? `${stage}: ${trials.done} of ${counted(trials.planned, "trial")}` : "";
 }
 
 function ageText(milliseconds: number): string {

@@ -1,4 +1,4 @@
-import { unconsidered } from "../../archive/handoffs/considered.ts";
+import { contradicted, unconsidered } from "../../archive/handoffs/considered.ts";
 import { type Handoff, handoffs } from "../../archive/handoffs/handoffs.ts";
 import type { Lab } from "../../lab/lab.ts";
 import { readSettings } from "../../lab/settings/settings.ts";
@@ -8,7 +8,8 @@ import { readEnding } from "../../studies/status.ts";
 /** Brings the tasks into line with the records, so that none is read or shipped on a verdict that fell. Sends nothing. */
 export async function catchUp(lab: Lab): Promise<void> {
   const settings = { ...readSettings(lab), tracker: undefined };
-  if (unconsidered(lab, settings, handoffs(lab)).length === 0) return;
+  const tasks = handoffs(lab);
+  if (unconsidered(lab, settings, tasks).length + contradicted(lab, tasks).length === 0) return;
   await handOff.run({ lab, settings, now: new Date(), signal: new AbortController().signal, say: () => {} });
 }
 

@@ -1,4 +1,5 @@
 import { constants } from "node:os";
+import { verdictText } from "../../reports/status/qualifiers.ts";
 import { isRefusal } from "../../runner/study/pause.ts";
 import type { RunOptions } from "../../runner/study/session.ts";
 import type { StudyResult } from "../../runner/tick/due.ts";
@@ -36,7 +37,7 @@ export async function running<T>(
 function advancedText(advanced: StudyResult): string {
   switch (advanced.state) {
     case "ended":
-      return `${advanced.study}: ${advanced.verdict}. ${[advanced.answer, ...advanced.warnings].join("\n  Warning: ")}\n  The report: lab findings ${advanced.study}`;
+      return `${advanced.study}: ${verdictText(advanced.verdict, advanced)}. ${[advanced.answer, ...advanced.warnings].join("\n  Warning: ")}\n  The report: lab findings ${advanced.study}`;
     case "paused":
       return `${advanced.study}: paused. ${problemText(advanced.pause)}`;
     case "refused":

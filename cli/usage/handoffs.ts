@@ -1,13 +1,13 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { type Requirement, requirements } from "../../lab/settings/outbound.ts";
+import { type Need, needs } from "../../lab/settings/outbound.ts";
 import { does } from "../command.ts";
 import { approvalOption } from "./changes.ts";
 
-function moreRequirements(typed: string, earlier: Requirement[] = []): Requirement[] {
+function moreNeeds(typed: string, earlier: Need[] = []): Need[] {
   const named = typed.split(",").map((part) => {
-    const name = requirements.find((each) => each === part.trim());
+    const name = needs.find((each) => each === part.trim());
     if (name) return name;
-    throw new InvalidArgumentError(`Choose from ${requirements.join(", ")}.`);
+    throw new InvalidArgumentError(`Choose from ${needs.join(", ")}.`);
   });
   return [...new Set([...earlier, ...named])];
 }
@@ -34,7 +34,7 @@ export function handoffCommands(lab: Command): void {
   );
   does(
     command("open <study>", "open a study's tasks now, or say what stops them; a run or tick does it too")
-      .option("--waive <names>", "requirements to go without, as a deviation", moreRequirements)
+      .option("--waive <names>", "what to go without, as a deviation", moreNeeds)
       .option("--reason <text>", "why they are waived")
       .addOption(approvalOption()),
     'lab handoff open starter --waive replication --reason "No more cases exist."',

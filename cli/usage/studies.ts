@@ -13,7 +13,7 @@ export function studiesCommands(lab: Command): void {
     () => import("../commands/init.ts"),
   );
   does(
-    command("doctor", "say what works here, and how to mend the rest"),
+    command("doctor", "say what works here, and how to fix the rest"),
     "lab doctor",
     () => import("../commands/doctor.ts"),
   );

@@ -3,6 +3,14 @@ import { choice, fields, list, text } from "../../input/schema.ts";
 export const requirements = ["review", "parity", "replication", "confirmation", "critic"] as const;
 export type Requirement = (typeof requirements)[number];
 
+/** What every hand-off needs, whatever `require` says. */
+export const safeguards = ["calibration", "containment", "setup", "safety"] as const;
+export type Safeguard = (typeof safeguards)[number];
+
+/** All that a waiver can name. */
+export const needs = [...requirements, ...safeguards] as const;
+export type Need = (typeof needs)[number];
+
 const leakKinds = ["secret", "home-path", "private-address", "host"] as const;
 export type LeakKind = (typeof leakKinds)[number];
 

@@ -4,14 +4,13 @@ import type { Conclusion } from "../../studies/record/events.ts";
 import type { Try } from "../../studies/record/try.ts";
 import type { StudyFacts } from "../../studies/schedule/schedule.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
-import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { reading } from "../comparisons/reading.ts";
 import { armText, figures, finding, sentence } from "../comparisons/sentence.ts";
 import { confirmationText } from "./confirmation.ts";
 import { refutedLead } from "./gates.ts";
+import { replicationText } from "./replication.ts";
 import { scopeText } from "./scope.ts";
 import type { StageFindings } from "./stage.ts";
-import { spoilers } from "./tries.ts";
 
 /** The answer tells of this many rules beside the one that decided; the stage has the rest. */
 const maxOthers = 2;
@@ -27,23 +26,6 @@ interface Account {
   evidence: string[];
   /** How far a pass can be relied on. */
   notes: string[];
-}
-
-/** Whether a replication stage asked an arm's test again, and it passed; null if none asked it. */
-export function wasReplicated(stages: readonly StageFindings[], arm: string): boolean | null {
-  const own = (role: string): Comparison[] =>
-    stages.flatMap((stage) => (stage.role === role ? stage.comparisons.filter((each) => each.arm === arm) : []));
-  const tried = stages.filter(
-    ({ role, verdict, comparisons }) =>
-      role === "replication" && verdict !== "void" && comparisons.some((each) => each.arm === arm),
-  );
-  if (tried.some(({ passed }) => !passed.includes(arm))) return false;
-  if (tried.every(({ tuned }) => tuned)) return null;
-  // A gain is not replicated by a later finding of no harm.
-  const gains = own("test").filter(({ verdict }) => verdict === "helps");
-  const isAskedAgain = (claim: Comparison): boolean =>
-    own("replication").some(({ outcome, rule }) => outcome === claim.outcome && rule.rule === claim.rule.rule);
-  return tried.length > 0 && (gains.length > 0 ? gains : own("test")).every(isAskedAgain) ? true : null;
 }
 
 /** The answer in one sentence, then its evidence, a line for each point. */
@@ -130,7 +112,7 @@ function accountOf(
     const footing = base ? `, but it builds on "${base}", which did not pass` : "";
     const notes = [
       ...(base ? ["It was not compared with the baseline."] : []),
-      replication(stages, arm, own, tries),
+      replicationText(stages, arm, tries),
       ...confirmations(protocol, own),
     ];
     const lead = `${capitalised(finding(deciding))}${stage.with ? `, with ${stage.with}` : ""}${footing || `${rest}${scopeText(protocol, arm, own)}${modest}`}.`;
@@ -159,22 +141,6 @@ function failedBase(protocol: Protocol, arm: string, all: Conclusion["arms"]): s
   const base = all.find((each) => each.arm === armNamed(protocol, arm).against);
   if (!base) return undefined;
   return holds(base.verdict) ? failedBase(protocol, base.arm, all) : base.arm;
-}
-
-function replication(
-  stages: readonly StageFindings[],
-  arm: string,
-  own: readonly StageFindings[],
-  tries: readonly Try[],
-): string {
-  if (wasReplicated(stages, arm)) {
-    const isFresh = own.every(({ id }) => spoilers(tries, id).length === 0);
-    return `The result was replicated${isFresh ? " on fresh cases" : ", but on cases that an earlier study had used"}.`;
-  }
-  if (own.some(({ role, tuned }) => role === "replication" && tuned))
-    return "The result has not been replicated: the held-out cases had been run before the amendment.";
-  const isTried = own.some(({ role }) => role === "replication");
-  return `The result has not been replicated${isTried ? ": the replication stage had other rules" : ""}.`;
 }
 
 function confirmations(protocol: Protocol, own: readonly StageFindings[]): string[] {

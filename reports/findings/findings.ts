@@ -8,11 +8,11 @@ import type { StudyFacts } from "../../studies/schedule/schedule.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Ending } from "../../studies/verdicts/comparison.ts";
 import { armText, finding } from "../comparisons/sentence.ts";
-import { wasReplicated } from "./answer.ts";
 import { sameModelWarnings } from "./confirmation.ts";
 import { driftWarnings } from "./drift.ts";
 import { type GateFindings, gateLimitations, gatesOf, gateWarnings } from "./gates.ts";
 import { limitationsOf } from "./limitations.ts";
+import { wasReplicated } from "./replication.ts";
 import type { StageFindings } from "./stage.ts";
 import { tryLimitations, tryWarnings } from "./tries.ts";
 import {

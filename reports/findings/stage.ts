@@ -6,6 +6,7 @@ import type { Scale } from "../../protocols/rule.ts";
 import { activity, compareArm } from "../../studies/decide.ts";
 import type { Agreement, Conditions, Decision } from "../../studies/record/events.ts";
 import type { TrialState } from "../../studies/record/state.ts";
+import type { Reuse } from "../../studies/record/try.ts";
 import { pairsOf, readingOf } from "../../studies/schedule/pairs.ts";
 import { Plan } from "../../studies/schedule/plan.ts";
 import { armsRun, type CaseRepeat, type StageRun, trialAt } from "../../studies/schedule/schedule.ts";
@@ -64,6 +65,8 @@ export interface StageFindings {
   decided: boolean;
   /** An amendment may have fitted it to results on these cases. */
   tuned?: true;
+  /** The arms for which its cases can't count towards a replication. Absent if there are none. */
+  reuses?: Reuse[];
   comparisons: Comparison[];
   ranking?: Decision["ranking"];
   /** What a screen ranked by, and the earlier counts that its ranking includes. */

@@ -1,5 +1,6 @@
 import { counted, listText } from "../../common/text.ts";
 import { armText } from "../comparisons/sentence.ts";
+import { qualifiersOf, verdictText } from "../status/qualifiers.ts";
 import { bullets, plain, table } from "../text/markdown.ts";
 import { dollarsText, meanText } from "../text/numbers.ts";
 import type { Findings } from "./findings.ts";
@@ -19,7 +20,7 @@ export function findingsText(findings: Findings): string {
     stages.some(({ ranking, passed }) => ranking?.some(({ arm }) => arm === name) && !passed.includes(name));
   const blocks: Block[] = [
     `# ${plain(title ?? study)}`,
-    `${verdict ? `**Verdict${findings.refinements_left ? " so far" : ""}: ${verdict}.** ` : ""}${plain(lead)}`,
+    `${verdict ? `**Verdict${findings.refinements_left ? " so far" : ""}: ${verdictText(verdict, qualifiersOf(findings))}.** ` : ""}${plain(lead)}`,
     bullets(evidence),
     ...warnings.map((warning) => `> **Warning.** ${plain(warning)}`),
     hypothesis && `The registered hypothesis: ${plain(hypothesis)}`,

@@ -1,5 +1,7 @@
-import { counted, listText } from "../../common/text.ts";
-import type { Try } from "../../studies/record/try.ts";
+import { counted, listed, listText } from "../../common/text.ts";
+import type { State } from "../../studies/record/state.ts";
+import { maxComparisons, type Reuse, type Try } from "../../studies/record/try.ts";
+import { holds } from "../../studies/verdicts/combine.ts";
 import { armText } from "../comparisons/sentence.ts";
 
 const maxNamed = 5;
@@ -16,14 +18,44 @@ function named(tries: readonly Try[]): string {
 
 const hasRun = ({ objection }: Try): boolean => objection !== "blocked";
 
-/** The tries that had run some of a held-out stage's cases. */
-export function spoilers(tries: readonly Try[], stage: string): Try[] {
-  return tries
-    .filter(hasRun)
-    .filter(({ stages }) => stages?.some((each) => each.stage === stage && each.role === "replication"));
+/** The tries that had run some of a held-out stage's cases, or may have. */
+export function earlierUsers(tries: readonly Try[], stage: string): Try[] {
+  return tries.filter(hasRun).filter(({ stages }) => stages?.some((each) => each.stage === stage) ?? true);
 }
 
-/** What a reader must know of earlier tries before trusting a pass. */
+/** Why a stage can't count. A study that version 0.1.0 ended has only its tries to tell by. */
+export function reusesIn({ reuses, tries = [] }: State, stage: string, arms: readonly string[]): Reuse[] {
+  if (reuses) return reuses.filter((each) => each.stage === stage && arms.includes(each.arm));
+  const shares = tries
+    .filter(hasRun)
+    .flatMap((tried) => (tried.stages ?? []).filter((each) => each.stage === stage).map((share) => ({ tried, share })));
+  return arms.flatMap((arm): Reuse[] => {
+    const repeats = shares.filter(({ tried, share: { role } }) => {
+      const isSecondChance = role === "test" && !holds(tried.verdict) && tried.verdict !== "void";
+      return tried.same_arms.includes(arm) && (role === "replication" || isSecondChance);
+    });
+    const studies = repeats.map(({ tried }) => tried.study);
+    if (repeats[0]) return [{ ...repeats[0].share, arm, why: "repeated", studies }];
+    const worn = shares[maxComparisons - 1]?.share;
+    return worn?.role === "replication" ? [{ ...worn, arm, why: "worn-out", studies }] : [];
+  });
+}
+
+/** A clause, such as: "a" had made the same comparison on 8 of the 8 cases of stage "main". */
+export function reuseText({ stage, why, studies, shared, cases }: Reuse): string {
+  const some = `${shared} of the ${counted(cases, "case")} of stage "${stage}"`;
+  if (why === "worn-out")
+    return `${some} had served ${maxComparisons} other comparisons, and ${shared > 1 ? "are" : "is"} worn out`;
+  const names = listed(studies, maxNamed);
+  return `${names} had made the same comparison on ${some}, or on their clusters`;
+}
+
+/** The tries in which a gate objected to this very comparison, on these cases. */
+export function objectedTries(tries: readonly Try[], arm: string, objection: Try["objection"]): Try[] {
+  return tries.filter((each) => each.objection === objection && each.same_arms.includes(arm));
+}
+
+/** What a reader must know of earlier tries. */
 export function tryWarnings(tries: readonly Try[]): string[] {
   const ran = tries.filter(hasRun);
   const objected = (kind: Try["objection"], said: string): string[] => {
@@ -33,18 +65,11 @@ export function tryWarnings(tries: readonly Try[]): string[] {
       : [];
   };
   const arms = new Set(ran.flatMap(({ same_arms }) => same_arms));
-  const stages = new Set(tries.flatMap((each) => each.stages ?? []).map(({ stage }) => stage));
   const lost = tries.filter((each) => each.stages === null);
   return [
     ...[...arms].map((arm) => {
       const same = ran.filter(({ same_arms }) => same_arms.includes(arm));
       return `This is try ${same.length + 1} of ${armText(arm)} on these cases, after ${named(same)}. Each try is another chance of a false pass, and the p allows for one.`;
-    }),
-    ...[...stages].flatMap((stage) => {
-      const earlier = spoilers(tries, stage);
-      return earlier.length > 0
-        ? [`The held-out cases of stage "${stage}" were not fresh: ${named(earlier)} had run some or all of them.`]
-        : [];
     }),
     ...objected("blocked", "The reviewer blocked a design"),
     ...objected("refuted", "The critic refuted a result"),

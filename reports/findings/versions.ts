@@ -8,6 +8,7 @@ import type { Ending } from "../../studies/verdicts/comparison.ts";
 import { bullets, plain, table } from "../text/markdown.ts";
 import { answerOf } from "./answer.ts";
 import { type StageFindings, stageFindings } from "./stage.ts";
+import { reusesIn } from "./tries.ts";
 import { isTuned } from "./tuning.ts";
 
 export interface VersionFindings {
@@ -25,10 +26,11 @@ export interface VersionFindings {
 
 /** The stages that have started. */
 export function stagesOf(facts: StudyFacts): StageFindings[] {
-  return stageRunsOf(facts).map((stageRun) => ({
-    ...stageFindings(stageRun),
-    tuned: isTuned(facts, stageRun.stage) || undefined,
-  }));
+  return stageRunsOf(facts).map((stageRun) => {
+    const reuses = reusesIn(facts.state, stageRun.stage.id, stageRun.judged);
+    const tuned = isTuned(facts, stageRun.stage) || undefined;
+    return { ...stageFindings(stageRun), tuned, reuses: reuses.length > 0 ? reuses : undefined };
+  });
 }
 
 /** Empty for a study that was never amended. */

@@ -1,6 +1,6 @@
 import type { Basis } from "../../archive/handoffs/handoffs.ts";
 import { capitalised, counted, listText, printable } from "../../common/text.ts";
-import type { Requirement } from "../../lab/settings/outbound.ts";
+import type { Need } from "../../lab/settings/outbound.ts";
 import { hexOf } from "../../lab/storage/digest.ts";
 import { armNamed, baseline, isEvidence, type Protocol } from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
@@ -9,10 +9,11 @@ import { hasCollapsed, reading } from "../comparisons/reading.ts";
 import { armText, finding } from "../comparisons/sentence.ts";
 import { fieldPlanText } from "../field/plan.ts";
 import type { Findings } from "../findings/findings.ts";
+import { verdictText } from "../status/qualifiers.ts";
 import { bullets, plain, table } from "../text/markdown.ts";
 import { dollarsText, effectText, meanText } from "../text/numbers.ts";
 import type { Change } from "./change.ts";
-import { waivedBy } from "./needs.ts";
+import { type Lacks, waivedBy } from "./needs.ts";
 import { outcomeMeaning } from "./outcomes.ts";
 
 export interface Task {
@@ -21,7 +22,7 @@ export interface Task {
   protocol: Protocol;
   findings: Findings;
   change: Change;
-  lacks: Partial<Record<Requirement, string>>;
+  lacks: Lacks;
   /** Why an earlier task for this arm was withdrawn. */
   withdrawal?: string;
 }
@@ -46,7 +47,7 @@ export function taskText(task: Task): string {
   const blocks: Block[] = [
     ...basis.waived.map((name) => waiverBlock(task, name)),
     `# ${plain(basis.title)}`,
-    `**Verdict: ${verdict}.** ${deciding ? plain(`${capitalised(finding(deciding))}.`) : ""}${verdict === "helps" ? "" : " No gain is claimed."} The lab recommends; you are free to decline.`,
+    `**Verdict: ${verdictText(verdict, basis)}.** ${deciding ? plain(`${capitalised(finding(deciding))}.`) : ""}${verdict === "helps" ? "" : " No gain is claimed."} The lab recommends; you are free to decline.`,
     ...[...(withdrawal ? [`An earlier task for this arm was withdrawn. ${withdrawal}`] : []), ...findings.warnings].map(
       (warning) => `> **Warning.** ${plain(warning)}`,
     ),
@@ -65,6 +66,9 @@ export function taskText(task: Task): string {
       ...rows
         .filter((row) => row.verdict !== "helps")
         .map((row) => `In stage "${row.stage}", on ${row.outcome}: ${reading(row, true)}`),
+      ...protocol.outcomes
+        .filter(({ name }) => rows.every(({ outcome }) => outcome !== name))
+        .map(({ name }) => `No rule decided ${name}, so it may be worse. The findings have its figures.`),
       `Nothing was measured but ${listText(protocol.outcomes.map(({ name }) => name))}, and only on the study's cases.`,
       ...findings.limitations,
     ]),
@@ -87,10 +91,12 @@ export function markedWithdrawn(text: string, reason: string): string {
   return `> **Withdrawn.** ${plain(reason.replace(/\s+/g, " "))} What follows is out of date.\n\n${rest}`;
 }
 
-function waiverBlock({ findings, lacks }: Task, name: Requirement): string {
-  const waiver = findings.deviations.findLast(({ kind, what }) => kind === "waiver" && waivedBy(what).includes(name));
+function waiverBlock({ findings, lacks }: Task, name: Need): string {
+  const waiver = findings.deviations.findLast(
+    ({ kind, what }) => kind === "waiver" && waivedBy(what).names.includes(name),
+  );
   const approval = waiver?.approved_by ? `, approved by ${waiver.approved_by}` : "";
-  return `> **Waived: ${name}.** ${plain(`This lab requires it, and ${lacks[name]}. Waived by ${waiver?.by}${approval}: ${waiver?.reason}`)}`;
+  return `> **Waived: ${name}.** ${plain(`A hand-off needs it, and ${lacks[name]}. Waived by ${waiver?.by}${approval}: ${waiver?.reason}`)}`;
 }
 
 function fenced(diff: string): string {

@@ -2,6 +2,7 @@ import { counted } from "../../common/text.ts";
 import { studyIds } from "../../lab/lab.ts";
 import { readSpending } from "../../models/spending.ts";
 import { funnelOf } from "../status/funnel.ts";
+import { qualifiersOf, qualifierWords } from "../status/qualifiers.ts";
 import { type OverviewRow, overviewPage } from "./overview.ts";
 import type { Printer } from "./printer.ts";
 import { type Source, sectionOf } from "./source.ts";
@@ -24,6 +25,7 @@ export async function siteOf(source: Source, printer: Printer, now: Date): Promi
         standing: findings.verdict ?? (paused ? "paused" : stages.size > 0 ? "under-way" : "registered"),
         answer: findings.answer.split("\n")[0] ?? "",
         doubts: [
+          ...qualifierWords(qualifiersOf(findings)),
           ...(findings.refinements_left ? ["not final"] : []),
           ...(findings.warnings.length > 0 ? [counted(findings.warnings.length, "warning")] : []),
           ...(findings.deviations.length > 0 ? [counted(findings.deviations.length, "deviation")] : []),

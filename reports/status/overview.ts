@@ -4,13 +4,14 @@ import { readEnds } from "../../archive/read-marks.ts";
 import { type Pulse, readPulse } from "../../archive/ticks.ts";
 import { LabError } from "../../common/errors.ts";
 import type { Lab } from "../../lab/lab.ts";
-import { checkedStatuses, type Status } from "../../studies/status.ts";
+import { checkedStatuses, type Qualifiers, type Status } from "../../studies/status.ts";
 import type { Funnel } from "./funnel.ts";
+import { qualified } from "./qualifiers.ts";
 import { Unreadable } from "./unreadable.ts";
 
 export interface Overview extends Omit<Pulse, "stuck"> {
   /** Findings that nobody has opened, the oldest first. */
-  unread: { study: string; verdict: string; since: string }[];
+  unread: ({ study: string; verdict: string; since: string } & Qualifiers)[];
   /** What only a person can move on. */
   waiting: { what: string; since: string }[];
   studies: Status[];
@@ -26,12 +27,14 @@ export interface Overview extends Omit<Pulse, "stuck"> {
 /** Where a lab stands. It loads no code for the parts that this lab does not use. */
 export async function readOverview(lab: Lab, now: Date): Promise<Overview> {
   const has = (...paths: string[]): boolean => paths.some((path) => existsSync(join(lab, path)));
-  const studies = await checkedStatuses(lab);
+  const studies = await Promise.all((await checkedStatuses(lab)).map((status) => qualified(lab, status)));
   const unreadable = new Unreadable(lab, now);
   const read = unreadable.attempt(() => readEnds(lab), "Or delete it, which only marks all findings as unread.");
   const unread = studies
-    .flatMap(({ study, verdict, since }) =>
-      verdict && since && read?.get(study) !== since ? [{ study, verdict, since }] : [],
+    .flatMap(({ study, verdict, since, post_hoc, tuned, under_method_2 }) =>
+      verdict && since && read?.get(study) !== since
+        ? [{ study, verdict, since, post_hoc, tuned, under_method_2 }]
+        : [],
     )
     .sort((a, b) => Date.parse(a.since) - Date.parse(b.since));
   const loop = has("archive/failures.jsonl", "archive/ideas.jsonl") ? await import("./funnel.ts") : undefined;

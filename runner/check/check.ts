@@ -10,15 +10,14 @@ import { commandsOf, manifestsOf } from "../../protocols/measures.ts";
 import type { Protocol } from "../../protocols/protocol.ts";
 import { secretsFor } from "../../protocols/secrets.ts";
 import { warnOf } from "../../protocols/warnings.ts";
-import { tryWarnings } from "../../reports/findings/tries.ts";
 import { secretIn } from "../../secrets/mask.ts";
-import { readTries } from "../../studies/tries.ts";
 import { missingPrograms } from "../../trials/regime/programs.ts";
 import type { TrialRuntime } from "../../trials/runtime.ts";
 import { hostSandbox, unenforced } from "../../trials/sandboxes/host.ts";
 import type { SandboxKind } from "../../trials/sandboxes/sandbox.ts";
 import { pauseFor } from "../study/pause.ts";
 import { modelProblems, type Needs, openRuntime, runsCommands } from "../study/runtime.ts";
+import { checkFreshness, type Freshness } from "./freshness.ts";
 import { pinsFor, withScratchStore } from "./pins.ts";
 import { type StageSize, sizeStages } from "./sizing.ts";
 
@@ -28,6 +27,7 @@ export interface CheckedDraft {
   frozen: Frozen;
   settings: Settings;
   stages: StageSize[];
+  freshness: Freshness;
   sandbox: SandboxKind | null;
   parity: ParityReport | undefined;
   /** The parity report, in words. */
@@ -47,9 +47,7 @@ export async function checkDraft(lab: Lab, file: string | Draft, say: Say): Prom
   warnOf(draft, protocol, settings);
   const stages = sizeStages(draft, protocol);
   checkSecrets(draft, frozen);
-  for (const warning of tryWarnings(await readTries(lab, protocol))) {
-    draft.warn(["stages"], "tried-before", warning, "The findings will say so. Fresh cases make a stronger result.");
-  }
+  const freshness = await checkFreshness(lab, draft, protocol);
   for (const problem of await modelProblems(protocol, settings)) {
     if (problem.code === "no-price") throw new InputError(problem);
     draft.warn([], problem.code, problem.message, problem.hint);
@@ -62,6 +60,7 @@ export async function checkDraft(lab: Lab, file: string | Draft, say: Say): Prom
     frozen,
     settings,
     stages,
+    freshness,
     sandbox,
     parity: undefined,
     parityLines: [],
@@ -89,7 +88,7 @@ async function reportingFaults<T>(work: Promise<T>): Promise<T> {
     if (!pause) throw error;
     throw new ApparatusError({
       ...pause,
-      hint: "Mend that and try again. `lab doctor` says what works on this machine.",
+      hint: "Fix that and try again. `lab doctor` says what works on this machine.",
     });
   });
 }

@@ -9,6 +9,8 @@ import { type Mode, readModes } from "../../mining/failures/modes.ts";
 import { lineOf, named } from "../../models/answer-fields.ts";
 import { readerOf } from "../../protocols/freeze/freeze.ts";
 import { armNamed } from "../../protocols/protocol.ts";
+import { reuseText } from "../../reports/findings/tries.ts";
+import { harmText } from "../../reports/handoffs/needs.ts";
 import type { Unusable } from "../../studies/gates/events.ts";
 import { objectionText } from "../../studies/gates/review.ts";
 import { register } from "../../studies/register.ts";
@@ -28,7 +30,7 @@ const maxRepairs = 2;
 
 const task = `You turn an "idea" for an AI agent into one edit of one of its "parts". An experiment will compare the agent \
 with and without it. Make the smallest edit that carries out the idea, and nothing else. If "sent_back" lists earlier \
-edits, mend what was wrong with them.
+edits, fix what was wrong with them.
 
 "part": the name of the part. Its present text or value is its "now".
 "action": one of these.
@@ -82,8 +84,8 @@ async function takeStep(drafter: Drafter, idea: Idea, mode: Mode | undefined): P
 }
 
 async function askForEdit(drafter: Drafter, idea: Idea, mode: Mode | undefined): Promise<IdeaStep> {
-  const { template, shown } = drafter;
-  if (shown(idea.change) === withheld) {
+  const { template, redact } = drafter;
+  if (redact(idea.change) === withheld) {
     return {
       type: "parked",
       reason: "It quotes a held-out case, which the drafter may not see. Add it in other words.",
@@ -94,7 +96,7 @@ async function askForEdit(drafter: Drafter, idea: Idea, mode: Mode | undefined):
   const sentBack = idea.history.flatMap((step, at) => {
     if (step.type !== "sent-back") return [];
     const before = idea.history[at - 1];
-    return { edit: before?.type === "drafted" ? before.edit : undefined, because: shown(step.reason) };
+    return { edit: before?.type === "drafted" ? before.edit : undefined, because: redact(step.reason) };
   });
   const failure = mode && modeContext(drafter, mode);
   const words = { type: "string" } as const;
@@ -163,6 +165,9 @@ async function submit(drafter: Drafter, template: Template, idea: Idea, edit: Ed
   const marks = marksOf(armNamed(frozen.protocol, armName), readerOf(checked.frozen));
   const twin = inArchive(drafter, idea, edit, marks);
   if (twin) return { type: "turned-away", reason: twin };
+  const { reuses, harms } = checked.freshness;
+  const [obstacle] = [...(harms.length > 0 ? [harmText(harms)] : []), ...reuses.map(reuseText)];
+  if (obstacle) return { type: "parked", reason: `No pass could be handed off: ${obstacle}.` };
   if (probeFailures(checked)) return sendBack("With it, the sandbox fails the parity check or a regime guard.");
   if (overBudget(checked)) return sendBack("With it, the study would cost more than its budget.");
 

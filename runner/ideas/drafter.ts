@@ -19,7 +19,7 @@ export interface Drafter extends TickTaskContext {
   template: Template;
   removalTemplate: Template;
   /** The text, or a stand-in where it quotes a held-out case. All that is not the baseline goes through this. */
-  shown(text: string): string;
+  redact(text: string): string;
 }
 
 /** Calls on one topic that were started and whose answer was never stored. */
@@ -50,8 +50,8 @@ export async function withDrafter<T>(context: TickTaskContext, work: (drafter: D
       [template, removalTemplate].map(({ frozen }) => frozen.protocol),
       JSON.stringify([template.parts, drafting.product]),
     );
-    const shown = (text: string): string => (quotes(text) ? withheld : text);
-    drafter = { ...context, archive, drafting, template, removalTemplate, shown };
+    const redact = (text: string): string => (quotes(text) ? withheld : text);
+    drafter = { ...context, archive, drafting, template, removalTemplate, redact };
     const done = await work(drafter);
     if (archive.blocked) archive.append(() => [{ type: "unblocked" }]);
     if (archive.unusable) {

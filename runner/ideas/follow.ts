@@ -6,6 +6,7 @@ import { armNamed, type Protocol } from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
 import { type Findings, findingsOf } from "../../reports/findings/findings.ts";
 import type { StageFindings } from "../../reports/findings/stage.ts";
+import { qualifiersOf, verdictText } from "../../reports/status/qualifiers.ts";
 import { effectText } from "../../reports/text/numbers.ts";
 import { Study } from "../../studies/study.ts";
 import { marksOf } from "./parts.ts";
@@ -38,7 +39,7 @@ export function followStudy(archive: Archive, id: string): string {
     return [...own, ...followUps, { type: "followed", study: id, verdict }];
   });
   const left = unanswered.length > 0 ? `, with ${counted(unanswered.length, "subgroup")} unanswered` : "";
-  return `${id}: ${verdict ?? "registered"}${left}.`;
+  return `${id}: ${findings && verdict ? verdictText(verdict, qualifiersOf(findings)) : "registered"}${left}.`;
 }
 
 /** A study that a person wrote, so that its change is not proposed again. */

@@ -22,18 +22,18 @@ export function productContext(drafter: Drafter): PromptSection[] {
 }
 
 /** Undefined if all that is known of the mode is held out. */
-export function modeContext({ shown }: Drafter, mode: Mode): PromptSection | undefined {
+export function modeContext({ redact }: Drafter, mode: Mode): PromptSection | undefined {
   const examples = examplesOf(mode, 4 * maxExamples)
     .map(({ tool, call, quote }) => ({ tool, call, quote }))
-    .filter(({ call = "", quote }) => shown(call) !== withheld && shown(quote) !== withheld)
+    .filter(({ call = "", quote }) => redact(call) !== withheld && redact(quote) !== withheld)
     .slice(0, maxExamples);
   if (examples.length === 0) return undefined;
   const { kind, title, conversations } = mode;
-  return { name: "failure", share: 2, value: { kind, title: shown(title), conversations, examples } };
+  return { name: "failure", share: 2, value: { kind, title: redact(title), conversations, examples } };
 }
 
-export function ideaContext({ shown }: Drafter, { title, part, change, removal }: Idea): object {
-  return { title: shown(title), part, change: shown(change), removal };
+export function ideaContext({ redact }: Drafter, { title, part, change, removal }: Idea): object {
+  return { title: redact(title), part, change: redact(change), removal };
 }
 
 /** These ideas, those that share most words with `near` first, since a long list is cut. Of a result, only its verdict. */
@@ -48,12 +48,12 @@ export function archiveContext(drafter: Drafter, ideas: readonly Idea[], near: s
     .map((idea) => ({ idea, closeness: closeness(idea) }))
     .sort((a, b) => b.closeness - a.closeness)
     // An id is made of its title's words.
-    .filter(({ idea }) => drafter.shown(idea.id) !== withheld)
+    .filter(({ idea }) => drafter.redact(idea.id) !== withheld)
     .map(({ idea }) => ({
       id: idea.id,
       ...ideaContext(drafter, idea),
       verdict: idea.verdict ?? undefined,
-      disproved: idea.premise && drafter.shown(idea.premise),
+      disproved: idea.premise && drafter.redact(idea.premise),
     }));
   return { name: "archive", share: 3, value };
 }

@@ -10,6 +10,7 @@ import { readerOf } from "../../protocols/freeze/freeze.ts";
 import { allMeasures, gradersOf } from "../../protocols/measures.ts";
 import { armNamed, baseline, isEvidence, type Manifest, type Protocol } from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
+import { maxComparisons } from "../../studies/record/try.ts";
 import { type CheckedDraft, checkDraft } from "../check/check.ts";
 import { estimateCost } from "../check/sizing.ts";
 import { type Part, split, valueIn } from "./parts.ts";
@@ -156,6 +157,18 @@ function checkFitness(checked: CheckedDraft, archive: Archive): void {
       throw draft.error(["stages", index], "underpowered", message, "Add cases. `lab power` says how many.");
     }
   }
+  const worn = checked.freshness.reuses.find(({ why }) => why === "worn-out");
+  if (worn) {
+    // The message has no count in it, since one that changed would be told again.
+    const message = `Held-out cases of stage "${worn.stage}" are worn out: they have served ${maxComparisons} comparisons, so no draft could be replicated.`;
+    const at = ["stages", stages.findIndex(({ id }) => id === worn.stage), "cases"];
+    throw draft.error(
+      at,
+      "cases-worn-out",
+      message,
+      "Give that stage fresh cases. The old ones still serve in a test.",
+    );
+  }
   if (overBudget(checked)) {
     const message = "The study's estimated cost is over its budget.";
     throw draft.error(["budget"], "over-budget", message, "Raise it, or use fewer cases.");
@@ -168,7 +181,7 @@ function checkFitness(checked: CheckedDraft, archive: Archive): void {
       ["baseline"],
       flaw,
       message,
-      `Read \`lab findings ${idea.id}\`, and mend the baseline or the cases.`,
+      `Read \`lab findings ${idea.id}\`, and fix the baseline or the cases.`,
     );
   }
 }

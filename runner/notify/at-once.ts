@@ -9,13 +9,13 @@ export async function sendOutbound(
   lab: Lab,
   { signal, say }: { signal: AbortSignal; say(line: string): void },
 ): Promise<void> {
-  for (const chore of [handOff, notify]) {
+  for (const task of [handOff, notify]) {
     try {
       const context = { lab, settings: readSettings(lab), now: new Date() };
-      if (!signal.aborted && (await chore.due(context))) say(await chore.run({ ...context, signal, say }));
+      if (!signal.aborted && (await task.due(context))) say(await task.run({ ...context, signal, say }));
     } catch (error) {
       if (!(error instanceof LabError)) throw error;
-      say(`${chore === handOff ? "No hand-off was made" : "No notice was sent"}: ${error.message}`);
+      say(`${task === handOff ? "No hand-off was made" : "No notice was sent"}: ${error.message}`);
     }
   }
 }

@@ -10,6 +10,7 @@ import { type Lab, studyIds, studyPath } from "../../lab/lab.ts";
 import { digestOf, hexOf } from "../../lab/storage/digest.ts";
 import { backwards } from "../../lab/storage/log.ts";
 import { Ledger } from "../../models/ledger.ts";
+import { qualifierWords, readQualifiers, verdictText } from "../../reports/status/qualifiers.ts";
 import type { Recorded } from "../../studies/record/events.ts";
 import { type Ended, readEnding, readStatus } from "../../studies/status.ts";
 import type { TickContext } from "../tick/task.ts";
@@ -46,7 +47,7 @@ async function studyNews({ lab, now }: TickContext, outbox: Outbox): Promise<New
   for (const study of studyIds(lab)) {
     const end = readEnding(lab, study);
     if (end) {
-      news.push(verdictNews(lab, study, end));
+      if (!outbox.queued.has(verdictKey(study, end))) news.push(await verdictNews(lab, study, end));
       continue;
     }
     const { pause, problem, stage, trials } = await readStatus(lab, study);
@@ -72,9 +73,15 @@ async function studyNews({ lab, now }: TickContext, outbox: Outbox): Promise<New
   return news;
 }
 
-function verdictNews(lab: Lab, study: string, { hash, verdict, at, refinements_left }: Ended): News {
+function verdictKey(study: string, { hash }: Ended): string {
+  return `verdict/${study}/${short(hash)}`;
+}
+
+async function verdictNews(lab: Lab, study: string, end: Ended): Promise<News> {
+  const { at, refinements_left } = end;
+  const verdict = verdictText(end.verdict, await readQualifiers(lab, study));
   return {
-    key: `verdict/${study}/${short(hash)}`,
+    key: verdictKey(study, end),
     kind: "verdict",
     study,
     happened: at,
@@ -141,7 +148,8 @@ function handoffNews({ lab }: TickContext): News[] {
         more: async () => [withdrawal, show],
       });
     } else if (status === "new") {
-      const text = `The hand-off "${id}" is open${waivers}.`;
+      const words = qualifierWords(task);
+      const text = `The hand-off "${id}" is open${waivers}${words.length > 0 ? ` (${words.join(", ")})` : ""}.`;
       news.push({
         key: `handoff/${id}/${opened}`,
         kind: "handoff",

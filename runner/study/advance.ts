@@ -3,15 +3,17 @@ import type { Lab } from "../../lab/lab.ts";
 import { readSettings } from "../../lab/settings/settings.ts";
 import { secretsFor } from "../../protocols/secrets.ts";
 import { findingsOf } from "../../reports/findings/findings.ts";
+import { qualifiersOf } from "../../reports/status/qualifiers.ts";
 import { maskText } from "../../secrets/mask.ts";
 import { finalVerdict } from "../../studies/amendments/final-verdict.ts";
 import { decide } from "../../studies/decide.ts";
+import { noteUse } from "../../studies/ledger/uses.ts";
 import { nextStep, type Step } from "../../studies/next-step.ts";
 import type { Pause } from "../../studies/record/events.ts";
 import { noteInJournal } from "../../studies/record/journal.ts";
 import { openStage, versionOf } from "../../studies/record/state.ts";
-import { noteUse } from "../../studies/record/uses.ts";
 import { trialId } from "../../studies/schedule/schedule.ts";
+import type { Qualifiers } from "../../studies/status.ts";
 import type { Study } from "../../studies/study.ts";
 import { readTries } from "../../studies/tries.ts";
 import { openIntact, restoreText } from "../../studies/verify/integrity.ts";
@@ -28,7 +30,7 @@ import { runStage } from "./steps/run-stage.ts";
 import { keepStage, regrade, startStage } from "./steps/start-stage.ts";
 
 export type Advanced = { study: string } & (
-  | { state: "ended"; verdict: string; refinements_left?: number; answer: string; warnings: string[] }
+  | ({ state: "ended"; verdict: string; refinements_left?: number; answer: string; warnings: string[] } & Qualifiers)
   | { state: "paused"; verdict: null; pause: Pause }
   /** `busy`: another runner has it. `stopped`: this one was told to stop. `yielded`: its time was up. */
   | { state: "busy" | "stopped" | "yielded"; verdict: null }
@@ -59,9 +61,18 @@ async function runSession(study: Study, options: RunOptions): Promise<Advanced> 
 
   if (state.end) {
     const published = isPublished ? undefined : await publish(study, options.say);
-    const { answer, warnings, refinements_left: left } = published ?? findingsOf(study);
+    const findings = published ?? findingsOf(study);
+    const { answer, warnings, refinements_left: left } = findings;
     const { verdict } = state.end;
-    return { study: id, state: "ended", verdict, refinements_left: left || undefined, answer, warnings };
+    return {
+      study: id,
+      state: "ended",
+      verdict,
+      ...qualifiersOf(findings),
+      refinements_left: left || undefined,
+      answer,
+      warnings,
+    };
   }
   if (state.paused) {
     const { at: _, ...pause } = state.paused;
@@ -148,10 +159,7 @@ async function take(session: RunnerSession, step: Exclude<Step, { kind: "idle" }
       );
     }
     case "conclude":
-      recorder.add({
-        type: "tries-counted",
-        tries: await readTries(study.lab, study.protocol, study.state.registered?.at),
-      });
+      recorder.add({ type: "tries-counted", ...(await readTries(study.lab, study)) });
       return recorder.write({ type: "concluded", dollars: study.state.spent.dollars, ...finalVerdict(study) });
   }
 }

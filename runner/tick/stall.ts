@@ -46,11 +46,11 @@ export function handOver(ticked: Ticked): Handover {
   return { stuck, busy, stall, yielded: studies.find(({ state }) => state === "yielded")?.study };
 }
 
-/** The steps that failed in this tick, and the stuck studies that got no turn. */
-function stuckSteps({ studies, chores, due, before }: Ticked, now: string): Handover["stuck"] {
+/** The steps that failed in this tick, and the stuck studies that it did not reach. */
+function stuckSteps({ studies, chores: tasks, due, before }: Ticked, now: string): Handover["stuck"] {
   const troubles = new Map([
     ...studies.map((advanced) => [`study ${advanced.study}`, troubleOf(advanced)] as const),
-    ...chores.map((result) => [result.chore, "problem" in result ? placed(result.problem) : undefined] as const),
+    ...tasks.map((result) => [result.chore, "problem" in result ? placed(result.problem) : undefined] as const),
   ]);
   const waiting = due.map(({ study }) => `study ${study}`).filter((step) => !troubles.has(step));
   const stuck = Object.fromEntries(Object.entries(before?.stuck ?? {}).filter(([step]) => waiting.includes(step)));

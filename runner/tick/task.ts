@@ -12,7 +12,7 @@ export interface TickTaskContext extends TickContext {
   say(line: string): void;
 }
 
-/** Work of a tick that belongs to no running study. It may be killed at any moment. */
+/** Work of a tick that belongs to no running study. It may be killed at any time. */
 export interface TickTask {
   /** Why it should run now, if it should. It spends nothing, and folds no finished record. */
   due(context: TickContext): string | undefined | Promise<string | undefined>;

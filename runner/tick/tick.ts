@@ -81,20 +81,20 @@ async function advanceOne(ticking: Ticking, due: readonly Status[]): Promise<Stu
   return advances;
 }
 
-/** Adds to `tasks`, and gives what they were done under: nothing if the settings can't be read. */
-async function runTasks(ticking: Ticking, { studies, chores }: Tick): Promise<TickContext | undefined> {
+/** Adds their results to the tick, and gives what they were done under: nothing if the settings can't be read. */
+async function runTasks(ticking: Ticking, { studies, chores: results }: Tick): Promise<TickContext | undefined> {
   let context: TickContext;
   try {
     context = { lab: ticking.lab, settings: readSettings(ticking.lab), now: new Date() };
   } catch (error) {
-    chores.push({ chore: "settings", why: "Every chore needs them.", ...failureOf(error) });
+    results.push({ chore: "settings", why: "Every task needs them.", ...failureOf(error) });
     return undefined;
   }
-  for (const [name, chore] of Object.entries(upkeep)) chores.push(...(await runTask(ticking, context, name, chore)));
-  for (const [name, chore] of Object.entries(searchAfter(studies.at(-1)))) {
-    const results = await runTask(ticking, context, name, chore);
-    chores.push(...results);
-    if (results.some((result) => "did" in result)) break;
+  for (const [name, task] of Object.entries(upkeep)) results.push(...(await runTask(ticking, context, name, task)));
+  for (const [name, task] of Object.entries(searchAfter(studies.at(-1)))) {
+    const own = await runTask(ticking, context, name, task);
+    results.push(...own);
+    if (own.some((result) => "did" in result)) break;
   }
   return context;
 }
@@ -110,16 +110,16 @@ async function runTask(
   { log, say, signal, left }: Ticking,
   context: TickContext,
   step: string,
-  chore: TickTask,
+  task: TickTask,
 ): Promise<TaskResult[]> {
   let why = "It may be due.";
   try {
-    const reason = signal.aborted ? undefined : await chore.due(context);
+    const reason = signal.aborted ? undefined : await task.due(context);
     if (reason === undefined) return [];
     why = reason;
     log({ type: "chose", step, why });
     const timeout = AbortSignal.timeout(Math.ceil(Math.max(left(), minTaskMinutes * 60_000)));
-    const did = await chore
+    const did = await task
       .run({ ...context, say, signal: AbortSignal.any([signal, timeout]) })
       .catch((error: unknown) => {
         if (!timeout.aborted) throw error;

@@ -114,6 +114,7 @@ export function apply(state: State, event: Recorded, read: (hash: Digest) => Pro
       break;
     case "tries-counted":
       state.tries = event.tries;
+      state.reuses = event.reuses;
       break;
     case "concluded": {
       const { verdict, arms, refinements_left } = event;

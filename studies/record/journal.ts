@@ -1,10 +1,11 @@
 import { join } from "node:path";
 import type { Problem } from "../../common/errors.ts";
-import { journalFile, type Lab } from "../../lab/lab.ts";
+import { journalFile, type Lab, studyPath } from "../../lab/lab.ts";
 import type { Operators } from "../../lab/settings/operators.ts";
 import type { Digest } from "../../lab/storage/digest.ts";
-import { appendEvent, readEvents } from "../../lab/storage/log.ts";
+import { appendEvent, backwards, Log, type Logged, readEvents } from "../../lab/storage/log.ts";
 import { damaged } from "../../lab/storage/store.ts";
+import type { StudyEvent } from "./events.ts";
 
 /** A record's head at a moment that matters. A chain can't show that its own tail was cut; these can. */
 export interface Anchor {
@@ -17,8 +18,33 @@ export interface Anchor {
   operators?: Operators;
 }
 
+export const deletedStudy = "An earlier study with this id was deleted from the lab.";
+
 export function noteInJournal(lab: Lab, anchor: Anchor): void {
   appendEvent(join(lab, journalFile), anchor);
+}
+
+/**
+ * Anchors a registration, unless the journal has it. `lab register` may be killed just after it has moved a study into
+ * place, so whatever opens the study next calls this too. A record that has moved on since is never anchored here.
+ */
+export function anchorRegistration(lab: Lab, study: string): void {
+  const events: Logged<StudyEvent>[] = [];
+  for (const event of backwards<StudyEvent>(studyPath(lab, study, "record"))) {
+    if (event.at !== (events[0] ?? event).at) return;
+    events.push(event);
+  }
+  const [last, first] = [events[0], events.at(-1)];
+  if (!last || first?.type !== "registered" || first.study !== study) return;
+  // Without this deviation, a fresh record in the place of an anchored one was rebuilt, and must stay damaged.
+  const replaces = events.some((event) => event.type === "deviation" && event.what === deletedStudy);
+  const known: (Digest | null)[] = [];
+  const log = new Log<Anchor>(join(lab, journalFile), (event) => {
+    if (event.type !== "torn-tail" && event.study === study) known.push(event.head);
+  }).catchUp();
+  const isDue = (): boolean => known.length === 0 || (replaces && !known.includes(last.hash));
+  const anchor: Anchor = { type: "study-registered", study, head: last.hash, operators: first.operators };
+  if (isDue()) log.append(() => (isDue() ? [anchor] : []));
 }
 
 /** Each study's anchors since it was last registered. With a time, those of its first registration from then on. */

@@ -6,7 +6,7 @@ import type { Regime } from "../../trials/regime/regime.ts";
 import type { Values } from "../../trials/trial.ts";
 import { emptyGates, type Gates } from "../gates/state.ts";
 import type { Agreement, Amendment, Conclusion, Conditions, Decision, Pause, RunSummary, TrialId } from "./events.ts";
-import type { Try } from "./try.ts";
+import type { Reuse, Try } from "./try.ts";
 
 /** A trial is voided at this many faults, if a control shows that they are its own. */
 export const maxFaults = 3;
@@ -116,6 +116,8 @@ export interface State {
   end?: { at: string } & (Conclusion | { verdict: "halted"; reason: string });
   /** The other studies that had run its cases when it ended. */
   tries?: Try[];
+  /** Why some stages can't count towards a replication. Absent from the records of version 0.1.0. */
+  reuses?: Reuse[];
   deviations: Deviation[];
   spent: { calls: number; tokens: number; dollars: number; unpriced: number };
   lastAt: string;

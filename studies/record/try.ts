@@ -16,3 +16,21 @@ export interface Try {
   /** How many of each stage's cases it ran. Null if nothing is left to tell. */
   stages: { stage: string; role: Role; shared: number; cases: number }[] | null;
 }
+
+/** A test and its replication pass falsely 0.05² of the time, so this many comparisons on a case spend 5% in all. */
+export const maxComparisons = 20;
+
+/** Why a test or a replication can't count towards an arm's replication. */
+export interface Reuse {
+  stage: string;
+  role: Role;
+  arm: string;
+  /** `repeated`: the same comparison had run these cases or their clusters. `worn-out`: too many others had. */
+  why: "repeated" | "worn-out";
+  /** The studies that made the same comparison. */
+  studies: string[];
+  /** How many of the stage's `cases` that is true of, and the id of the first. */
+  shared: number;
+  cases: number;
+  example?: string;
+}

@@ -5,9 +5,9 @@ import { type Digest, digestOf } from "../../lab/storage/digest.ts";
 import { damaged, replaceFile } from "../../lab/storage/store.ts";
 import { manifestsOf } from "../../protocols/measures.ts";
 import type { Recorded } from "../record/events.ts";
-import { anchors, cutShort } from "../record/journal.ts";
+import { anchorRegistration, anchors, cutShort } from "../record/journal.ts";
 import type { State } from "../record/state.ts";
-import { Study } from "../study.ts";
+import { requireStudy, Study } from "../study.ts";
 
 /** Collects what a check refuses, so that one damaged file does not hide the next. */
 export function problemOf(check: () => void): Problem[] {
@@ -75,6 +75,8 @@ export function inspect(
 
 /** A study that is as it was registered and recorded. */
 export function openIntact(lab: Lab, id: string): Study {
+  requireStudy(lab, id);
+  anchorRegistration(lab, id);
   const { study, problems } = inspect(lab, id);
   if (problems[0]) throw new Refusal(problems[0]);
   return study;

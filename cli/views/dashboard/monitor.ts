@@ -7,6 +7,7 @@ import { timeText } from "../../../common/time.ts";
 import { type Lab, studyIds, studyPath } from "../../../lab/lab.ts";
 import { Ledger } from "../../../models/ledger.ts";
 import { funnelOf, funnelText, waitingDrafts } from "../../../reports/status/funnel.ts";
+import { qualified } from "../../../reports/status/qualifiers.ts";
 import { dollarsText } from "../../../reports/text/numbers.ts";
 import { readStatus, type Status } from "../../../studies/status.ts";
 import { problemText } from "../../output.ts";
@@ -48,7 +49,10 @@ export class Monitor {
       const file = statSync(studyPath(this.lab, id, "record"), { throwIfNoEntry: false });
       const stamp = `${file?.size} ${file?.ctimeMs}`;
       const known = before.get(id);
-      now.set(id, known?.stamp === stamp ? known : { stamp, status: await readStatus(this.lab, id) });
+      now.set(
+        id,
+        known?.stamp === stamp ? known : { stamp, status: await qualified(this.lab, await readStatus(this.lab, id)) },
+      );
     }
     this.#known = now;
     try {

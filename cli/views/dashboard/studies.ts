@@ -4,6 +4,7 @@ import { timeText } from "../../../common/time.ts";
 import type { Lab } from "../../../lab/lab.ts";
 import { findingsOf } from "../../../reports/findings/findings.ts";
 import { findingsText } from "../../../reports/findings/text.ts";
+import { qualifierWords } from "../../../reports/status/qualifiers.ts";
 import { dollarsText } from "../../../reports/text/numbers.ts";
 import { toneOf } from "../../../reports/text/tone.ts";
 import type { Status } from "../../../studies/status.ts";
@@ -38,8 +39,13 @@ export function studiesScreen({ lab, statuses, notes, read }: Monitor): Terminal
     items: statuses.map((status) => {
       const { study, state, verdict, since, dollars } = status;
       const isUnread = verdict !== null && read.get(study) !== since;
-      const detail = isUnread ? { text: "unread", bold: true } : { text: detailOf(status) };
-      const standing = { text: verdict ?? state, tone: toneOf(verdict ?? state) };
+      const words = qualifierWords(status);
+      const detail = {
+        text: [...words, isUnread ? "unread" : detailOf(status)].filter(Boolean).join(", "),
+        bold: isUnread,
+      };
+      // A narrow terminal has no room for the words, and still shows the star.
+      const standing = { text: `${verdict ?? state}${words.length > 0 ? "*" : ""}`, tone: toneOf(verdict ?? state) };
       const [time, cost] = [
         { text: since ? timeText(since) : "" },
         { text: dollars === null ? "" : dollarsText(dollars) },

@@ -86,7 +86,7 @@ export async function critique(asking: Asking, study: Study, arm: string): Promi
     printed.push(text);
     return text;
   };
-  const shown = pairs.map(({ id, stageRun, caseRepeat }) => {
+  const examples = pairs.map(({ id, stageRun, caseRepeat }) => {
     const trials = [armNamed(protocol, arm).against ?? [], arm].flat().map((side) => {
       const { run, values, void: isVoid } = trialAt(stageRun, caseRepeat, side) ?? {};
       if (!run || isVoid) return [side, "void"];
@@ -103,7 +103,7 @@ export async function critique(asking: Asking, study: Study, arm: string): Promi
     { name: "protocol", share: 6, value: protocolContext(protocol) },
     { name: "result", share: 2, value: { arm, stages, pairs: all.length, disagreeing: differing } },
     { name: "files", share: 2, value: filesContext(protocol, (digest) => files.read(digest, "A frozen file")) },
-    { name: "pairs", share: 6, value: shown },
+    { name: "pairs", share: 6, value: examples },
   ];
   const ids = all.map(({ id }) => id);
   const consulted = await consult(asking, { role: "critic", system, schema, sections }, (answer) => {

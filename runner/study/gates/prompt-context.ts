@@ -29,7 +29,7 @@ export function protocolContext(protocol: Protocol): unknown {
     const limits = arm.against === null && { limits: subject.limits };
     return { ...arm, removal: removal || undefined, ...limits, ...Object.fromEntries(own) };
   };
-  const shown = {
+  const design = {
     title,
     hypothesis,
     arms: arms.map(armContext),
@@ -48,7 +48,7 @@ export function protocolContext(protocol: Protocol): unknown {
     const isEmpty = typeof value === "object" && Object.keys(value ?? {}).length === 0;
     return isEmpty ? undefined : value;
   };
-  return JSON.parse(JSON.stringify(shown, plain));
+  return JSON.parse(JSON.stringify(design, plain));
 }
 
 /** What an arm changes comes first, then the graders, then the files that a command names. */
@@ -109,9 +109,9 @@ function labelCounts(cases: readonly Case[]): object {
     const counts = columns.get(label) ?? new Map<string, number>();
     columns.set(label, counts.set(value, (counts.get(value) ?? 0) + 1));
   }
-  const shown = (counts: Map<string, number>): unknown =>
+  const summary = (counts: Map<string, number>): unknown =>
     counts.size > maxLabelValues ? `${counts.size} values` : [...counts].map(([value, n]) => `${n} × ${value}`);
-  return Object.fromEntries([...columns].map(([label, counts]) => [label, shown(counts)]));
+  return Object.fromEntries([...columns].map(([label, counts]) => [label, summary(counts)]));
 }
 
 /** No stage starts with any difference from production but these. */

@@ -12,9 +12,9 @@ import { type GateEvent, gateRoles, type Topic } from "../../../studies/gates/ev
 import { isBlocked } from "../../../studies/gates/review.ts";
 import { gatesSet, modelFor } from "../../../studies/gates/settings.ts";
 import { isExhausted, maxTries, passingArms, reviewStatus, triesAt } from "../../../studies/gates/status.ts";
+import { noteUse } from "../../../studies/ledger/uses.ts";
 import type { Step } from "../../../studies/next-step.ts";
 import type { StudyEvent } from "../../../studies/record/events.ts";
-import { noteUse } from "../../../studies/record/uses.ts";
 import type { Study } from "../../../studies/study.ts";
 import { goOn, Paused } from "../pause.ts";
 import type { RunnerSession } from "../session.ts";

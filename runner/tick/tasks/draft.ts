@@ -6,7 +6,7 @@ import type { TickTask } from "../task.ts";
 export const draft: TickTask = {
   due(context) {
     const archive = readyArchive(context);
-    if (archive?.blocked) return "the template may have been mended";
+    if (archive?.blocked) return "the template may have been fixed";
     const open = [...(archive?.ideas.values() ?? [])].filter(({ state }) => state === "open").length;
     return open > 0 ? `${counted(open, "idea")} to draft` : undefined;
   },

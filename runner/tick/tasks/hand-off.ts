@@ -1,4 +1,4 @@
-import { noteConsidered, settingsDigest, unconsidered } from "../../../archive/handoffs/considered.ts";
+import { contradicted, noteConsidered, settingsDigest, unconsidered } from "../../../archive/handoffs/considered.ts";
 import { unfiled } from "../../../archive/handoffs/filing.ts";
 import { type Handoff, handoffs } from "../../../archive/handoffs/handoffs.ts";
 import { LabError } from "../../../common/errors.ts";
@@ -23,17 +23,23 @@ async function work(context: TickTaskContext): Promise<string> {
   const lines: string[] = [];
   for (const [study, { head }] of unconsidered(lab, settings, handoffs(lab))) {
     if (signal.aborted) break;
-    const { loadCandidate, consider } = await import("../../handoffs/handoffs.ts");
+    const [{ loadCandidate }, { consider }] = await Promise.all([
+      import("../../handoffs/candidate.ts"),
+      import("../../handoffs/handoffs.ts"),
+    ]);
     try {
       const { done, withheld } = await consider(loadCandidate(lab, settings, study), settings, false);
       lines.push(...done, ...withheld.map(({ message, hint }) => `${study}: no hand-off. ${message} ${hint}`));
     } catch (error) {
       if (!(error instanceof LabError)) throw error;
-      const hint = `Mend what \`lab verify ${study}\` finds, then run \`lab handoff open ${study}\`.`;
+      const hint = `Fix what \`lab verify ${study}\` finds, then run \`lab handoff open ${study}\`.`;
       const withheld = [{ arm: null, code: "damaged" as const, message: error.message, hint }];
       noteConsidered(lab, { type: "considered", study, head, settings: settingsDigest(settings), withheld });
       lines.push(`${study}: no hand-off. ${error.message} ${hint}`);
     }
+  }
+  for (const { task, harms } of contradicted(lab, handoffs(lab))) {
+    lines.push(await (await import("../../handoffs/files.ts")).withdrawForHarm(lab, settings, task, harms));
   }
   for (const task of toFile(context, handoffs(lab))) {
     if (signal.aborted) break;
@@ -49,6 +55,8 @@ export const handOff: TickTask = {
     const tasks = handoffs(context.lab);
     const [study] = unconsidered(context.lab, context.settings, tasks)[0] ?? [];
     if (study) return `"${study}" has a result to weigh for a hand-off`;
+    const [harmed] = contradicted(context.lab, tasks);
+    if (harmed) return `another study has found harm in the change of "${harmed.task.id}"`;
     const [task] = toFile(context, tasks);
     return task && `the tracker has yet to hear of "${task.id}"`;
   },

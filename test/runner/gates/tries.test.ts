@@ -37,7 +37,7 @@ long("counting the tries", () => {
       },
     ]);
     expect(second.atRegistration.map(({ code }) => code)).toContain("tried-before");
-    expect(second.answer).toContain("replicated, but on cases that an earlier study had used");
+    expect(second.answer).toContain('not been replicated: "s" had made the same comparison');
     expect(readFileSync(join(folder, "studies/second/findings.md"), "utf8")).toMatch(
       /try 2 of "other" on these cases, after "s" \(helps\)/,
     );

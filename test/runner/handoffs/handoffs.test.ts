@@ -151,10 +151,7 @@ long("hand-offs", () => {
     await json(folder, ["run"]);
     expect(await json(folder, ["handoff", "list"])).toMatchObject({
       handoffs: [],
-      withheld: [
-        { arm: "both", code: "base-failed" },
-        { arm: "new", code: "leak", message: expect.stringContaining("handoffs/s+new/task.md") },
-      ],
+      withheld: [{ arm: "new", code: "leak", message: expect.stringContaining("handoffs/s+new/task.md") }],
     });
   });
 

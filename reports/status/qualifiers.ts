@@ -1,0 +1,79 @@
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { ifPossible, LabError } from "../../common/errors.ts";
+import { parseJson } from "../../input/json.ts";
+import type { Lab } from "../../lab/lab.ts";
+import { type Qualifiers, readEnding, type Status } from "../../studies/status.ts";
+import { holds } from "../../studies/verdicts/combine.ts";
+import type { Findings } from "../findings/findings.ts";
+
+/** Of a study's verdict, or of the pass of some arms that are handed off together. */
+export function qualifiersOf(findings: Findings, arms?: readonly string[]): Qualifiers {
+  const { verdict, post_hoc, tuned } = findings;
+  if (!holds(verdict)) return {};
+  const today = (arm: string): string | undefined =>
+    findings.weaker_by_method_2.find((each) => each.arm === arm)?.comparison.verdict;
+  // The study's verdict stands while any arm that has it does.
+  const best = findings.arms.filter((each) => each.verdict === verdict).map(({ arm }) => today(arm));
+  const weaker = arms ? arms.map(today).find(Boolean) : best.every(Boolean) && best[0];
+  return { ...(post_hoc && { post_hoc }), ...(tuned && { tuned }), ...(weaker && { under_method_2: weaker }) };
+}
+
+export function qualifierWords({ post_hoc, tuned, under_method_2 }: Qualifiers): string[] {
+  return [post_hoc && "post hoc", tuned && "tuned", under_method_2 && `${under_method_2} by method 2`].flatMap(
+    (word) => word || [],
+  );
+}
+
+/** A verdict as it is shown everywhere, such as "helps (post hoc, tuned)". */
+export function verdictText(verdict: string, qualifiers: Qualifiers): string {
+  const words = qualifierWords(qualifiers);
+  return words.length > 0 ? `${verdict} (${words.join(", ")})` : verdict;
+}
+
+/** `end` is the hash of the event that ended the study. */
+interface Cached {
+  end: string;
+  qualifiers: Qualifiers;
+}
+
+function cacheFile(lab: Lab, study: string): string {
+  return join(lab, ".cache", "qualifiers", `${study}.json`);
+}
+
+/** Working them out folds the whole record, which `lab status` must not do each time. A torn file is only a miss. */
+export function cacheQualifiers(lab: Lab, findings: Findings): Qualifiers {
+  const [file, end] = [cacheFile(lab, findings.study), readEnding(lab, findings.study)];
+  const qualifiers = qualifiersOf(findings);
+  if (end?.at !== findings.ended || !holds(findings.verdict)) return qualifiers;
+  // A lab that can't be written to still shows its status.
+  ifPossible(() => {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, JSON.stringify({ end: end.hash, qualifiers } satisfies Cached));
+  });
+  return qualifiers;
+}
+
+/** Empty unless the study has passed. */
+export async function readQualifiers(lab: Lab, study: string): Promise<Qualifiers> {
+  try {
+    const end = readEnding(lab, study);
+    if (!end || !holds(end.verdict)) return {};
+    const text = ifPossible(() => readFileSync(cacheFile(lab, study), "utf8"));
+    const cached = parseJson(text ?? "") as Cached | undefined;
+    if (cached?.end === end.hash) return cached.qualifiers;
+    const [{ Study }, { findingsOf }] = await Promise.all([
+      import("../../studies/study.ts"),
+      import("../findings/findings.ts"),
+    ]);
+    return cacheQualifiers(lab, findingsOf(new Study(lab, study)));
+  } catch (error) {
+    // Each command that opens a damaged study tells of it.
+    if (error instanceof LabError) return {};
+    throw error;
+  }
+}
+
+export async function qualified(lab: Lab, status: Status): Promise<Status> {
+  return holds(status.verdict) ? { ...status, ...(await readQualifiers(lab, status.study)) } : status;
+}

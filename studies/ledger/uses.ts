@@ -1,0 +1,106 @@
+import { LabError } from "../../common/errors.ts";
+import { type Lab, studyIds } from "../../lab/lab.ts";
+import { type Case, candidates, isEvidence } from "../../protocols/protocol.ts";
+import { atVersion } from "../amendments/final-verdict.ts";
+import { trialIdOf } from "../record/state.ts";
+import type { GateOutcome } from "../record/try.ts";
+import { casesRun, type StageRun, stageRunsOf } from "../schedule/schedule.ts";
+import { Study } from "../study.ts";
+import { comparisonOf, fingerprintsOf } from "./fingerprints.ts";
+import { CaseLedger, type Use } from "./ledger.ts";
+
+/**
+ * Brings the ledger up to date with a study. It is called before a stage's trials run, before a gate's objection is
+ * recorded, and when the study ends.
+ */
+export function noteUse(study: Study, objection?: GateOutcome): void {
+  const ledger = new CaseLedger(study.lab);
+  const own = objection === "blocked" ? blockedUses(study) : usesBy(study);
+  ledger.note([
+    ...readUnnoted(study.lab, ledger, study.id),
+    ...own.map((use) => ({ ...use, objection: objection ?? use.objection })),
+  ]);
+}
+
+/** Adds the studies that the ledger lacks: those of version 0.1.0, and those that were copied in. */
+export function updateLedger(lab: Lab): CaseLedger {
+  const ledger = new CaseLedger(lab);
+  const unnoted = readUnnoted(lab, ledger);
+  if (unnoted.length > 0) ledger.note(unnoted);
+  return ledger;
+}
+
+/** Every use that the ledger or a record shows, in the order in which they began. It writes nothing. */
+export function readUses(lab: Lab): Use[] {
+  const ledger = new CaseLedger(lab);
+  return ledger.uses(readUnnoted(lab, ledger));
+}
+
+function readUnnoted(lab: Lab, ledger: CaseLedger, except?: string): Use[] {
+  const noted = ledger.studies;
+  const uses = studyIds(lab)
+    .filter((id) => id !== except && !noted.has(id))
+    .flatMap((id) => {
+      try {
+        return usesBy(new Study(lab, id));
+      } catch (error) {
+        // `lab status` tells of a damaged record.
+        if (error instanceof LabError) return [];
+        throw error;
+      }
+    });
+  return uses.sort((a, b) => (a.started ?? "").localeCompare(b.started ?? ""));
+}
+
+function originOf({ id, hash, state }: Study): Pick<Use, "study" | "registered" | "version"> {
+  return { study: id, registered: state.registered?.at ?? "", version: hash };
+}
+
+/** A use for each stage that has started, under any version. */
+function usesBy(study: Study): Use[] {
+  const { state } = study;
+  // Versions of one design share their stages, which are noted under the first of them.
+  const designs = new Map([...state.versions.values()].reverse().map(({ stages, hash }) => [stages, hash]));
+  const wasRefuted = state.end?.verdict === "refuted";
+  const uses = [...designs].reverse().flatMap(([stages, version]) =>
+    stageRunsOf(atVersion(state, version)).map((stageRun): Use => {
+      const { protocol, stage, judged } = stageRun;
+      const { decision, startedAt } = stageRun.state;
+      const isRunning = !decision && !state.end && stages === state.stages;
+      const cases = isRunning ? casesRun(protocol, stage) : casesTried(stageRun);
+      const verdicts = new Map(isEvidence(stage) ? decision?.arms.map(({ arm, verdict }) => [arm, verdict]) : []);
+      return {
+        ...originOf(study),
+        version,
+        stage: stage.id,
+        role: stage.role,
+        started: startedAt,
+        arms: judged.map((arm) => ({ ...comparisonOf(protocol, arm), verdict: verdicts.get(arm) ?? null })),
+        cases: [...fingerprintsOf(protocol, stage, cases)].sort().join(" "),
+        objection: wasRefuted ? "refuted" : undefined,
+      };
+    }),
+  );
+  if (uses.length > 0 || !state.end) return uses;
+  // If it is deleted, the ledger still shows that it ran nothing.
+  return [{ ...originOf(study), stage: "", role: null, started: null, arms: [], cases: "" }];
+}
+
+function casesTried({ stage, state }: StageRun): Case[] {
+  const ids = new Set([...state.trials.keys()].map((key) => trialIdOf(key).case));
+  return stage.cases.filter(({ id }) => ids.has(id));
+}
+
+/** What a study would have run. */
+function blockedUses(study: Study): Use[] {
+  const { protocol } = study;
+  const arms = candidates(protocol).map((arm) => ({ ...comparisonOf(protocol, arm), verdict: null }));
+  return protocol.stages.map((stage) => ({
+    ...originOf(study),
+    stage: stage.id,
+    role: stage.role,
+    started: null,
+    arms,
+    cases: [...fingerprintsOf(protocol, stage, casesRun(protocol, stage))].sort().join(" "),
+  }));
+}
