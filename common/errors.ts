@@ -71,6 +71,10 @@ export function ifPossible<T>(look: () => T): T | undefined {
 /** Any error, as one that can be shown. */
 export function labErrorOf(error: unknown): LabError {
   if (error instanceof LabError) return error;
+  if (errno(error) === "EMFILE") {
+    const hint = "Raise `ulimit -n`, or lower `--jobs`. Nothing recorded is lost.";
+    return new ApparatusError({ code: "too-many-files", message: messageOf(error), hint });
+  }
   if (errno(error)) {
     const hint = "Check the disk's free space and the folder's permissions, then try again. Nothing recorded is lost.";
     return new ApparatusError({ code: "disk-failed", message: messageOf(error), hint });

@@ -121,10 +121,10 @@ export class Models {
         if (budget !== undefined) return { attempts, served: 0, budget };
         slot.start();
         sending?.(slot);
-        last = await attempt(settings, request);
+        last = await attempt(settings, request, Object.values(this.settings.models));
         attempts.push(last);
         // Before the slot is freed, so that the next call in the queue sees this one's cost.
-        this.#budget.charge({ model: model.alias, dollars: last.call.dollars, tokens: tokensOf(last.call.usage) });
+        this.#budget.charge(last.spend);
         allowance.called(last.call.dollars ?? 0);
         this.#shareBudget();
       } finally {

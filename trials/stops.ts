@@ -10,6 +10,10 @@ export type Stop =
   | "dollar-limit"
   /** A prompt's answer met `max_tokens`. */
   | "truncated"
+  /** The provider's filter refused a prompt, or its answer. */
+  | "refused"
+  /** A prompt's answer was empty, or was only thinking. */
+  | "no-answer"
   /** The provider said that a prompt was wrong, as one that overflows the context is. */
   | "rejected";
 

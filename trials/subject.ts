@@ -1,5 +1,6 @@
 import { constants } from "node:os";
 import type { Call } from "../models/call.ts";
+import { unanswered } from "../models/prompt.ts";
 import { fill } from "../protocols/labels.ts";
 import type { Subject } from "../protocols/protocol.ts";
 import { mask } from "../secrets/mask.ts";
@@ -166,7 +167,7 @@ function withCalls(run: Run, record: SessionRecord, subject: Subject): Run {
   const last = subject.prompt === undefined ? undefined : calls.at(-1);
   return {
     ...run,
-    stop: limit ?? (last?.stop === "truncated" ? "truncated" : run.stop),
+    stop: limit ?? (last && unanswered(last)) ?? run.stop,
     seconds: Math.max(0, run.seconds - waitedSeconds),
     stderr: last?.failure ? Buffer.from(last.failure.message) : run.stderr,
     calls,

@@ -55,7 +55,7 @@ export type Owed = Spend & { serial: number };
 export type ToRunner =
   /** Replies with a `Piece`. */
   | { kind: "fetch"; digest: Digest; offset: number }
-  /** Replies with `{ refusal }`, once these are recorded. */
+  /** Replies with `{ refusal, left }`, once these are recorded. */
   | { kind: "spend"; spends: Owed[] };
 
 export interface Piece {

@@ -13,7 +13,7 @@ import { type TimedCall, TrialClock } from "../clock.ts";
 import type { Fault } from "../fault.ts";
 import type { Stop } from "../stops.ts";
 import { blame, type CallOutcome, isSpoiled, questionOf, refusalFault } from "./blame.ts";
-import { type GatewayRole, nameRoles, variablesFor } from "./roles.ts";
+import { firstUnnamed, type GatewayRole, nameRoles, variablesFor } from "./roles.ts";
 import { gatewayServer } from "./server.ts";
 
 interface SessionOptions {
@@ -105,11 +105,7 @@ export class GatewaySession {
       key: this.#key,
       roles: this.#roles,
       send: (request, leaving) => this.#send(request, leaving),
-      unnamed: (model) => {
-        this.#record.unnamed ??= model;
-        // The trial can no longer count, and each tick would pay for the rest of it again.
-        this.#halt("The trial asked for a model that the protocol does not name.");
-      },
+      unnamed: (model) => this.#unnamed(model),
       refused: (refusal) => {
         this.#refusal = refusal;
       },
@@ -205,6 +201,8 @@ export class GatewaySession {
     for (const { call } of attempts) {
       call.request = shareParts(call.request, this.#record.calls.at(-1)?.request ?? {});
       this.#record.calls.push(call);
+      const other = firstUnnamed(this.#roles, call.otherModels);
+      if (other !== undefined) this.#unnamed(other);
     }
 
     if (budget !== undefined) {
@@ -238,6 +236,12 @@ export class GatewaySession {
     this.#used.dollars = addDollars(this.#used.dollars, dollars);
     if (limits.tokens !== undefined && this.#used.tokens > limits.tokens) this.#reach("token-limit");
     if (limits.dollars !== undefined && this.#used.dollars > limits.dollars) this.#reach("dollar-limit");
+  }
+
+  #unnamed(model: string): void {
+    this.#record.unnamed ??= model;
+    // The trial can no longer count, and each tick would pay for the rest of it again.
+    this.#halt("The trial asked for a model that the protocol does not name.");
   }
 
   #reach(limit: ModelLimit): void {

@@ -1,4 +1,5 @@
 import { open } from "node:fs/promises";
+import { isObject } from "../../../input/json.ts";
 import type { Settings } from "../../../lab/settings/settings.ts";
 import type { Digest } from "../../../lab/storage/digest.ts";
 import { frozenFiles } from "../../../studies/verify/integrity.ts";
@@ -19,12 +20,12 @@ export function answererFor({ study, recorder, budget }: RunnerSession, settings
   const known = new Map([...frozenFiles(study), [study.hash, "The frozen protocol"]]);
 
   async function spend(worker: string, spends: readonly Owed[]): Promise<{ refusal?: string; left?: number }> {
-    for (const { serial, model, dollars, tokens } of spends) {
+    for (const { serial, model, dollars, tokens, prices } of spends) {
       const isSound = typeof model === "string" && [dollars ?? 0, tokens].every((n) => Number.isFinite(n) && n >= 0);
       if (!isSound) throw new Error("a call's cost is malformed");
       if (serial <= (charged.get(worker) ?? 0)) continue;
       charged.set(worker, serial);
-      account.charge({ model, dollars, tokens });
+      account.charge({ model, dollars, tokens, ...(isObject(prices) && { prices }) });
     }
     if (spends.length > 0) {
       account.flush();

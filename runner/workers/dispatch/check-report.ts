@@ -22,13 +22,15 @@ const stops: Record<Stop, 0> = {
   "call-limit": 0,
   "dollar-limit": 0,
   truncated: 0,
+  refused: 0,
+  "no-answer": 0,
   rejected: 0,
 };
 
 const shape = (needed: Record<string, Schema>, optional: Record<string, Schema> = {}): Schema =>
   fields({ ...needed, ...optional }, Object.keys(needed));
 const counts = { tokens: amount, dollars: amount, truncated: amount, estimated: amount };
-const calls = shape({ calls: word, answered: map(word), ...counts });
+const calls = shape({ calls: word, answered: map(word), ...counts }, { unknown_stops: list(word) });
 const attempt = { stage: word, case: word, repeat: amount, arm: word, attempt: amount, regime: word };
 const event = (type: TrialEvent["type"], needed: Record<string, Schema>, optional?: Record<string, Schema>): Schema =>
   shape({ type: { const: type }, ...attempt, ...needed }, optional);

@@ -2,6 +2,7 @@ import { EventEmitter, once } from "node:events";
 import { messageOf, type Problem } from "../../../common/errors.ts";
 import type { Settings } from "../../../lab/settings/settings.ts";
 import type { WorkerSettings } from "../../../lab/settings/workers.ts";
+import { priceOf } from "../../../models/price-list.ts";
 import type { Stage } from "../../../protocols/protocol.ts";
 import type { Conditions } from "../../../studies/record/events.ts";
 import { armsLeft } from "../../study/conditions.ts";
@@ -61,7 +62,7 @@ export class Pool {
     const { study } = this.#session;
     const { id, hash, state } = study;
     const { models, budget } = this.#settings;
-    const prices = Object.entries(models).map(([alias, { name, price }]) => [alias, { name, price }]);
+    const prices = Object.entries(models).map(([alias, model]) => [alias, { name: model.name, price: priceOf(model) }]);
     const account = `${state.registered?.hash} ${state.registered?.at}`;
     return {
       study: id,

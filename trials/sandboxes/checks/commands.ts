@@ -70,6 +70,13 @@ export const commandChecks: readonly Check[] = [
     },
   },
   {
+    name: "the lab's own waits do not use a command's time",
+    async run(rig: Rig): Promise<void> {
+      const waiting = { seconds: 0.05, waitedSeconds: () => performance.now() / 1000 };
+      same("The output", await lines(await rig.furnished(), "sleep 0.2 || sleep 1; echo done", waiting), ["done"]);
+    },
+  },
+  {
     name: "a background process does not outlive its command",
     async run(rig: Rig): Promise<void> {
       const container = await rig.furnished();

@@ -7,6 +7,9 @@ const diskErrors = ["ENOSPC", "EDQUOT", "EFBIG", "EIO", "EROFS"];
 
 export function asFault(error: unknown, doing: string): Fault {
   if (error instanceof Fault) return error;
+  if (errno(error) === "EMFILE") {
+    return new Fault("sandbox-failed", `${doing}: too many files are open. Raise \`ulimit -n\`, or lower \`--jobs\`.`);
+  }
   const code = diskErrors.includes(errno(error) ?? "") ? "disk-failed" : "sandbox-failed";
   return new Fault(code, `${doing}: ${messageOf(error)}`);
 }
