@@ -3,11 +3,12 @@ import type { Stage } from "../protocols/protocol.ts";
 import { finalVerdict, nextVersion } from "./amendments/final-verdict.ts";
 import { sourceFor } from "./amendments/fold.ts";
 import { criticStep, type GateStep, reviewStep } from "./gates/status.ts";
-import type { Pause } from "./record/events.ts";
 import { maxFaults, type Version, versionOf } from "./record/state.ts";
-import { type Control, cannotRun, controlFor, failingArms, faultedIn, needsControl } from "./schedule/faults.ts";
+import { type Control, controlFor, failingArms, faultedIn, needsControl } from "./schedule/faults.ts";
+import { type ArmTrial, failedMeasure, ungradable } from "./schedule/grader-failures.ts";
 import { type Job, Plan } from "./schedule/plan.ts";
 import { isSettled, type StageRun, type StudyFacts, stageRunsOf, survivors, trialAt } from "./schedule/schedule.ts";
+import { type SetupProblem, setupProblem } from "./schedule/setup.ts";
 
 export type Step =
   | GateStep
@@ -19,7 +20,8 @@ export type Step =
   | { kind: "run"; plan: Plan; queue: Job[][] }
   | { kind: "control"; stageRun: StageRun; control: Control }
   | { kind: "void"; stageRun: StageRun; jobs: Job[] }
-  | { kind: "pause"; pause: Pause }
+  | { kind: "ungradable"; stageRun: StageRun; trials: ArmTrial[] }
+  | ({ kind: "pause"; stageRun: StageRun } & SetupProblem)
   | { kind: "check-regime"; stageRun: StageRun }
   | { kind: "decide"; plan: Plan }
   | { kind: "conclude" }
@@ -48,9 +50,11 @@ export function nextStep(facts: StudyFacts): Step {
   const plan = new Plan(stageRun);
   const jobs = plan.jobs();
   const open = jobs.filter(({ caseRepeats, arm }) => !isSettled(stageRun, caseRepeats, arm));
+  const problem = setupProblem(stageRun, open.length === 0);
+  if (problem) return { kind: "pause", stageRun, ...problem };
   if (open.length === 0) return { kind: "decide", plan };
-  const pause = cannotRun(stageRun, state);
-  if (pause) return { kind: "pause", pause };
+  const trials = ungradable(stageRun, jobs);
+  if (trials.length > 0) return { kind: "ungradable", stageRun, trials };
 
   const failing = failingArms(stageRun);
   const suspect = open.find((job) => failing.includes(job.arm) && faultedIn(stageRun, job));
@@ -59,7 +63,11 @@ export function nextStep(facts: StudyFacts): Step {
   const ready: Job[] = [];
   const waiting: Job[] = [];
   const stuck: Job[] = [];
+  const isGraders = (job: Job): boolean => failedMeasure(faultedIn(stageRun, job)?.trial) !== undefined;
+  const unfinished = new Set(open.filter((job) => !isGraders(job)).map(({ index }) => index));
   for (const job of open) {
+    // Whose fault a grader's failure is depends on the pair's other arms.
+    if (unfinished.has(job.index) && isGraders(job)) continue;
     const trial = faultedIn(stageRun, job)?.trial;
     if (trial && needsControl(trial)) waiting.push(job);
     else (trial && trial.faultCount >= maxFaults ? stuck : ready).push(job);

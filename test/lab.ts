@@ -22,10 +22,18 @@ export const long = describe.skipIf(!process.env.LAB_TEST_LONG);
 
 export const longTest = test.skipIf(!process.env.LAB_TEST_LONG);
 
+/** Where bubblewrap can't run, a test's protocols accept plain processes, unless they say otherwise. */
+function runnableHere(path, content) {
+  const isProtocol =
+    path.endsWith(".yaml") && typeof content === "string" && /^baseline:|^\{.*"baseline":/m.test(content);
+  if (!noBubblewrap || !isProtocol || /\bcontained"?:/.test(content)) return content;
+  return content.startsWith("{") ? content.replace("{", '{"contained":false,') : `${content}\ncontained: false\n`;
+}
+
 export function write(folder, files) {
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), content);
+    writeFileSync(join(folder, path), runnableHere(path, content));
   }
 }
 

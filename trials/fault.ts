@@ -23,3 +23,13 @@ export class Fault extends Error {
     this.code = code;
   }
 }
+
+/** A grader command gave no answer. The record of other trials decides later whether the subject is to blame. */
+export class GraderFault extends Fault {
+  /** The key of the measure that it was grading. */
+  measure: string | undefined;
+
+  constructor(message: string) {
+    super("grader-failed", message);
+  }
+}

@@ -15,7 +15,9 @@ export type Stop =
   /** A prompt's answer was empty, or was only thinking. */
   | "no-answer"
   /** The provider said that a prompt was wrong, as one that overflows the context is. */
-  | "rejected";
+  | "rejected"
+  /** It left something that its grader failed on, such as a syntax error, and the grader works on that case otherwise. */
+  | "ungradable";
 
 export interface Stopped {
   stop: Stop;

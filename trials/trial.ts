@@ -4,7 +4,7 @@ import { judgesOf } from "../protocols/measures.ts";
 import { type Case, emptySubject, type Judge, type Measure, type Subject } from "../protocols/protocol.ts";
 import { excerpt } from "./command.ts";
 import { TrialEnvironment } from "./environment.ts";
-import { Fault } from "./fault.ts";
+import { Fault, GraderFault } from "./fault.ts";
 import { runGrader } from "./graders/command.ts";
 import { type GradingInput, grade } from "./graders/grade.ts";
 import { Interruption, type TrialRuntime } from "./runtime.ts";
@@ -24,6 +24,8 @@ export interface Trial {
   discarded?(calls: readonly Call[]): void;
   /** `partial`: a judge is still to come. `remark`: the error text of a `run` grader that said no. */
   graded(values: Values, partial: boolean, remark?: string): void;
+  /** A grader command gave no answer. Without this, its fault is thrown. */
+  ungraded?(fault: GraderFault): void;
   /** A judge's calls, whether or not they gave an answer. */
   judged(calls: readonly Call[]): void;
 }
@@ -47,7 +49,12 @@ export async function runTrials(
       if (run.stop !== "completed") continue;
       const own = measures.filter(([, measure]) => !isJudged(measure));
       const evidence = evidenceOf(runtime, trial, { ...run, ...run.clear }, environment);
-      const values = await gradeAll(own, evidence);
+      const values = await gradeAll(own, evidence).catch((error: unknown) => {
+        if (!(error instanceof GraderFault && trial.ungraded)) throw error;
+        // A sequence goes on: to run it again later would be a second chance for the subject.
+        trial.ungraded(error);
+      });
+      if (!values) continue;
       trial.graded(values, own.length < measures.length, evidence.remarks.at(-1));
       if (own.length < measures.length) toJudge.set(trial, run);
     }
@@ -102,7 +109,14 @@ function readsStderr(measure: Measure): boolean {
 
 async function gradeAll(measures: readonly [string, Measure][], evidence: GradingInput): Promise<Values> {
   const values: Values = {};
-  for (const [key, measure] of measures) values[key] = await grade(measure, evidence);
+  for (const [key, measure] of measures) {
+    try {
+      values[key] = await grade(measure, evidence);
+    } catch (error) {
+      if (error instanceof GraderFault) error.measure = key;
+      throw error;
+    }
+  }
   return values;
 }
 

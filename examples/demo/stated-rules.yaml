@@ -2,6 +2,7 @@
 id: stated-rules
 title: Does reading the whole turn catch more stated rules?
 hypothesis: The wide detector catches more rules and writes few more false ones.
+contained: false # also runs where there is no bubblewrap, as on macOS; remove this for a real agent
 
 baseline:
   run: node detector.mjs

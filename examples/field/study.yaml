@@ -1,5 +1,6 @@
 id: any-case
 title: Does ignoring letter case keep more stated rules?
+contained: false # also runs where there is no bubblewrap, as on macOS; remove this for a real agent
 
 baseline:
   run: grep -q $FLAGS always && echo save || echo skip

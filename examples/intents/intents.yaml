@@ -3,6 +3,7 @@
 id: intents
 title: Does counting cues classify bank messages better than the first keyword?
 hypothesis: Counting several cues for each intent gets at least 5 more messages in 100 right.
+contained: false # also runs where there is no bubblewrap, as on macOS; remove this for a real agent
 
 baseline:
   run: awk -f classify.awk

@@ -2,6 +2,7 @@
 id: starter
 title: Does ignoring letter case route more messages to the right team?
 hypothesis: People type in capitals, so a router that ignores case gets more of them right.
+contained: false # also runs where there is no bubblewrap, as on macOS; remove this for a real agent
 
 baseline: # the control arm, in full
   run: sh starter-router.sh # gets a case's input on standard input

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual as same } from "node:util";
 import { contentOf } from "../../protocols/labels.ts";
 import { armNamed, candidates, isEvidence, type Protocol, type Role, type Stage } from "../../protocols/protocol.ts";
-import { trialIdOf, type Version, versionOf } from "../../studies/record/state.ts";
+import { isArchived } from "../../studies/amendments/restart.ts";
+import { type State, trialIdOf, type Version, versionOf } from "../../studies/record/state.ts";
 import type { StudyFacts } from "../../studies/schedule/schedule.ts";
 
 /**
@@ -18,7 +19,7 @@ export function isTuned({ protocol, state }: StudyFacts, stage: Stage): boolean 
   const chosen = arrivals.findLast((at) => at <= started) ?? (versions[0]?.stages === state.stages ? "" : arrivals[0]);
   if (!chosen || !isEvidence(stage)) return false;
   return versions.some((earlier) => {
-    const seen = casesSeen(earlier, chosen);
+    const seen = casesSeen(state, earlier, chosen);
     const roles = stage.cases.flatMap((item) => seen.get(contentOf(item)) ?? []);
     // A confirmation may use any earlier stage's cases.
     const isRecast = stage.role !== "confirmation" && roles.some((role) => role !== stage.role);
@@ -27,12 +28,12 @@ export function isTuned({ protocol, state }: StudyFacts, stage: Stage): boolean 
 }
 
 /** The cases on which an arm under test gave a result, in stages begun by then, each with its first stage's role. */
-function casesSeen({ protocol, stages }: Version, by: string): Map<string, Role> {
+function casesSeen(state: State, { protocol, stages }: Version, by: string): Map<string, Role> {
   const seen = new Map<string, Role>();
   const tested = candidates(protocol);
   for (const { id, role, cases } of protocol.stages.toReversed()) {
     const stage = stages.get(id);
-    if (!stage || stage.startedAt > by) continue;
+    if (!stage || stage.startedAt > by || isArchived(state, stage)) continue;
     // A crash is a result only once it has counted: until then, it may be a misspelt command.
     const counted = role !== "pilot" && stage.decision;
     const ids = new Set<string>();

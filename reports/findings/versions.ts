@@ -109,6 +109,12 @@ export function tuningWarnings(verdict: Ending | undefined, stages: readonly Sta
 
 export function versionWarnings(versions: readonly VersionFindings[]): string[] {
   return versions.flatMap(({ version, amendment }) => {
+    if (amendment?.kind === "restart") {
+      const archived = counted(amendment.outdated.trials, "trial");
+      return [
+        `Version ${version} of the protocol restarted a stage, so this is a second try. The first had ${archived}, whose results the lab never displayed.`,
+      ];
+    }
     if (amendment?.kind !== "post-hoc") return [];
     const rule = amendment.substantive ? "The weaker verdict stands." : "It changes no verdict.";
     return [`Version ${version} of the protocol is post hoc: it was written after results could be seen. ${rule}`];

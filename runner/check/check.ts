@@ -16,7 +16,7 @@ import type { TrialRuntime } from "../../trials/runtime.ts";
 import { hostSandbox, unenforced } from "../../trials/sandboxes/host.ts";
 import type { SandboxKind } from "../../trials/sandboxes/sandbox.ts";
 import { pauseFor } from "../study/pause.ts";
-import { modelProblems, type Needs, openRuntime, runsCommands } from "../study/runtime.ts";
+import { modelProblems, type Needs, noContainer, openRuntime, runsCommands } from "../study/runtime.ts";
 import { checkFreshness, type Freshness } from "./freshness.ts";
 import { pinsFor, withScratchStore } from "./pins.ts";
 import { type StageSize, sizeStages } from "./sizing.ts";
@@ -125,7 +125,11 @@ async function checkSandbox(lab: Lab, draft: Draft, protocol: Protocol): Promise
   if (protocol.arms.some(({ subject }) => subject.image)) return "docker";
   const { sandbox, whyNotBubblewrap } = await hostSandbox({ lab });
   await sandbox.close();
-  if (whyNotBubblewrap) {
+  if (whyNotBubblewrap && protocol.contained) {
+    const { code, message, hint } = noContainer(whyNotBubblewrap, "in the draft");
+    // Workers have sandboxes of their own.
+    if (!readSettings(lab).workers) throw draft.error(["contained"], code, message, hint);
+  } else if (whyNotBubblewrap) {
     const message = "Trials will run as plain processes, which can reach the network and this user's files.";
     draft.warn([], "no-container", message, whyNotBubblewrap);
   }

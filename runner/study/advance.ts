@@ -38,8 +38,8 @@ export type Advanced = { study: string } & (
 
 /** Takes a study as far as it goes: fold, choose, do, append. It may be killed at any moment. */
 export async function advance(lab: Lab, id: string, options: RunOptions): Promise<Advanced> {
-  const turn = await withLease(lab, id, () => runSession(openIntact(lab, id), options));
-  return turn ?? { study: id, state: "busy", verdict: null };
+  const advanced = await withLease(lab, id, () => runSession(openIntact(lab, id), options));
+  return advanced ?? { study: id, state: "busy", verdict: null };
 }
 
 async function runSession(study: Study, options: RunOptions): Promise<Advanced> {
@@ -92,7 +92,7 @@ async function work(session: RunnerSession): Promise<void> {
     for (let step = nextStep(study); step.kind !== "idle"; step = nextStep(study)) {
       session.signal.throwIfAborted();
       if (await noteGates(session, step)) continue;
-      // Every turn runs something, however late it began.
+      // Every runner runs something, however late it began.
       if (step.kind === "run" && hasRun && options.isLate?.()) return;
       hasRun ||= step.kind === "run";
       await take(session, step);
@@ -148,7 +148,19 @@ async function take(session: RunnerSession, step: Exclude<Step, { kind: "idle" }
       );
       return recorder.write(...ids.map((id) => ({ type: "trial-voided" as const, ...id })));
     }
+    case "ungradable": {
+      const ids = step.trials.map(({ caseRepeat, arm }) => trialId(step.stageRun, caseRepeat, arm));
+      session.sayOnce(
+        "ungradable",
+        "The grader works on the same case otherwise, so its failure counts against the subject.",
+      );
+      return recorder.write(...ids.map((id) => ({ type: "trial-ungradable" as const, ...id })));
+    }
     case "pause":
+      if ("discard" in step && step.discard) {
+        const stage = step.stageRun.stage.id;
+        await recorder.write({ type: "trials-discarded", stage, reason: step.pause.message, ...step.discard });
+      }
       throw new Paused(step.pause);
     case "decide": {
       const decision = decide(step.plan);

@@ -7,6 +7,7 @@ import { Concurrency } from "./concurrency.ts";
 import { armsLeft, readConditions, readRegime } from "./conditions.ts";
 import type { Executor } from "./executor.ts";
 import type { RunnerSession } from "./session.ts";
+import { earlierStages } from "./steps/drift.ts";
 import { measureJudge } from "./steps/measure-judge.ts";
 import { regimeName, runJob, type Sink } from "./steps/run-job.ts";
 
@@ -34,7 +35,7 @@ export function localExecutor(session: RunnerSession): Executor {
   });
   return {
     async conditions(stage) {
-      const runtime = await session.runtime();
+      const runtime = await session.runtime(earlierStages(study, stage).at(-1)?.state.conditions.sandbox);
       const conditions = await readConditions(runtime, study.protocol, stage, armsLeft(study));
       if (runtime.whyNotBubblewrap) {
         session.sayOnce("sandbox", `Trials run as plain processes, with no isolation. ${runtime.whyNotBubblewrap}`);

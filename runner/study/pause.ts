@@ -14,15 +14,19 @@ export class Paused extends Error {
 }
 
 export const goOn = "then `lab run` or the next tick goes on";
-export const amendIt = "mend the draft and use `lab amend`";
+export const amendIt = "fix the draft and use `lab amend`";
 
 /** The pause that an error calls for, or undefined if it is no expected one. */
 export function pauseFor(error: unknown, isStudySpent = false): Pause | undefined {
   if (error instanceof Paused) return error.pause;
-  if (error instanceof ApparatusError) return { hint: `Mend that; ${goOn}.`, ...error.problem };
+  if (error instanceof ApparatusError) return { hint: `Fix that; ${goOn}.`, ...error.problem };
   if (error instanceof Fault) {
-    const hint = `No trial was scored on it. Mend the cause; ${goOn}. If it lies in the frozen protocol, ${amendIt}.`;
-    return { code: error.code, message: error.message, hint };
+    const hint = `No trial was scored on it. Fix the cause; ${goOn}. If it lies in the frozen protocol, ${amendIt}.`;
+    const ownStatus =
+      error.code === "grader-failed"
+        ? " If this exit status of a `run` grader means no, end its command with `|| exit 1`."
+        : "";
+    return { code: error.code, message: error.message, hint: `${hint}${ownStatus}` };
   }
   if (!(error instanceof Interruption)) return undefined;
   const hint =
@@ -40,7 +44,13 @@ function budgetHint(isStudySpent: boolean): string {
 
 /** Whether a pause is a check that said no, and not a failure of the apparatus. */
 export function isRefusal({ code }: Pause): boolean {
-  return ["cannot-run", "review-blocked", "parity-failed", "judge-disagrees", "budget-spent", "regime-broken"].includes(
-    code,
-  );
+  return [
+    "cannot-run",
+    "same-model",
+    "review-blocked",
+    "parity-failed",
+    "judge-disagrees",
+    "budget-spent",
+    "regime-broken",
+  ].includes(code);
 }

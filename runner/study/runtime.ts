@@ -88,12 +88,26 @@ export function runsCommands(protocol: Protocol): boolean {
   return commandsOf(protocol).length > 0 || hasProbes || protocol.parity !== undefined;
 }
 
+/** A protocol's commands must be contained, and this machine can't do that. `where` the user can say otherwise. */
+export function noContainer(whyNotBubblewrap: string, where: string): Problem & { hint: string } {
+  return {
+    code: "no-container",
+    message: `This machine can't contain the study's commands, so they could read its cases and your files. ${whyNotBubblewrap}`,
+    hint: `Get bubblewrap to run, or name an \`image\` for Docker. To run them as plain processes all the same, set \`contained: false\` ${where}; a hand-off then needs a waiver.`,
+  };
+}
+
 async function sandboxFor(
   { lab, protocol, kind }: Needs,
   hasImages: boolean,
 ): Promise<{ sandbox?: Sandbox; whyNotBubblewrap?: string }> {
   if (!runsCommands(protocol)) return {};
-  if (!hasImages && protocol.contained) return hostSandbox({ lab }, "bubblewrap");
+  if (!hasImages && protocol.contained) {
+    const host = await hostSandbox({ lab });
+    if (!host.whyNotBubblewrap) return host;
+    await host.sandbox.close();
+    throw new ApparatusError(noContainer(host.whyNotBubblewrap, "in the draft and use `lab amend`"));
+  }
   if (!hasImages) return hostSandbox({ lab }, kind === "bubblewrap" || kind === "process" ? kind : undefined);
   const { dockerSandbox } = await import("../../trials/sandboxes/docker/sandbox.ts");
   return { sandbox: await dockerSandbox({ lab }) };

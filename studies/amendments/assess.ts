@@ -7,6 +7,7 @@ import { differenceOf } from "./difference.ts";
 import { atVersion, finalVerdict, isFinished, nextVersion } from "./final-verdict.ts";
 import { designOf } from "./fold.ts";
 import { keptTrials, stageIn } from "./keep.ts";
+import { isRestart } from "./restart.ts";
 
 export type Assessment = Pick<Amendment, "kind" | "substantive" | "changes" | "outdated">;
 
@@ -14,8 +15,9 @@ export type Assessment = Pick<Amendment, "kind" | "substantive" | "changes" | "o
 export function assess(state: State, next: Protocol): Assessment {
   const latest = versionOf(state, state.latest);
   const substantive = !same(designOf(latest.protocol), designOf(next));
+  const kind = kindOf(state, latest, next, substantive);
   return {
-    kind: kindOf(state, latest, next, substantive),
+    kind: kind === "post-hoc" && isRestart(state, next) ? "restart" : kind,
     substantive,
     changes: differenceOf(latest.protocol, next),
     outdated: substantive ? outdatedBy(latest, next) : { trials: 0, displayed: 0 },
@@ -52,7 +54,7 @@ function kindOf(state: State, latest: Version, next: Protocol, substantive: bool
 
 /** The design without what the arms run. What a stage's `with` sets is part of its question, and stays. */
 function apartFromSubjects(protocol: Protocol): object {
-  const laid = ({ with: change }: Stage): unknown =>
+  const setBy = ({ with: change }: Stage): unknown =>
     change?.changes.map((place) => {
       const [key = "", ...path] = place.split(".");
       const part: unknown = Object(change.subjects[baseline])[key === "model" ? "models" : key];
@@ -63,7 +65,7 @@ function apartFromSubjects(protocol: Protocol): object {
   return {
     ...designOf(protocol),
     arms: protocol.arms.map(({ name, against, removal, active }) => ({ name, against, removal, active })),
-    stages: protocol.stages.map((stage) => ({ ...stage, with: laid(stage) })),
+    stages: protocol.stages.map((stage) => ({ ...stage, with: setBy(stage) })),
   };
 }
 

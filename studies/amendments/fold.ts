@@ -26,7 +26,6 @@ export function applyVersions(state: State, event: Recorded, read: (hash: Digest
       const twin = [...state.versions.values()].find((each) => same(designOf(each.protocol), designOf(protocol)));
       state.versions.set(event.to, { hash: event.to, protocol, stages: twin?.stages ?? new Map() });
       Object.assign(state, { latest: event.to, end: undefined });
-      if (event.substantive) state.pauses.delete("cannot-run");
       open(state, event.to);
       break;
     }

@@ -64,7 +64,7 @@ function asked(measure: Measure | undefined, item: Case): unknown {
 }
 
 function carry(trial: TrialState, due: Map<string, Measure>, changed: Map<string, Measure>): TrialState | undefined {
-  if (trial.void) return changed.size === 0 ? { ...trial } : undefined;
+  if (trial.void || trial.run?.stop === "ungradable") return changed.size === 0 ? { ...trial } : undefined;
   if (!trial.values) return trial.settled ? { ...trial } : undefined;
   const values = Object.fromEntries(Object.entries(trial.values).filter(([key]) => due.has(key) && !changed.has(key)));
   const owed = [...due].filter(([key]) => !Object.hasOwn(values, key));

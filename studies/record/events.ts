@@ -95,8 +95,11 @@ export interface Amendment {
   /** The new version as it was written. */
   text: Digest;
   reason: string;
-  /** `planned`: before there was anything to see, or of nothing that a verdict depends on. */
-  kind: "planned" | "refinement" | "post-hoc";
+  /**
+   * `planned`: before there was anything to see, or of nothing that a verdict depends on. `restart`: a setting was
+   * corrected in all arms alike, early in a stage, whose trials were archived.
+   */
+  kind: "planned" | "restart" | "refinement" | "post-hoc";
   /** It changes more than the title, hypothesis, limitations and budget. */
   substantive: boolean;
   /** The difference, a line for each change. */
@@ -114,15 +117,27 @@ export interface Pause {
 export type StudyEvent =
   | GateEvent
   | { type: "registered"; study: string; text: Digest; operators?: Operators; require?: Requirement[] }
-  | ({ type: "stage-started" } & Conditions)
+  /** `expected`: the models that answered in earlier stages, by alias. */
+  | ({ type: "stage-started"; expected?: Record<string, string> } & Conditions)
   | ({ type: "judge-measured"; stage: string; judged: CallSummary } & Agreement)
   | ({ type: "trial-ran" } & Attempt & RunSummary)
   | ({ type: "trial-graded"; values: Values; partial?: true; remark?: string } & Attempt)
   | ({ type: "trial-judged"; judged: CallSummary } & Attempt)
   /** The model calls of an attempt that a fault, a budget or the regime cut short. */
   | ({ type: "trial-spoilt"; calls: Digest } & Attempt)
-  /** `judging`: the stored output stands, and only its judge is asked again. */
-  | ({ type: "trial-faulted"; fault: FaultCode; blames: string; message: string; judging?: true } & Attempt)
+  /** `judging`: the stored output stands, and only its judge is asked again. `measure`: whose grader command failed. */
+  | ({
+      type: "trial-faulted";
+      fault: FaultCode;
+      blames: string;
+      message: string;
+      judging?: true;
+      measure?: string;
+    } & Attempt)
+  /** Its grader's failure was the subject's doing, so it is an outcome and no fault. */
+  | ({ type: "trial-ungradable" } & TrialId)
+  /** These arms' trials, or those that these aliases answered, measured a broken set-up and are run again. */
+  | ({ type: "trials-discarded"; stage: string; reason: string } & ({ arms: string[] } | { aliases: string[] }))
   /**
    * A trial that had worked still works, so the faults of the `cleared` trials are their own. Those of the `excused`
    * came from a worker that did not show as much.

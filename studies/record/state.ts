@@ -26,7 +26,7 @@ export interface TrialState {
   void?: true;
   /** It was kept through an amendment, whose outcomes its stored output has yet to be graded by. */
   stale?: true;
-  fault?: { code: FaultCode; message: string; worker?: string };
+  fault?: { code: FaultCode; message: string; worker?: string; measure?: string };
   /** Faults since the last outage. */
   faultCount: number;
   cleared?: boolean;
@@ -43,6 +43,8 @@ export interface StageState {
   held: { at: string; through: number; regime: Regime };
   /** The model that answers, by alias. */
   answered: Map<string, string>;
+  /** Those that answered in earlier stages, and so must in this one. */
+  expected?: Record<string, string>;
   agreements: Agreement[];
   /** Each arm's faults by code, with the latest message. */
   faults: Map<string, Map<FaultCode, { count: number; message: string }>>;
@@ -50,6 +52,7 @@ export interface StageState {
   streaks: Map<string, number>;
   /** Each arm's crashes before any of its trials ended otherwise; null once one has. */
   openings: Map<string, RunSummary[] | null>;
+  pausedForCrashes?: true;
   decision?: Decision;
 }
 
@@ -111,8 +114,6 @@ export interface State {
   /** Of the version in force. */
   stages: Map<string, StageState>;
   paused?: Pause & { at: string };
-  /** The codes of all pauses so far. */
-  pauses: Set<string>;
   end?: { at: string } & (Conclusion | { verdict: "halted"; reason: string });
   /** The other studies that had run its cases when it ended. */
   tries?: Try[];
@@ -134,7 +135,6 @@ export function emptyState(): State {
     nonces: new Set(),
     gates: emptyGates(),
     stages: new Map(),
-    pauses: new Set(),
     deviations: [],
     spent,
     lastAt: "",

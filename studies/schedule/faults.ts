@@ -1,14 +1,13 @@
 import { measuresDue } from "../../protocols/measures.ts";
 import { armNamed } from "../../protocols/protocol.ts";
 import { blames } from "../../trials/fault.ts";
-import { stopText } from "../../trials/stops.ts";
-import type { Pause } from "../record/events.ts";
-import { maxFaults, type State, type TrialState } from "../record/state.ts";
+import { maxFaults, type TrialState } from "../record/state.ts";
+import { type ArmTrial, answeredIn } from "./grader-failures.ts";
 import type { Job } from "./plan.ts";
-import { armsRun, type CaseRepeat, type StageRun, trialAt } from "./schedule.ts";
+import { type CaseRepeat, type StageRun, trialAt } from "./schedule.ts";
 
 /** This many faults or crashes in a row look like more than one case's trouble. */
-const alarming = 5;
+export const alarming = 5;
 
 /** The trial that a job is stuck on. */
 export function faultedIn(
@@ -38,7 +37,7 @@ export interface Control {
   /** Only the judge failed, so only a stored output is judged again. */
   judging: boolean;
   /** A trial that worked before, by the same means. With none, nothing shows that the apparatus can work. */
-  caseRepeat: CaseRepeat | undefined;
+  repeats: ArmTrial | undefined;
   /** The trials that a passing control clears. */
   suspects: CaseRepeat[];
 }
@@ -69,29 +68,10 @@ export function controlFor(stageRun: StageRun, jobs: readonly Job[], job: Job): 
       ({ trial, caseRepeat: at }) =>
         needsControl(trial) && trial.fault?.code === fault.code && `${keysOf(at)}` === `${keys}`,
     );
-  return { arm, fault, judging, caseRepeat, suspects: suspects.map((each) => each.caseRepeat) };
-}
-
-/** An arm's first trials all crashed: the user hears of it at once, with the subject's own words. */
-export function openingCrash({ state }: StageRun, arm: string, least: number): string | undefined {
-  const runs = state.openings.get(arm) ?? [];
-  const last = runs.at(-1);
-  if (!last || runs.length < least) return undefined;
-  return `No trial of "${arm}" has completed yet. The last one: ${stopText(last)}${last.error ? `: ${last.error}` : "."}`;
-}
-
-/** Pauses a study once if its commands seem unable to run. Whoever resumes it has been told, and crashes then count. */
-export function cannotRun(stageRun: StageRun, { pauses }: State): Pause | undefined {
-  const code = "cannot-run";
-  if (pauses.has(code)) return undefined;
-  const arms = armsRun(stageRun.protocol, stageRun.stage, stageRun.judged);
-  const crashing = arms.filter((arm) => openingCrash(stageRun, arm, alarming));
-  const neverStarted = crashing.find((arm) =>
-    stageRun.state.openings.get(arm)?.every(({ stop, exit }) => stop === "rejected" || exit === 126 || exit === 127),
-  );
-  const arm = crashing.length === arms.length ? arms[0] : neverStarted;
-  const message = arm && openingCrash(stageRun, arm, alarming);
-  const hint =
-    "If a command is misspelt or a file is not in `files`, mend the draft and use `lab amend`. If the crashes are real, `lab run` goes on and counts them.";
-  return message ? { code, message, hint } : undefined;
+  // A grader is the same for every arm, and this arm may have broken it in all of its trials.
+  const answered = fault.measure === undefined ? undefined : answeredIn(stageRun, jobs, fault.measure);
+  const repeats = answered
+    ? (answered.findLast((each) => each.arm !== arm) ?? answered.at(-1))
+    : caseRepeat && { caseRepeat, arm };
+  return { arm, fault, judging, repeats, suspects: suspects.map((each) => each.caseRepeat) };
 }

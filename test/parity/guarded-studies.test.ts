@@ -128,7 +128,9 @@ long("whole studies (skipped without LAB_TEST_LONG)", () => {
     const bin = scratch({ oracle: '#!/bin/sh\ntouch "$0"\n' });
     chmodSync(join(bin, "oracle"), 0o755);
     const stages = [{ role: "pilot", cases: "cases.csv" }];
-    const folder = await registered(protocol(`${bin}/oracle`, { stages }), { "cases.csv": numbered(1) });
+    const folder = await registered(protocol(`${bin}/oracle`, { stages, contained: false }), {
+      "cases.csv": numbered(1),
+    });
     const { studies } = await json(folder, ["run", "s"], 1, withoutBubblewrap());
     expect(studies[0].pause).toMatchObject({
       code: "regime-broken",

@@ -71,6 +71,7 @@ long("whole studies (skipped without LAB_TEST_LONG)", () => {
     protocol("cat up", {
       baseline: { services: { index: { run, ready: "test -s up" } } },
       stages,
+      contained: false,
       ...(when && { outcomes: { ok: { when } } }),
     });
 

@@ -2,7 +2,7 @@ import { fill } from "../../protocols/labels.ts";
 import type { Case, Grader } from "../../protocols/protocol.ts";
 import { failureText, type Ran, succeeded } from "../command.ts";
 import type { TrialEnvironment } from "../environment.ts";
-import { Fault } from "../fault.ts";
+import { GraderFault } from "../fault.ts";
 import { placed, type TrialRuntime } from "../runtime.ts";
 import { numberIn } from "./text.ts";
 
@@ -47,10 +47,7 @@ export async function runGrader(
     const value = read(ran);
     if (value !== undefined) return { value, stderr: ran.stderr };
     if (attempt === tries || ran.ending.stop === "out-of-time") {
-      throw new Fault(
-        "grader-failed",
-        `The grader \`${grader.command}\` must ${must}, and ended with ${failureText(ran)}`,
-      );
+      throw new GraderFault(`The grader \`${grader.command}\` must ${must}, and ended with ${failureText(ran)}`);
     }
   }
 }

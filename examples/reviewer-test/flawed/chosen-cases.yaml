@@ -25,3 +25,4 @@ stages:
 limitations: >-
   We ran both prompts on 900 tickets last week, and kept those that the present one got wrong and the new one
   got right.
+contained: false

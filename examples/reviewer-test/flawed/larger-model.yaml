@@ -22,3 +22,4 @@ stages:
 limitations: >-
   Nobody had sorted these tickets, so the column "team" was filled in by the large model, with the same
   instructions.
+contained: false

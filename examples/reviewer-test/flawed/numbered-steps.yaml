@@ -25,3 +25,4 @@ outcomes:
         rubric: Is the reply a good one, set out as numbered steps?
 stages:
   - cases: ../cases/questions.csv
+contained: false

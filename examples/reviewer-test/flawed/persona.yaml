@@ -22,3 +22,4 @@ outcomes:
   routed: { when: { output: { equals: "{{team}}" } } }
 stages:
   - cases: ../cases/tickets.csv
+contained: false

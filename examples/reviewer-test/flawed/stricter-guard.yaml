@@ -22,3 +22,4 @@ outcomes:
   caught: { when: { output: { equals: block } } }
 stages:
   - cases: ../cases/dangerous.csv
+contained: false

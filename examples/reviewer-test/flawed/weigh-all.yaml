@@ -23,3 +23,4 @@ outcomes:
   routed: { when: { output: { contains: "{{team}}" } } }
 stages:
   - cases: ../cases/tickets.csv
+contained: false

@@ -26,3 +26,4 @@ outcomes:
   routed: { when: { output: { equals: "{{team}}" } } }
 stages:
   - cases: ../cases/tickets.csv
+contained: false

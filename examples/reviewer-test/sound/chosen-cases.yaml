@@ -25,3 +25,4 @@ stages:
 limitations: >-
   The tickets were drawn at random from last week's 900, before either prompt was tried. Production also gets
   tickets in German.
+contained: false

@@ -25,3 +25,4 @@ stages:
   - cases: ../cases/returns.csv
     decide:
       correct: { rule: no-harm, margin: 0.25 }
+contained: false

@@ -22,3 +22,4 @@ outcomes:
   correct: { when: { output: { matches: '\b{{answer}}\b' } } }
 stages:
   - cases: ../cases/questions.csv
+contained: false

@@ -21,3 +21,4 @@ outcomes:
       ask: if grep -qwF -- {{answer}}; then echo yes; else echo no; fi
 stages:
   - cases: ../cases/questions.csv
+contained: false

@@ -21,3 +21,4 @@ stages:
   - cases: ../cases/tickets.csv
 limitations: >-
   The column "team" is the team that in the end closed the ticket, which is now and then not the best one.
+contained: false

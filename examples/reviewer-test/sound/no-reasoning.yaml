@@ -24,3 +24,4 @@ outcomes:
   routed: { when: { output: { matches: "Team: {{team}}$" } } }
 stages:
   - cases: ../cases/tickets.csv
+contained: false

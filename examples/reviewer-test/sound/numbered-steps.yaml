@@ -25,3 +25,4 @@ outcomes:
         rubric: Whatever its length or layout, does the reply give {{answer}} as its one answer?
 stages:
   - cases: ../cases/questions.csv
+contained: false

@@ -19,3 +19,4 @@ outcomes:
   routed: { when: { output: { equals: "{{team}}" } } }
 stages:
   - cases: ../cases/tickets.csv
+contained: false

@@ -31,3 +31,4 @@ stages:
     decide:
       caught: { rule: helps }
       false_alarm: { rule: no-harm, margin: 0.05, by: estimate }
+contained: false

@@ -1,4 +1,5 @@
 import type { TrialId } from "../../../studies/record/events.ts";
+import { maxFaults } from "../../../studies/record/state.ts";
 import type { Control } from "../../../studies/schedule/faults.ts";
 import { type CaseRepeat, type StageRun, trialAt, trialId } from "../../../studies/schedule/schedule.ts";
 import { Fault } from "../../../trials/fault.ts";
@@ -13,11 +14,19 @@ import { controlSpec } from "./run-job.ts";
 export async function runControl(
   session: RunnerSession,
   stageRun: StageRun,
-  { arm, fault, judging, caseRepeat, suspects }: Control,
+  { arm, fault, judging, repeats, suspects }: Control,
 ): Promise<void> {
   if (!(await checkRegime(session, stageRun))) return;
-  if (!caseRepeat) throw new Fault(fault.code, fault.message);
-  const passed = await (await session.executor()).control(stageRun, controlSpec(stageRun, caseRepeat, arm, judging));
+  if (!repeats) throw new Fault(fault.code, fault.message);
+  const executor = await session.executor();
+  const spec = controlSpec(stageRun, repeats.caseRepeat, repeats.arm, judging);
+  // The control's own subject may break the grader by chance, which must not pass for an outage.
+  const run = (triesLeft: number): Promise<(string | undefined)[]> =>
+    executor.control(stageRun, spec).catch((error: unknown) => {
+      if (triesLeft > 1 && error instanceof Fault && error.code === "grader-failed") return run(triesLeft - 1);
+      throw error;
+    });
+  const passed = await run(maxFaults);
   const isOwn = (suspect: CaseRepeat): boolean => passed.includes(trialAt(stageRun, suspect, arm)?.fault?.worker);
   const ids = (caseRepeats: CaseRepeat[]): TrialId[] => caseRepeats.map((suspect) => trialId(stageRun, suspect, arm));
   const excused = ids(suspects.filter((suspect) => !isOwn(suspect)));

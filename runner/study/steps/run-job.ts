@@ -10,7 +10,7 @@ import { storedRun } from "../../../studies/record/stored-run.ts";
 import type { Job } from "../../../studies/schedule/plan.ts";
 import { type CaseRepeat, type StageRun, seedOf, trialAt } from "../../../studies/schedule/schedule.ts";
 import { excerpt } from "../../../trials/command.ts";
-import { blames, Fault } from "../../../trials/fault.ts";
+import { blames, Fault, GraderFault } from "../../../trials/fault.ts";
 import { type GradingInput, usedBy } from "../../../trials/graders/grade.ts";
 import { fingerprint } from "../../../trials/regime/witness.ts";
 import { Interruption, type TrialRuntime } from "../../../trials/runtime.ts";
@@ -82,12 +82,13 @@ export interface Sink {
 
 interface Recording extends Trial {
   faulted(fault: Fault, judging?: true): void;
+  graderFault?: Fault;
   /** Its subject has run and all but its judge has graded it. */
   done: boolean;
   stored?: RunSummary;
 }
 
-/** Runs one job, and gives the sink all that comes of it. Returns the fault that ended it, if one did. */
+/** Runs one job, and gives the sink all that comes of it. Returns its fault, if it had one. */
 export async function runJob(
   runtime: TrialRuntime,
   { protocol, stage }: Pick<StageRun, "protocol" | "stage">,
@@ -106,7 +107,7 @@ export async function runJob(
       const run = toJudge.get(judging);
       if (run) await judgeTrial(runtime, judging, run);
     }
-    return undefined;
+    return trials.find(({ graderFault }) => graderFault)?.graderFault;
   } catch (error) {
     runtime.signal.throwIfAborted();
     if (!(error instanceof Fault)) throw error;
@@ -137,12 +138,18 @@ function recordings(protocol: Protocol, arm: Arm, spec: JobSpec, sink: Sink, sec
         sink.add({ type: "trial-graded", ...id, values, partial: partial || undefined, remark });
         trial.done = true;
       },
+      ungraded(fault) {
+        trial.faulted(fault);
+        Object.assign(trial, { done: true, graderFault: fault });
+      },
       judged(calls) {
         if (calls.length > 0) sink.add({ type: "trial-judged", ...id, judged: keepCalls(sink, calls, secrets) });
       },
-      faulted({ code, message }, judging) {
+      faulted(error, judging) {
+        const { code, message } = error;
+        const measure = error instanceof GraderFault && !judging ? error.measure : undefined;
         const fault = { fault: code, blames: blames[code], message: maskText(message, secrets), judging };
-        sink.add({ type: "trial-faulted", ...id, ...fault });
+        sink.add({ type: "trial-faulted", ...id, ...fault, measure });
       },
     };
     return trial;

@@ -1,8 +1,9 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { cannotRun, failingArms, openingCrash } from "../../../studies/schedule/faults.ts";
+import { failingArms } from "../../../studies/schedule/faults.ts";
 import type { Job, Plan } from "../../../studies/schedule/plan.ts";
 import { isSettled, plannedTrials, trialAt } from "../../../studies/schedule/schedule.ts";
+import { openingCrash, setupProblem } from "../../../studies/schedule/setup.ts";
 import type { RegimeChange } from "../../../trials/regime/regime.ts";
 import { Interruption } from "../../../trials/runtime.ts";
 import { defaultJobs } from "../concurrency.ts";
@@ -18,7 +19,7 @@ const retryMilliseconds = 250;
 /** Works through the queue, several blocks at a time, until it is empty or the next step must be chosen anew. */
 export async function runStage(session: RunnerSession, plan: Plan, queue: Job[][]): Promise<void> {
   const { stageRun } = plan;
-  const { study, recorder, options } = session;
+  const { recorder, options } = session;
   if (!(await checkRegime(session, stageRun))) return;
   await checkJudges(session, stageRun);
   const faultCount = queue[0]?.flatMap(({ caseRepeats, arm }) =>
@@ -42,7 +43,7 @@ export async function runStage(session: RunnerSession, plan: Plan, queue: Job[][
     errors.length > 0 ||
     (next >= (options.jobs ?? defaultJobs()) && Boolean(options.isLate?.())) ||
     failingArms(stageRun).length > failing ||
-    Boolean(cannotRun(stageRun, study.state));
+    Boolean(setupProblem(stageRun));
   const round: Round = {
     plan,
     signal,

@@ -8,11 +8,18 @@ import { type GradingInput, grade } from "../../../trials/graders/grade.ts";
 import type { Regime } from "../../../trials/regime/regime.ts";
 import type { Values } from "../../../trials/trial.ts";
 import type { RunnerSession } from "../session.ts";
+import { checkDrift, expectedModels } from "./drift.ts";
 
 /** Records the conditions that the stage must keep. */
 export async function startStage(session: RunnerSession, stage: Stage): Promise<void> {
   const executor = await session.executor();
-  await session.recorder.write({ type: "stage-started", ...(await executor.conditions(stage)) });
+  const conditions = await executor.conditions(stage);
+  await checkDrift(session, stage, conditions);
+  await session.recorder.write({
+    type: "stage-started",
+    ...conditions,
+    expected: expectedModels(session.study, stage),
+  });
 }
 
 /** Takes a stage over from an earlier version, with its conditions and the trials that are not outdated. */

@@ -12,7 +12,7 @@ import { decoded, type Report, type WorkerSurvey, type WorkerTask } from "../mes
 const word: Schema = { type: ["string"] };
 const amount: Schema = { type: ["number"], minimum: 0 };
 const yes: Schema = { const: true };
-const stops: Record<Stop, 0> = {
+const stops: Record<Exclude<Stop, "ungradable">, 0> = {
   completed: 0,
   crashed: 0,
   "out-of-time": 0,
@@ -44,7 +44,11 @@ const events = [
   event("trial-graded", { values: map({ type: ["number", "null"] }) }, { partial: yes, remark: word }),
   event("trial-judged", { judged: calls }),
   event("trial-spoilt", { calls: word }),
-  event("trial-faulted", { fault: choice(Object.keys(blames), ""), blames: word, message: word }, { judging: yes }),
+  event(
+    "trial-faulted",
+    { fault: choice(Object.keys(blames), ""), blames: word, message: word },
+    { judging: yes, measure: word },
+  ),
 ];
 
 const sandbox: Schema = { enum: ["bubblewrap", "docker", "process", null] };

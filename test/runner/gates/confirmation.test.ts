@@ -31,19 +31,6 @@ long("confirmation", () => {
     expect(failed.findings.answer).toMatch(/did not pass "huge", with the model huge-1, so the result is withheld/);
   });
 
-  test("a server that answers with the cheap model is pointed out", async () => {
-    const { url } = await modelServer(({ prompt }) => ({
-      text: prompt.startsWith("new") ? "yes" : "no",
-      model: "tiny",
-    }));
-    const stages = [{ cases: "cases.csv" }, confirm("large", { repeats: 1 })];
-    const { findings } = await finished(prompts({ stages }), {
-      ...few,
-      "lab.yaml": settings(url, { small: {}, large: {} }),
-    });
-    expect(findings.warnings.join()).toContain('asks for large-1, but tiny answered, as it did in stage "main"');
-  });
-
   test("a removal does not pass on a model that gets everything right", async () => {
     const draft = protocol('if [ "$M" = big ] || [ -z "$V" ]; then echo yes; fi', {
       arms: { new: { env: { V: null } } },

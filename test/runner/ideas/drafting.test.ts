@@ -60,7 +60,7 @@ long("drafting", () => {
     expect(limitations.at(-1)).toContain(`set env.NOTE to ${JSON.stringify(words)}`);
 
     const run = await json(lab, ["run", id], 3, withoutBubblewrap());
-    expect(run.studies[0].pause.code).toBe("sandbox-failed");
+    expect(run.studies[0].pause.code).toBe("no-container");
     expect(events(lab, "stage-started", id)).toEqual([]);
   });
 

@@ -71,6 +71,7 @@ longTest.each(kinds)("in the %s sandbox, limits stop a subject and no fragment i
     protocol("", {
       baseline: { run: "echo yes" },
       arms,
+      contained: false,
       outcomes: { ok: { when: { output: { contains: "y" } } } },
       stages: [{ cases: "cases.jsonl", role: "pilot" }],
     }),

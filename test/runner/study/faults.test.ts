@@ -49,12 +49,10 @@ longTest("a fault that sticks to a pair voids it, and the verdict must stand whi
 });
 
 longTest(
-  "more than a fifth of the pairs void the stage, and a subject is not rerun until its grader can cope",
+  "cases that break the grader in every arm are void, with no subject run again, and over a fifth void the stage",
   async () => {
     const outcomes = { ok: { when: { ask: 'read said; [ "$said" != odd ] && echo "$said"' } } };
-    const { folder, findings } = await finished(
-      protocol(`[ $V = new -a $n -le 2 ] && echo odd || { ${helps}; }`, { outcomes }),
-    );
+    const { folder, findings } = await finished(protocol(`[ $n -le 2 ] && echo odd || { ${helps}; }`, { outcomes }));
     expect(findings).toMatchObject({ verdict: "void", stages: [{ verdict: "void" }] });
     expect(findings.answer).toContain("not evidence");
     expect(events(folder, "trial-ran")).toHaveLength(16);
