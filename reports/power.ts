@@ -1,5 +1,5 @@
 import { counted } from "../common/text.ts";
-import { type Decimal, type Rule, termsOf } from "../protocols/rule.ts";
+import { type Decimal, type Rule, type Scale, termsOf } from "../protocols/rule.ts";
 import { dividedAlpha } from "../stats/exact.ts";
 import {
   detectableEffect,
@@ -11,8 +11,8 @@ import {
   type Rates,
   usualPower,
 } from "../stats/power.ts";
-import { canPass } from "../studies/verdicts/planning.ts";
-import { effectText, meanText, pText } from "./text/numbers.ts";
+import { canPass, unitsNeeded } from "../studies/verdicts/planning.ts";
+import { effectText, meanText, pText, sizeText } from "./text/numbers.ts";
 
 /** The share of pairs taken to go each way by chance, where the user gives no rates. */
 const usualNoise = 0.02;
@@ -43,6 +43,8 @@ interface Plan extends Omit<Reach, "pairs" | "possible"> {
   pairs: number | null;
   power: number | null;
   pairs_needed: number | null;
+  /** With repeats or clusters, the fewest units that pass if each has the result that the rule hopes for. */
+  least_clusters: number | null;
   /** Why no number is enough. */
   reason?: "at-threshold" | "under-threshold" | "too-many";
 }
@@ -71,6 +73,12 @@ export function powerLine(rule: Rule, cases: number, alpha: Decimal, arms: numbe
   const sized = slow ? Math.min(cases, Math.max(maxCasesChecked, whole.least ?? 0)) : cases;
   const found = reach(rule, sized, alpha, arms, usualNoise);
   return { text: `${sized < cases ? "over " : ""}${reachText(found, "case")}`, json: { ...found, pairs: cases } };
+}
+
+/** How many clusters a rule takes at the least, as a clause. */
+export function unitsText({ units, effect }: { units: number; effect: number }, scale: Scale, noun: string): string {
+  const hoped = effect === 0 ? "the arms tie in every one" : `every one gains ${sizeText(effect, scale)}`;
+  return `it takes ${counted(units, noun)} even if ${hoped}, and more if they differ`;
 }
 
 function percent(share: number): string {
@@ -111,6 +119,7 @@ export function plan(rule: Rule & PowerRule, alpha: Decimal, given: Partial<Rate
     pairs: pairs ?? null,
     power: rates && pairs !== undefined ? power(rule, pairs, rates, Number(alpha)) : null,
     pairs_needed: needed ?? null,
+    least_clusters: unitsNeeded(rule, "binary", alpha, 1)?.units ?? null,
     detectable_effect: pairs === undefined ? null : shown.detectable_effect,
     ...(effect !== undefined && needed === undefined && { reason: whyNever(effect, Number(termsOf(rule).bar)) }),
   };
@@ -138,6 +147,12 @@ export function planText(plan: Plan): string {
   const size = points(Math.abs(Number(bar)));
   const asked = `${rule.rule}, ${claimsGain ? `by at least ${size} (--min-effect)` : `within ${size} (--margin)`}`;
   lines.push("", `Rule: ${asked}, at one-sided alpha ${pText(alpha)}. A pair is one independent case.`);
+  const clustered = unitsNeeded(rule, "binary", String(alpha), 1);
+  if (clustered) {
+    lines.push(
+      `Repeats, copies and cases from one source count as one cluster. Then ${unitsText(clustered, "binary", "cluster")}.`,
+    );
+  }
   if (gain !== null && loss !== null) {
     lines.push(
       `True effect: ${effectText(effect, "binary")}, with ${percent(gain)} of pairs gained and ${percent(loss)} lost.`,

@@ -111,14 +111,15 @@ export function bcaBounds(all: Units, statistic: Statistic, alpha: number, seed:
 /**
  * Bounds that allow for a kind of unit that the sample missed: the Bayesian bootstrap with one extreme unit added
  * (Gaffke's bound). On zeros and ones they are Clopper–Pearson's, and they don't shrink to a point when all tie.
+ * `p` is for a statistic above zero.
  */
-export function cautiousBounds(
+export function cautiousTest(
   all: Units,
   statistic: Statistic,
   extreme: Record<keyof Bounds, Totals>,
   alpha: number,
   seed: string,
-): Bounds {
+): Bounds & { p: number } {
   const random = seeded(seed);
   const exponential = (): number => -Math.log(1 - random());
   const units = pooled(all, random);
@@ -132,7 +133,9 @@ export function cautiousBounds(
     lows[draw] = statistic(added(totals, weight, extreme.lower));
     highs[draw] = statistic(added(totals, weight, extreme.upper));
   }
-  return { lower: tail(lows, alpha, "lower"), upper: tail(highs, alpha, "upper") };
+  // This p is under alpha only if the lower bound is above zero.
+  const p = Math.min(1, (lows.filter((draw) => !(draw > 0)).length + 1) / lows.length);
+  return { p, lower: tail(lows, alpha, "lower"), upper: tail(highs, alpha, "upper") };
 }
 
 function added(totals: Totals, weight: number, unit: Totals): Totals {

@@ -6,11 +6,12 @@ import { byName, type Draft } from "../draft/draft.ts";
 import type { DraftRule, DraftStage } from "../draft/schema.ts";
 import { type Outcome, type Stage, scaleOf } from "../protocol.ts";
 import type { Rule } from "../rule.ts";
+import type { Freezer } from "./files.ts";
 import { normalised } from "./tests.ts";
 
 /** A stage's own rules, or those of the stage before, or the defaults. */
 export function freezeRules(
-  draft: Draft,
+  { draft, method }: Freezer,
   { decide, role }: DraftStage,
   at: KeyPath,
   outcomes: readonly Outcome[],
@@ -18,7 +19,8 @@ export function freezeRules(
 ): Stage["decide"] {
   if (!decide && before && role !== "confirmation") return before.decide;
   const names = before?.decide.map(({ outcome }) => outcome) ?? outcomes.map(({ name }) => name);
-  const usual: DraftRule = role === "confirmation" ? { rule: "no-harm", by: "estimate" } : {};
+  const confirming: DraftRule = { rule: "no-harm", by: method === 1 ? "estimate" : "bound" };
+  const usual = role === "confirmation" ? confirming : {};
   const rules = decide ? byName(decide) : names.map((name): [string, DraftRule] => [name, usual]);
   return rules.map(([name, keys]) => {
     const here = [...at, "decide", name];

@@ -32,7 +32,7 @@ export function freezeStages(freezer: Freezer, outcomes: readonly Outcome[]): Re
     }
     freezer.answerFiles.add(freezer.existing(keys.cases, [...at, "cases"]));
     const source = readCases(draft.resolve(keys.cases));
-    const decide = freezeRules(draft, keys, at, outcomes, before);
+    const decide = freezeRules(freezer, keys, at, outcomes, before);
     const stage: Stage = {
       id,
       role,

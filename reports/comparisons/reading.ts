@@ -1,10 +1,12 @@
 import { counted } from "../../common/text.ts";
 import { termsOf } from "../../protocols/rule.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
+import { casesToSettle, lacksCases } from "../../studies/verdicts/settling.ts";
 import { meanText, sizeText } from "../text/numbers.ts";
 import { guardWording } from "./guards.ts";
+import { scopeText } from "./scope.ts";
 
-/** Skewed cluster effects fool the sign-flip test more often than alpha, even at 30 clusters. */
+/** Skewed cluster effects fool the sign-flip test of method 1 more often than alpha, even at 30 clusters. */
 const fewClusters = 50;
 
 /** What a comparison's data exclude, then its doubts and what to do. `isBrief` leaves out what limitations list. */
@@ -18,7 +20,7 @@ export function reading(comparison: Comparison, isBrief = false): string {
   return parts.flatMap((part) => (part ? [`${part}.`] : [])).join(" ");
 }
 
-/** Resampled bounds shrink to a point when all units agree, which is no certainty. */
+/** The bounds of method 1 shrink to a point when all units agree, which is no certainty. */
 export function hasCollapsed({ lower, upper }: Pick<Comparison, "lower" | "upper">): boolean {
   return lower !== null && lower !== 0 && lower === upper;
 }
@@ -30,15 +32,15 @@ export function hasEstimate({ means, rule }: Comparison): boolean {
 
 /** Whether there is more to say of a comparison than its verdict and bounds. */
 export function isDoubtful(comparison: Comparison): boolean {
-  return doubts(comparison).some(Boolean);
+  return scopeText(comparison) !== "" || doubts(comparison).some(Boolean);
 }
 
 function excluded(comparison: Comparison): string {
-  const { reason = "underpowered", rule, pairs } = comparison;
+  const { reason, rule, pairs } = comparison;
   const claim = pairs > 0 && (termsOf(rule).compares ? effects(comparison) : levels(comparison));
   if (!claim) return "The data set no useful bound";
   // A guard that fired puts the figures themselves in doubt.
-  return `${reason === "underpowered" || reason === "size-unsettled" ? "The" : "Taken at face value, the"} data ${claim}`;
+  return `${!reason || lacksCases(comparison) ? "The" : "Taken at face value, the"} data ${claim}`;
 }
 
 function levels({ scale, lower, upper }: Comparison): string | undefined {
@@ -73,26 +75,28 @@ function effects({ scale, upper_if_rare, ...bounds }: Comparison): string | unde
   return claims.length > 0 ? `exclude ${claims.join(" and ")}` : undefined;
 }
 
+/** The verdict's own clause narrows a pass. These qualify the other verdicts, and the bounds. */
 function doubts(comparison: Comparison): (string | false)[] {
-  const { rule, verdict, lower, upper, pairs, clusters = pairs } = comparison;
+  const { rule, verdict, lower, upper, pairs, clusters = pairs, units } = comparison;
   const bar = Number(termsOf(rule).bar);
-  const isOpen = (value: number): boolean => (lower ?? -Infinity) < value && value < (upper ?? Infinity);
   return [
-    verdict === "no-harm" && (lower ?? -Infinity) < bar && "More harm than is allowed remains possible",
-    (verdict === "meets" || verdict === "misses") &&
-      isOpen(bar) &&
-      `It may in truth ${verdict === "meets" ? "miss" : "meet"} the target`,
+    verdict === "misses" &&
+      (lower ?? -Infinity) < bar &&
+      bar < (upper ?? Infinity) &&
+      "It may in truth meet the target",
     hasCollapsed(comparison) && "The same result came every time, so other cases may vary more than that suggests",
     typeof comparison.upper_if_rare === "number" && "That allows for gains too rare to have been seen",
+    verdict === "does-not-help" && (upper ?? Infinity) > 0 && "A smaller gain remains possible",
     verdict === "helps" &&
+      !units &&
+      comparison.covers_one_in === undefined &&
       clusters < Math.min(pairs, fewClusters) &&
       "So few clusters could miss a large harm that strikes only some",
   ];
 }
 
-function limits({ scale, imputed, ceiling_waived, stopped }: Comparison): (string | false | undefined)[] {
+function limits({ scale, imputed, stopped }: Comparison): (string | false | undefined)[] {
   return [
-    ceiling_waived && "These cases are at the ceiling, so they may be too easy to show harm",
     imputed &&
       scale !== "binary" &&
       `${counted(imputed.arm + imputed.baseline, "trial")} with no number took the worst value seen`,
@@ -100,12 +104,25 @@ function limits({ scale, imputed, ceiling_waived, stopped }: Comparison): (strin
   ];
 }
 
+function clusterAdvice(comparison: Comparison): string {
+  const { units, clusters = 0 } = comparison;
+  const needed = casesToSettle(comparison);
+  const split =
+    units?.better === undefined
+      ? ""
+      : `It was better in ${counted(units.better, "cluster")} and worse in ${units.worse}. `;
+  if (needed === undefined) return `${split}Settling it takes more clusters, not more of each`;
+  return `${split}Settling it takes about ${counted(needed - clusters, "more cluster")} like these, not more of each`;
+}
+
 function remedy(comparison: Comparison): string | undefined {
   const { reason, scale, against, stopped, pairs, clusters = pairs } = comparison;
-  if (pairs === 0) return comparison.void > 0 ? "Mend the faults and run again" : "Check the cases it is measured on";
+  if (pairs === 0) return comparison.void > 0 ? "Fix the faults and run again" : "Check the cases it is measured on";
   switch (reason) {
     case undefined:
       return undefined;
+    case "few-clusters":
+      return clusterAdvice(comparison);
     case "size-unsettled":
     case "underpowered":
       if (!hasEstimate(comparison)) return "Check what the ratio divides by";
@@ -116,11 +133,11 @@ function remedy(comparison: Comparison): string | undefined {
     case "ceiling":
       return "Use harder cases";
     case "baseline-crashed":
-      return `Mend ${against === null || against === "baseline" ? "the baseline" : `"${against}"`} and run again`;
+      return `Fix ${against === null || against === "baseline" ? "the baseline" : `"${against}"`} and run again`;
     case "arm-crashed":
-      return "Mend those trials and run again";
+      return "Fix those trials and run again";
     case "void-pairs":
-      return "Mend the faults and run again";
+      return "Fix the faults and run again";
     case "inactive":
       return "Check that the change takes effect";
     default:

@@ -1,5 +1,6 @@
 import { counted } from "../../common/text.ts";
-import type { Decimal, Rule, RuleName, Scale } from "../../protocols/rule.ts";
+import { type Decimal, type Rule, type RuleName, type Scale, termsOf } from "../../protocols/rule.ts";
+import { effectText, meanText } from "../text/numbers.ts";
 
 interface Wording {
   /** The rule in a few words, with its threshold as it was registered. */
@@ -57,4 +58,9 @@ export function amountText(decimal: Decimal, scale: Scale, unit: "points" | "%")
   if (scale !== "binary") return decimal;
   const amount = Number((Number(decimal) * 100).toPrecision(15));
   return unit === "%" ? `${amount}%` : counted(amount, "point");
+}
+
+/** A value on a comparison's axis: a level under `threshold`, and an effect otherwise. */
+export function valueText(value: number | null, { rule, scale }: { rule: Rule; scale: Scale }): string {
+  return termsOf(rule).compares ? effectText(value, scale) : meanText(value, scale);
 }

@@ -1,10 +1,12 @@
 import { capitalised, counted } from "../../common/text.ts";
-import { termsOf } from "../../protocols/rule.ts";
+import { type Decimal, termsOf } from "../../protocols/rule.ts";
+import { kindOf } from "../../stats/rules/rules.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { effectText, meanText, pText } from "../text/numbers.ts";
 import { guardWording } from "./guards.ts";
 import { hasEstimate, reading } from "./reading.ts";
-import { wordingOf } from "./rule.ts";
+import { amountText, wordingOf } from "./rule.ts";
+import { pooledEffect, scopeText } from "./scope.ts";
 
 /** A comparison in plain words: what was found, its figures, what the data exclude and what to do. */
 export function sentence(comparison: Comparison): string {
@@ -22,9 +24,8 @@ export function finding(comparison: Comparison, arm = armText(comparison.arm)): 
   const { outcome, rule, scale, lower, upper, verdict } = comparison;
   const than = `than ${armText(comparison.against)} on ${outcome}`;
   const terms = termsOf(rule);
-  const basis = terms.by === "estimate" ? ", going by the estimate" : "";
   const { bar, claim } = wordingOf(rule, scale);
-  const held = `${arm} ${claim(outcome, armText(comparison.against))}`;
+  const held = `${arm} ${claim(outcome, armText(comparison.against))}${scopeText(comparison)}`;
   switch (verdict) {
     case "helps":
       return held;
@@ -33,13 +34,14 @@ export function finding(comparison: Comparison, arm = armText(comparison.arm)): 
     case "too-small":
       return `${arm} is better ${than}, but by less than ${bar}`;
     case "does-not-help": {
-      const isBelowBar = upper !== null && upper < Number(terms.bar);
-      return `${arm} does not beat ${armText(comparison.against)} on ${outcome} by ${isBelowBar ? bar : "enough to matter"}`;
+      const size = excludedGain(comparison);
+      const missed = Number(size) === Number(terms.bar) ? bar : amountText(size, scale, "points");
+      return `${arm} does not beat ${armText(comparison.against)} on ${outcome} by ${missed}`;
     }
     case "no-harm":
-      return upper !== null && upper < 0 ? `${arm} is worse ${than}, but within ${bar}${basis}` : held + basis;
+      return upper !== null && upper < 0 ? `${arm} is worse ${than}, but within ${bar}${scopeText(comparison)}` : held;
     case "meets":
-      return held + basis;
+      return held;
     case "misses": {
       const target = Number(terms.bar);
       const isOpen = (lower ?? -Infinity) < target && target < (upper ?? Infinity);
@@ -48,6 +50,17 @@ export function finding(comparison: Comparison, arm = armText(comparison.arm)): 
     case "inconclusive":
       return unsettled(comparison, arm);
   }
+}
+
+/** The gain that `does-not-help` rules out. It says nothing against a smaller one. */
+export function excludedGain({ rule, scale, effect, upper }: Comparison): Decimal {
+  const { bar } = termsOf(rule);
+  if (upper !== null && upper < Number(bar)) return bar;
+  return (
+    kindOf(rule)
+      .goals(rule, scale, effect)
+      .find(({ side }) => side === "at_most")?.bound ?? bar
+  );
 }
 
 function unsettled(comparison: Comparison, arm: string): string {
@@ -62,6 +75,11 @@ function unsettled(comparison: Comparison, arm: string): string {
   const claim = wording.claim(outcome, armText(comparison.against));
   if (reason === "base-failed")
     return `${arm} ${claim}, but that arm did not pass, so nothing shows that both changes beat the baseline`;
+  if (reason === "few-clusters" && termsOf(rule).claimsGain && comparison.effect > 0) {
+    const these =
+      comparison.clusters === 1 ? "this one cluster, which is" : `these ${comparison.clusters} clusters, which are`;
+    return `${arm} did ${better} in ${these} too few to settle whether it would in others`;
+  }
   const cause = causeOf(comparison);
   return `the data don't settle whether ${arm} ${claim}${cause ? `, because ${cause}` : ""}`;
 }
@@ -73,6 +91,8 @@ function causeOf(comparison: Comparison): string | undefined {
   const guard = guardWording(comparison);
   if (guard) return guard.cause(against);
   switch (reason) {
+    case "few-clusters":
+      return `its ${counted(pairs, termsOf(rule).compares ? "pair" : "trial")} come from only ${counted(comparison.clusters ?? pairs, "cluster")}`;
     case "floor":
       return scale === "binary" ? "both arms failed every case" : "no two trials gave different values";
     case "ceiling":
@@ -102,11 +122,15 @@ export function sampleText({ rule, pairs, clusters = pairs }: Comparison): strin
 export function figures(comparison: Comparison): string {
   const { rule, scale, means, effect, gained, lost, p } = comparison;
   const sample = sampleText(comparison);
-  if (!termsOf(rule).compares) return `${meanText(means.arm, scale)} over ${sample}`;
+  const average = pooledEffect(comparison) === null ? "" : " in the average cluster";
+  if (!termsOf(rule).compares) {
+    return `${meanText(means.arm, scale)} over ${sample}${average && `, and ${meanText(effect, scale)}${average}`}`;
+  }
   const levels = `${meanText(means.arm, scale)} against ${meanText(means.baseline, scale)}`;
   // A fall that is a gain reads wrongly with a sign.
   const size = effectText(effect, scale).replace(/^[+-]/, "");
-  const change = !hasEstimate(comparison) || effect === 0 ? "" : `, ${effect > 0 ? "better" : "worse"} by ${size}`;
+  const change =
+    !hasEstimate(comparison) || effect === 0 ? "" : `, ${effect > 0 ? "better" : "worse"} by ${size}${average}`;
   // The p is of a gain, and says nothing of a harm.
   const isTested = p !== null && termsOf(rule).claimsGain && effect >= 0;
   const test = isTested ? `, p ${pText(p).replace(/^<?/, (sign) => `${sign || "="} `)}` : "";

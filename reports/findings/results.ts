@@ -3,7 +3,8 @@ import { termsOf } from "../../protocols/rule.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { hasCollapsed, isDoubtful, reading } from "../comparisons/reading.ts";
-import { ruleText } from "../comparisons/rule.ts";
+import { ruleText, valueText } from "../comparisons/rule.ts";
+import { pooledEffect } from "../comparisons/scope.ts";
 import { figures, finding, sampleText } from "../comparisons/sentence.ts";
 import { bullets, plain, table } from "../text/markdown.ts";
 import { effectText, meanText, pText } from "../text/numbers.ts";
@@ -26,16 +27,13 @@ export function resultBlocks(stage: StageFindings, answer: string): string[] {
     );
     return [
       `### ${plain(`${outcome}: ${ruleText(first.rule)}`)}`,
-      caption(
-        first,
-        sizes.size === 1,
-        rows.some(({ stopped }) => stopped),
-      ),
+      caption(first, rows, sizes.size === 1),
       tableOf(rows, [
         ["arm", ({ arm }) => arm],
         ...(sizes.size > 1 ? [sampleColumn(first)] : []),
         ...figureColumns(first),
         ...(termsOf(first.rule).claimsGain ? [["p", ({ p }) => pText(p)] satisfies Column<Comparison>] : []),
+        ...(rows.some(({ bootstrap }) => bootstrap) ? [bootstrapColumn] : []),
         ["verdict", ({ verdict }) => (isVoid ? "void" : verdict)],
       ]),
       isVoid || stage.role === "pilot"
@@ -64,16 +62,25 @@ function tableOf<Row>(rows: readonly Row[], columns: readonly Column<Row>[]): st
   );
 }
 
+const bootstrapColumn: Column<Comparison> = [
+  "bootstrap (not tested)",
+  (row) =>
+    row.bootstrap ? `${valueText(row.bootstrap.lower, row)} to ${valueText(row.bootstrap.upper, row)}` : "none",
+];
+
 function sampleColumn({ rule }: Comparison): Column<Described> {
   return [termsOf(rule).compares ? "pairs" : "trials", ({ pairs }) => pairs];
 }
 
-function caption(first: Comparison, hasOneSize: boolean, hasStopped: boolean): string {
+function caption(first: Comparison, rows: readonly Comparison[], hasOneSize: boolean): string {
+  const hasStopped = rows.some(({ stopped }) => stopped);
   const { rule, scale, better, alpha } = first;
   const sign = better === "lower" ? "Lower is better, so a fall is a positive effect" : "A positive effect is better";
   return [
     hasOneSize && `${sampleText(first)}.`,
     termsOf(rule).compares && `${sign}${scale === "binary" ? ", in points" : ""}.`,
+    rows.some((row) => pooledEffect(row) !== null) &&
+      "The bounds and the verdict weigh all clusters alike, whatever their size.",
     `Each bound is one-sided, at alpha ${Number(alpha.toPrecision(3))}${hasStopped ? ", or a quarter of that after an early stop" : ""}.`,
   ]
     .filter(Boolean)

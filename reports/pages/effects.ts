@@ -1,12 +1,12 @@
 import { termsOf } from "../../protocols/rule.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { hasCollapsed, hasEstimate } from "../comparisons/reading.ts";
-import { amountText } from "../comparisons/rule.ts";
+import { amountText, valueText } from "../comparisons/rule.ts";
 import { sampleText } from "../comparisons/sentence.ts";
 import { type Tone, toneOf } from "../text/tone.ts";
 import { type HtmlContent, html, type Markup } from "./html.ts";
 import { badge, bounded, note } from "./parts.ts";
-import { type Axis, axisOf, plot, valueText } from "./plot.ts";
+import { type Axis, axisOf, plot } from "./plot.ts";
 
 interface Effect {
   comparison: Comparison;

@@ -1,8 +1,7 @@
 import { termsOf } from "../../protocols/rule.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { hasCollapsed, hasEstimate } from "../comparisons/reading.ts";
-import { wordingOf } from "../comparisons/rule.ts";
-import { effectText, meanText } from "../text/numbers.ts";
+import { valueText, wordingOf } from "../comparisons/rule.ts";
 import { html, type Markup } from "./html.ts";
 
 /** What a rule asks for, on the axis of its effect. */
@@ -16,11 +15,6 @@ interface Threshold {
 function thresholdOf({ rule, scale }: Comparison): Threshold {
   const { bar, side } = termsOf(rule);
   return { value: Number(bar), label: wordingOf(rule, scale).label, isFloor: side === "at_least" };
-}
-
-/** A value on a comparison's axis: a level under `threshold`, and an effect otherwise. */
-export function valueText(value: number | null, { rule, scale }: Comparison): string {
-  return termsOf(rule).compares ? effectText(value, scale) : meanText(value, scale);
 }
 
 export interface Axis {

@@ -1,3 +1,4 @@
+import { counted } from "../../common/text.ts";
 import type { Settings } from "../../lab/settings/settings.ts";
 import { type FrozenModel, settingsOf } from "../../models/frozen.ts";
 import { dollarsOf } from "../../models/price.ts";
@@ -15,15 +16,16 @@ import {
   type Judge,
   outcomeNamed,
   type Protocol,
+  rangeOf,
   type Stage,
   scaleOf,
 } from "../../protocols/protocol.ts";
 import { ruleText } from "../../reports/comparisons/rule.ts";
-import { powerLine, type Reach } from "../../reports/power.ts";
+import { powerLine, type Reach, unitsText } from "../../reports/power.ts";
 import { compareFraction } from "../../stats/exact.ts";
 import { sum } from "../../stats/sum.ts";
 import { armsRun, casesRun, plannedTrials } from "../../studies/schedule/schedule.ts";
-import { canPass } from "../../studies/verdicts/planning.ts";
+import { canPass, unitsNeeded } from "../../studies/verdicts/planning.ts";
 
 export interface StageSize {
   id: string;
@@ -31,7 +33,16 @@ export interface StageSize {
   cases: number;
   /** If every arm gets this far. */
   trials: number;
-  rules: { outcome: string; rule: string; pairs: number; units: number; power?: Reach; text?: string }[];
+  rules: {
+    outcome: string;
+    rule: string;
+    pairs: number;
+    units: number;
+    /** The fewest that pass if all have the result that is hoped for. */
+    units_needed?: number;
+    power?: Reach;
+    text?: string;
+  }[];
 }
 
 /** The arms that each stage judges, if none fails. Which ones a screen keeps is not known, only how many. */
@@ -45,27 +56,53 @@ export function sizeStages(draft: Draft, protocol: Protocol): StageSize[] {
   warnOfEasyExamples(draft, protocol);
   return protocol.stages.map((stage, index) => {
     const judged = judgedBy(protocol, stage);
-    const rules = (stage.screen ? [] : stage.decide).map(({ outcome: name, rule }) => {
-      const outcome = outcomeNamed(protocol, name);
-      const cases = stage.cases.filter((item) => selects(outcome, item));
-      const pairs = cases.length * stage.repeats;
-      const units = new Set(cases.map((item) => clusterOf(protocol, stage, item) ?? item.id)).size;
-      const { possible, least } = canPass(rule, scaleOf(outcome), units, stage.alpha, judged.length, units < pairs);
-      if (!possible && isEvidence(stage)) {
-        const unit = stage.cluster || stage.sequence ? "clusters" : "cases";
-        const message = `Stage "${stage.id}" can't pass whatever the data: "${name}" (${ruleText(rule)}) is measured on ${units} ${unit}${least ? `, and needs at least ${least}` : ""}.`;
-        const hint = `${least ? `Add ${unit}, or loosen` : "Loosen"} the rule. To try things out on a few cases, use \`role: pilot\`.`;
-        throw draft.error(["stages", index], "cannot-pass", message, hint);
-      }
-      const line =
-        scaleOf(outcome) === "binary" && units === pairs
-          ? powerLine(rule, units, stage.alpha, judged.length)
-          : undefined;
-      return { outcome: name, rule: ruleText(rule), pairs, units, power: line?.json, text: line?.text };
-    });
+    const rules = (stage.screen ? [] : stage.decide).map((decide) => sizeRule(draft, protocol, index, stage, decide));
     const { id, role } = stage;
     return { id, role, cases: casesRun(protocol, stage).length, trials: plannedTrials(protocol, stage, judged), rules };
   });
+}
+
+function sizeRule(
+  draft: Draft,
+  protocol: Protocol,
+  index: number,
+  stage: Stage,
+  { outcome: name, rule }: Stage["decide"][number],
+): StageSize["rules"][number] {
+  const outcome = outcomeNamed(protocol, name);
+  const [scale, arms] = [scaleOf(outcome), judgedBy(protocol, stage).length];
+  const limits = rangeOf(outcome);
+  const range = limits && ([String(limits[0]), String(limits[1])] as const);
+  const cases = stage.cases.filter((item) => selects(outcome, item));
+  const pairs = cases.length * stage.repeats;
+  const units = new Set(cases.map((item) => clusterOf(protocol, stage, item) ?? item.id)).size;
+  const size = { outcome: name, rule: ruleText(rule), pairs, units };
+  const noun = stage.cluster || stage.sequence ? "cluster" : units < cases.length ? "distinct case" : "case";
+  const measured = `"${name}" (${size.rule}) is measured on ${counted(units, noun)}`;
+  // An old study is registered already, and its verdicts follow other sums.
+  const isChecked = isEvidence(stage) && protocol.method > 1;
+
+  const { possible, least } = canPass(rule, scale, units, stage.alpha, arms, range);
+  if (!possible && isChecked) {
+    const message = `Stage "${stage.id}" can't pass whatever the data: ${measured}${least ? `, and needs at least ${least}` : ""}.`;
+    const hint = `${least ? `Add ${noun}s, or loosen` : "Loosen"} the rule. To try things out on a few cases, use \`role: pilot\`.`;
+    throw draft.error(["stages", index], "cannot-pass", message, hint);
+  }
+  if (scale === "binary" && units === pairs) {
+    const { json, text } = powerLine(rule, units, stage.alpha, arms);
+    return { ...size, power: json, text };
+  }
+  const needed = isChecked ? unitsNeeded(rule, scale, stage.alpha, arms, range) : undefined;
+  if (!needed) return size;
+  const takes = unitsText(needed, scale, noun);
+  if (units < needed.units) {
+    const message = `Stage "${stage.id}" has too few ${noun}s: ${measured}, and ${takes}.`;
+    const hint = `Add ${noun}s; more trials of each won't do. Only a much larger gain could pass with these.`;
+    draft.warn(["stages", index], "few-clusters", message, hint);
+  }
+  const sample =
+    units < pairs ? `${counted(pairs, "pair")} in ${counted(units, "independent unit")}` : counted(pairs, "pair");
+  return { ...size, units_needed: needed.units, text: `${sample}; ${takes}.` };
 }
 
 function warnOfEasyExamples(draft: Draft, protocol: Protocol): void {

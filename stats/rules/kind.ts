@@ -9,6 +9,27 @@ export type Scale = "binary" | "numeric" | "ratio";
 export type Basis = "bound" | "estimate";
 export type Side = "at_least" | "at_most";
 
+/** The values that Gaffke's test saw: each unit's mean gain, or the arm's own mean in it. */
+export interface UnitSummary {
+  /** The units in which the arm did better, and worse. Absent under a rule that compares nothing. */
+  better?: number;
+  worse?: number;
+  /** Their standard deviation. */
+  deviation: number;
+  /** The extremes that the bounds allow for. */
+  least: number;
+  most: number;
+}
+
+/** What a comparison says besides its figures. None of it enters the ruling. */
+export interface Details {
+  units?: UnitSummary;
+  /** For a number with no known range, or a ratio: runs rarer than one in this many could have been missed. */
+  covers_one_in?: number;
+  /** BCa bounds, which take the sample to show every kind of run. */
+  bootstrap?: { lower: number; upper: number };
+}
+
 /** What a rule needs to know of the pairs, on any scale. A bound that the data don't set is infinite. */
 export interface Evidence {
   means: { baseline: number | null; arm: number | null };
@@ -22,6 +43,10 @@ export interface Evidence {
   upperIfRare?: () => number;
   /** The cases can't tell the arms apart. */
   blind?: "floor" | "ceiling" | undefined;
+  /** Every value was the worst that the number's range allows. */
+  isAtWorst?: boolean;
+  /** Computed only for the comparison that is reported. */
+  details?: () => Details;
 }
 
 export type Measured = Evidence & { against: NonNullable<Evidence["against"]> };

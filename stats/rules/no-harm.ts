@@ -1,4 +1,4 @@
-import { negated } from "../exact.ts";
+import { negated } from "../negated.ts";
 import type { Basis, Decimal, RuleKind } from "./kind.ts";
 import { inconclusive } from "./ruling.ts";
 
@@ -20,11 +20,11 @@ export const noHarm: RuleKind<NoHarm> = {
   }),
   terms: ({ margin, by }) => ({ compares: true, claimsGain: false, bar: negated(margin), side: "at_least", by }),
 
-  ruleOn(rule, { against, lower, upper, blind }, { scale, ceilingImplied }) {
+  ruleOn(rule, { against, lower, upper, blind, isAtWorst }, { scale, ceilingImplied }) {
     const within = rule.by === "bound" ? lower >= -Number(rule.margin) : against(negated(rule.margin)) >= 0;
     if (!within && upper < 0) return { verdict: "harms" };
     // A number that never varies may be at its best, so the waiver applies to it too.
-    const waivable = blind === "ceiling" || (blind === "floor" && scale !== "binary" && within);
+    const waivable = blind === "ceiling" || (blind === "floor" && scale !== "binary" && within && !isAtWorst);
     const waived = waivable && (rule.at_ceiling === "pass" || ceilingImplied);
     if (blind && !waived) return inconclusive(blind);
     if (!within) return inconclusive("underpowered");

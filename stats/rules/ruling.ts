@@ -20,7 +20,7 @@ export interface Ruling<Reason = OpenReason> {
   /** `no-harm` holds although the cases are at the ceiling. */
   ceiling_waived?: true;
   /**
-   * Under method 1: `upper`, widened for gains so rare that a few clusters or numbers may have missed them; null if
+   * `upper`, widened for gains so rare that a few clusters or numbers may have missed them; null if
    * that leaves no bound. Present where `does-not-help` turned on it.
    */
   upper_if_rare?: number | null;

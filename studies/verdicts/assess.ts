@@ -15,13 +15,18 @@ export interface Assessment {
 /** What the question's method and rule make of the pairs, before any guard. */
 export function assess(question: Question, pairs: readonly Pair[], supposing: Supposing): Assessment {
   const { rule, scale, stopped, ceilingImplied } = question;
-  // A stop picks a low moment to look, so its bounds must be wider to cover as often.
-  const alpha = dividedAlpha(question.alpha, question.arms) / (stopped ? 4 : 1);
+  const divided = dividedAlpha(question.alpha, question.arms);
+  const alpha = stopped ? stoppedAlpha(divided) : divided;
   const counts = tally(question, pairs, supposing);
-  const evidence = methodOf(question).evidence(question, counts, alpha);
+  const evidence = methodOf(question)[scale](question, counts, alpha);
   const { against } = evidence;
   const ruling = against
     ? kindOf(rule).ruleOn(rule, { ...evidence, against }, { scale, alpha, stopped, ceilingImplied })
     : inconclusive(evidence.blind ?? "underpowered");
   return { counts, evidence, ruling };
+}
+
+/** A stop picks a low moment to look, so its bounds must be wider to cover as often. */
+export function stoppedAlpha(alpha: number): number {
+  return alpha / 4;
 }

@@ -1,4 +1,5 @@
 import type { Better, Decimal, Rule, Scale } from "../../protocols/rule.ts";
+import type { Details } from "../../stats/rules/kind.ts";
 import { type OpenReason, type Ruling, type Verdict, verdicts } from "../../stats/rules/ruling.ts";
 
 export { type Verdict, verdicts };
@@ -8,7 +9,8 @@ export const endings = [...verdicts, "killed", "refuted", "void", "halted"] as c
 export type Ending = (typeof endings)[number];
 
 /** Why a comparison is `inconclusive`. */
-export type Reason = OpenReason | "baseline-crashed" | "arm-crashed" | "void-pairs" | "inactive" | GuardReason;
+export type Reason =
+  OpenReason | "few-clusters" | "baseline-crashed" | "arm-crashed" | "void-pairs" | "inactive" | GuardReason;
 
 /** Why a pass was withheld on the evidence of a study's record. */
 export type GuardReason =
@@ -60,7 +62,7 @@ export interface Question extends Asked {
   seed: string;
 }
 
-export interface Comparison extends Asked, Ruling<Reason> {
+export interface Comparison extends Asked, Ruling<Reason>, Details {
   /** After division among the arms. */
   alpha: number;
   /** Void pairs are not among these. */
@@ -72,7 +74,10 @@ export interface Comparison extends Asked, Ruling<Reason> {
   clusters?: number;
   /** Each side's own rate, mean or ratio, as measured: not turned round for `better: lower`. */
   means: { baseline: number | null; arm: number | null };
-  /** Positive is always better. Under `threshold`, this and the bounds are of the arm's own rate. */
+  /**
+   * Positive is always better. Under `threshold`, this and the bounds are of the arm's own rate. Under method 2 all
+   * units weigh the same in it, where `means` pool the pairs.
+   */
   effect: number;
   p: number | null;
   /** Null where the data set no bound, which only a number can leave. */

@@ -1,8 +1,9 @@
 import { termsOf } from "../../protocols/rule.ts";
-import { totalsOf } from "../../stats/bootstrap.ts";
+import { totalsOf, type Units } from "../../stats/bootstrap.ts";
 import { compare } from "./compare.ts";
 import type { Comparison, Pair, Question } from "./comparison.ts";
-import { type Tally, tally } from "./tally.ts";
+import { equalUnits } from "./method-2/units.ts";
+import { tally } from "./tally.ts";
 
 export interface Dominance {
   cluster: string;
@@ -31,7 +32,9 @@ export function dominantCluster(question: Question, pairs: readonly Pair[]): Dom
     const much = share >= Math.max(least, Math.min(0.75, 2 / names.length));
     return much && cluster !== undefined ? { cluster, share, of } : undefined;
   };
-  const byEffect = termsOf(question.rule).compares ? largest(effectShares(counts), 0.5, "effect") : undefined;
+  const byEffect = termsOf(question.rule).compares
+    ? largest(effectShares(question.method === 2 ? equalUnits(counts) : counts.units), 0.5, "effect")
+    : undefined;
   const pairShares = sizes.map((size) => size / counts.pairs);
   const found = byEffect && matters(compare(question, pairs)) ? byEffect : largest(pairShares, 1 / 3, "pairs");
   if (!found) return undefined;
@@ -45,7 +48,7 @@ function matters({ lower, upper, gained, lost }: Comparison): boolean {
 }
 
 /** Each cluster's part in the difference of the two sides' means or ratios; they sum to 1. */
-function effectShares({ units }: Tally): Float64Array {
+function effectShares(units: Units): Float64Array {
   const { arm, armPer, baseline, baselinePer } = totalsOf(units);
   const [armMean, baselineMean] = [arm / armPer, baseline / baselinePer];
   const centre = (armMean + baselineMean) / 2;

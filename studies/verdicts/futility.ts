@@ -1,7 +1,9 @@
 import { termsOf } from "../../protocols/rule.ts";
 import { mcnemarP } from "../../stats/binomial.ts";
 import { dividedAlpha, minCount } from "../../stats/exact.ts";
+import { stoppedAlpha } from "./assess.ts";
 import type { Pair, Question, Reading } from "./comparison.ts";
+import { methodOf } from "./methods.ts";
 import { directionOf, isValue, isVoid } from "./tally.ts";
 
 /** Takes the next pair in schedule order, and says whether to stop after it. Once it has said so, it always does. */
@@ -10,12 +12,15 @@ type FutilityWatcher = (pair: Pair) => boolean;
 /** How far the net gain may fall behind `min_effect`, in square roots of the planned pairs. */
 const slack = 0.8;
 
+/** A gain is in sight while its p is under this: three gained and none lost, say. */
+const promising = 0.15;
+
 /**
  * A watcher for one comparison of `planned` pairs, or undefined where stopping is not known to be sound. It is for
  * `helps` on a yes-or-no outcome, with independent pairs in a drawn order: no repeats, clusters or sequences.
  */
 export function futilityWatcher(
-  question: Pick<Question, "rule" | "better" | "scale" | "alpha" | "arms">,
+  question: Pick<Question, "rule" | "better" | "scale" | "alpha" | "arms" | "method">,
   planned: number,
   clustered: boolean,
 ): FutilityWatcher | undefined {
@@ -37,6 +42,13 @@ export function futilityWatcher(
     return !(atMost < alpha) && mcnemarP(maxGained, lost) >= alpha;
   };
 
+  // To stop now would call a real but small gain `does-not-help`, where a few more pairs could show it.
+  const isGainInSight = (): boolean => {
+    const p = mcnemarP(gained, lost);
+    return p < promising && p >= stoppedAlpha(alpha);
+  };
+  const { awaitsSmallGain } = methodOf(question);
+
   return (pair) => {
     if (futile) return true;
     seen++;
@@ -45,7 +57,7 @@ export function futilityWatcher(
     else if (good(pair.baseline) && !good(pair.arm)) lost++;
     const behind = minEffect * seen - (gained - lost) > slack * Math.sqrt(planned) + 1e-9;
     // After the last pair there is nothing to save, and a finished run keeps its p.
-    futile = seen < planned && (behind || outOfReach());
+    futile = seen < planned && (behind || outOfReach()) && !(awaitsSmallGain && isGainInSight());
     return futile;
   };
 }

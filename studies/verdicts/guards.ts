@@ -2,14 +2,16 @@ import { termsOf } from "../../protocols/rule.ts";
 import { inconclusive, type Ruling } from "../../stats/rules/ruling.ts";
 import { type Assessment, assess } from "./assess.ts";
 import { holds } from "./combine.ts";
-import type { Pair, Question, Reason } from "./comparison.ts";
-import type { Supposing, Tally } from "./tally.ts";
+import type { Pair, Question, Reading, Reason } from "./comparison.ts";
+import { isValue, type Supposing, type Tally } from "./tally.ts";
 
 /** The assessment's ruling, or `inconclusive` where it hangs on crashes, void pairs or a change that never arrived. */
 export function guarded(question: Question, pairs: readonly Pair[], assessment: Assessment): Ruling<Reason> {
   let ruling = crashGuarded(question, pairs, assessment, {});
-  if (hangsOnImputed(question, assessment.counts, ruling)) ruling = inconclusive("arm-crashed");
-  else if (hangsOnVoids(question, pairs, assessment.counts, ruling)) ruling = inconclusive("void-pairs");
+  const { counts } = assessment;
+  if (hangsOnImputed(question, counts, ruling) || hangsOnMildCrashes(question, pairs, counts, ruling))
+    ruling = inconclusive("arm-crashed");
+  else if (hangsOnVoids(question, pairs, counts, ruling)) ruling = inconclusive("void-pairs");
   // A change that never arrived does no harm either, so only a difference can stand.
   if (question.inactive && ruling.verdict !== "helps" && ruling.verdict !== "harms") return inconclusive("inactive");
   return ruling;
@@ -37,6 +39,25 @@ function crashGuarded(
 function hangsOnImputed({ scale, rule }: Question, { imputed, pairs }: Tally, { verdict }: Ruling<Reason>): boolean {
   if (scale === "binary" || !holds(verdict) || termsOf(rule).claimsGain) return false;
   return (imputed.arm - (termsOf(rule).compares ? imputed.baseline : 0)) * 20 > pairs;
+}
+
+/** Where the range is known, so is the worst that a crash could count as, and a pass must survive that. */
+function hangsOnMildCrashes(
+  question: Question,
+  pairs: readonly Pair[],
+  counts: Tally,
+  { verdict }: Ruling<Reason>,
+): boolean {
+  const { range, method } = question;
+  if (!range || method !== 2 || counts.imputed.arm === 0 || !holds(verdict)) return false;
+  const worst = { value: Number(range[counts.direction === 1 ? 0 : 1]) };
+  const filled = (side: Reading | null): Reading | null => (side === null || isValue(side) ? side : worst);
+  const supposed = pairs.map((pair) => ({
+    ...pair,
+    arm: filled(pair.arm),
+    baseline: pair.baseline && filled(pair.baseline),
+  }));
+  return !holds(assess(question, supposed, {}).ruling.verdict);
 }
 
 function hangsOnVoids(

@@ -1,19 +1,16 @@
 import { type Decimal, type Rule, type Scale, termsOf } from "../../protocols/rule.ts";
-import { clopperPearson } from "../../stats/binomial.ts";
 import { firstWhere } from "../../stats/calculus.ts";
-import { normalQuantile } from "../../stats/distributions.ts";
-import { dividedAlpha, negated } from "../../stats/exact.ts";
-import { meldedWithin } from "../../stats/melded.ts";
-import { type PowerRule, pairsNeeded, usualPower } from "../../stats/power.ts";
-import type { Goal } from "../../stats/rules/kind.ts";
-import { kindOf } from "../../stats/rules/rules.ts";
-import type { Comparison } from "./comparison.ts";
+import { dividedAlpha } from "../../stats/exact.ts";
+import type { Question } from "./comparison.ts";
+import { type Extremes, extremesOfRange } from "./method-2/extremes.ts";
+
+export { casesToSettle } from "./settling.ts";
 
 const maxUnits = 1e9;
 
 /**
  * Whether the best data imaginable would meet the rule with this many independent units, and the least number with
- * which they would (undefined if none). `clustered` says that a unit holds more than one pair.
+ * which they would (undefined if none).
  */
 export function canPass(
   rule: Rule,
@@ -21,87 +18,55 @@ export function canPass(
   units: number,
   alpha: Decimal,
   arms: number,
-  clustered = false,
+  range?: Question["range"],
 ): { possible: boolean; least: number | undefined } {
-  const least = minUnits(rule, scale, dividedAlpha(alpha, arms), clustered);
+  const extremes = knownExtremes(rule, scale, range);
+  const divided = dividedAlpha(alpha, arms);
+  const { claimsGain, by, side } = termsOf(rule);
+  const least = extremes
+    ? unitsAlike(rule, extremes, extremes[side === "at_least" ? 1 : 0], divided)
+    : firstUnits((count) => (!claimsGain && by === "estimate") || 2 ** -count < divided);
   return { possible: least !== undefined && units >= least, least };
 }
 
-function minUnits(rule: Rule, scale: Scale, alpha: number, clustered: boolean): number | undefined {
-  const first = (passes: (units: number) => boolean): number | undefined => {
-    const least = firstWhere(passes, 1, maxUnits);
-    return least > maxUnits ? undefined : least;
-  };
-  const testable = (units: number): boolean => 2 ** -units < alpha;
-  const { compares, claimsGain, side, by, ...terms } = termsOf(rule);
-  const bar = Number(terms.bar);
-  if (claimsGain) return scale === "binary" && bar > 1 ? undefined : first(testable);
-  if (by === "estimate") return 1;
-  if (scale !== "binary") return first(testable);
-  if (compares)
-    return bar <= -1 ? 1 : first(clustered ? testable : (units) => meldedWithin(units, 0, units, alpha, 0 - bar));
-  return first((units) =>
-    side === "at_least"
-      ? clopperPearson(units, units, alpha).lower >= bar
-      : clopperPearson(0, units, alpha).upper <= bar,
-  );
-}
+/** The gain to plan for where the rule asks for none in particular, as a share of the outcome's range. */
+const usualGain = 0.2;
 
 /**
- * About how many independent cases in all (clusters, where there are any) would settle an open question four times
- * in five, if the rates seen are the true ones. Undefined if it is settled, or if more of the same would not do.
+ * The fewest units with which the rule holds if every one has just the result that is hoped for: a gain of
+ * `min_effect`, or no difference. Any spread among them takes more. Undefined where the rule names no such result.
  */
-export function casesToSettle(comparison: Comparison): number | undefined {
-  const { reason, rule, scale, pairs, clusters = pairs, alpha, means } = comparison;
-  if ((reason !== "underpowered" && reason !== "size-unsettled") || means.arm === null) return undefined;
-  const { compares } = termsOf(rule);
-  if (compares && means.baseline === null) return undefined;
-  const toReach = (goal: Goal): number | undefined => {
-    if (scale !== "binary" || (clusters < pairs && compares)) return byWidth(comparison, goal);
-    return compares ? byPower(comparison, goal) : byRate(comparison.effect, Number(goal.bound), alpha);
-  };
-  const goals = kindOf(rule).goals(rule, scale, comparison.effect);
-  const cases = Math.min(...goals.map((goal) => toReach(goal) ?? Infinity));
-  const least = minUnits(rule, scale, alpha, clusters < pairs) ?? 1;
-  return cases > maxUnits ? undefined : Math.max(Math.ceil(cases), least, clusters + 1);
+export function unitsNeeded(
+  rule: Rule,
+  scale: Scale,
+  alpha: Decimal,
+  arms: number,
+  range?: Question["range"],
+): { units: number; effect: number } | undefined {
+  const { compares, claimsGain, bar } = termsOf(rule);
+  const extremes = knownExtremes(rule, scale, range);
+  if (!compares || !extremes) return undefined;
+  const effect = claimsGain ? Number(bar) || usualGain * extremes[1] : 0;
+  const units = unitsAlike(rule, extremes, effect, dividedAlpha(alpha, arms));
+  return units === undefined ? undefined : { units, effect };
 }
 
-function byPower(
-  { gained, lost, pairs, alpha }: Comparison,
-  { side, bound, estimate = "0" }: Goal,
-): number | undefined {
-  const [gain, loss, margin] = side === "at_least" ? [gained, lost, negated(bound)] : [lost, gained, bound];
-  const rule: PowerRule =
-    Number(bound) === 0 ? { rule: "helps", min_effect: estimate } : { rule: "no-harm", margin, by: "bound" };
-  return pairsNeeded(rule, { gain: gain / pairs, loss: loss / pairs }, alpha);
+function knownExtremes(rule: Rule, scale: Scale, range: Question["range"]): Extremes | undefined {
+  return extremesOfRange({ rule, range: scale === "binary" ? ["0", "1"] : range });
 }
 
-function byRate(rate: number, target: number, alpha: number): number | undefined {
-  const [seen, asked] = rate > target ? [rate, target] : [1 - rate, 1 - target];
-  if (seen - asked < 1e-12) return undefined;
-  const spread = normalQuantile(usualPower) * Math.sqrt(seen * (1 - seen));
-  const clears = (units: number): boolean =>
-    clopperPearson(Math.max(0, units * seen - spread * Math.sqrt(units)), units, alpha).lower >= asked;
-  const most = 1e7;
-  const least = firstWhere(clears, 1, most);
-  return least > most ? undefined : least;
+/** The fewest units with which the rule holds if each has this value. Gaffke's p is then a plain power. */
+function unitsAlike(rule: Rule, [least, most]: Extremes, value: number, alpha: number): number | undefined {
+  const { claimsGain, side, by, ...terms } = termsOf(rule);
+  const bar = Number(terms.bar);
+  if (side === "at_least" ? value < bar : value > bar) return undefined;
+  if (!claimsGain && by === "estimate") return 1;
+  const extreme = side === "at_least" ? least : most;
+  const chance = ((claimsGain ? 0 : bar) - extreme) / (value - extreme);
+  return firstUnits((units) => Math.max(0, chance) ** units < alpha);
 }
 
-/** Bounds close in on the estimate with the square root of the units, or in proportion while all pairs tie. */
-function byWidth(comparison: Comparison, goal: Goal): number | undefined {
-  const { rule, effect, lower, pairs, clusters = pairs, gained, lost, alpha } = comparison;
-  const upper = comparison.upper_if_rare === undefined ? comparison.upper : comparison.upper_if_rare;
-  const testable = Math.floor(-Math.log2(alpha)) + 1;
-  // Too few units give no bounds to scale: all that can be said is how many would give some.
-  if (clusters < testable) return testable;
-  const [sign, bound] = goal.side === "at_least" ? [1, lower] : [-1, upper];
-  const zAlpha = -normalQuantile(alpha);
-  const zPower = normalQuantile(usualPower);
-  const toClear = (target: Decimal, z: number): number => {
-    const gap = sign * (effect - Number(target));
-    if (bound === null || gap <= 1e-12 * Math.abs(effect)) return Infinity;
-    const excess = Math.abs(effect - bound) / gap;
-    return clusters * (gained + lost === 0 && termsOf(rule).compares ? excess : ((excess * z) / zAlpha) ** 2);
-  };
-  return Math.max(toClear(goal.bound, zAlpha + zPower), goal.estimate ? toClear(goal.estimate, zPower) : 0);
+function firstUnits(passes: (units: number) => boolean): number | undefined {
+  const least = firstWhere(passes, 1, maxUnits);
+  return least > maxUnits ? undefined : least;
 }

@@ -7,6 +7,11 @@ export interface Value {
   per: number;
 }
 
+interface Span {
+  low: number;
+  high: number;
+}
+
 /** What a guard supposes in place of what is not known. */
 export interface Supposing {
   voids?: "gained" | "lost";
@@ -34,6 +39,8 @@ export interface Tally {
   /** The most and least favourable values: yes and no, or else the extremes seen in either arm. */
   best: Value;
   worst: Value;
+  /** The least and the most that each side gave, with gaps filled. */
+  spans: Record<"arm" | "baseline", Span>;
 }
 
 export function directionOf({ rule, better }: Pick<Question, "rule" | "better">): 1 | -1 {
@@ -79,6 +86,7 @@ export function tally(question: Question, pairs: readonly Pair[], supposing: Sup
   const [arms, armPers, baselines, baselinePers, sizes] = [column(), column(), column(), column(), column()];
   const counts = { pairs: 0, gained: 0, lost: 0, void: 0, bothGood: 0, imputed: { baseline: 0, arm: 0 } };
   const clusters = new Map<string, number>();
+  const spans = { arm: { low: Infinity, high: -Infinity }, baseline: { low: Infinity, high: -Infinity } };
   let units = 0;
 
   for (const pair of pairs) {
@@ -96,6 +104,8 @@ export function tally(question: Question, pairs: readonly Pair[], supposing: Sup
     }
 
     counts.pairs++;
+    widen(spans.arm, arm.value);
+    widen(spans.baseline, baseline.value);
     const gain = direction * (arm.value * perOf(baseline) - baseline.value * perOf(arm));
     if (pair.baseline !== undefined && gain > 0) counts.gained++;
     if (pair.baseline !== undefined && gain < 0) counts.lost++;
@@ -124,7 +134,13 @@ export function tally(question: Question, pairs: readonly Pair[], supposing: Sup
     direction,
     best,
     worst,
+    spans,
   };
+}
+
+function widen(span: Span, value: number): void {
+  span.low = Math.min(span.low, value);
+  span.high = Math.max(span.high, value);
 }
 
 /** The size of the cluster that a pair drawn at random is in, on average. */

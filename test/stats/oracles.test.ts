@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { clopperPearson, mcnemarP } from "../../stats/binomial.ts";
 import { bcaBounds } from "../../stats/bootstrap.ts";
+import { gaffkeBounds, gaffkeP } from "../../stats/gaffke.ts";
 import { meldedBounds } from "../../stats/melded.ts";
 import { power } from "../../stats/power.ts";
 import { signFlip } from "../../stats/sign-flip.ts";
@@ -21,6 +22,16 @@ test("McNemar's p and the melded bounds equal R's and SciPy's", () => {
       near(bounds.lower, lower, tolerance.bounds_absolute, row);
       near(bounds.upper, upper, tolerance.bounds_absolute, row);
     }
+  }
+});
+
+test("Gaffke's p and bounds equal those from exact fractions", () => {
+  for (const row of oracle("gaffke").cases) {
+    const values = row.clusters.map(([pairs, gained, lost]) => (gained - lost) / pairs);
+    const bounds = gaffkeBounds(values, -1, 1, 0.05);
+    near(gaffkeP(values, -1), row.p, 1e-12, row);
+    near(bounds.lower, row.lower, 1e-8, row);
+    near(bounds.upper, row.upper, 1e-8, row);
   }
 });
 

@@ -5,12 +5,14 @@ import { compareFraction } from "../../../stats/exact.ts";
 import { meldedBounds } from "../../../stats/melded.ts";
 import type { Evidence } from "../../../stats/rules/kind.ts";
 import { signFlip, unseenShare } from "../../../stats/sign-flip.ts";
+import { blindness } from "../blindness.ts";
 import type { Question } from "../comparison.ts";
 import { type Tally, typicalSize } from "../tally.ts";
 
 /** The evidence of a yes-or-no outcome. */
 export function binaryEvidence(question: Question, tally: Tally, alpha: number): Evidence {
-  const { compares, claimsGain, bar } = termsOf(question.rule);
+  const terms = termsOf(question.rule);
+  const { compares, claimsGain } = terms;
   const { pairs, gained, lost, units, sizes, direction } = tally;
   if (pairs === 0) {
     const [lower, p] = compares ? [-1, 1] : [0, null];
@@ -33,7 +35,7 @@ export function binaryEvidence(question: Question, tally: Tally, alpha: number):
     means,
     effect,
     against: (decimal: string): number => compareFraction(gained - lost, pairs, decimal),
-    blind: blindness(tally, claimsGain ? bar : undefined),
+    blind: blindness(tally, terms),
   };
   if (sizes.length === pairs) {
     const bounds = meldedBounds(gained, lost, pairs, alpha);
@@ -51,11 +53,4 @@ export function binaryEvidence(question: Question, tally: Tally, alpha: number):
     upper,
     upperIfRare: () => Math.min(1, Math.max(upper, effect + unseen)),
   };
-}
-
-export function blindness({ pairs, gained, lost, bothGood }: Tally, minEffect: string | undefined): Evidence["blind"] {
-  if (bothGood + gained + lost === 0) return "floor";
-  if (minEffect === undefined) return compareFraction(bothGood, pairs, "0.95") >= 0 ? "ceiling" : undefined;
-  const room = pairs - bothGood - lost;
-  return room === 0 || compareFraction(room, pairs, minEffect) < 0 ? "ceiling" : undefined;
 }

@@ -56,13 +56,16 @@ test.each([
   [helps(), 1, false, 5],
   [helps(), 2, false, 6],
   [noHarm(), 1, false, 4],
-  [noHarm(), 1, true, 5],
+  [noHarm(), 1, true, 4],
   [threshold("at_least", "0.9"), 1, false, 29],
 ])("the least units that can pass do, and one fewer don't: %o, %i arms", (rule, arms, clustered, least) => {
-  expect(canPass(rule, "binary", least, "0.05", arms, clustered)).toEqual({ possible: true, least });
-  expect(canPass(rule, "binary", least - 1, "0.05", arms, clustered).possible).toBe(false);
+  expect(canPass(rule, "binary", least, "0.05", arms)).toEqual({ possible: true, least });
+  expect(canPass(rule, "binary", least - 1, "0.05", arms).possible).toBe(false);
   const perfect = (units) => clusters(units, (name) => table(clustered ? 2 : 1, 0, 0, 0, name));
-  expect([least - 1, least].map((units) => holds(ask(rule, perfect(units), { arms }).verdict))).toEqual([false, true]);
+  expect([least - 1, least].map((units) => holds(ask(rule, perfect(units), { arms, method: 2 }).verdict))).toEqual([
+    false,
+    true,
+  ]);
 });
 
 test("no sample proves a rate of 100%", () => {

@@ -59,6 +59,28 @@ test("every verdict and reason has its sentence", async () => {
     ask(helps("0"), some(9, 0, 0), numeric),
     ask(helps("0"), some(9, 1, "crashed"), numeric),
     ask(helps("0"), some(9, { value: 1, per: 0 }, { value: 2, per: 1 }), { scale: "ratio" }),
+    ask(
+      helps(),
+      clusters(6, (name) => table(2, 0, 4, 4, name)),
+      { method: 2 },
+    ),
+    ask(
+      helps(),
+      clusters(17, (name) => table(2, 0, 4, 4, name)),
+      { method: 2 },
+    ),
+    ask(
+      noHarm(),
+      clusters(6, (name) => table(0, 0, 5, 5, name)),
+      { method: 2 },
+    ),
+    ask(
+      threshold("at_least", "0.7"),
+      clusters(6, (name, at) => table(0, 0, 4 + at, at % 2, name)),
+      { method: 2 },
+    ),
+    ask(helps("1"), timings, { ...numeric, method: 2 }),
+    ask(threshold("at_most", "25"), timings, { ...numeric, method: 2 }),
   ].map(sentence);
   for (const text of sentences)
     expect(text).toMatch(/^[A-Z"].* (caught|seconds)\b.*[Tt]he data (exclude|put|set) [^*`]*\.$/);
