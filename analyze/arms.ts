@@ -2,18 +2,18 @@ import { readFileSync, statSync } from "node:fs";
 import { basename, dirname, parse, resolve } from "node:path";
 import { InputError } from "../common/errors.ts";
 import { listed, oneLine, quoted } from "../common/text.ts";
-import { baselineNames } from "./read/columns.ts";
+import { refuseDoubtfulOrder } from "./order.ts";
+import { baselineKeys } from "./read/columns.ts";
 import { add, type Cases, type ResultArm, type ResultSet, repeatsOf } from "./read/run.ts";
 
 interface Lineup {
   baseline: ResultArm;
   others: ResultArm[];
-  notes: string[];
 }
 
 /** Names the arms of all the runs, and finds the baseline among them. */
 export function lineUp(runs: readonly ResultSet[], cases: Cases, asked: string | undefined): Lineup {
-  const notes = copies(runs);
+  refuseSameRun(runs);
   const arms = namedArms(runs, cases);
   const names = arms.map(({ name }) => name);
   if (arms.length < 2) {
@@ -34,7 +34,7 @@ export function lineUp(runs: readonly ResultSet[], cases: Cases, asked: string |
     throw new InputError({ code: "unclear-arms", message, hint: "Spell an arm one way, or name the two apart." });
   }
 
-  const usual = arms.filter(({ name }) => baselineNames.includes(name.toLowerCase()));
+  const usual = arms.filter(({ name }) => baselineKeys({}).includes(name.toLowerCase()));
   const byOrder = runs.every((run) => run.arms.length === 1) && runs.length === arms.length;
   const candidates = asked !== undefined ? called(arms, asked) : byOrder ? arms.slice(0, 1) : usual;
   const [baseline] = candidates;
@@ -43,12 +43,8 @@ export function lineUp(runs: readonly ResultSet[], cases: Cases, asked: string |
     const message = `${problem}; the arms are ${listed(names, 20)}.`;
     throw new InputError({ code: "unclear-baseline", message, hint: "Name one of them with --baseline." });
   }
-  if (asked === undefined && usual[0] && !usual.includes(baseline)) {
-    notes.push(
-      `The baseline is ${baseline.name}, as the first file, and not ${usual[0].name}; --baseline changes that.`,
-    );
-  }
-  return { baseline, others: arms.filter((arm) => arm !== baseline), notes };
+  if (asked === undefined && byOrder) refuseDoubtfulOrder(arms);
+  return { baseline, others: arms.filter((arm) => arm !== baseline) };
 }
 
 function plainly(name: string): string {
@@ -58,14 +54,13 @@ function plainly(name: string): string {
 function called(arms: readonly ResultArm[], asked: string): ResultArm[] {
   const tests = [
     ({ name }: ResultArm) => plainly(name) === plainly(asked),
+    ({ column }: ResultArm) => column === asked,
     ({ file }: ResultArm) => resolve(file) === resolve(asked) || parse(file).name === asked,
   ];
   return tests.map((test) => arms.filter(test)).find((found) => found.length > 0) ?? [];
 }
 
-/** Refuses one run given twice. Two runs may well write the same table, so equal bytes are only remarked on. */
-function copies(runs: readonly ResultSet[]): string[] {
-  const notes: string[] = [];
+function refuseSameRun(runs: readonly ResultSet[]): void {
   const files = runs.map((run) => ({ run, stat: statSync(run.file, { bigint: true }) }));
   for (const [at, { run, stat }] of files.entries()) {
     for (const { run: before, stat: other } of files.slice(0, at)) {
@@ -73,13 +68,15 @@ function copies(runs: readonly ResultSet[]): string[] {
         const message = `This is the same run as ${before.file}.`;
         throw new InputError({ code: "same-run", at: { file: run.file }, message, hint: "Name each run once." });
       }
-      const alike = stat.isFile() && other.isFile() && stat.size === other.size;
-      if (alike && readFileSync(run.file).equals(readFileSync(before.file))) {
-        notes.push(`${run.file} and ${before.file} are the same, byte for byte: check that one is not a copy.`);
-      }
     }
   }
-  return notes;
+}
+
+/** Whether two files hold the same bytes. Two runs may well write the same table, so this is no proof of a copy. */
+export function identicalFiles(one: string, other: string): boolean {
+  const [first, second] = [statSync(one), statSync(other)];
+  const mayBe = one !== other && first.isFile() && second.isFile() && first.size === second.size;
+  return mayBe && readFileSync(one).equals(readFileSync(other));
 }
 
 function namedArms(runs: readonly ResultSet[], cases: Cases): ResultArm[] {
@@ -126,6 +123,7 @@ function merged(parts: readonly ResultArm[], cases: Cases): ResultArm[] {
       arms.set(part.name, part);
       continue;
     }
+    if (part.suspects) arm.suspects = new Map([...(arm.suspects ?? []), ...part.suspects]);
     for (const [number, last] of part.trials.entries()) {
       const known = repeatsOf(arm.trials[number]);
       for (const trial of repeatsOf(last)) {

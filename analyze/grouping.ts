@@ -1,34 +1,84 @@
 import { quoted } from "../common/text.ts";
-import { isCaseName } from "./read/columns.ts";
-import type { Cases, Layout } from "./read/run.ts";
+import { plainText } from "../protocols/identity.ts";
+import { isCaseName, isInputName } from "./read/columns.ts";
+import type { Cases, Label, Layout } from "./read/run.ts";
 
-const notesContext = 3;
+/** Which cases are not independent of each other. */
+export interface Grouping {
+  /** The column that gives the clusters. */
+  cluster: string | undefined;
+  /** How many cases have the input of an earlier one. */
+  copies: number;
+  /** For each case, the first case of its unit: its cluster, joined with any that shares an input. */
+  units: Int32Array;
+  /** The columns that group the cases and were not used. Empty once the user has said what a cluster is. */
+  unused: UnusedColumn[];
+  notes: string[];
+}
 
-/**
- * Finds the unused columns that cases share. One that is named like a case shows that the ids only number the repeats,
- * so it becomes the `cluster` of `cases`, unless the user has said what a case or a cluster is.
- */
-export function group(cases: Cases, layout: Layout): { cluster: string | undefined; notes: string[] } {
-  if (layout.cluster !== undefined) return { cluster: layout.cluster, notes: [] };
+export interface UnusedColumn extends Label {
+  groups: number;
+}
+
+/** A column that is named like a case shows that the ids only number the repeats, so it gives the clusters. */
+export function group(cases: Cases, layout: Layout): Grouping {
   const all = cases.ids.length;
-  const labels = [...cases.labels.values()];
-  const shared = labels
+  const shared = [...(layout.cluster === undefined && !layout.independent ? cases.labels.values() : [])]
     .filter(({ values }) => values.length > 0)
-    .map(({ name, values }) => ({ name, values, groups: new Set(cases.ids.map((_, at) => values[at] || at)).size }))
-    .filter(({ name, groups }) => groups > 1 && (isCaseName(name) ? groups < all : groups * 2 <= all))
+    .map((column) => ({
+      ...column,
+      mayBeCase: column.mayBeCase || isInputName(column.name),
+      groups: countGroups(column.values, all),
+    }))
+    .filter(({ groups }) => groups > 1 && groups < all)
     .sort((a, b) => a.groups - b.groups);
-  const chosen = layout.case === undefined ? shared.find(({ name }) => isCaseName(name)) : undefined;
+  const chosen =
+    layout.case === undefined ? shared.find(({ name, isField }) => !isField && isCaseName(name)) : undefined;
   chosen?.values.forEach((value, number) => {
     if (value) cases.clusters[number] = value;
   });
-  const notes = (chosen ? [chosen] : shared.slice(0, notesContext)).map(({ name, groups }) => {
-    const seen = `The column ${quoted(name)} puts the ${all} cases in ${groups} groups`;
-    return chosen
-      ? `${seen}, and is named like a case, so it was taken as --cluster. If the cases are independent, name their column with --case.`
-      : `${seen}, and was not used. If a group's cases are repeats or not independent, the result is too sure: give --cluster ${quoted(name)}.`;
-  });
-  const crossed = labels
-    .filter(({ name, varies }) => varies && layout.case === undefined && isCaseName(name))
-    .map(({ name }) => `Rows taken as one case differ in ${quoted(name)}. If that column is the case, give --case.`);
-  return { cluster: chosen?.name, notes: [...notes, ...crossed] };
+  const alone = new Int32Array(all).map((_, number) => number);
+  const inputs = cases.inputs.map(plainText);
+  return {
+    cluster: layout.cluster ?? chosen?.name,
+    copies: all - countGroups(inputs, all),
+    units: joinUnits(joinUnits(alone, cases.clusters), inputs),
+    unused: shared.filter((column) => column !== chosen),
+    notes: chosen
+      ? [
+          `The column ${quoted(chosen.name)} puts the ${all} cases in ${chosen.groups} groups, and is named like a case, so it was taken as --cluster. If the cases are independent, give --cluster none.`,
+        ]
+      : [],
+  };
+}
+
+/** A case with no value is a group of its own. */
+function countGroups(values: readonly string[], cases: number): number {
+  const filled = values.filter(Boolean);
+  return new Set(filled).size + cases - filled.length;
+}
+
+/** Joins the units of cases that have the same value. */
+export function joinUnits(units: Int32Array, values: readonly (string | undefined)[]): Int32Array {
+  if (values.length === 0) return units;
+  const parents = units.slice();
+  const rootOf = (start: number): number => {
+    let number = start;
+    for (let parent = parents[number] ?? number; parent !== number; parent = parents[number] ?? number) {
+      parents[number] = parents[parent] ?? parent;
+      number = parent;
+    }
+    return number;
+  };
+  const firsts = new Map<string, number>();
+  for (const [number, value] of values.entries()) {
+    if (!value) continue;
+    const first = firsts.get(value);
+    if (first === undefined) firsts.set(value, number);
+    else {
+      const [one, other] = [rootOf(first), rootOf(number)];
+      parents[Math.max(one, other)] = Math.min(one, other);
+    }
+  }
+  return parents.map((_, number) => rootOf(number));
 }

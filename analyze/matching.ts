@@ -2,64 +2,84 @@ import { InputError } from "../common/errors.ts";
 import { listed, quoted } from "../common/text.ts";
 import { bareTrial, type Cases, type ResultArm, type ResultTrial, repeatsOf } from "./read/run.ts";
 
-/** Trials of one case in two arms. A side is undefined where only the other arm has the trial. */
+/** Trials of one case in two arms. A side is undefined where that arm lacks the trial. */
 export interface MatchedCases {
   number: number;
   baseline: ResultTrial | undefined;
   arm: ResultTrial | undefined;
+  /** The side that lacks this repeat never repeats a case so often, so nothing is missing from it. */
+  isSurplus?: true;
+  /** The case is not the same in the two arms, so how they compare on it is not known. */
+  isChanged?: true;
 }
 
 interface Matching {
   matches: MatchedCases[];
-  /** Ids that name one thing in the baseline and another in the arm. Unless ids are `trusted`, they are in no match. */
+  /** Ids that name one thing in the baseline and another in the arm. Unless ids are `trusted`, they are in no pair. */
   changed: string[];
   /** The most pairs that any case has. */
   repeats: number;
-  /** Some repeats had no labels to pair them by. */
-  byOrder: boolean;
 }
 
-/** Pairs an arm's trials with the baseline's, for the cases that are `wanted`. */
+/** Pairs an arm's trials with the baseline's, for the listed cases or else for all. */
 export function match(
   baseline: ResultArm,
   arm: ResultArm,
   cases: Cases,
-  wanted: (id: string) => boolean,
+  caseList: ReadonlySet<string> | undefined,
   trusted: boolean,
 ): Matching {
-  const matching: Matching = { matches: [], changed: [], repeats: 0, byOrder: false };
+  const matching: Matching = { matches: [], changed: [], repeats: 0 };
+  const { matches } = matching;
+  const wanted = (id: string): boolean => caseList?.has(id) ?? true;
+  const [baselineRepeats, armRepeats] = [maxRepeats(baseline), maxRepeats(arm)];
+  const changed = new Set<number>();
   let shared = 0;
   for (const [number, id] of cases.ids.entries()) {
     if (!wanted(id)) continue;
     const left = trialsOf(baseline, number, id);
     const right = trialsOf(arm, number, id);
-    const tried = (trials: readonly ResultTrial[]): boolean => trials.some(({ mark }) => mark !== "unsubmitted");
-    if (!tried(left) && !tried(right)) continue;
+    if (!left.some(wasTried) && !right.some(wasTried)) {
+      const isAbsent = caseList && !baseline.trials[number] && !arm.trials[number];
+      if (isAbsent) matches.push({ number, baseline: undefined, arm: undefined });
+      continue;
+    }
     if (left.length > 0 && right.length > 0) shared++;
     if (differ(left, right)) {
       matching.changed.push(id);
-      if (!trusted) continue;
+      changed.add(number);
+      if (!trusted) {
+        matches.push({ number, baseline: undefined, arm: undefined });
+        continue;
+      }
     }
     const labels = new Map(left.length + right.length > 2 ? right.map((trial) => [trial.repeat, trial]) : undefined);
     const fewer = Math.min(left.length, right.length);
     const common = left.filter(({ repeat }) => repeat !== undefined && labels.has(repeat));
     if (left.length + right.length > 2 && fewer > 0 && common.length === 0) {
-      matching.byOrder = true;
       refuseUnclearSurplus(left.length > fewer ? baseline : arm, left.length > fewer ? left : right, fewer, id);
     }
     // Equal labels pair first. The rest pair in order: a seed or a run's name may differ between the arms.
     const taken = new Set(common.length > 0 ? common.flatMap((trial) => [trial, labels.get(trial.repeat)]) : undefined);
-    for (const trial of common) matching.matches.push({ number, baseline: trial, arm: labels.get(trial.repeat) });
+    for (const trial of common) matches.push({ number, baseline: trial, arm: labels.get(trial.repeat) });
     const restLeft = common.length > 0 ? left.filter((trial) => !taken.has(trial)) : left;
     const restRight = common.length > 0 ? right.filter((trial) => !taken.has(trial)) : right;
     for (let at = 0; at < Math.max(restLeft.length, restRight.length); at++) {
-      matching.matches.push({ number, baseline: restLeft[at] ?? gap(baseline), arm: restRight[at] ?? gap(arm) });
+      const one: MatchedCases = { number, baseline: restLeft[at] ?? gap(baseline), arm: restRight[at] ?? gap(arm) };
+      const planned = !one.baseline ? baselineRepeats : !one.arm ? armRepeats : Infinity;
+      if (common.length + at >= planned) one.isSurplus = true;
+      matches.push(one);
     }
     matching.repeats = Math.max(
       matching.repeats,
-      baseline.unfinished || arm.unfinished ? Math.max(left.length, right.length) : fewer,
+      baseline.unreached || arm.unreached ? Math.max(left.length, right.length) : fewer,
     );
   }
+  // Where the user named the ids and most cases differ, the difference is the change under test.
+  if (changed.size > 0 && changed.size * 2 <= shared) {
+    for (const one of matches) if (changed.has(one.number)) one.isChanged = true;
+  }
+  if (!caseList) addUnreached(matches, baseline, arm, cases);
   if (shared === 0) throw nothingShared(baseline, arm, cases, wanted);
   if (!trusted && matching.changed.length * 2 > shared) {
     throw new InputError({
@@ -70,6 +90,27 @@ export function match(
     });
   }
   return matching;
+}
+
+function wasTried({ mark }: ResultTrial): boolean {
+  return mark !== "unsubmitted";
+}
+
+function maxRepeats({ trials }: ResultArm): number {
+  let most = 1;
+  for (const last of trials) if (last?.earlier) most = Math.max(most, repeatsOf(last).length);
+  return most;
+}
+
+/** Two unfinished runs may lack the same trials, which then have no case. Each is a void pair all the same. */
+function addUnreached(matches: MatchedCases[], baseline: ResultArm, arm: ResultArm, cases: Cases): void {
+  if (!baseline.unreached && !arm.unreached) return;
+  const fault = bareTrial("fault");
+  const unseen = Math.max(
+    (baseline.unreached ?? 0) - matches.filter((one) => one.baseline === fault).length,
+    (arm.unreached ?? 0) - matches.filter((one) => one.arm === fault).length,
+  );
+  for (let at = 0; at < unseen; at++) matches.push({ number: cases.ids.length + at, baseline: fault, arm: fault });
 }
 
 function trialsOf(arm: ResultArm, number: number, id: string): ResultTrial[] {
@@ -94,8 +135,8 @@ function trialsOf(arm: ResultArm, number: number, id: string): ResultTrial[] {
 }
 
 /** The trials that end first are no fair sample of a run, so those that it never reached void their pairs. */
-function gap({ unfinished }: ResultArm): ResultTrial | undefined {
-  return unfinished ? bareTrial("fault") : undefined;
+function gap({ unreached }: ResultArm): ResultTrial | undefined {
+  return unreached ? bareTrial("fault") : undefined;
 }
 
 function isSkipped({ mark }: ResultTrial): boolean {
@@ -113,7 +154,8 @@ function differ(left: readonly ResultTrial[], right: readonly ResultTrial[]): bo
 /** A table's rows may be retries or sorted by score, so their order can't choose which of them count. */
 function refuseUnclearSurplus(arm: ResultArm, trials: readonly ResultTrial[], paired: number, id: string): void {
   const surplus = trials[paired];
-  if (!surplus?.line || surplus.repeat !== undefined || trials.every(({ mark }) => mark === surplus.mark)) return;
+  const agrees = ({ mark, value }: ResultTrial): boolean => mark === surplus?.mark && value === surplus.value;
+  if (!surplus?.line || surplus.repeat !== undefined || trials.every(agrees)) return;
   throw new InputError({
     code: "unequal-repeats",
     at: { file: arm.file, line: surplus.line },

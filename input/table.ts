@@ -9,6 +9,8 @@ interface TableReader {
   wanted: string;
   /** What to do then, if there is more to say than "add one". */
   hint?: string;
+  /** Several columns may have one name. */
+  mayRepeat?: boolean;
   /** Gets the columns' names as typed, and returns what takes each row that is not empty. */
   start(columns: readonly string[]): (cells: readonly string[], line: number) => void;
 }
@@ -94,13 +96,22 @@ interface Header {
   end: number;
 }
 
+/** A row that starts with this line. A quoted name may go on over several, as a prompt's text does. */
+function rowFrom(text: string, start: number, line: string): string {
+  if (!line.includes('"')) return line;
+  const row = /^(?:(?<=^|[,\t;|])"[^"]*(?:""[^"]*)*"(?=$|[,\t;|\n])|[^\n])*/.exec(text.slice(start, start + 200_000));
+  return row && row[0].length > line.length ? row[0] : line;
+}
+
 function findHeader(file: string, text: string, reader: TableReader): Header {
   const lines = text.split("\n", linesAboveHeader);
-  let end = 0;
+  let next = 0;
   let widest: string[] = [];
-  for (const [index, source] of lines.entries()) {
-    end += source.length + 1;
-    const { data, meta, errors } = Papa.parse<string[]>(source, { delimitersToGuess: separators });
+  for (const [index, firstLine] of lines.entries()) {
+    const source = rowFrom(text, next, firstLine);
+    const end = next + source.length + 1;
+    next += firstLine.length + 1;
+    const { data, meta, errors } = Papa.parse<string[]>(source, { delimitersToGuess: separators, newline: "\n" });
     const columns = (data[0] ?? []).map((cell) => cell.trim());
     const filled = columns.filter(Boolean);
     // A line as wide as this one came before it, so this is a row that merely looks like a header.
@@ -110,12 +121,13 @@ function findHeader(file: string, text: string, reader: TableReader): Header {
 
     const lasts = new Map(filled.map((name, at) => [columnKey(name), at]));
     const twice = filled.find((name, at) => lasts.get(columnKey(name)) !== at);
-    if (twice) {
+    if (twice && !reader.mayRepeat) {
       const message = `Two columns are named "${twice}".`;
       throw new InputError({ code: "repeated-column", at: { file, line: index + 1 }, message, hint: "Rename one." });
     }
+    const line = index + source.split("\n").length;
     const delimiter = errors.length > 0 && /\.tsv$/i.test(file) ? "\t" : meta.delimiter;
-    return { columns, delimiter, isPadded: source.includes(`${delimiter} `), line: index + 1, end };
+    return { columns, delimiter, isPadded: source.includes(`${delimiter} `), line, end };
   }
   throw new InputError({
     code: "no-header",

@@ -1,12 +1,14 @@
 import type { ResultLog } from "../read/log.ts";
 import type { Cases, Layout, ResultTable } from "../read/run.ts";
 import type { Source } from "../read/source.ts";
-import { isTable, readResultTable } from "../read/table.ts";
 import { isHarbor, readHarbor } from "./harbor.ts";
+import { isHelm, readHelm } from "./helm.ts";
 import { isInspect, readInspect } from "./inspect.ts";
 import { isLmEval, readLmEval } from "./lm-eval.ts";
 import { isPromptfoo, readPromptfoo } from "./promptfoo.ts";
+import { isPromptfooCsv, readPromptfooCsv } from "./promptfoo-csv.ts";
 import { isSweBench, readSweBench } from "./swe-bench.ts";
+import { isTable, readResultTable } from "./table.ts";
 
 export interface ResultFormat {
   name: string;
@@ -26,11 +28,13 @@ export const resultFormats: readonly ResultFormat[] = [
   { name: "promptfoo", detect: isPromptfoo, read: readPromptfoo },
   { name: "Harbor", detect: isHarbor, read: readHarbor },
   { name: "lm-evaluation-harness", detect: isLmEval, read: readLmEval },
+  { name: "HELM", detect: isHelm, read: readHelm },
   { name: "SWE-bench", detect: isSweBench, read: readSweBench },
   {
     name: "JUnit",
     detect: (source) => /^\s*<[?!\w]/.test(source.head) || source.paths(/\.xml$/i).length > 0,
     read: async (source) => (await import("./junit.ts")).readJunit(source),
   },
+  { name: "promptfoo", detect: isPromptfooCsv, read: readPromptfooCsv },
   { name: "table", detect: isTable, read: readResultTable },
 ];

@@ -2,7 +2,8 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { InputError } from "../../common/errors.ts";
 import { counted, listed } from "../../common/text.ts";
-import { field, fieldsAt, numberAt, textAt } from "../read/json.ts";
+import { tooLarge } from "../../input/limits.ts";
+import { field, fieldsAt, listAt, numberAt, textAt } from "../read/json.ts";
 import type { LoggedTrial, ResultLog } from "../read/log.ts";
 import { Source } from "../read/source.ts";
 
@@ -42,9 +43,9 @@ function harborLog(folder: string, job: unknown, trials: ReadonlyMap<string, unk
   const [only] = trials.values();
   const missing = (numberAt(job, "n_total_trials") || 0) - trials.size;
   const notes = missing > 0 ? [`${folder} is unfinished, with ${counted(missing, "planned trial")} not in it.`] : [];
+  if (missing > 2e6) throw tooLarge({ file: folder }, "2 million planned trials");
   const versions = [...new Set(ordered.map(([, trial]) => textAt(trial, "agent_info", "version")))];
-  if (agents.length === 1 && versions.length > 1)
-    notes.push(`${folder} mixes the agent's versions ${listed(versions)}.`);
+  const isMixed = agents.length === 1 && versions.length > 1;
   const settings = new Map<string, string>();
   for (const [file, trial] of ordered) {
     const config = textAt(trial, "config", "agent", "kwargs");
@@ -57,10 +58,11 @@ function harborLog(folder: string, job: unknown, trials: ReadonlyMap<string, unk
   return {
     entries: ordered.map(([file, trial]) => ({ ...entryOf(trial), file, arm: agentOf(trial) })),
     mainScore: "reward",
-    unfinished: missing > 0,
+    unreached: missing > 0 ? Math.ceil(missing / agents.length) : undefined,
     id: textAt(job, "id") || undefined,
     traits: agents.length === 1 ? { agent: agentOf(only) } : {},
     notes,
+    scope: isMixed ? `This holds for a mix of the agent's versions in ${folder}: ${listed(versions)}.` : undefined,
   };
 }
 
@@ -77,14 +79,30 @@ function entryOf(trial: unknown): LoggedTrial {
     content: textAt(trial, "task_checksum") || undefined,
     fields: { task_name: id, source: textAt(trial, "source") },
     scores,
-    trouble: troubleOf(field(trial, "exception_info"), scores.reward === 1),
+    record: trial,
+    trouble: troubleOf(trial, scores.reward === 1),
   };
 }
 
-function troubleOf(exception: unknown, passed: boolean): LoggedTrial["trouble"] {
-  if (exception === undefined) return undefined;
-  const reason = textAt(exception, "exception_type");
-  // Harbor's own word that the sandbox, the provider or the verifier failed.
-  if (field(exception, "policy", "has_valid_reward") === false) return { mark: "fault", reason };
+/** For results from before Harbor gave each exception a policy: those of its sandbox, a provider or the verifier. */
+const apparatusException =
+  /^(Api|API|RateLimit|Authentication|Network|Environment|Sandbox|Verifier|RewardFile|Cancelled)/;
+
+/** A trial of several steps records its exceptions on the steps. */
+function troubleOf(trial: unknown, passed: boolean): LoggedTrial["trouble"] {
+  const parts = [trial, ...listAt(trial, "step_results")];
+  const exceptions = parts.map((part) => field(part, "exception_info")).filter((one) => one !== undefined);
+  if (exceptions.length === 0) return undefined;
+  const typeOf = (exception: unknown): string => textAt(exception, "exception_type");
+  const invalid = exceptions.find(
+    (one) => !(field(one, "policy", "has_valid_reward") ?? !apparatusException.test(typeOf(one))),
+  );
+  if (invalid) return { mark: "fault", reason: typeOf(invalid) };
+  const reason = typeOf(exceptions[0]);
+  // Harbor's policy blames the agent for any exception that it does not know, even one from before the agent ran.
+  const ran = parts.some((part) => field(part, "agent_execution") !== undefined);
+  if (!ran && field(trial, "environment_setup") !== undefined) {
+    return { mark: "fault", reason: `${reason}, before the agent started` };
+  }
   return { mark: reason === "AgentTimeoutError" || passed ? "limit" : "error", reason };
 }

@@ -36,7 +36,8 @@ export function inspectLog(file: string, header: unknown, samples: readonly unkn
     });
   }
   const finished = status === "success";
-  const entries = samples.map(entryOf);
+  const grades = new Set<string>();
+  const entries = samples.map((sample) => entryOf(sample, grades));
   const notes: string[] = [];
   if (!finished) {
     const missing = neverRun(file, header, entries);
@@ -51,6 +52,7 @@ export function inspectLog(file: string, header: unknown, samples: readonly unkn
   const solvers = listAt(header, "plan", "steps").map((step) => textAt(step, "solver"));
   return {
     entries,
+    grades,
     id: textAt(spec, "eval_id") || undefined,
     traits: {
       model: textAt(spec, "model"),
@@ -67,7 +69,8 @@ function labelled(key: string, value: string): string {
   return /^(?!true$|false$)\p{L}/u.test(value) ? value : `${key.replace("task_args.", "")}=${value}`;
 }
 
-function entryOf(sample: unknown): LoggedTrial {
+/** Adds to `grades` the scores that are given as letters. */
+function entryOf(sample: unknown, grades: Set<string>): LoggedTrial {
   const id = textAt(sample, "id");
   const scores: Json = {};
   const faults: Record<string, string> = {};
@@ -78,6 +81,7 @@ function entryOf(sample: unknown): LoggedTrial {
     for (const [key, part] of parts) {
       const name = key === undefined ? scorer : `${scorer}.${key}`;
       scores[name] = letters.get(part) ?? part;
+      if (letters.has(part)) grades.add(name);
       if (notTheSubjects.includes(reason)) faults[name] = reason;
     }
   }
@@ -87,6 +91,8 @@ function entryOf(sample: unknown): LoggedTrial {
     id,
     repeat: textAt(sample, "epoch"),
     content: JSON.stringify([input, target]),
+    input: wholeInputOf(sample),
+    record: sample,
     fields: { ...fieldsAt(sample, "metadata"), id, input, target: target.join(", ") },
     scores,
     faults,
@@ -103,6 +109,16 @@ function inputOf(input: unknown): string {
     .map((part) => (typeof part === "string" ? part : textAt(part, "text")).slice(0, charactersCompared))
     .filter((text) => !/^(\(\w+\))?$/.test(text))
     .join("\n");
+}
+
+/** Undefined where a summary has cut the text or left out an image, since two such inputs may differ unseen. */
+function wholeInputOf(sample: unknown): string | undefined {
+  const input = field(sample, "input");
+  const parts = Array.isArray(input) ? input.flatMap((message) => [field(message, "content")].flat()) : [input];
+  const texts = parts.map((part) => textAt(field(part, "text") ?? part));
+  const isSummary = field(sample, "messages") === undefined;
+  if (isSummary && texts.some((text) => text.length > charactersCompared || /^\(\w+\)$/.test(text))) return undefined;
+  return [...texts, ...["target", "choices", "files", "sandbox", "setup"].map((key) => textAt(sample, key))].join("\n");
 }
 
 function troubleOf(sample: unknown): LoggedTrial["trouble"] {

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { parseXml, XmlElement, XmlError } from "@rgrove/parse-xml";
 import { InputError } from "../../common/errors.ts";
 import { counted, listed } from "../../common/text.ts";
@@ -6,34 +7,41 @@ import type { LoggedTrial, ResultLog } from "../read/log.ts";
 import { Source } from "../read/source.ts";
 
 const bestFirst = ["skipped", "pass", "error", "failure"] as const;
-type Ending = (typeof bestFirst)[number];
 
-/** One report, or a folder of them. */
+interface Test {
+  ending: (typeof bestFirst)[number];
+  entry: LoggedTrial;
+}
+
+/** One report, or a folder of them. A test that is in several reports has been repeated. */
 export function readJunit(source: Source): ResultLog {
-  const operand = source.path;
-  const tests = new Map<string, { ending: Ending; entry: LoggedTrial }>();
+  const entries: LoggedTrial[] = [];
   const repeated = new Set<string>();
-  const visit = (element: XmlElement, suites: readonly string[], level = 1): void => {
-    if (level > maxLevels) throw tooDeep({ file: operand });
-    if (element.name !== "testcase") {
-      const name = element.name === "testsuite" ? element.attributes.name : undefined;
-      for (const child of childrenOf(element)) visit(child, name ? [...suites, name] : suites, level + 1);
-      return;
+  const stamped: string[] = [];
+  for (const file of source.names ? source.paths(/\.xml$/i) : [source.path]) {
+    const text = (source.names ? new Source(file) : source).takeText();
+    const tests = new Map<string, Test>();
+    for (const test of testsIn(file, rootOf(file, text), [], 1)) {
+      const before = tests.get(test.entry.id);
+      if (before) repeated.add(test.entry.id);
+      // pytest writes a failed attempt that it will rerun as a test that passed, so these can't be read as repeats.
+      if (!before || bestFirst.indexOf(test.ending) > bestFirst.indexOf(before.ending)) tests.set(test.entry.id, test);
     }
-    const test = testOf(element, suites);
-    const before = tests.get(test.entry.id);
-    if (before) repeated.add(test.entry.id);
-    // pytest writes a failed attempt that it will rerun as a test that passed, so these can't be read as repeats.
-    if (!before || bestFirst.indexOf(test.ending) > bestFirst.indexOf(before.ending)) tests.set(test.entry.id, test);
-  };
-  for (const file of source.names ? source.paths(/\.xml$/i) : [operand]) {
-    visit(rootOf(file, (source.names ? new Source(file) : source).text), []);
+    for (const { entry } of tests.values()) entries.push(entry);
+    stamped.push(/<testsuites?\s[^<]*\btimestamp="\d/.test(text) ? hash("sha256", text) : "");
   }
-  const note = `${operand} repeats ${counted(repeated.size, "test name")} (${listed([...repeated], 3)}); each counts once, by its worst result.`;
-  return {
-    entries: [...tests.values()].map(({ entry }) => entry),
-    notes: repeated.size ? [note] : [],
-  };
+  const note = `${source.path} repeats ${counted(repeated.size, "test name")} (${listed([...repeated], 3)}); each counts once, by its worst result.`;
+  // Reports that say when they were run, and agree in every byte, are copies.
+  return { entries, id: stamped.every(Boolean) ? stamped.join() : undefined, notes: repeated.size ? [note] : [] };
+}
+
+function* testsIn(file: string, element: XmlElement, suites: readonly string[], level: number): Generator<Test> {
+  if (level > maxLevels) throw tooDeep({ file });
+  if (element.name === "testcase") yield testOf(element, suites);
+  else {
+    const name = element.name === "testsuite" ? element.attributes.name : undefined;
+    for (const child of childrenOf(element)) yield* testsIn(file, child, name ? [...suites, name] : suites, level + 1);
+  }
 }
 
 function childrenOf(element: XmlElement): XmlElement[] {
@@ -59,7 +67,7 @@ function rootOf(file: string, text: string): XmlElement {
   }
 }
 
-function testOf(element: XmlElement, suites: readonly string[]): { ending: Ending; entry: LoggedTrial } {
+function testOf(element: XmlElement, suites: readonly string[]): Test {
   const { name = "", status, file } = element.attributes;
   const suite = suites.join(" > ");
   const classname = element.attributes.classname || suite;
@@ -69,11 +77,22 @@ function testOf(element: XmlElement, suites: readonly string[]): { ending: Endin
   // Node's own runner calls every class "test", and names the group in the suite alone.
   const group = classname === "test" ? suite : classname;
   const reason = child(ending)?.attributes.message || ending;
+  const module = ending === "error" || ending === "failure" ? brokenModule(name, group, reason) : undefined;
+  const mark = module ? "error" : ending;
   const entry: LoggedTrial = {
-    id: name && group ? `${group}::${name}` : name,
+    id: name && group ? `${group}::${name}` : name || (module ?? ""),
     fields: { name, classname, suite, file },
     scores: { pass: ending === "pass" },
-    trouble: ending === "error" || ending === "skipped" ? { mark: ending, reason } : undefined,
+    record: element.attributes,
+    trouble: mark === "error" || mark === "skipped" ? { mark, reason } : undefined,
+    module,
   };
   return { ending, entry };
+}
+
+/** The module or class, if this failure is how a runner reports that it could not load or set up the whole of it. */
+function brokenModule(name: string, classname: string, message: string): string | undefined {
+  // pytest, and then vitest, which names a file's own failure after the file.
+  if (message === "collection failure" || (name === classname && /\.[cm]?[jt]sx?$/.test(name))) return name;
+  return name === "" || name === "initializationError" ? classname : undefined;
 }

@@ -34,6 +34,7 @@ export function readLmEval(source: Source): ResultLog {
       const entry: LoggedTrial = entries.get(id) ?? {
         id,
         content: fields.doc_hash || undefined,
+        input: fields.doc_hash && `${task} ${fields.doc_hash}`,
         fields,
         scores: {},
         file,

@@ -87,6 +87,8 @@ function entryOf(row: unknown): LoggedTrial {
   return {
     id: idOf(vars) || description || assertions,
     content: assertions,
+    input: textAt(vars, "input") && JSON.stringify({ ...vars, id: undefined }),
+    record: row,
     fields: { ...fieldsAt(row, "testCase", "metadata"), description, ...vars },
     scores: { ...fieldsAt(row, "namedScores"), success: field(row, "success"), score: field(row, "score") },
     trouble:

@@ -71,5 +71,5 @@ function bareList(file: string, value: unknown, { caseList }: Layout): LoggedTri
 }
 
 function details(value: unknown): LoggedTrial[] {
-  return Object.entries(fieldsAt(value)).map(([id, one]) => entry(id, field(one, "resolved")));
+  return Object.entries(fieldsAt(value)).map(([id, one]) => ({ ...entry(id, field(one, "resolved")), record: one }));
 }

@@ -2,6 +2,8 @@ import { InputError } from "../../common/errors.ts";
 import { listed, quoted } from "../../common/text.ts";
 import { columnKey } from "../../input/table.ts";
 import type { Layout } from "./run.ts";
+import { columnsNamed, type Header, passColumns, scoreColumns } from "./score-columns.ts";
+import { unclearScore } from "./score-names.ts";
 
 /** What each column of a table of results is for, by its position among `names`. */
 export interface ResultColumns {
@@ -15,7 +17,14 @@ export interface ResultColumns {
   input: number | undefined;
   /** Together they tell a case's repeats apart. */
   repeats: number[];
+  /** Together they say what a case was, and must agree between the arms. */
+  content: number[];
   scores: number[];
+  /** Where the table is `wide`, the arm of each of `scores`. */
+  arms: string[];
+  outcome: string | undefined;
+  /** The scores that the user named and this table lacks. */
+  unknownScores: string[];
   /** Columns with no job, and those that are only guessed to be `scores`. */
   spare: number[];
   /** Each of `scores` is an arm. */
@@ -30,7 +39,17 @@ const otherCaseNames =
   /^(?:(task|question|problem|instance|sample|example|item|scenario|query|test[ _-]?case|case)(?:[ _-]?(?:id|name))?|(test|prompt|doc)[ _-]?id|(test)[ _-]?name)$/;
 const passNames = ["pass", "passed"];
 const repeatNames = ["repeat", "epoch", "trial", "run", "seed", "attempt"];
-export const baselineNames = ["baseline", "control"];
+const baselineNames = ["baseline", "control"];
+
+/** The names that the baseline may have, in lower case. */
+export function baselineKeys({ baseline }: Pick<Layout, "baseline">): string[] {
+  return baseline === undefined ? baselineNames : [columnKey(baseline)];
+}
+
+/** Whether a column of this name may hold the text that the subject was given. */
+export function isInputName(name: string): boolean {
+  return /^(input|prompt|question|query|problem|instruction|text|message)$/.test(columnKey(name));
+}
 
 export function isCaseName(name: string): boolean {
   return otherCaseNames.test(columnKey(name));
@@ -59,12 +78,13 @@ export function isHeader(keys: readonly string[], layout: Layout): boolean {
   if (layout.case !== undefined) return keys.includes(columnKey(layout.case));
   if (caseKeys(keys, layout).length > 0) return true;
   if (layout.arm !== undefined || ["arm", ...passNames].some((name) => keys.includes(name))) return false;
-  const arms = layout.baseline === undefined ? baselineNames : [columnKey(layout.baseline)];
+  const arms = baselineKeys(layout);
   // A row of a long table names the baseline too, beside a score.
   return arms.some((name) => keys.includes(name)) && !keys.some((key) => /^([\d.]+|true|false|fail|yes|no)$/.test(key));
 }
 
-export function findColumns(file: string, names: readonly string[], layout: Layout): ResultColumns {
+export function findColumns(file: string, header: Header, layout: Layout): ResultColumns {
+  const { names, objects, nested } = header;
   const keys = names.map(columnKey);
   const usual = (choices: readonly string[]): number | undefined =>
     choices.map((choice) => keys.indexOf(choice)).find((at) => at >= 0);
@@ -87,44 +107,67 @@ export function findColumns(file: string, names: readonly string[], layout: Layo
   const id = layout.case === undefined ? usual(candidates) : named(layout.case, "--case");
   const arm = layout.arm === undefined ? usual(["arm"]) : named(layout.arm, "--arm");
   const cluster = layout.cluster === undefined ? undefined : named(layout.cluster, "--cluster");
-  const chosen = [...new Set(layout.pass?.map((name) => named(name, "--pass")))];
-  const pass = chosen[0] ?? usual(passNames);
-  if (arm !== undefined && chosen.length > 1) {
-    refuse("This table has a column for the arm, so one column holds the score", "Give --pass once.");
+  const flag = layout.better ? "--score" : "--pass";
+  const { pass: asked = [] } = layout;
+  const unknownScores = asked.filter((name) => columnsNamed(header, name).length === 0);
+  if (asked[0] !== undefined && unknownScores.length === asked.length) {
+    refuse(`This table has no column ${quoted(asked[0])}`, `Give ${flag} one of those.`);
   }
-  if (arm !== undefined && pass === undefined) {
-    refuse('This table has no column "pass"', "Name the column that holds the score with --pass.");
+  const chosen = scoreColumns(
+    header,
+    layout.pass
+      ? [...new Set(asked.flatMap((name) => columnsNamed(header, name)))]
+      : passColumns(file, header, baselineKeys(layout)),
+    !asked.some((name) => keys.includes(columnKey(name))),
+  );
+  const guessed = chosen.columns.length === 0;
+  if (!guessed && !layout.pass && layout.better === "lower") throw unclearScore(file, names);
+  if (arm !== undefined && chosen.columns.length > 1) {
+    const hint = `Give ${flag} once, with the whole name of one column.`;
+    refuse("This table has a column for the arm, so one column holds the score", hint);
   }
-  const roles = [id, arm, ...(chosen.length > 0 ? chosen : [pass])].filter((at) => at !== undefined);
+  if (arm !== undefined && guessed) {
+    const hint = "Name the column that holds the score: with --pass if 1 is a pass, or with --score and --better.";
+    refuse('This table has no column "pass"', hint);
+  }
+  const roles = [id, arm, ...chosen.columns].filter((at) => at !== undefined);
   if (new Set(roles).size < roles.length) {
-    refuse("One column of this table is named for two jobs", "Give --case, --arm and --pass different columns.");
+    refuse("One column of this table is named for two jobs", `Give --case, --arm and ${flag} different columns.`);
   }
 
   const free = (at: number | undefined): at is number => at !== undefined && !roles.includes(at);
   const repeats = repeatNames.map((name) => usual([name])).filter(free);
-  const [error] = [usual(["error"])].filter(free);
+  const readsErrors = layout.error !== "none";
+  const [error] = [layout.error && readsErrors ? named(layout.error, "--error") : usual(["error"])].filter(free);
   const [input] = [usual(["input"])].filter(free);
   const taken = [id, cluster, error, input, ...repeats];
-  const guessed = pass === undefined;
-  const wide = guessed || chosen.length > 1;
-  const left = [...keys.keys()].filter((at) => free(at) && !taken.includes(at));
+  const wide = guessed || chosen.columns.length > 1;
+  const left = [...keys.keys()].filter((at) => free(at) && !taken.includes(at) && !objects.has(at));
   // In a file of one arm, "status" may be the score itself.
   const [status] = guessed && left.length < 3 ? [] : [usual(["status"])].filter(free);
-  const rest = left.filter((at) => at !== status);
-  const mayBeArm = (at: number): boolean =>
-    !isCaseName(keys[at] ?? "") || keys[at] === columnKey(layout.baseline ?? "");
-  const scores = guessed ? rest.filter(mayBeArm) : wide ? chosen : [pass];
+  const spare = left.filter((at) => at !== status);
+  const isLikeCase = (at: number): boolean =>
+    isCaseName(keys[at] ?? "") && keys[at] !== columnKey(layout.baseline ?? "");
+  const scores = guessed ? spare.filter((at) => !isLikeCase(at) && !nested.has(at)) : chosen.columns;
+  const inside = spare.filter((at) => nested.has(at)).map((at) => names[at] ?? "");
+  if (scores.length === 0 && inside.length > 0) throw unclearScore(file, inside);
+  // Two arms' rows are not of one case if they have different questions, whatever their ids.
+  const content = [input, ...(wide || layout.case !== undefined ? [] : spare.filter(isLikeCase))].filter(free);
   return {
     names,
     case: id,
     arm,
     cluster,
-    error,
-    status,
+    error: readsErrors ? error : undefined,
+    status: readsErrors ? status : undefined,
     input,
     repeats,
+    content,
     scores,
-    spare: rest,
+    arms: guessed ? scores.map((at) => names[at] ?? "") : chosen.arms,
+    outcome: chosen.outcome,
+    unknownScores,
+    spare,
     wide,
     guessed,
   };

@@ -7,6 +7,16 @@ export function field(value: unknown, ...path: string[]): unknown {
   return found ?? undefined;
 }
 
+/** What a user's name such as `usage.cost` stands for. A key may itself hold dots, as a model's name does. */
+export function fieldNamed(value: unknown, name: string): unknown {
+  let found = field(value, name);
+  for (let dot = name.indexOf("."); found === undefined && dot >= 0; dot = name.indexOf(".", dot + 1)) {
+    const outer = field(value, name.slice(0, dot));
+    if (outer !== undefined) found = fieldNamed(outer, name.slice(dot + 1));
+  }
+  return found;
+}
+
 export function fieldsAt(value: unknown, ...path: string[]): Json {
   const found = field(value, ...path);
   return isObject(found) ? found : {};

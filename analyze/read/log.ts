@@ -1,9 +1,10 @@
 import { InputError } from "../../common/errors.ts";
 import { listed, oneLine, quoted } from "../../common/text.ts";
 import type { Json } from "../../input/json.ts";
-import { field, textAt } from "./json.ts";
-import { add, type Cases, composed, type Layout, type Mark, type ResultArm, type ResultTable } from "./run.ts";
-import { notAScore, scoreIn } from "./score.ts";
+import { fieldNamed, textAt } from "./json.ts";
+import { add, type Cases, composed, type Layout, label, type Mark, type ResultArm, type ResultTable } from "./run.ts";
+import { notAScore, readScore } from "./score.ts";
+import { isPassName, unclearScore } from "./score-names.ts";
 
 /** One trial, as another tool recorded it. */
 export interface LoggedTrial {
@@ -12,13 +13,19 @@ export interface LoggedTrial {
   arm?: string;
   repeat?: string;
   content?: string;
+  /** All that the subject was given, to tell copies of a case by. */
+  input?: string;
   /** What `--case` and `--cluster` may name. */
   fields: Json;
   scores: Json;
+  /** The tool's own record, in which a user may name any other number, such as a cost. */
+  record?: unknown;
   /** Why a score is not to be believed, by its name. */
   faults?: Record<string, string>;
   /** A `limit` leaves a score standing; the others replace it. */
-  trouble?: { mark: Exclude<Mark, "pass" | "fail">; reason: string };
+  trouble?: { mark: Exclude<Mark, "pass" | "fail" | "scored">; reason: string };
+  /** Where this is no test but a module that failed to load, the start of the ids of its tests. */
+  module?: string;
   file?: string;
   line?: number;
 }
@@ -28,12 +35,16 @@ export interface ResultLog {
   entries: LoggedTrial[];
   /** The score that the tool itself goes by, where it has others beside it. */
   mainScore?: string;
+  /** Scores whose values say which way is better, as grades of "correct" and "incorrect" do. */
+  grades?: ReadonlySet<string>;
   /** A score may apply to only some of the cases. */
   sparse?: boolean;
-  unfinished?: boolean;
+  /** How many planned trials each arm lacks, where the log does not say which. */
+  unreached?: number;
   traits?: Record<string, string>;
   id?: string;
   notes?: string[];
+  scope?: string;
 }
 
 export function fromLog(file: string, log: ResultLog, layout: Layout, cases: Cases): ResultTable {
@@ -54,22 +65,37 @@ export function fromLog(file: string, log: ResultLog, layout: Layout, cases: Cas
       throw new InputError({ code: "empty-cell", at, message, hint: "Give --case a field that every trial has." });
     }
     const number = cases.number(id, neverRan ? cluster || undefined : cluster, entry.file ?? file, line);
-    const arm = arms.get(entry.arm ?? "") ?? { name: entry.arm ?? "", file, trials: [], unfinished: log.unfinished };
+    const arm = arms.get(entry.arm ?? "") ?? { name: entry.arm ?? "", file, trials: [], unreached: log.unreached };
     arms.set(arm.name, arm);
-    // A repeat's number is its place among those of the tool's own id.
-    const label = id === entry.id ? repeat : undefined;
-    const { mark, reason } = marked(entry.file ?? file, entry, name, log, layout);
+    cases.noteInput(number, entry.input);
+    for (const [key, value] of Object.entries(entry.fields)) {
+      if (key === "input" || value === undefined || typeof value === "object") continue;
+      const column = cases.column(key);
+      column.isField = true;
+      label(column, number, String(value));
+    }
+    const { mark, value, reason } = marked(entry.file ?? file, entry, name, log, layout);
     add(arm, number, {
       mark,
+      value,
       reason: reason && oneLine(reason),
-      repeat: label,
+      // A repeat's number is its place among those of the tool's own id.
+      repeat: id === entry.id ? repeat : undefined,
       content: entry.content,
       line,
       earlier: undefined,
     });
+    if (entry.module) {
+      arm.brokenModules ??= [];
+      arm.brokenModules.push({
+        name: entry.module,
+        number,
+        reason: oneLine(`${entry.module}: ${reason ?? "failed to load"}`),
+      });
+    }
   }
-  const { traits = {}, id, notes = [] } = log;
-  return { outcome: name, arms: [...arms.values()], traits, id, notes };
+  const { traits = {}, id, notes = [], scope } = log;
+  return { outcome: name, arms: [...arms.values()], traits, id, notes, scope };
 }
 
 function marked(
@@ -78,32 +104,44 @@ function marked(
   name: string | undefined,
   log: ResultLog,
   layout: Layout,
-): { mark: Mark; reason?: string } {
+): { mark: Mark; value?: number; reason?: string } {
   const { trouble } = entry;
   if (trouble && trouble.mark !== "limit") return trouble;
   if (name === undefined) return trouble ?? { mark: "error", reason: "no score" };
   const fault = textAt(entry.faults, name);
   if (fault) return { mark: fault === "excluded" ? "skipped" : "fault", reason: fault };
-  if (log.sparse && !Object.hasOwn(entry.scores, name)) return { mark: "skipped" };
-  const text = textAt(entry.scores, name);
-  const score = scoreIn(text, layout.passAt);
-  if (score === undefined) throw notAScore(text, name, entry.id, { file, line: entry.line });
+  const isScore = Object.hasOwn(entry.scores, name);
+  const text = isScore ? textAt(entry.scores, name) : textAt(fieldNamed(entry.record, name));
+  if (log.sparse && !isScore && text === "") return { mark: "skipped" };
+  // A trial that a limit cut short is cheap and quick, so its number must not count in its favour.
+  if (trouble && layout.better === "lower") return trouble;
+  const score = readScore(text, layout);
+  if (score === undefined) throw notAScore(text, name, entry.id, { file, line: entry.line }, layout);
   if (score === "blank" || score === "error") return trouble ?? { mark: "error", reason: "no score" };
-  return { mark: score, reason: trouble?.reason };
+  const reason = trouble?.reason;
+  return typeof score === "number" ? { mark: "scored", value: score, reason } : { mark: score, reason };
 }
 
 /** Undefined if no trial was scored at all. */
-function scoreName(file: string, log: ResultLog, { pass = [] }: Layout): string | undefined {
+function scoreName(file: string, log: ResultLog, { pass = [], better, passAt }: Layout): string | undefined {
   const names = [...new Set(log.entries.flatMap(({ scores }) => Object.keys(scores)))];
   const usual = names.filter((name) => name === log.mainScore || !names.includes(log.mainScore ?? ""));
-  const found = pass.length > 0 ? names.filter((name) => pass.includes(name)) : usual;
-  if (names.length === 0 || found.length === 1) return found[0];
+  const named = names.filter((name) => pass.includes(name));
+  const isRecorded = (name: string): boolean =>
+    log.entries.some(({ record }) => fieldNamed(record, name) !== undefined);
+  const found = pass.length === 0 ? usual : named.length > 0 ? named : [...new Set(pass)].filter(isRecorded);
+  const [name] = found;
+  if (name !== undefined && found.length === 1 && pass.length === 0) {
+    const holdsPasses = log.grades?.has(name) || isPassName(name.split(",")[0] ?? "");
+    if (holdsPasses ? better === "lower" : (better ?? passAt) === undefined) throw unclearScore(file, names);
+  }
+  if (names.length === 0 || found.length === 1) return name;
   const missing = found.length === 0;
   throw new InputError({
     code: missing ? "no-score" : "several-scores",
     at: { file },
-    message: `This run has ${missing ? `no score ${listed(pass)}; it has` : "these scores:"} ${listed(names, 20)}.`,
-    hint: "Choose one with --pass.",
+    message: `This run has ${missing ? `no score ${listed(pass)}; it has` : "these scores:"} ${listed(names, 40)}.`,
+    hint: `Choose one with ${better ? "--score" : "--pass"}.`,
   });
 }
 
@@ -114,7 +152,8 @@ function fieldReader(
   flag: string,
 ): (entry: LoggedTrial) => string | undefined {
   if (name === undefined) return () => undefined;
-  if (log.entries.some(({ fields }) => field(fields, name) !== undefined)) return ({ fields }) => textAt(fields, name);
+  const find = ({ fields, record }: LoggedTrial): unknown => fieldNamed(fields, name) ?? fieldNamed(record, name);
+  if (log.entries.some((entry) => find(entry) !== undefined)) return (entry) => textAt(find(entry));
   const names = [...new Set(log.entries.flatMap(({ fields }) => Object.keys(fields)))];
   throw new InputError({
     code: "no-column",

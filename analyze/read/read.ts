@@ -45,7 +45,8 @@ export function readCaseList(file: string): Set<string> {
 function whyUnknown({ names, json }: Source): Pick<Problem, "message" | "hint"> {
   if (names) {
     return {
-      message: "This folder holds no Harbor trials, samples of lm-evaluation-harness or JUnit reports.",
+      message:
+        "This folder holds no Harbor trials, samples of lm-evaluation-harness, statistics of HELM or JUnit reports.",
       hint: `Name the files to compare, the baseline's first. It holds ${listed(names, 6) || "nothing"}.`,
     };
   }

@@ -1,5 +1,6 @@
 import { InputError } from "../../common/errors.ts";
 import { quoted } from "../../common/text.ts";
+import type { Better, Decimal } from "../../protocols/rule.ts";
 
 /** What the user said about how to read the files. */
 export interface Layout {
@@ -8,6 +9,14 @@ export interface Layout {
   /** The score to judge. Several are a table's columns, one an arm. */
   pass?: readonly string[];
   cluster?: string;
+  /** The user says that no column groups the cases. */
+  independent?: boolean;
+  /** The column that reports errors, or `none`. */
+  error?: string;
+  /** With this, scores are judged as they are. Without it, each is a pass or a fail. */
+  better?: Better;
+  /** The least and the most that a score can be. */
+  range?: readonly [Decimal, Decimal];
   /** The least score that passes. Without it a score must be 0 or 1. */
   passAt?: number;
   baseline?: string;
@@ -16,13 +25,15 @@ export interface Layout {
 }
 
 /**
- * How a trial ended. `error` may be anyone's doing, `limit` is the subject's and `fault` the apparatus's; none of them
- * has a score. `unsubmitted` is an error only where the other arm tried the case. `skipped` is no trial at all.
+ * How a trial ended. A `scored` trial has a value, in place of a pass or a fail. `error` may be anyone's doing, `limit`
+ * is the subject's and `fault` the apparatus's; none of them has a score. `unsubmitted` is an error only where the
+ * other arm tried the case. `skipped` is no trial at all.
  */
-export type Mark = "pass" | "fail" | "error" | "limit" | "fault" | "unsubmitted" | "skipped";
+export type Mark = "pass" | "fail" | "scored" | "error" | "limit" | "fault" | "unsubmitted" | "skipped";
 
 export interface ResultTrial {
   mark: Mark;
+  value: number | undefined;
   /** What went wrong. On a trial that has a score, the limit that it reached. */
   reason: string | undefined;
   repeat: string | undefined;
@@ -38,15 +49,25 @@ export interface ResultArm {
   file: string;
   /** The last trial of each case, by the case's number. */
   trials: (ResultTrial | undefined)[];
-  /** Its run ended early, and does not say which trials it never reached. */
-  unfinished?: boolean;
+  /** In a table with one column an arm, its column. */
+  column?: string;
+  /** How many trials its run planned and never reached, where the run does not say which. */
+  unreached?: number;
+  /** The cases in whose rows an unread column reports an error, with that column's name. */
+  suspects?: Map<number, string>;
+  /** Test modules that failed to load, each with the number of the case that reports it. */
+  brokenModules?: { name: string; number: number; reason: string }[];
 }
 
 /** A column that has no job, and its value for each case. It has none once it `varies` within a case. */
-interface Label {
+export interface Label {
   name: string;
   values: string[];
   varies: boolean;
+  /** It is a field of another tool's log, whose own ids are known to name the cases. */
+  isField?: boolean;
+  /** Cases with the same value may well be one case. */
+  mayBeCase?: boolean;
 }
 
 export function label(column: Label, number: number, value: string): void {
@@ -61,6 +82,8 @@ export function label(column: Label, number: number, value: string): void {
 export class Cases {
   readonly ids: string[] = [];
   readonly clusters: string[] = [];
+  /** What each case gave its subject, where that is known. */
+  readonly inputs: string[] = [];
   readonly labels = new Map<string, Label>();
   readonly #numbers = new Map<string, number>();
 
@@ -68,6 +91,12 @@ export class Cases {
     const column = this.labels.get(name.toLowerCase()) ?? { name, values: [], varies: false };
     this.labels.set(name.toLowerCase(), column);
     return column;
+  }
+
+  noteInput(number: number, input: string | undefined): void {
+    if (!input) return;
+    while (this.inputs.length <= number) this.inputs.push("");
+    this.inputs[number] ||= input;
   }
 
   number(id: string, cluster: string | undefined, file: string, line?: number): number {
@@ -95,11 +124,17 @@ export interface ResultTable {
   arms: ResultArm[];
   /** Its arms' names are the user's own, so one name in two files is one arm. */
   named?: boolean;
+  /** Nothing named its scores: they are the columns that were left over. */
+  guessed?: boolean;
+  /** The scores that the user named and this table lacks. */
+  unknownScores?: string[];
   /** For a run of one arm: what might tell it from other runs, best first. */
   traits: Record<string, string>;
   /** The tool's own id for the run. */
   id?: string;
   notes: string[];
+  /** A sentence that narrows any verdict on this run. */
+  scope?: string;
 }
 
 /** One file or folder that the user named. */
@@ -114,6 +149,7 @@ const bareTrials: Partial<Record<Mark, ResultTrial>> = {};
 export function bareTrial(mark: Mark): ResultTrial {
   bareTrials[mark] ??= {
     mark,
+    value: undefined,
     reason: undefined,
     repeat: undefined,
     content: undefined,
@@ -127,7 +163,7 @@ export function add(arm: ResultArm, number: number, trial: ResultTrial): void {
   // Filled in, because an array with wide gaps becomes a slow dictionary.
   while (arm.trials.length < number) arm.trials.push(undefined);
   const earlier = arm.trials[number];
-  const isBare = !earlier && (trial.reason ?? trial.repeat ?? trial.content) === undefined;
+  const isBare = !earlier && (trial.value ?? trial.reason ?? trial.repeat ?? trial.content) === undefined;
   arm.trials[number] = isBare ? bareTrial(trial.mark) : trial;
   if (!isBare) trial.earlier = earlier;
 }

@@ -1,13 +1,13 @@
 import { InputError, type Place } from "../../common/errors.ts";
 import { quoted } from "../../common/text.ts";
-import type { Mark } from "./run.ts";
+import type { Layout, Mark } from "./run.ts";
 
 /** `blank` says nothing: what that means depends on where it stands. */
 type Score = Extract<Mark, "pass" | "fail" | "error" | "skipped"> | "blank";
 
 const spellings: Record<Score, string[]> = {
-  pass: ["true", "pass", "passed", "yes", "y"],
-  fail: ["false", "fail", "failed", "no", "n"],
+  pass: ["true", "pass", "passed", "correct", "yes", "y"],
+  fail: ["false", "fail", "failed", "incorrect", "no", "n"],
   error: ["error", "errored", "crash", "crashed", "timeout"],
   skipped: ["skip", "skipped"],
   blank: ["", "na", "n/a", "#n/a", "nan", "null", "none"],
@@ -40,14 +40,53 @@ export function scoreIn(text: string, passAt: number | undefined): Score | undef
   return number === 1 ? "pass" : number === 0 ? "fail" : undefined;
 }
 
-export function notAScore(text: string, name: string, id: string, at: Place, otherwise = ""): InputError {
+/** Whether the word itself says that the trial went well or badly, as `true` and `1` do not. */
+export function isVerdictWord(text: string): boolean {
+  return /^\s*(pass(ed)?|fail(ed)?|(in)?correct)\s*$/i.test(text);
+}
+
+function amountIn(text: string): number | undefined {
+  const amount = numberIn(text.trim().replace(/^[$€£] ?| ?[$€£]$/, ""));
+  return Number.isFinite(amount) ? amount : undefined;
+}
+
+/** What a cell says, as the user asked for it to be read: with a direction, a score is a number. */
+export function readScore(text: string, { better, range, passAt }: Layout): Score | number | undefined {
+  if (!better) return scoreIn(text, passAt);
+  const amount = amountIn(text);
+  if (amount !== undefined)
+    return range && (amount < Number(range[0]) || amount > Number(range[1])) ? undefined : amount;
+  const word = scoreIn(text, undefined);
+  if (word !== "pass" && word !== "fail") return word;
+  // Fewer passes can't be better, so "failed" in a column of failures must not be read as 0.
+  return better === "lower" && isVerdictWord(text)
+    ? undefined
+    : readScore(word === "pass" ? "1" : "0", { better, range });
+}
+
+export function notAScore(
+  text: string,
+  name: string,
+  id: string,
+  at: Place,
+  layout: Layout,
+  otherwise = "",
+): InputError {
   const subject = `Case ${quoted(id)} has ${quoted(text)} for ${quoted(name)}`;
+  if (layout.range && amountIn(text) !== undefined) {
+    const message = `${subject}, which is outside the range from ${layout.range.join(" to ")}.`;
+    return new InputError({ code: "out-of-range", at, message, hint: `${otherwise}Correct the score, or --range.` });
+  }
+  if (layout.better) {
+    const hint = `${otherwise}Write a plain number such as 1234.5, or true/false; or "error" for a trial that gave no result.`;
+    return new InputError({ code: "unknown-score", at, message: `${subject}, which is not a number.`, hint });
+  }
   if (numberIn(text) !== undefined) {
     return new InputError({
       code: "partial-score",
       at,
       message: `${subject}, which is neither 1 (a pass) nor 0 (a fail).`,
-      hint: `${otherwise}Give the least score that passes, such as --pass-at 1.`,
+      hint: `${otherwise}To judge it as a number, give --better higher or --better lower, and name it with --score. Or give the least score that passes, such as --pass-at 1.`,
     });
   }
   return new InputError({

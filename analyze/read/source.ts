@@ -51,8 +51,11 @@ export class Source {
     return this.#head;
   }
 
-  get text(): string {
-    return this.#bytes.toString();
+  /** The whole text, for a reader that needs nothing else of the source. The bytes are let go, to halve the memory. */
+  takeText(): string {
+    const text = this.#bytes.toString();
+    this.#utf8 = undefined;
+    return text;
   }
 
   get isJson(): boolean {
@@ -61,7 +64,7 @@ export class Source {
 
   /** The file's one JSON value. Undefined if it is no JSON, or JSON Lines. */
   get json(): unknown {
-    if (this.isJson && !this.#isJsonLines) this.#json ??= parseLooseJson(this.path, this.text);
+    if (this.isJson && !this.#isJsonLines) this.#json ??= parseLooseJson(this.path, this.takeText());
     return this.#json;
   }
 

@@ -43,15 +43,15 @@ describe("what a case is", () => {
     expect((await refusal(wide("puzzle"))).hint).toContain("--case");
     expect(await first(wide("puzzle"), { case: "puzzle" })).toMatchObject(threeUnits);
     const analysis = await analysed(wide("puzzle"), { pass: ["baseline", "new"] });
-    expect(analysisText(analysis, String)).toMatch(/each row was taken as .*\n.*3 groups.*--cluster "puzzle"/);
+    expect(analysisText(analysis, String)).toMatch(/inconclusive.*\n.*--cluster 'puzzle'.*takes each row for/);
   });
 
   test("a task that groups the ids is their cluster, and another column is only named", async () => {
     expect(await analysed(long("task"))).toMatchObject({ cluster: "task", comparisons: [threeUnits] });
     expect(await first(csv("id,task,baseline,new", 30, (at) => `${at},${at % 3},0,1`))).toMatchObject(threeUnits);
     expect(await first(long("task"), { case: "id" })).toMatchObject({ verdict: "helps" });
-    expect(await notes(long("repo"))).toContain('--cluster "repo"');
-    expect(await notes(long("repo"), { cluster: "repo" })).toBe("");
+    expect((await first(long("repo"))).groups).toEqual([{ column: "repo", count: 3, differ: false }]);
+    expect((await first(long("repo"), { cluster: "repo" })).groups).toBeUndefined();
   });
 
   test("of two names for a case, neither is guessed", async () => {
@@ -87,7 +87,7 @@ describe("which columns are arms", () => {
     expect(comparisons).toMatchObject([{ arm: "new", alpha: 0.05, gained: 10 }]);
   });
 
-  test("a label of 0 and 1 is listed among the arms", async () => {
-    expect(await notes(table("is_hard", (at) => at % 2))).toMatch(/"baseline", "new", "is_hard".*--pass/);
+  test.each(["is_hard", "retried"])("a label of 0 and 1 such as %s is no arm", async (name) => {
+    expect((await refusal(table(name, (at) => at % 2))).code).toBe("unclear-score");
   });
 });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { analyze } from "../../analyze/analyze.ts";
 import { readCaseList } from "../../analyze/read/read.ts";
+import { command } from "./command.ts";
 import { counts, helps, range } from "./results.ts";
 
 const shared = process.env.LAB_TEST_SHARED;
@@ -54,6 +55,42 @@ describe.skipIf(!shared)("real results (skipped without LAB_TEST_SHARED)", () =>
       const clustered = await first(files, { ...request, cluster: "repo" });
       expectFigures(clustered, { ...truth.clustered, p: truth.clustered.sign_flip_p });
     }
+  });
+
+  test("a second pair of SWE-bench entries, and their costs", async () => {
+    const folder = "second-sets/swe-bench-verified";
+    const truth = answers(`${folder}/results.answers.json`);
+    const pair = (form) => ["gpt-5-mini", "gpt-5"].map((name) => `${folder}/${name}.${form}.json`);
+    for (const [files, request] of [
+      [[`${folder}/results.csv`], { baseline: "gpt-5-mini" }],
+      [pair("per-instance"), {}],
+      [pair("resolved"), { caseList: readCaseList(path(`${folder}/instance_ids.txt`)) }],
+    ]) {
+      const found = await first(files, request);
+      expect([...counts(found), found.verdict]).toEqual([...counts(truth), "helps"]);
+      expectFigures(found, truth);
+    }
+    const cost = await first(pair("per-instance"), { pass: ["cost"], better: "lower" });
+    const [baseline, arm] = pair("per-instance").map((name) =>
+      Object.values(JSON.parse(readFileSync(path(name), "utf8"))).reduce((sum, one) => sum + one.cost / 500, 0),
+    );
+    expect(cost).toMatchObject({ verdict: "harms", pairs: 500 });
+    expect(cost.effect).toBeCloseTo(baseline - arm, 9);
+  });
+
+  test("GSM8K's graded solutions", async () => {
+    const lab = command({ r: readFileSync(path("public/gsm8k/example_model_solutions.jsonl")) });
+    const { comparisons } = await lab.json("r --baseline 175b_finetuning");
+    expect(comparisons.map(({ arm }) => arm)).toEqual(["6b_finetuning", "6b_verification", "175b_verification"]);
+    expect(comparisons[2]).toMatchObject({ outcome: "is_correct", pairs: 200, gained: 52, lost: 7, verdict: "helps" });
+  });
+
+  test("HELM's statistics, beside themselves, since there is only one run", async () => {
+    const stats = readFileSync(path("public/helm/per_instance_stats.json"));
+    const lab = command({ a: stats, b: stats });
+    const { arms } = await lab.json("a b");
+    expect(arms[0]).toMatchObject({ format: "HELM", score: "exact_match", passed: 1, failed: 9, errors: 0 });
+    expect((await lab.refusal("a")).code).toBe("one-arm");
   });
 
   test("tau-bench's A/A comparison helps in neither direction", async () => {

@@ -96,9 +96,8 @@ describe("layouts", () => {
 describe("repeats", () => {
   test("3 cases with 10 repeats, all gained, are 3 units", async () => {
     const rows = range(30, (at) => `${at % 3},baseline,0\n${at % 3},new,1\n`).join("");
-    const { comparisons, notes } = await analysed({ r: `case,arm,pass\n${rows}` });
+    const { comparisons } = await analysed({ r: `case,arm,pass\n${rows}` });
     expect(comparisons).toMatchObject([{ pairs: 30, clusters: 3, p: 0.125, verdict: "inconclusive", repeats: 10 }]);
-    expect(notes.join()).toContain("paired in order");
   });
 
   test("a table pasted twice gives no more evidence", async () => {
@@ -133,8 +132,7 @@ describe("arms", () => {
     expect((await refused(long({ a: "0", b: "1" }), { baseline: "c" })).message).toContain('"a", "b"');
     expect((await table(long({ a: "0", b: "1" }), { baseline: "b" })).lost).toBe(1);
     const files = { "new.csv": one("1"), "baseline.csv": one("0") };
-    const { baseline, notes } = await analysed(files);
-    expect([baseline, notes.join()]).toEqual(["new", expect.stringContaining("--baseline")]);
+    expect((await refusal(files)).code).toBe("unclear-baseline");
     expect((await first(files, { baseline: "baseline" })).gained).toBe(1);
   });
 
@@ -157,7 +155,7 @@ describe("arms", () => {
 
   test("the same file twice is refused, and an equal one remarked on", async () => {
     expect((await refusal({ a: one("01") }, {}, ["a", "a"])).code).toBe("same-run");
-    expect((await analysed({ a: one("01"), b: one("01") })).notes.join()).toContain("byte for byte");
+    expect((await first({ a: one("01"), b: one("01") })).scope.join()).toContain("byte for byte");
   });
 
   test("arms that differ in letter case, or share no case, are refused", async () => {
@@ -197,7 +195,7 @@ describe("errors and missing trials", () => {
 
   test("cases that an arm lacks are counted, and tried against the verdict", async () => {
     const found = await table(long({ baseline: "000000111", new: "111111" }));
-    expect(found).toMatchObject({ pairs: 6, verdict: "helps", unmatched: { baseline: 3, arm: 0 } });
+    expect(found).toMatchObject({ pairs: 6, reason: "missing-trials", unmatched: { baseline: 3, arm: 0 } });
     expect(found.unmatched_otherwise).toMatchObject({ lost: 3, verdict: "inconclusive" });
   });
 
