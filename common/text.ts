@@ -48,3 +48,12 @@ export function shellWord(text: string): string {
 export function wordsIn(text: string): string[] {
   return text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
 }
+
+/** Takes off a Markdown code fence, but only one around the whole text: one amid prose may be a quotation. */
+export function unfenced(text: string): string {
+  const whole = text.trim();
+  const [opening, fence] = /^(`{3,}|~{3,})(?:[ \t]*[a-z][\w+#.-]*[ \t]*\r?\n|json)?/i.exec(whole) ?? [];
+  if (!opening || !fence || !whole.endsWith(fence)) return text;
+  const inner = whole.slice(opening.length, -fence.length);
+  return inner.split("\n").some((line) => line.trimStart().startsWith(fence)) ? text : inner;
+}

@@ -53,7 +53,7 @@ function feedsPreset(change: string, fact: string): boolean {
 function follows({ fact, lab, arm }: Difference, change: string): boolean {
   const [key] = change.split(".");
   // Not yet in play when the facts are read.
-  if (["run", "prompt", "ok_exit"].includes(key ?? "") || change === "limits.seconds") return false;
+  if (["run", "prompt", "system", "ok_exit"].includes(key ?? "") || change === "limits.seconds") return false;
   if (fact.startsWith("probes.")) return true;
   const isVariable = /^(claude\.)?env\./.test(fact);
   if (key === "secrets") return isVariable && [lab, arm?.value].some((value) => value?.includes(marks.secret));

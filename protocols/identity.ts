@@ -1,4 +1,5 @@
 import { digestOf } from "../lab/storage/digest.ts";
+import { givenTexts } from "./given.ts";
 import { labelOf } from "./labels.ts";
 import type { Case, Manifest, Protocol, Stage } from "./protocol.ts";
 
@@ -10,13 +11,15 @@ const manifestDigests = new WeakMap<Manifest, string>();
  * What makes two cases the same case: all that a subject is given. Ids, answers, letter case, the kind and length of
  * white space and a workspace's name don't count. Where the spaces are does: `z10 0` is not `z1 0 0`.
  */
-export function caseIdentity({ workspaces }: Workspaces, { input, workspace }: Case): string {
+export function caseIdentity({ workspaces }: Workspaces, item: Case): string {
+  const { workspace } = item;
   const manifest = workspace === undefined ? undefined : workspaces[workspace];
   if (manifest && !manifestDigests.has(manifest)) {
     const files = manifest.map((entry) => [entry.path, "link" in entry ? entry.link : entry.digest]);
     manifestDigests.set(manifest, digestOf(JSON.stringify(files)));
   }
-  return JSON.stringify([plainText(input), manifest && manifestDigests.get(manifest)]);
+  const texts = givenTexts(item).map(plainText);
+  return JSON.stringify([texts.length > 1 ? texts : (texts[0] ?? ""), manifest && manifestDigests.get(manifest)]);
 }
 
 /** Text without the differences that saving or retyping it makes. */

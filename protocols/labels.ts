@@ -1,11 +1,17 @@
+import { fieldOf, fieldText, splitName } from "./fields.ts";
 import type { Case, Outcome, Stage } from "./protocol.ts";
 
 const placeholder = /\{\{\s*([^{}\s][^{}]*?)\s*\}\}/g;
 
-/** A case's label. `id` and `input` can be named like one. */
+/** A case's column, or a field inside one, such as `meta.answer`. `id` and `input` can be named like a column. */
 export function labelOf(item: Case, name: string): string | undefined {
-  if (name === "id" || name === "input" || name === "workspace") return item[name];
-  return Object.hasOwn(item.labels, name) ? item.labels[name] : undefined;
+  if (name === "id" || name === "workspace") return item[name];
+  if (name === "input") return item.input || (item.labels.input ?? "");
+  if (Object.hasOwn(item.labels, name)) return item.labels[name];
+  const columns: Record<string, string> = { input: item.input, ...item.builtFrom, ...item.variables, ...item.labels };
+  const [column, path] = splitName(name, (key) => Object.hasOwn(columns, key)) ?? [];
+  const cell = column === undefined ? undefined : columns[column];
+  return (cell !== undefined && path ? fieldText(fieldOf(cell, path, { ignoreCase: true })) : cell)?.trim();
 }
 
 /** The names inside `{{…}}`. */
@@ -18,10 +24,31 @@ export function withoutLabels(template: string): string {
 }
 
 /** Fills each `{{label}}` in one pass, so a label's own text is never expanded. */
-export function fill(template: string, item: Case, write = (value: string, _at: number): string => value): string {
+export function fill(
+  template: string,
+  item: Case,
+  write = (value: string, _at: number, _name: string): string => value,
+): string {
   return template.replace(placeholder, (whole, name: string, at: number) => {
     const value = labelOf(item, name.toLowerCase());
-    return value === undefined ? whole : write(value, at);
+    return value === undefined ? whole : write(value, at, name.toLowerCase());
+  });
+}
+
+/** In a subject's text, a backslash before the braces keeps them as they are. `{{input}}` is always filled. */
+const variable = new RegExp(`(\\\\(?!\\{\\{\\s*input\\s*\\}\\}))?${placeholder.source}`, "gi");
+
+/** The names that a prompt, a system prompt or the `input` template would fill in. */
+export function variablesIn(template: string): string[] {
+  return [...template.matchAll(variable)].flatMap(([, escaped, name = ""]) => (escaped ? [] : name.toLowerCase()));
+}
+
+/** Fills a subject's text in one pass, from these values alone. */
+export function fillVariables(template: string, values: Readonly<Record<string, string>>): string {
+  return template.replace(variable, (whole, escaped: string | undefined, typed: string) => {
+    if (escaped) return whole.slice(1);
+    const name = typed.toLowerCase();
+    return Object.hasOwn(values, name) ? (values[name] ?? "") : whole;
   });
 }
 
@@ -30,8 +57,8 @@ export function selects({ where }: Pick<Outcome, "where">, item: Case): boolean 
 }
 
 /** All that a subject is given of a case. */
-export function contentOf({ input, workspace }: Case): string {
-  return JSON.stringify([input.trim(), workspace]);
+export function contentOf({ input, variables, workspace }: Case): string {
+  return JSON.stringify([input.trim(), workspace, variables]);
 }
 
 /** How many cases give the subject what an earlier, supposedly independent one did. */

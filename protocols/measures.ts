@@ -1,13 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import type { FrozenModel } from "../models/frozen.ts";
-import { selects } from "./labels.ts";
+import { labelsIn, selects } from "./labels.ts";
 import {
   type Arm,
   type Case,
   type Grader,
   type Judge,
   type Manifest,
+  type Match,
   type Measure,
+  type MethodVersion,
+  type Outcome,
   type Protocol,
   subjectsOf,
   type Test,
@@ -17,8 +20,11 @@ import {
 export const activeKey = "(active)";
 export const perKey = (outcome: string): string => `${outcome}/per`;
 
+/** A stored result is graded again as its study's method graded it. The default is the current method. */
+export type DueMeasure = Measure & { method?: MethodVersion };
+
 /** What is measured on one trial, by the key that its value is recorded under. */
-export function measuresDue(protocol: Protocol, arm: Arm, item: Case): Map<string, Measure> {
+export function measuresDue(protocol: Protocol, arm: Arm, item: Case): Map<string, DueMeasure> {
   const due = new Map<string, Measure>();
   for (const outcome of protocol.outcomes) {
     if (!selects(outcome, item)) continue;
@@ -27,7 +33,7 @@ export function measuresDue(protocol: Protocol, arm: Arm, item: Case): Map<strin
     if (outcome.per && outcome.per.kind !== "outcome") due.set(perKey(outcome.name), outcome.per);
   }
   if (arm.active) due.set(activeKey, { kind: "tests", tests: arm.active });
-  return due;
+  return protocol.method > 1 ? due : new Map([...due].map(([key, measure]) => [key, { ...measure, method: 1 }]));
 }
 
 export function allMeasures({ outcomes, arms }: Pick<Protocol, "outcomes" | "arms">): Measure[] {
@@ -39,6 +45,33 @@ export function allMeasures({ outcomes, arms }: Pick<Protocol, "outcomes" | "arm
 
 export function partsOf(measure: Measure): (Test | Measure)[] {
   return measure.kind === "tests" ? measure.tests : [measure];
+}
+
+export function matchOf(part: Test | Measure): Match | undefined {
+  return "match" in part ? part.match : "input" in part ? part.input : undefined;
+}
+
+/** The texts that are compared with what a subject did. A label that is a list stands for any of its items there. */
+export function comparedTexts(part: Test | Measure): string[] {
+  const { equals, contains, matches, last_number } = matchOf(part) ?? {};
+  const own = "equals" in part ? part.equals : "name" in part ? part.name : undefined;
+  return [equals, contains, matches, last_number, own].filter((text) => text !== undefined);
+}
+
+/** Every text in which labels are filled in. */
+export function templatesOf(part: Test | Measure): string[] {
+  return [
+    ...comparedTexts(part),
+    ...("grader" in part ? [part.grader.command] : []),
+    ...("judge" in part ? [part.judge.rubric] : []),
+    ...("relevant" in part ? [part.relevant] : []),
+  ];
+}
+
+/** Every column that an outcome names. No subject may see one. */
+export function labelsOfOutcome({ where, value, per }: Outcome): string[] {
+  const parts = [value, ...(per ? [per] : [])].flatMap(partsOf);
+  return [...Object.keys(where), ...parts.flatMap(templatesOf).flatMap(labelsIn)];
 }
 
 /** A grader needs the trial's folder, which is gone once the trial ends. */

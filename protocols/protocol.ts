@@ -10,10 +10,17 @@ export type Manifest = ManifestEntry[];
 
 export interface Case {
   id: string;
+  /** A command's standard input, and a prompt's {{input}}. To show a case to anyone else, use `inputText`. */
   input: string;
+  /** `input` is JSON for chat messages, and a prompt sends it as messages. */
+  chat?: true;
+  /** The columns that the protocol's `input` template made `input` from. */
+  builtFrom?: Record<string, string>;
+  /** The other columns that prompts name. */
+  variables?: Record<string, string>;
   /** A key of the protocol's `workspaces`. */
   workspace?: string;
-  /** By column name in lower case. */
+  /** The columns that no subject sees, by name in lower case. */
   labels: Record<string, string>;
 }
 
@@ -35,6 +42,7 @@ export interface Subject {
   /** Steps that share one folder and home. Empty where there is a `prompt`. */
   run: string[];
   prompt?: string;
+  system?: string;
   /** By role; a single model has the role `default`. */
   models: Record<string, FrozenModel>;
   setup?: string;
@@ -82,6 +90,9 @@ export interface Match {
   equals?: string;
   contains?: string;
   matches?: string;
+  /** The last number in the text is the last number in this. */
+  last_number?: string;
+  ignore_case?: true;
 }
 
 export interface Grader {
@@ -110,7 +121,8 @@ export type Test =
 /** One number from one trial. `tests` gives 1 when all of them hold, else 0. */
 export type Measure =
   | { kind: "tests"; tests: Test[] }
-  | { kind: "seconds" | "tokens" | "cost" }
+  | { kind: "seconds" }
+  | { kind: "tokens" | "cost"; role?: string }
   | { kind: "output"; json?: string }
   | { kind: "ask"; grader: Grader }
   | { kind: "recall" | "mrr" | "ndcg"; relevant: string; at?: number; json?: string }

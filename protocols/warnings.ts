@@ -1,88 +1,33 @@
-import { existsSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { isAbsolute, posix } from "node:path";
 import { distance } from "fastest-levenshtein";
+import { ifPossible } from "../common/errors.ts";
 import type { Settings } from "../lab/settings/settings.ts";
+import { answersTo } from "./answers.ts";
 import type { Draft } from "./draft/draft.ts";
 import { armPath } from "./freeze/arms.ts";
 import { wordsOf } from "./freeze/leaks.ts";
-import { labelsIn, repeatedInputs, selects } from "./labels.ts";
+import { fill, labelsIn, selects } from "./labels.ts";
 import { allMeasures, gradersOf, manifestsOf, partsOf } from "./measures.ts";
-import { type Arm, armNamed, type Manifest, outcomeNamed, type Protocol, type Subject, scaleOf } from "./protocol.ts";
+import { checkModelUse } from "./model-checks.ts";
+import {
+  type Arm,
+  armNamed,
+  isEvidence,
+  outcomeNamed,
+  type Protocol,
+  type Subject,
+  scaleOf,
+  subjectsOf,
+} from "./protocol.ts";
 import { termsOf } from "./rule.ts";
 
-/** Warns of what is allowed but seldom meant, and refuses a test that could never hold. */
+/** Warns of what is allowed but seldom meant, and refuses what could give a false pass or could never hold. */
 export function warnOf(draft: Draft, protocol: Protocol, settings: Settings): void {
-  const parts = allMeasures(protocol).flatMap(partsOf);
-  const modelPart = parts.find(({ kind }) => ["tool", "request", "tokens", "cost"].includes(kind));
-  if (modelPart && protocol.arms.every(({ subject }) => Object.keys(subject.models).length === 0)) {
-    const message = `\`${modelPart.kind}\` is read from the lab's record of model calls, and no arm has a \`model\`.`;
-    throw draft.error(
-      ["outcomes"],
-      "no-model",
-      message,
-      "Add `model`, so that the subject's calls go through the lab.",
-    );
-  }
-  for (const part of parts) {
-    if (part.kind !== "exit_code") continue;
-    const hint = "Any other status is a crash, which fails every outcome. Add `ok_exit: [0, 1]` to the baseline.";
-    const allows = (code: number): boolean => protocol.arms.every(({ subject }) => subject.ok_exit.includes(code));
-    if (labelsIn(part.equals).length === 0 && !allows(Number(part.equals))) {
-      throw draft.error(
-        ["outcomes"],
-        "bad-value",
-        `\`exit_code: ${part.equals}\` is not in \`ok_exit\`, so it can't hold.`,
-        hint,
-      );
-    }
-    if (protocol.arms.some(({ subject }) => subject.ok_exit.length === 1)) {
-      draft.warn(
-        ["outcomes"],
-        "exit-is-crash",
-        "An outcome tests `exit_code`, but `ok_exit` has only one status.",
-        hint,
-      );
-    }
-  }
-
-  const graders = allMeasures(protocol).flatMap(gradersOf);
-  const workspaces = Object.values(protocol.workspaces).flat();
-  for (const arm of protocol.arms) {
-    const { run, setup, services, files, mounts } = arm.subject;
-    const present = [...files, ...workspaces, ...Object.keys(mounts).map((path) => ({ path, link: "" }))];
-    const unlisted = (command: string, own: Manifest): string | undefined =>
-      wordsOf(command).find((word) => {
-        const path = posix.normalize(word);
-        const isThere = [...present, ...own].some((entry) => `${path}/`.startsWith(`${entry.path}/`));
-        return (
-          !isAbsolute(word) && !isThere && existsSync(draft.resolve(word)) && statSync(draft.resolve(word)).isFile()
-        );
-      });
-    for (const command of [...run, setup ?? "", ...Object.values(services).flatMap((each) => [each.run, each.ready])]) {
-      const word = unlisted(command, []);
-      const hint = "A trial gets only the listed files. Add it to `files`.";
-      if (word)
-        draft.warn(
-          armPath(arm.name),
-          "unlisted-file",
-          `\`${command}\` names ${word}, which is not in \`files\`.`,
-          hint,
-        );
-    }
-    for (const { command, files: own } of graders) {
-      const word = unlisted(command, own);
-      const hint = `Add \`files: [${word}]\` beside the grader's command.`;
-      if (word)
-        draft.warn(
-          ["outcomes"],
-          "unlisted-file",
-          `The grader \`${command}\` names ${word}, which is not frozen.`,
-          hint,
-        );
-    }
-    warnOfModels(draft, protocol, arm, settings);
-    if (arm.against !== null) warnOfIdleChange(draft, arm, armNamed(protocol, arm.against).subject);
-  }
+  checkModelUse(draft, protocol, settings);
+  checkExitCodes(draft, protocol);
+  checkNamedFiles(draft, protocol);
+  for (const arm of protocol.arms) if (arm.against !== null) checkIdleChange(draft, protocol, arm);
   for (const { path } of manifestsOf(protocol).flat()) {
     if (!/(^|\/)\.env(\.local)?$/.test(path)) continue;
     const hint = "If it holds keys, `exclude` it and name them in `secrets`.";
@@ -97,11 +42,6 @@ export function warnOf(draft: Draft, protocol: Protocol, settings: Settings): vo
     if (idle[0]) {
       const message = `No outcome is measured on ${idle.length} of the cases of stage "${stage.id}", such as "${idle[0].id}", so they won't run.`;
       draft.warn(at, "idle-cases", message, "Check their labels against each `where`.");
-    }
-    const repeated = repeatedInputs(stage);
-    if (repeated > 0) {
-      const message = `In stage "${stage.id}", ${repeated} of the cases have the input of an earlier one, which overstates the evidence.`;
-      draft.warn(at, "repeated-inputs", message, "Remove them and use `repeats`, or add `cluster: input`.");
     }
     const canStop =
       !stage.cluster &&
@@ -119,57 +59,111 @@ export function warnOf(draft: Draft, protocol: Protocol, settings: Settings): vo
   }
 }
 
-/** An arm that adds what it meant to replace runs as the baseline does, and would be found not to help. */
-function warnOfIdleChange(draft: Draft, { name, changes, subject }: Arm, base: Subject): void {
+/** Any status outside `ok_exit` is a crash, so a test for it would fail in every arm and hide a difference. */
+function checkExitCodes(draft: Draft, { method, arms, outcomes, stages }: Protocol): void {
+  const allows = (code: string): boolean => arms.every(({ subject }) => subject.ok_exit.includes(Number(code)));
+  const hint = "Any other status is a crash, which fails every outcome. Add it to the baseline's `ok_exit`.";
+  const message = (code: string): string => `\`exit_code: ${code}\` is not in \`ok_exit\`, so it can't hold.`;
+  const measured = [
+    ...outcomes.map(({ name, value, where }) => ({ at: ["outcomes", name], parts: partsOf(value), where })),
+    ...arms.map(({ active = [] }) => ({ at: ["active"], parts: active, where: {} })),
+  ];
+  for (const { at, parts, where } of measured) {
+    for (const equals of parts.flatMap((part) => (part.kind === "exit_code" ? part.equals : []))) {
+      if (labelsIn(equals).length === 0 && !allows(equals)) throw draft.error(at, "bad-value", message(equals), hint);
+      const cases = stages.flatMap((stage) => stage.cases).filter((item) => selects({ where }, item));
+      const never = cases.find((item) => !answersTo(equals, item).some(allows));
+      if (never)
+        draft.refuseIfNew(method, at, "exit-is-crash", `In case "${never.id}", ${message(fill(equals, never))}`, hint);
+    }
+  }
+}
+
+/** A command that names a file beside the protocol, which no trial has, runs without it and need not crash. */
+function checkNamedFiles(draft: Draft, protocol: Protocol): void {
+  const subjects = subjectsOf(protocol);
+  const commandsOf = ({ run, setup, services }: Subject): string[] => [
+    ...run,
+    setup ?? "",
+    ...Object.values(services).flatMap((service) => [service.run, service.ready]),
+  ];
+  // An arm may add or remove the very file, and a command may write it.
+  const present = [
+    ...[...subjects.map(({ files }) => files), ...Object.values(protocol.workspaces)].flat().map(({ path }) => path),
+    ...subjects.flatMap(({ mounts }) => Object.keys(mounts)),
+    ...subjects
+      .flatMap(commandsOf)
+      .flatMap((command) =>
+        [...command.matchAll(/>\s*([^\s;&|<>()]+)/g)].map(([, path = ""]) => posix.normalize(path)),
+      ),
+  ];
+  const unlisted = (command: string, own: readonly string[] = []): string | undefined =>
+    wordsOf(command).find(
+      (word) =>
+        !isAbsolute(word) &&
+        ifPossible(() => statSync(draft.resolve(word)).isFile()) &&
+        ![...present, ...own].some((path) => `${posix.normalize(word)}/`.startsWith(`${path}/`)),
+    );
+  // No trial is meant to find these, and `files` would refuse them.
+  const hidden = [draft.file, ...draft.value.stages.map(({ cases }) => draft.resolve(cases))];
+
+  for (const { name, subject } of protocol.arms) {
+    for (const command of commandsOf(subject)) {
+      const word = unlisted(command);
+      if (!word) continue;
+      const message = `\`${command}\` names ${word}, which is not in \`files\`.`;
+      const hint =
+        "A trial gets only the listed files. Add it to `files`; or, if the trial makes it, move this copy away.";
+      // An image may bring a file of that name.
+      if (subject.image || hidden.includes(draft.resolve(word)))
+        draft.warn(armPath(name), "unlisted-file", message, hint);
+      else draft.refuseIfNew(protocol.method, armPath(name), "unlisted-file", message, hint);
+    }
+  }
+  // A grader may name what the subject is to write. One that lacks its own file gives every arm the same value.
+  for (const { command, files } of allMeasures(protocol).flatMap(gradersOf)) {
+    const word = unlisted(
+      command,
+      files.map(({ path }) => path),
+    );
+    const hint = `Add \`files: [${word}]\` beside the grader's command.`;
+    if (word)
+      draft.warn(["outcomes"], "unlisted-file", `The grader \`${command}\` names ${word}, which is not frozen.`, hint);
+  }
+}
+
+/** An arm that adds what it meant to replace runs as the baseline does: it would not help, and would do no harm. */
+function checkIdleChange(draft: Draft, protocol: Protocol, { name, against, changes, subject, active }: Arm): void {
+  const base = armNamed(protocol, against ?? name).subject;
+  // A test in `active` would show that the change was idle, and so would the want of a gain.
+  const needsGain = protocol.stages.some(
+    (stage) => isEvidence(stage) && stage.decide.some(({ rule }) => termsOf(rule).claimsGain),
+  );
+  const report = (keys: string[], message: string, hint: string): void => {
+    const at = [...armPath(name), ...keys];
+    if (active || needsGain) draft.warn(at, "idle-change", message, hint);
+    else
+      draft.refuseIfNew(
+        protocol.method,
+        at,
+        "idle-change",
+        message,
+        `${hint} If it is meant, show that it takes effect with \`active\`.`,
+      );
+  };
   const words = subject.run.flatMap(wordsOf).map((word) => posix.normalize(word));
   const isNew = (path: string): boolean => !base.files.some((entry) => entry.path === path);
   const added = subject.files.find(({ path }) => changes.join() === `files.${path}` && isNew(path))?.path;
   const old = base.files.find(({ path }) => words.includes(path) && posix.extname(path) === posix.extname(added ?? ""));
   if (added && old && posix.extname(added) && !words.includes(added)) {
     const message = `Arm "${name}" adds ${added}, but its command still runs ${old.path}.`;
-    const hint = `To swap the file, write \`files: { ${old.path}: ${added} }\`.`;
-    draft.warn([...armPath(name), "files"], "idle-change", message, hint);
+    report(["files"], message, `To swap the file, write \`files: { ${old.path}: ${added} }\`.`);
   }
   for (const variable of Object.keys(subject.env).filter((each) => !Object.hasOwn(base.env, each))) {
     const near = Object.keys(base.env).find(
       (other) => distance(other.toUpperCase(), variable.toUpperCase()) <= 2 && other.length > 3,
     );
-    if (!near) continue;
     const message = `Arm "${name}" adds the variable ${variable}, and leaves ${near} as it is.`;
-    draft.warn([...armPath(name), "env", variable], "idle-change", message, "Check its spelling.");
+    if (near) report(["env", variable], message, "Check its spelling.");
   }
-}
-
-function warnOfModels(draft: Draft, protocol: Protocol, { name, subject }: Arm, settings: Settings): void {
-  const keyNames = Object.values(settings.models).map(({ key_env }) => key_env);
-  const providerKey = /^(ANTHROPIC|OPENAI|AZURE_OPENAI|OPENROUTER|GEMINI|MISTRAL|GROQ|TOGETHER)_(API_KEY|AUTH_TOKEN)$/;
-  for (const secret of subject.secrets.filter((each) => providerKey.test(each) || keyNames.includes(each))) {
-    const hint =
-      "Use the gateway: name the model in lab.yaml and add `model: ALIAS`. The key then stays outside, cost is counted, and a provider's outage is not scored as the agent's failure.";
-    draft.warn([...armPath(name), "secrets"], "model-key", `${secret} passes a model key into the sandbox.`, hint);
-  }
-
-  const { tokens, dollars, calls } = subject.limits;
-  const models = Object.values(subject.models);
-  const rates = models.flatMap(({ alias }) =>
-    Object.values(settings.models[alias]?.price ?? {}).map((rate) => Number(rate) / 1e6),
-  );
-  const unreachable = (limit: string, other: string): void => {
-    const message = `${limit} can never be reached, because ${other} stops the trial first.`;
-    draft.warn([...armPath(name), "limits"], "unreachable-limit", message, "Remove it, or raise the other.");
-  };
-  if (tokens && dollars && rates.length > 0) {
-    // Cached input can cost a tenth of its price, or twice it.
-    if (tokens * Math.min(...rates) * 0.1 > dollars)
-      unreachable(`limits.tokens (${tokens})`, `limits.dollars (${dollars})`);
-    if (tokens * Math.max(...rates) * 2 < dollars)
-      unreachable(`limits.dollars (${dollars})`, `limits.tokens (${tokens})`);
-  }
-  for (const { alias, parameters } of models) {
-    const most = parameters.max_tokens;
-    if (tokens && most && most > tokens) unreachable(`max_tokens of "${alias}" (${most})`, `limits.tokens (${tokens})`);
-  }
-  if (dollars && protocol.budget && dollars > protocol.budget)
-    unreachable(`limits.dollars (${dollars})`, "the study's budget");
-  if (calls && calls > 1 && subject.prompt) unreachable(`limits.calls (${calls})`, "the answer to a prompt's one call");
 }

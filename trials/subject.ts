@@ -1,13 +1,14 @@
 import { constants } from "node:os";
 import type { Call } from "../models/call.ts";
 import { unanswered } from "../models/prompt.ts";
-import { fill } from "../protocols/labels.ts";
+import type { Given as GivenCase } from "../protocols/given.ts";
 import type { Subject } from "../protocols/protocol.ts";
 import { mask } from "../secrets/mask.ts";
 import { excerpt, type Ran } from "./command.ts";
 import type { TrialEnvironment } from "./environment.ts";
 import { Fault } from "./fault.ts";
 import type { GatewaySession, SessionRecord } from "./gateway/session.ts";
+import { promptFor } from "./prompt.ts";
 import { Interruption, type TrialRuntime } from "./runtime.ts";
 import { startDeadline } from "./sandboxes/deadline.ts";
 import type { CommandEnd } from "./sandboxes/sandbox.ts";
@@ -25,8 +26,7 @@ export interface Run extends Stopped {
 }
 
 /** A subject is given no more of its case than this. */
-interface Given {
-  input: string;
+interface Given extends GivenCase {
   seed: number;
 }
 
@@ -139,12 +139,12 @@ function stoppedBy(ending: CommandEnd, okExit: readonly number[]): Stopped {
   return { stop: ending.stop === "aborted" ? "out-of-time" : ending.stop };
 }
 
-async function ask(runtime: TrialRuntime, subject: Subject, { input }: Given, session?: GatewaySession): Promise<Run> {
+async function ask(runtime: TrialRuntime, subject: Subject, given: Given, session?: GatewaySession): Promise<Run> {
   const start = performance.now();
   const timer = new AbortController();
   const limit = { seconds: subject.limits.seconds, waitedSeconds: () => session?.waitedSeconds ?? 0 };
   const cancelDeadline = startDeadline(limit, () => timer.abort());
-  const prompt = fill(subject.prompt ?? "", { id: "", input, labels: {} });
+  const prompt = promptFor(subject, given);
   const answer = await session?.ask(prompt, AbortSignal.any([runtime.signal, timer.signal])).finally(cancelDeadline);
   return {
     stop: answer !== undefined ? "completed" : timer.signal.aborted ? "out-of-time" : "rejected",

@@ -1,4 +1,5 @@
 import type { Call } from "../models/call.ts";
+import { givenTo, imagesOf, inputText } from "../protocols/given.ts";
 import { fill } from "../protocols/labels.ts";
 import { judgesOf } from "../protocols/measures.ts";
 import { type Case, emptySubject, type Judge, type Measure, type Subject } from "../protocols/protocol.ts";
@@ -74,7 +75,7 @@ async function runOne(
   const calls: Call[] = [];
   const suspension = watchSuspension();
   try {
-    const given = { input: trial.item.input, seed: trial.seed };
+    const given = { ...givenTo(subject, trial.item), seed: trial.seed };
     const run = await runSubject(runtime, subject, given, environment, (made) => calls.push(...made));
     if (run.stderrCut && run.stop === "completed" && [...trial.measures.values()].some(readsStderr)) {
       run.stop = "output-limit";
@@ -155,7 +156,13 @@ export async function askJudge(
   called: Trial["judged"],
 ): Promise<boolean> {
   const { judge, BudgetSpent, JudgeFault } = await import("./graders/judge.ts");
-  const question = { rubric: fill(rubric, item), input: item.input, output: output.trim(), seed };
+  const question = {
+    rubric: fill(rubric, item),
+    input: inputText(item),
+    images: imagesOf(item),
+    output: output.trim(),
+    seed,
+  };
   try {
     const { answer, calls } = await judge(runtime.models(), model, question, runtime.signal);
     called(calls);

@@ -1,10 +1,12 @@
+import { sum } from "simple-statistics";
 import { InputError } from "../../common/errors.ts";
 import { counted } from "../../common/text.ts";
 import { modelsOf } from "../../protocols/measures.ts";
 import { dollarsText } from "../../reports/text/numbers.ts";
 import type { CheckedDraft } from "../../runner/check/check.ts";
+import { estimateCost, estimateSeconds, showsCost } from "../../runner/check/estimate.ts";
 import { warnOfMisses } from "../../runner/check/misses.ts";
-import { estimateCost, type StageSize } from "../../runner/check/sizing.ts";
+import type { StageSize } from "../../runner/check/sizing.ts";
 import { type Tried, tryOut } from "../../runner/check/try.ts";
 import { isRegistered } from "../../studies/register.ts";
 import type { Common } from "../command.ts";
@@ -23,27 +25,24 @@ export async function run(options: Common & { try?: boolean }, file: string): Pr
   }
   const tried = options.try ? await tryOut(checked, tell) : undefined;
   warnOfMisses(draft, protocol, tried ?? []);
-  // A trial that broke off, or called nothing, says little of what the others will cost.
-  const measured = (tried ?? []).flatMap(({ arm, stop, calls, dollars }): [string, number][] =>
-    stop === "completed" && calls > 0 ? [[arm, dollars ?? Number.NaN]] : [],
-  );
-  const cost = estimateCost(protocol, settings, new Map(measured));
+  const cost = estimateCost(protocol, settings, tried);
+  const seconds = tried && estimateSeconds(protocol, tried);
   if (cost) await warnOfBudgets(checked, cost);
 
   const probes = probed(checked);
   const ok = probes.ok && (tried ?? []).every(({ stop }) => stop === "completed");
-  const trials = stages.reduce((sum, stage) => sum + stage.trials, 0);
+  const trials = sum(stages.map((stage) => stage.trials));
   const arms = protocol.arms.slice(1).map(({ name, against, changes }) => ({ arm: name, against, changes }));
   const lines = [
     `${protocol.id}: up to ${counted(trials, "trial")}${sandbox ? `, in the ${sandbox} sandbox` : ""}.`,
     ...arms.map(({ arm, against, changes }) => `Arm ${arm}, against ${against}, changes ${changes.join(", ")}.`),
     ...stages.flatMap(stageLines),
-    costLine(checked, cost, measured.length > 0),
+    costLine(checked, cost, tried?.some((each) => showsCost(each) || each.judges.length > 0) ?? false),
     ...(tried ?? []).map(triedText),
-    ...timeLines(tried ?? [], trials),
+    ...timeLines(seconds),
     ...probes.lines,
     ...warningLines(checked),
-    ok ? `Ready to freeze: lab register ${file}` : "Not ready: mend what failed above.",
+    ok ? `Ready to freeze: lab register ${file}` : "Not ready: fix what failed above.",
   ];
   const json = {
     study: protocol.id,
@@ -54,6 +53,7 @@ export async function run(options: Common & { try?: boolean }, file: string): Pr
     arms,
     stages,
     cost,
+    seconds,
     parity,
     broken: checked.broken,
     tried,
@@ -92,14 +92,15 @@ function costLine({ frozen }: CheckedDraft, cost: number | null, wasTried: boole
   if (modelsOf(frozen.protocol).length === 0) return "Cost: no model is called through the lab.";
   if (cost === null)
     return `Cost: unknown. Give each model a price${wasTried ? "" : ", and add --try to measure a trial"}.`;
-  return `Cost: about ${dollarsText(cost)}, ${wasTried ? "from the one case tried" : "from the prompts' lengths and the limits; --try measures it"}.`;
+  if (wasTried) return `Cost: about ${dollarsText(cost)}, from the one case tried.`;
+  return `Cost: up to about ${dollarsText(cost)}, if every trial meets its limits; --try measures it.`;
 }
 
-function timeLines(tried: readonly Tried[], trials: number): string[] {
-  const minutes = (tried.reduce((sum, { seconds }) => sum + seconds, 0) / tried.length / 60) * trials;
-  if (!(minutes >= 1)) return [];
+function timeLines(seconds = 0): string[] {
+  if (seconds < 60) return [];
+  const minutes = counted(Math.round(seconds / 60), "minute");
   return [
-    `Time: about ${counted(Math.round(minutes), "minute")} at that pace, one trial at a time. \`lab run --jobs N\` runs N.`,
+    `Time: about ${minutes} if one trial ran at a time, with setup and grading. \`lab run\` runs several at once.`,
   ];
 }
 

@@ -9,12 +9,12 @@ const drafting = fields(
         text("What this part is for, or a list of the values that it may have."),
         list(text(), undefined, { minItems: 1 }),
       ),
-      "The parts of the baseline that a draft may change: `prompt`, `model`, `model.ROLE`, `env.NAME` or `files.PATH`.",
+      "The parts of the baseline that a draft may change: `prompt`, `system`, `model`, `model.ROLE`, `env.NAME` or `files.PATH`.",
       {
         minProperties: 1,
         propertyNames: {
-          pattern: "^(prompt|model(\\.[\\w.-]+)?|env\\.[A-Za-z_]\\w*|files\\.[^*?]+)$",
-          description: "Name `prompt`, `model`, `model.ROLE`, `env.NAME` or `files.PATH`, with no pattern.",
+          pattern: "^(prompt|system|model(\\.[\\w.-]+)?|env\\.[A-Za-z_]\\w*|files\\.[^*?]+)$",
+          description: "Name `prompt`, `system`, `model`, `model.ROLE`, `env.NAME` or `files.PATH`, with no pattern.",
         },
       },
     ),

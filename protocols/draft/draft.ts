@@ -1,14 +1,24 @@
 import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
+import { stringify } from "yaml";
 import { InputError, type Place, type Problem } from "../../common/errors.ts";
 import { readText } from "../../input/text.ts";
 import { validate } from "../../input/validate.ts";
 import { type KeyPath, parseYaml, type Yaml } from "../../input/yaml.ts";
+import type { MethodVersion } from "../protocol.ts";
 import { type DraftProtocol, draftSchema } from "./schema.ts";
 
-/** A protocol as the user wrote it, valid by the schema, and able to point at its own lines. */
+/** A draft that a program made, in place of a file's text. */
+interface DraftObject {
+  value: unknown;
+  /** Its paths are relative to this folder. */
+  folder: string;
+}
+
+/** A protocol as the user wrote it, valid by the schema, and able to point at its own lines or keys. */
 export class Draft {
+  /** Empty for a draft that was built from an object. */
   readonly file: string;
   readonly folder: string;
   readonly text: string;
@@ -16,12 +26,21 @@ export class Draft {
   readonly warnings: Problem[] = [];
   readonly #yaml: Yaml;
 
-  constructor(file: string) {
-    this.text = readText(file, 2);
-    // A pipe has no real path.
-    this.file = statSync(file).isFile() ? realpathSync(file) : resolve(file);
-    this.folder = realpathSync(dirname(file));
-    this.#yaml = parseYaml(file, this.text);
+  constructor(source: string | DraftObject) {
+    if (typeof source === "string") {
+      this.text = readText(source, 2);
+      // A pipe has no real path.
+      this.file = statSync(source).isFile() ? realpathSync(source) : resolve(source);
+      this.folder = realpathSync(dirname(source));
+      this.#yaml = parseYaml(source, this.text);
+    } else {
+      // A study stores its draft's text, so an object takes the same route as a file.
+      this.text = stringify(source.value, { aliasDuplicateObjects: false, lineWidth: 0 }) ?? "";
+      this.file = "";
+      this.folder = realpathSync(source.folder);
+      const locate = (path: KeyPath): Place => ({ file: ["draft", ...path].join(".") });
+      this.#yaml = { ...parseYaml("draft", this.text), locate };
+    }
     this.value = validate(this.#yaml, draftSchema);
     this.#checkCharacters(this.value, []);
   }
@@ -53,6 +72,12 @@ export class Draft {
 
   error(path: KeyPath, code: string, message: string, hint: string): InputError {
     return new InputError({ code, at: this.locate(path), message, hint });
+  }
+
+  /** For a flaw that could give a false pass. An old study's draft must still freeze, so it only gets a warning. */
+  refuseIfNew(method: MethodVersion, path: KeyPath, code: string, message: string, hint: string): void {
+    if (method > 1) throw this.error(path, code, message, hint);
+    this.warn(path, code, message, hint);
   }
 
   warn(path: KeyPath, code: string, message: string, hint?: string): void {

@@ -32,6 +32,8 @@ const oneOrMore = (description: string): Schema<string | string[]> =>
   either(filled(description), list(filled(), undefined, { minItems: 1 }));
 const paths = (description: string): Schema<string | string[] | Record<string, string | null>> =>
   either(text(description), either(list(text()), map(nullable(text()))));
+const promptText = (description: string): Schema<string | { file: string }> =>
+  either(text(description), fields({ file: text("A text file, or PATH@REF for one as it was in git.") }, ["file"]));
 const seconds = (description: string): Schema<number> => number(description, { exclusiveMinimum: 0, maximum: 604_800 });
 
 const match = {
@@ -39,6 +41,8 @@ const match = {
   equals: nullable(anyText('Exactly this. "{{label}}" stands for the case\'s label.')),
   contains: text("This, anywhere in it."),
   matches: text("This regular expression, anywhere in it. A label in it is literal text."),
+  last_number: filled("The last number in the text has the value of the last number in this."),
+  ignore_case: flag("Letter case makes no difference. Default: false."),
 };
 const grader = {
   files: paths("The grader's files. They are frozen, and laid into the folder once the subject has ended."),
@@ -77,7 +81,9 @@ const tests = fields(
 );
 
 const measure = either(
-  text("`output`, `seconds`, `tokens`, `cost`, or one of the keys json, ask, recall, mrr, ndcg and outcome."),
+  text(
+    "`output`, `seconds`, `tokens`, `cost`, or one of the keys json, ask, recall, mrr, ndcg, outcome, tokens and cost.",
+  ),
   fields({
     json: text("This field of the output: the number, or the ranked list."),
     ask: filled("A grader that prints a number."),
@@ -87,6 +93,8 @@ const measure = either(
     ndcg: text("The relevant items, for NDCG."),
     at: integer("Count only this many items from the top of the list."),
     outcome: text("Another outcome's value; yes is 1 and no is 0."),
+    tokens: text("A role of the subject's `model`: only its tokens count."),
+    cost: text("A role of the subject's `model`: only its dollars count."),
   }),
 );
 
@@ -108,7 +116,8 @@ const outcome = fields(
 
 const subject = {
   run: nullable(oneOrMore("A shell command that gets the input on standard input, or a list of them as steps.")),
-  prompt: nullable(text("One call to `model`, with the case's input at {{input}}.")),
+  prompt: nullable(promptText("One call to `model`, with the case's input at {{input}} and other columns by name.")),
+  system: nullable(promptText("The system prompt of that call, or `{ file: PATH }`.")),
   model: nullable(either(text("A model of lab.yaml, or several by role."), map(nullable(text()), undefined, named))),
   files: nullable(paths("Files or folders, relative to the protocol; or a map from the name inside to the source.")),
   exclude: nullable(oneOrMore("Patterns to leave out of folders and workspaces.")),
@@ -179,7 +188,7 @@ const stage = fields(
   {
     id: text("The stage's name. Default: its role, or `main` for a test.", { pattern: namePattern.pattern }),
     role: choice(roles, "Default: test."),
-    cases: text("A CSV, TSV, JSON Lines, JSON or YAML file with an `input` for each case."),
+    cases: text("A CSV, TSV, JSON Lines, JSON or YAML file with a row for each case."),
     decide: map(nullable(rule), "A rule for each outcome; all must hold. Default: as in the stage before, or helps.", {
       minProperties: 1,
     }),
@@ -219,6 +228,7 @@ export const draftSchema = {
       id: text(`The study's name. ${namePattern.description}`, { pattern: namePattern.pattern }),
       title: text("The question, in a line."),
       hypothesis: text("What you expect, before any trial has run."),
+      input: filled('Builds the subject\'s input from columns, such as "{{question}}". Default: the column `input`.'),
       baseline: fields(subject, [], "The control arm, in full."),
       arms: map(nullable(arm), "Each changes exactly one thing in the baseline.", named),
       outcomes: map(outcome, "What is measured on each trial.", { ...named, minProperties: 1 }),

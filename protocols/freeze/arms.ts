@@ -2,7 +2,6 @@ import { suggest } from "../../input/validate.ts";
 import type { KeyPath } from "../../input/yaml.ts";
 import type { Settings } from "../../lab/settings/settings.ts";
 import { byName, type Draft } from "../draft/draft.ts";
-import { labelsIn } from "../labels.ts";
 import { type Arm, baseline, type Manifest, type Subject } from "../protocol.ts";
 import { changesBetween } from "./changes.ts";
 import type { Freezer } from "./files.ts";
@@ -63,13 +62,13 @@ export function checkSubject(draft: Draft, name: string, subject: Subject, base:
       "Give it one: a shell command, or a prompt with a model. null takes one away.",
     );
   }
+  if (prompt === undefined && subject.system !== undefined) {
+    const hint = "Give a command its system prompt through `files` or `env`. null takes `system` away.";
+    refuse("system", "unused-key", "`system` does nothing for a command.", hint);
+  }
   if (prompt !== undefined) {
     if (Object.keys(subject.models).join() !== "default") {
       refuse("prompt", "no-model", "A prompt needs one model.", "Add `model: ALIAS`, with an alias from lab.yaml.");
-    }
-    if (!labelsIn(prompt).includes("input")) {
-      const hint = "Add {{input}}. A prompt is the text itself, not the name of a file.";
-      refuse("prompt", "no-input", "This prompt has no {{input}}, so every case would be the same.", hint);
     }
     const given = draft.value.arms?.[name] ?? (name === baseline ? draft.value.baseline : {});
     const idle = Object.entries(given).find(([key, value]) => value !== null && commandKeys.includes(key))?.[0];

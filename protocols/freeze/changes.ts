@@ -17,6 +17,7 @@ export function thingsOf(subject: Subject): Map<string, unknown> {
   const things: [string, unknown][] = [
     ["run", subject.run],
     ["prompt", subject.prompt],
+    ["system", subject.system],
     ["setup", subject.setup],
     ["network", subject.network || undefined],
     ["ok_exit", subject.ok_exit],

@@ -9,7 +9,7 @@ import {
   statSync,
 } from "node:fs";
 import { basename, isAbsolute, join, posix, relative } from "node:path";
-import { errno } from "../../common/errors.ts";
+import { errno, type InputError } from "../../common/errors.ts";
 import { cannotRead } from "../../input/text.ts";
 import type { KeyPath } from "../../input/yaml.ts";
 import { isWithin, type Lab, ownFiles } from "../../lab/lab.ts";
@@ -18,6 +18,7 @@ import { type Draft, listOf } from "../draft/draft.ts";
 import type { DraftPaths } from "../draft/schema.ts";
 import { overlay } from "../manifest.ts";
 import type { Manifest, ManifestEntry, MethodVersion } from "../protocol.ts";
+import { modes, readBlobs, readTree, splitRef, type Tree, type TreeItem } from "./commits.ts";
 
 const maxFiles = 50_000;
 const maxMegabytes = 1024;
@@ -41,6 +42,8 @@ export class Freezer {
   readonly origins = new Map<ManifestEntry, Origin>();
   /** The cases and the judges' examples, which no subject may see. */
   readonly answerFiles = new Set<string>();
+  readonly answerDigests = new Set<Digest>();
+  readonly promptFiles: { source: string; digest: Digest; at: KeyPath }[] = [];
   /** Never swept in: the draft holds the answers, and the lab's own files change as it runs. */
   readonly #skipped: string[];
   #bytes = 0;
@@ -49,7 +52,7 @@ export class Freezer {
     this.method = method;
     this.draft = draft;
     this.lab = lab;
-    this.#skipped = [draft.file, ...ownFiles.map((name) => join(lab, name))];
+    this.#skipped = [draft.file, ...ownFiles.map((name) => join(lab, name))].filter(Boolean);
   }
 
   keep(content: Buffer): Digest {
@@ -66,8 +69,19 @@ export class Freezer {
     throw this.draft.error(at, "too-large", message, "`exclude` what the trial doesn't need, or put it in `mounts`.");
   }
 
-  /** A host file or folder, as entries under the name `inside`. */
+  /** A file or folder, on disk or in git, as entries under the name `inside`. */
   read(typed: string, inside: string, excluded: (path: string) => boolean, at: KeyPath): ManifestEntry[] {
+    const tree = readTree(this.draft, typed, at);
+    if (tree) {
+      return this.readCommitted(tree, inside, excluded, at, (path, what) =>
+        this.draft.error(
+          at,
+          "unfreezable-file",
+          `"${path}" is ${what}, so it can't be frozen.`,
+          `Add \`exclude: [${path}]\`.`,
+        ),
+      );
+    }
     const root = this.existing(typed, at);
     const entries: ManifestEntry[] = [];
     const visit = (source: string, path: string, stat: Stats): void => {
@@ -92,12 +106,50 @@ export class Freezer {
     return entries;
   }
 
+  readCommitted(
+    { repository, root, items: all }: Tree,
+    inside: string,
+    excluded: (path: string) => boolean,
+    at: KeyPath,
+    unfreezable: (path: string, what: string) => InputError,
+  ): ManifestEntry[] {
+    const pathOf = (item: TreeItem): string => posix.join(inside, item.path);
+    const isLeftOut = (item: TreeItem): boolean =>
+      excluded(item.path) || (inside !== "." && excluded(pathOf(item))) || this.#skips(join(root, item.path));
+    const items = all.filter((item) => item.path === "." || !isLeftOut(item));
+    const submodule = items.find(({ mode }) => mode === modes.submodule);
+    if (submodule) throw unfreezable(pathOf(submodule), "a submodule");
+    this.makeRoom(
+      items.reduce((bytes, { size }) => bytes + size, 0),
+      items.length,
+      at,
+    );
+
+    const contents = readBlobs(repository, items);
+    return items.map((item, index) => {
+      const [path, content = Buffer.alloc(0)] = [pathOf(item), contents[index]];
+      const link = item.mode === modes.link ? content.toString() : undefined;
+      if (link && (posix.isAbsolute(link) || posix.join(item.path, "..", link).split("/")[0] === "..")) {
+        throw unfreezable(path, `a link that leaves the folder (to ${link})`);
+      }
+      const entry = link
+        ? { path, link }
+        : { path, digest: this.keep(content), executable: item.mode === modes.executable };
+      this.origins.set(entry, { source: join(root, item.path), at, swept: item.path !== "." });
+      return entry;
+    });
+  }
+
   /** The real path of something that the protocol names. */
   existing(typed: string, at: KeyPath): string {
     try {
       return realpathSync(this.draft.resolve(typed));
     } catch (error) {
       if (!errno(error)) throw error;
+      if (splitRef(this.draft, typed)) {
+        const hint = "This key is read from the disk as it is now, so it takes no PATH@REF.";
+        throw this.draft.error(at, "missing-file", `"${typed}" does not exist.`, hint);
+      }
       const hint = typed.includes("*")
         ? "Patterns are not expanded. Name the folder, and `exclude` the rest."
         : `Paths are relative to the protocol's folder, so lab looked for ${this.draft.resolve(typed)}.`;
@@ -136,7 +188,7 @@ export class Freezer {
   }
 
   /** Whether this host path is, or lies in, something that no folder or commit brings along. */
-  skips(source: string): boolean {
+  #skips(source: string): boolean {
     return this.#skipped.some((skipped) => source === skipped || source.startsWith(`${skipped}/`));
   }
 
@@ -144,7 +196,7 @@ export class Freezer {
   applyKeys(base: Manifest, files: DraftPaths | undefined, excluded: (path: string) => boolean, at: KeyPath): Manifest {
     let manifest = base;
     const depth = ([name]: [string, unknown]): number => (insideName(name) === "." ? 0 : insideName(name).length);
-    const named = namedPaths(files);
+    const named = namedPaths(this.draft, files);
     this.refuseTwins(named, at);
     // Outer names first, so that the order of the keys does not matter.
     for (const [name, source] of named.sort((a, b) => depth(a) - depth(b))) {
@@ -155,13 +207,14 @@ export class Freezer {
         const message = `"${name}" is not a name inside the trial's folder.`;
         throw this.draft.error(here, "bad-name", message, "Write `name-inside: source`, with a relative name.");
       }
-      if (source !== null && added.length === 0) {
-        this.draft.warn(here, "no-files", `"${source}" brings no file.`, "It is empty, or all of it is excluded.");
-      }
       // "." is laid over the parity fixture's files, but replaces an earlier ".".
       const isReplaced = (entry: ManifestEntry): boolean =>
         inside === "." ? this.origins.get(entry)?.swept === true : isWithin(entry.path, inside);
       const kept = manifest.filter((entry) => !isReplaced(entry));
+      if (source !== null && added.length === 0 && kept.length === manifest.length) {
+        const hint = "It is empty, or all of it is excluded. Fill it, or take it out of the protocol.";
+        this.draft.refuseIfNew(this.method, here, "no-files", `"${source}" brings no file.`, hint);
+      }
       if (source === null && kept.length === manifest.length) {
         const hint = "Name a file that the baseline lists; `exclude` leaves one out of a workspace.";
         throw this.draft.error(here, "nothing-to-remove", `There is no file "${name}" to take away.`, hint);
@@ -183,10 +236,11 @@ export function insideName(name: string): string {
 }
 
 /** `[name inside, source]`. A listed path keeps its place, unless it lies outside the protocol's folder. */
-export function namedPaths(paths: DraftPaths | undefined): [string, string | null][] {
+export function namedPaths(draft: Draft, paths: DraftPaths | undefined): [string, string | null][] {
   if (typeof paths === "object" && !Array.isArray(paths)) return Object.entries(paths);
-  return listOf(paths).map((path) => {
+  return listOf(paths).map((typed) => {
+    const path = splitRef(draft, typed)?.path ?? typed;
     const isOutside = isAbsolute(path) || /^(\.\.|~)(\/|$)/.test(posix.normalize(path));
-    return [isOutside ? basename(path).replace(/^\.\.$/, ".") : path, path];
+    return [isOutside ? basename(path).replace(/^\.\.$/, ".") : path, typed];
   });
 }

@@ -25,6 +25,7 @@ import { checkFresh, checkFreshStages } from "./fresh.ts";
 import { checkLabels } from "./label-checks.ts";
 import { checkLeaks } from "./leaks.ts";
 import { freezeOutcomes } from "./outcomes.ts";
+import { checkSelections } from "./selections.ts";
 import { freezeStages, type ReadStage } from "./stages.ts";
 import { freezeTests } from "./tests.ts";
 import { checkWaiver, freezeWith, shortens } from "./with.ts";
@@ -63,9 +64,9 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
   const method = (await pins.method(value.id)) ?? currentMethod;
   const freezer = new Freezer(draft, lab, method);
   const outcomes = freezeOutcomes(freezer, settings);
-  const stages = freezeStages(freezer, outcomes);
   const production = await pins.parity(freezer);
   const subjects = freezeSubjects(freezer, settings, { ...emptySubject, ...production?.ground });
+  const stages = freezeStages(freezer, outcomes, subjects);
   const workspaces = freezeWorkspaces(freezer, stages, [...subjects.values()]);
   checkFreshStages({ method, workspaces }, stages);
   for (const image of new Set([...subjects.values()].map((subject) => subject.image))) {
@@ -85,7 +86,7 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
   for (const read of stages) {
     read.stage.with = freezeWith(freezer, settings, read, arms);
     checkWaiver(freezer, read, arms);
-    checkLabels(draft, read, outcomes, arms);
+    checkLabels(freezer, read, outcomes, arms);
     const study = read.keys.screen?.prior;
     const { screen } = read.stage;
     if (!screen || !study) continue;
@@ -95,6 +96,8 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
       checkFresh({ method, workspaces }, later, { name: `the prior study "${study}"`, ...prior, hasIds: false });
     }
   }
+
+  checkSelections(freezer, stages, outcomes);
 
   const protocol: Protocol = {
     method,
@@ -134,7 +137,10 @@ function freezeWorkspaces(freezer: Freezer, stages: ReadStage[], subjects: Subje
       if (keys.has(typed)) continue;
       keys.set(typed, item.workspace);
       const cell = source.places.get(item) ?? { file: source.file };
-      workspaces.set(item.workspace, freezeWorkspace(freezer, { typed, cell, at: [...at, "cases"] }, excluded));
+      workspaces.set(
+        item.workspace,
+        freezeWorkspace(freezer, { typed, cell, beside: source.folder, at: [...at, "cases"] }, excluded),
+      );
     }
   }
   return Object.fromEntries(workspaces);

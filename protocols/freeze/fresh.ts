@@ -31,7 +31,7 @@ export function checkFresh(context: Context, { stage, source }: ReadStage, other
   // An old study's draft must still freeze as it did.
   const identity = (item: Case, workspaces = context.workspaces): string =>
     context.method === 1
-      ? JSON.stringify([item.input.trim(), item.workspace?.replace(/ \([\w.-]+\)$/, "")])
+      ? JSON.stringify([item.input.trim(), item.workspace?.replace(/ \([\w.-]+\)$/, ""), item.variables])
       : caseIdentity({ workspaces }, item);
   const ids = new Set(source.hasIds && other.hasIds ? other.cases.map(({ id }) => id) : []);
   const inputs = new Set(other.cases.map((item) => identity(item, other.workspaces)));

@@ -1,73 +1,34 @@
-import { InputError } from "../../common/errors.ts";
-import { suggest } from "../../input/validate.ts";
-import type { KeyPath } from "../../input/yaml.ts";
-import type { Draft } from "../draft/draft.ts";
-import { itemsOf, labelOf, labelsIn, selects } from "../labels.ts";
+import { labelOf, labelsIn, selects } from "../labels.ts";
 import { gradersOf, partsOf } from "../measures.ts";
-import type { Arm, Case, Measure, Outcome, Test } from "../protocol.ts";
+import type { Arm, Case, Outcome } from "../protocol.ts";
 import { armPath } from "./arms.ts";
+import { Columns } from "./columns.ts";
+import type { Freezer } from "./files.ts";
 import type { ReadStage } from "./stages.ts";
 
 const maxSubgroups = 100;
 
-function templatesOf(part: Test | Measure): (string | undefined)[] {
-  const match = "match" in part ? part.match : "input" in part ? part.input : undefined;
-  return [
-    match?.equals,
-    match?.contains,
-    match?.matches,
-    "equals" in part ? part.equals : undefined,
-    "name" in part ? part.name : undefined,
-    "grader" in part ? part.grader.command : undefined,
-    "judge" in part ? part.judge.rubric : undefined,
-    "relevant" in part ? part.relevant : undefined,
-  ];
-}
-
-function labelsOf(measure: Measure | undefined): string[] {
-  return (measure ? partsOf(measure) : []).flatMap(templatesOf).flatMap((template) => labelsIn(template ?? ""));
-}
-
-/** Two values that differ only in letter case, Unicode form or a full stop. */
-function twoSpellings(values: readonly string[]): [string, string] | undefined {
-  const seen = new Map<string, string>();
-  for (const value of new Set(values)) {
-    const plain = value.normalize("NFKC").toLowerCase().replace(/\.$/, "");
-    const other = seen.get(plain);
-    if (other) return [other, value];
-    seen.set(plain, value);
-  }
-  return undefined;
-}
-
 /** Refuses a protocol and cases that don't fit: a missing or empty label would be graded as a failure, or as a pass. */
-export function checkLabels(draft: Draft, read: ReadStage, outcomes: readonly Outcome[], arms: readonly Arm[]): void {
-  const { stage, source, at } = read;
-  const columns = [...new Set(["id", "input", ...Object.keys(stage.cases[0]?.labels ?? {})])];
-  const inCase = (item: Case, code: string, message: string, hint: string): InputError =>
-    new InputError({ code, at: source.places.get(item), message: `Case "${item.id}" ${message}`, hint });
-  const need = (label: string, cases: readonly Case[], user: string, here: KeyPath): void => {
-    if (!columns.includes(label) && label !== "workspace") {
-      const message = `The cases of stage "${stage.id}" have no column "${label}", which ${user} names.`;
-      throw draft.error(here, "unknown-column", message, suggest(label, columns));
-    }
-    const empty = cases.find((item) => !labelOf(item, label));
-    if (empty)
-      throw inCase(empty, "empty-label", `has no "${label}", which ${user} needs.`, "Fill it in, or remove the row.");
-    const unset = cases.find((item) => labelOf(item, label) === "null");
-    if (unset) {
-      const message = `Case "${unset.id}" has null as its "${label}", which is taken as the word "null".`;
-      draft.warn(here, "null-label", message, "If the label is missing, fill it in or remove the case.");
-    }
-  };
+export function checkLabels(
+  freezer: Freezer,
+  read: ReadStage,
+  outcomes: readonly Outcome[],
+  arms: readonly Arm[],
+): void {
+  const { draft } = freezer;
+  const { stage, at } = read;
+  const columns = new Columns(freezer, read);
 
-  const hasInput = stage.cases.some(({ input }) => input.trim());
-  const blank = stage.cases.find(({ input, workspace }) => !input.trim() && !(workspace && hasInput));
+  const hasText = ({ input, variables = {} }: Case): boolean =>
+    [input, ...Object.values(variables)].some((text) => text.trim());
+  const anyHasText = stage.cases.some(hasText);
+  const blank = stage.cases.find((item) => !hasText(item) && !(item.workspace && anyHasText));
   if (blank) {
-    const which = hasInput
+    const which = anyHasText
       ? `Case "${blank.id}" of stage "${stage.id}" has an empty`
       : `No case of stage "${stage.id}" has an`;
-    draft.warn([...at, "cases"], "empty-input", `${which} input.`, 'A subject reads only the column "input".');
+    const hint = 'If its text is in another column, name that in the protocol: `input: "{{COLUMN}}"`.';
+    draft.warn([...at, "cases"], "empty-input", `${which} input.`, hint);
   }
 
   for (const outcome of outcomes) {
@@ -77,78 +38,36 @@ export function checkLabels(draft: Draft, read: ReadStage, outcomes: readonly Ou
     const isDecidedElsewhere = draft.value.stages.some(({ decide }) => decide && Object.hasOwn(decide, outcome.name));
     const selected = stage.cases.filter((item) => selects(outcome, item));
     if (selected.length === 0 && !isDecided && isDecidedElsewhere) continue;
-    for (const [label, values] of Object.entries(outcome.where)) {
-      need(label, [], `the \`where\` of ${user}`, [...here, "where"]);
-      const lower = values.map((value) => value.toLowerCase());
-      const near = stage.cases.find((item) => {
-        const value = labelOf(item, label) ?? "";
-        return !values.includes(value) && lower.includes(value.toLowerCase());
-      });
-      if (near) {
-        const message = `has "${labelOf(near, label)}" as its ${label}, and ${user} selects "${values.join('", "')}".`;
-        throw inCase(near, "letter-case", message, "Spell them alike, or list both spellings in `where`.");
-      }
-    }
-    for (const [label, values] of selected.length > 0 ? Object.entries(outcome.where) : []) {
-      const found = [...new Set(stage.cases.map((item) => labelOf(item, label) ?? ""))];
-      for (const value of values.filter((each) => !found.includes(each))) {
-        const message = `No case of stage "${stage.id}" has "${value}" as its ${label}, which ${user} selects.`;
-        draft.warn([...here, "where"], "no-cases", message, suggest(value, found.slice(0, 50)));
-      }
-    }
-    if (selected.length === 0) {
-      const found = Object.keys(outcome.where).map((label) => {
-        const values = [...new Set(stage.cases.map((item) => labelOf(item, label)))];
-        return `The column "${label}" has: ${values.slice(0, 10).join(", ")}.`;
-      });
-      const message = `The \`where\` of ${user} selects no case of stage "${stage.id}".`;
-      throw draft.error([...here, "where"], "no-cases", message, found.join(" "));
-    }
-    for (const measure of [outcome.value, outcome.per]) {
-      for (const label of labelsOf(measure)) need(label, selected, user, here);
-      for (const template of (measure ? partsOf(measure) : []).flatMap(templatesOf)) {
-        const [typed, name = ""] = /(?<![{$])\{(\w+)\}(?!\})/.exec(template ?? "") ?? [];
-        if (!columns.includes(name.toLowerCase())) continue;
-        draft.warn(here, "not-a-label", `In ${user}, ${typed} is not filled in.`, `For the label, write {{${name}}}.`);
-      }
-      for (const label of labelsOf(measure).filter((each) => !["id", "input"].includes(each))) {
-        const [one, other] = twoSpellings(selected.map((item) => labelOf(item, label) ?? "")) ?? [];
-        const message = `The column "${label}" has both "${one}" and "${other}", which are different answers.`;
-        if (one) draft.warn(here, "two-spellings", message, "If they are one answer, spell them alike.");
-      }
-      const [label] = measure && "relevant" in measure ? labelsIn(measure.relevant) : [];
-      const none = label && selected.find((item) => !itemsOf(labelOf(item, label) ?? "")?.length);
-      if (none)
-        throw inCase(
-          none,
-          "empty-label",
-          `lists nothing in "${label}".`,
-          'A ranking needs relevant items, as a;b or ["a", "b"].',
-        );
-      if (stage.sequence && measure && gradersOf(measure).some(({ files }) => files.length > 0)) {
+    for (const label of Object.keys(outcome.where))
+      columns.need(label, [], `the \`where\` of ${user}`, [...here, "where"]);
+    for (const measure of [outcome.value, ...(outcome.per ? [outcome.per] : [])]) {
+      for (const part of partsOf(measure)) columns.fit(part, selected, user, here);
+      if (stage.sequence && gradersOf(measure).some(({ files }) => files.length > 0)) {
         const message = `The grader of ${user} has files, which the subject would see in a sequence's next case.`;
         throw draft.error(here, "answers-visible", message, "Test the output, or write the grader as one command.");
       }
     }
   }
 
-  for (const { name, active, subject } of arms) {
-    for (const label of labelsOf(active && { kind: "tests", tests: active }))
-      need(label, stage.cases, "`active`", ["active"]);
-    const inPrompt = labelsIn(subject.prompt ?? "").filter((label) => label !== "input");
+  for (const { name, active = [], subject } of arms) {
+    for (const part of active) columns.fit(part, stage.cases, "`active`", ["active"]);
     const inCommands = [...subject.run, subject.setup ?? "", ...Object.values(subject.env)].flatMap(labelsIn);
-    const shown = [...inPrompt, ...inCommands].find((label) => columns.includes(label));
+    const shown = inCommands.find((label) => columns.names.includes(label));
     if (shown) {
-      const hint = "A subject gets only the input: a command on standard input, and a prompt at {{input}}.";
+      const hint =
+        'A command gets only the input, on standard input. The protocol\'s `input` builds it: "{{a}} {{b}}".';
       throw draft.error(armPath(name), "label-in-subject", `{{${shown}}} is not filled in for "${name}".`, hint);
     }
   }
+  checkGroups(freezer, read, columns);
+}
 
+function checkGroups({ draft }: Freezer, { stage, at }: ReadStage, columns: Columns): void {
   for (const key of ["cluster", "sequence"] as const) {
-    if (stage[key]) need(stage[key], stage.cases, `\`${key}\``, [...at, key]);
+    if (stage[key]) columns.need(stage[key], stage.cases, `\`${key}\``, [...at, key], true);
   }
   for (const label of stage.subgroups) {
-    need(label, [], "`subgroups`", [...at, "subgroups"]);
+    columns.need(label, [], "`subgroups`", [...at, "subgroups"]);
     if (new Set(stage.cases.map((item) => labelOf(item, label))).size <= maxSubgroups) continue;
     const message = `The column "${label}" has more than ${maxSubgroups} values.`;
     throw draft.error(
@@ -166,7 +85,7 @@ export function checkLabels(draft: Draft, read: ReadStage, outcomes: readonly Ou
     const splits = stage.cluster && labelOf(first, stage.cluster) !== labelOf(item, stage.cluster);
     if (splits || (item.workspace && item.workspace !== first.workspace)) {
       const message = `has another ${splits ? stage.cluster : "workspace"} than the first case of its sequence.`;
-      throw inCase(item, "split-sequence", message, "A sequence has one folder, and lies within one cluster.");
+      throw columns.inCase(item, "split-sequence", message, "A sequence has one folder, and lies within one cluster.");
     }
   }
 }

@@ -1,7 +1,6 @@
-import { readFileSync, realpathSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { basename, relative, resolve } from "node:path";
 import { isWithin } from "../../lab/lab.ts";
-import { digestOf } from "../../lab/storage/digest.ts";
 import { excluder } from "../exclude.ts";
 import { allMeasures, gradersOf } from "../measures.ts";
 import { armIn, type Manifest, type ManifestEntry, type Protocol } from "../protocol.ts";
@@ -22,9 +21,8 @@ export function wordsOf(command: string): string[] {
 
 /** Refuses a protocol that would show a subject the cases' labels, a grader, or a repository's history. */
 export function checkLeaks(freezer: Freezer, protocol: Protocol): void {
-  const { draft, origins, answerFiles } = freezer;
+  const { draft, origins, answerFiles, answerDigests } = freezer;
   const graders = allMeasures(protocol).flatMap(gradersOf);
-  const answers = new Set([...answerFiles].map((file) => digestOf(readFileSync(file))));
   const graderFiles = new Set(
     graders.flatMap(({ files }) => files.flatMap((entry) => origins.get(entry)?.source ?? [])),
   );
@@ -39,7 +37,7 @@ export function checkLeaks(freezer: Freezer, protocol: Protocol): void {
     const origin = origins.get(entry);
     if (!origin) return undefined;
     if (basename(origin.source) === ".git") return "the repository's history";
-    if (answerFiles.has(origin.source) || ("digest" in entry && answers.has(entry.digest))) return "the cases";
+    if (answerFiles.has(origin.source) || ("digest" in entry && answerDigests.has(entry.digest))) return "the cases";
     return origin.swept && (graderFiles.has(origin.source) || graderWords.has(origin.source)) ? "a grader" : undefined;
   };
   const check = (manifest: Manifest, hint: (paths: string) => string): void => {
@@ -56,6 +54,11 @@ export function checkLeaks(freezer: Freezer, protocol: Protocol): void {
     );
   };
 
+  for (const { source, digest, at } of freezer.promptFiles) {
+    if (!answerFiles.has(source) && !answerDigests.has(digest) && source !== draft.file) continue;
+    const message = `The subject would see the answers: its prompt is ${basename(source)}.`;
+    throw draft.error(at, "answers-visible", message, "Give the prompt a file of its own.");
+  }
   for (const { name, subject } of protocol.stages.flatMap((stage) =>
     protocol.arms.map((arm) => armIn(protocol, stage, arm.name)),
   )) {
@@ -73,7 +76,7 @@ export function checkLeaks(freezer: Freezer, protocol: Protocol): void {
     );
     for (const source of Object.values(subject.mounts)) {
       const folder = realpathSync(resolve(freezer.lab, source));
-      const shown = [...answerFiles, ...graderFiles, draft.file].find(
+      const shown = [...answerFiles, ...graderFiles, draft.file].filter(Boolean).find(
         // The sandbox hides a lab that lies inside a mount, but Docker copies a mount whole.
         (file) =>
           isWithin(file, folder) && (subject.image || isWithin(folder, freezer.lab) || !isWithin(file, freezer.lab)),

@@ -64,7 +64,7 @@ function measureOf(keys: DraftMeasure, at: KeyPath, freezer: Freezer): Measure {
     const kind = words.find((word) => word === keys);
     return kind ? { kind } : refuse(`"${keys}" is no number that lab measures.`, suggest(keys, words));
   }
-  const [kind, another] = (["ask", "outcome", "recall", "mrr", "ndcg"] as const).filter(
+  const [kind, another] = (["ask", "outcome", "recall", "mrr", "ndcg", "tokens", "cost"] as const).filter(
     (key) => keys[key] !== undefined,
   );
   const isRanking = kind === "recall" || kind === "mrr" || kind === "ndcg";
@@ -74,6 +74,7 @@ function measureOf(keys: DraftMeasure, at: KeyPath, freezer: Freezer): Measure {
   if (kind === "ask") return { kind, grader: graderOf(keys.ask ?? "", keys, at, freezer) };
   refuseGraderKeys(keys, at, draft);
   checkField(keys.json, at, draft);
+  if (kind === "tokens" || kind === "cost") return { kind, role: keys[kind] };
   if (kind === "outcome") return { kind, outcome: keys.outcome ?? "" };
   if (!isRanking) return { kind: "output", json: keys.json };
   const relevant = keys[kind] ?? "";

@@ -1,10 +1,11 @@
 import type { KeyPath } from "../../input/yaml.ts";
-import { type CaseFile, readCases } from "../draft/cases.ts";
+import type { CaseFile } from "../draft/cases.ts";
 import { type Draft, listOf } from "../draft/draft.ts";
 import type { DraftStage } from "../draft/schema.ts";
 import { labelOf } from "../labels.ts";
-import { type Outcome, outcomeNamed, type Screen, type Stage, scaleOf } from "../protocol.ts";
+import { type Outcome, outcomeNamed, type Screen, type Stage, type Subject, scaleOf } from "../protocol.ts";
 import { termsOf } from "../rule.ts";
+import { readCases } from "./cases.ts";
 import type { Freezer } from "./files.ts";
 import { freezeRules } from "./rules.ts";
 import { normalised } from "./tests.ts";
@@ -19,7 +20,11 @@ export interface ReadStage {
 
 const maxTrials = 2_000_000;
 
-export function freezeStages(freezer: Freezer, outcomes: readonly Outcome[]): ReadStage[] {
+export function freezeStages(
+  freezer: Freezer,
+  outcomes: readonly Outcome[],
+  subjects: ReadonlyMap<string, Subject>,
+): ReadStage[] {
   const { draft } = freezer;
   const armCount = Object.keys(draft.value.arms ?? {}).length;
   const stages: ReadStage[] = [];
@@ -30,8 +35,7 @@ export function freezeStages(freezer: Freezer, outcomes: readonly Outcome[]): Re
     if (stages.some(({ stage }) => stage.id === id)) {
       throw draft.error([...at, "id"], "repeated-id", `Two stages are named "${id}".`, "Give each its own `id`.");
     }
-    freezer.answerFiles.add(freezer.existing(keys.cases, [...at, "cases"]));
-    const source = readCases(draft.resolve(keys.cases));
+    const source = readCases(freezer, keys.cases, [...at, "cases"], subjects, outcomes);
     const decide = freezeRules(freezer, keys, at, outcomes, before);
     const stage: Stage = {
       id,

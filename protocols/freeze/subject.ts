@@ -1,6 +1,8 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import dockerignore from "@balena/dockerignore";
+import { ifPossible } from "../../common/errors.ts";
+import { readText } from "../../input/text.ts";
 import type { KeyPath } from "../../input/yaml.ts";
 import type { Settings } from "../../lab/settings/settings.ts";
 import { freezeModel } from "../../models/frozen.ts";
@@ -9,7 +11,9 @@ import type { DraftArm, DraftPaths } from "../draft/schema.ts";
 import { excluder } from "../exclude.ts";
 import { overlay } from "../manifest.ts";
 import { emptySubject, type Image, type Subject } from "../protocol.ts";
+import { readTree, splitRef } from "./commits.ts";
 import { type Freezer, insideName, namedPaths } from "./files.ts";
+import { readSource } from "./sources.ts";
 
 /** Lays the keys of the baseline or of an arm over a subject. Maps merge by key, and null takes a thing away. */
 export function applyKeys(base: Subject, keys: DraftArm, at: KeyPath, freezer: Freezer, settings: Settings): Subject {
@@ -47,9 +51,14 @@ export function applyKeys(base: Subject, keys: DraftArm, at: KeyPath, freezer: F
     !(freezer.origins.get(entry)?.swept && excluded(entry.path));
   const roles = typeof keys.model === "string" ? { default: keys.model } : keys.model;
   const limits = merge("limits", { ...base.limits } as Record<string, number>, keys.limits, same<number>);
+  const run = replace(base.run, keys.run, (steps) => listOf(steps).map((step) => step.trim()));
+  const [prompt, system] = (["prompt", "system"] as const).map((key) =>
+    replace(base[key], keys[key], (typed) => (typed === null ? undefined : readPrompt(freezer, typed, [...at, key]))),
+  );
   return {
-    run: replace(base.run, keys.run, (run) => listOf(run).map((step) => step.trim())),
-    prompt: replace(base.prompt, keys.prompt, (prompt) => prompt ?? undefined),
+    run,
+    prompt: prompt ?? (system !== undefined && run.length === 0 ? "{{input}}" : undefined),
+    system,
     models: merge("model", base.models, roles, (alias: string, here) =>
       freezeModel(settings, alias, draft.locate(here)),
     ),
@@ -74,6 +83,21 @@ export function applyKeys(base: Subject, keys: DraftArm, at: KeyPath, freezer: F
   };
 }
 
+/** A prompt's text, as it was typed or from its file. */
+export function readPrompt(freezer: Freezer, typed: string | { file: string }, at: KeyPath): string {
+  if (typeof typed === "string") {
+    const path = splitRef(freezer.draft, typed)?.path ?? typed;
+    const isFile = /^\S+\.\w+$/.test(path) && ifPossible(() => statSync(freezer.draft.resolve(path)).isFile());
+    if (!isFile) return typed;
+    const hint = `To send what is in it, write \`${at.at(-1)}: { file: ${typed} }\`.`;
+    throw freezer.draft.error(at, "bad-value", `The model would be sent the name "${typed}", not that file.`, hint);
+  }
+  const source = readSource(freezer, typed.file, [...at, "file"], (file) => readText(file, 16));
+  freezer.promptFiles.push({ source: source.path, digest: source.digest, at });
+  if (source.value.trim()) return source.value.replace(/\r\n?/g, "\n");
+  throw freezer.draft.error(at, "bad-value", `"${typed.file}" is empty.`, "Name the file that holds the prompt.");
+}
+
 function setOf(names: readonly string[]): string[] {
   return [...new Set(names)].sort();
 }
@@ -86,7 +110,7 @@ function mountsOf(
 ): Record<string, string | null> | null | undefined {
   if (mounts === null || mounts === undefined) return mounts;
   const isList = typeof mounts === "string" || Array.isArray(mounts);
-  const named = namedPaths(mounts).map(([name, source]): [string, string | null] => [
+  const named = namedPaths(freezer.draft, mounts).map(([name, source]): [string, string | null] => [
     insideName(isList && source && isAbsolute(source) ? source : name),
     source,
   ]);
@@ -96,18 +120,20 @@ function mountsOf(
 
 /** An image that is still to be pinned. A Dockerfile's folder is its build context, and is frozen. */
 function imageOf(name: string, at: KeyPath, freezer: Freezer): Image {
-  if (!/^(\.{0,2}\/)|(^|[/.])(Docker|Container)file(\.[\w-]+)?$/.test(name)) return { name, pinned: {} };
-  const file = freezer.existing(name, at);
+  const committed = splitRef(freezer.draft, name);
+  const typed = committed?.path ?? name;
+  if (!/^(\.{0,2}\/)|(^|[/.])(Docker|Container)file(\.[\w-]+)?$/.test(typed)) return { name, pinned: {} };
+  const file = committed ? freezer.draft.resolve(typed) : freezer.existing(name, at);
+  const source = (path: string): string => (committed ? `${path}@${committed.ref}` : path);
   const ignoreFile = join(dirname(file), ".dockerignore");
-  const lines = existsSync(ignoreFile) ? readFileSync(ignoreFile, "utf8").split("\n") : [];
-  const ignored = dockerignore.default({ ignorecase: false }).add(lines);
-  const context = freezer.read(dirname(file), ".", (path) => ignored.ignores(path), at);
-  return {
-    name: basename(file),
-    pinned: {},
-    context: overlay(
-      context,
-      freezer.read(file, basename(file), () => false, at),
-    ),
-  };
+  const hasIgnore = committed
+    ? readTree(freezer.draft, source(dirname(file)), at)?.items.some(({ path }) => path === ".dockerignore")
+    : existsSync(ignoreFile);
+  const lines = hasIgnore
+    ? readSource(freezer, source(ignoreFile), at, (path) => readFileSync(path, "utf8")).value
+    : "";
+  const ignored = dockerignore.default({ ignorecase: false }).add(lines.split("\n"));
+  const context = freezer.read(source(dirname(file)), ".", (path) => ignored.ignores(path), at);
+  const dockerfile = freezer.read(source(file), basename(file), () => false, at);
+  return { name: basename(file), pinned: {}, context: overlay(context, dockerfile) };
 }

@@ -1,6 +1,5 @@
 import { Decimal } from "decimal.js";
 import { InputError, messageOf } from "../../common/errors.ts";
-import { readRows } from "../../input/rows.ts";
 import type { KeyPath } from "../../input/yaml.ts";
 import type { Settings } from "../../lab/settings/settings.ts";
 import { freezeModel } from "../../models/frozen.ts";
@@ -10,6 +9,7 @@ import { excluder } from "../exclude.ts";
 import { labelsIn, withoutLabels } from "../labels.ts";
 import type { Grader, Judge, Match, Test } from "../protocol.ts";
 import type { Freezer } from "./files.ts";
+import { readAnswers } from "./sources.ts";
 
 /** "0.20" and "2e-1" are both "0.2". */
 export function normalised(decimal: string): string {
@@ -21,12 +21,12 @@ export function freezeTests(keys: DraftTests, at: KeyPath, freezer: Freezer, set
   const { draft } = freezer;
   const tests: Test[] = [];
   for (const kind of ["output", "stderr", "request"] as const) {
-    if (keys[kind]) tests.push({ kind, match: matchOf(keys[kind], [...at, kind], draft) });
+    if (keys[kind]) tests.push({ kind, match: matchOf(keys[kind], [...at, kind], freezer) });
   }
   if (keys.exit_code !== undefined) tests.push({ kind: "exit_code", equals: keys.exit_code });
   if (keys.tool !== undefined) {
     const { name, input } = typeof keys.tool === "string" ? { name: keys.tool, input: undefined } : keys.tool;
-    tests.push({ kind: "tool", name, input: input && matchOf(input, [...at, "tool", "input"], draft) });
+    tests.push({ kind: "tool", name, input: input && matchOf(input, [...at, "tool", "input"], freezer) });
   }
   const [slow, another] = (["ask", "run", "judge"] as const).filter((key) => keys[key] !== undefined);
   if (another) {
@@ -64,16 +64,20 @@ export function checkField(path: string | undefined, at: KeyPath, draft: Draft):
   throw draft.error([...at, "json"], "bad-value", `"${path}" is not a path that lab can follow.`, hint);
 }
 
-function matchOf(keys: DraftMatch, at: KeyPath, draft: Draft): Match {
+function matchOf(keys: DraftMatch, at: KeyPath, { draft, method }: Freezer): Match {
   const equals = keys.equals === null ? draft.typed([...at, "equals"]) || null : keys.equals;
-  if (equals === null || [equals, keys.contains, keys.matches].every((value) => value === undefined)) {
-    const hint = 'Give `equals`, `contains` or `matches` a value; "" is the empty text.';
+  if (
+    equals === null ||
+    [equals, keys.contains, keys.matches, keys.last_number].every((value) => value === undefined)
+  ) {
+    const hint = 'Give `equals`, `contains`, `matches` or `last_number` a value; "" is the empty text.';
     throw draft.error(at, "no-test", "This has nothing to compare the text with.", hint);
   }
   try {
     new RegExp(withoutLabels(keys.matches ?? ""));
   } catch (error) {
-    const hint = "Write a JavaScript regular expression, with no slashes around it. [Yy]es matches either letter case.";
+    const hint =
+      "Write a JavaScript regular expression, with no slashes around it. `ignore_case: true` takes the place of the flag i.";
     throw draft.error([...at, "matches"], "bad-pattern", `${messageOf(error)}.`, hint);
   }
   const pattern = keys.matches ?? "";
@@ -87,7 +91,9 @@ function matchOf(keys: DraftMatch, at: KeyPath, draft: Draft): Match {
   }
   if (/^\/.+\/[gimsu]{0,4}$/.test(pattern)) {
     const message = `The slashes in ${pattern} are part of the pattern.`;
-    draft.warn([...at, "matches"], "bad-pattern", message, "Remove them, unless the text has them too.");
+    const hint =
+      "Remove them; `ignore_case: true` takes the place of /i. If the text has them too, write the first as [/].";
+    draft.refuseIfNew(method, [...at, "matches"], "bad-pattern", message, hint);
   }
   if (keys.contains === "\n" || pattern === "\n") {
     throw draft.error(at, "no-test", "A line end alone is read as no text.", "Write `matches: '\\n'`.");
@@ -99,6 +105,7 @@ function matchOf(keys: DraftMatch, at: KeyPath, draft: Draft): Match {
     equals: equals?.trim(),
     contains: keys.contains?.replace(/\n$/, ""),
     matches: keys.matches?.replace(/\n$/, ""),
+    ignore_case: keys.ignore_case || undefined,
   };
 }
 
@@ -118,9 +125,8 @@ function judgeOf(keys: NonNullable<DraftTests["judge"]>, at: KeyPath, freezer: F
     const hint = "Add `examples`, a file with the columns `output` and `answer`.";
     throw draft.error([...at, "agreement"], "unused-key", "Agreement is measured on labelled examples.", hint);
   }
-  const file = freezer.existing(keys.examples, [...at, "examples"]);
-  freezer.answerFiles.add(file);
-  const examples = readRows(file, ["output"]).map(({ cells, at: row }) => {
+  const { name: file, value: rows } = readAnswers(freezer, keys.examples, [...at, "examples"], ["output"]);
+  const examples = rows.map(({ cells, at: row }) => {
     const answer = answers.get(cells.get("answer")?.trim().toLowerCase() ?? "");
     const missing = ["output", ...labelsIn(judge.rubric)].find((name) => typeof cells.get(name) !== "string");
     if (answer === undefined || missing) {

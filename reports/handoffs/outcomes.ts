@@ -4,12 +4,12 @@ import { cut } from "../../secrets/leaks/cut.ts";
 
 const quoted = (text: string): string => `"${cut(text.trim().replace(/\s+/g, " "), 300)}"`;
 
-function matchText(thing: string, { json, ...ways }: Match): string {
+function matchText(thing: string, { json, ignore_case, ...ways }: Match): string {
   const tests = Object.entries(ways).map(([way, text]) => {
     const label = /^\{\{\s*([^{}]+?)\s*\}\}$/.exec(text)?.[1];
-    return `${way} ${label ? `the case's "${label}"` : quoted(text)}`;
+    return `${way === "last_number" ? "has the same last number as" : way} ${label ? `the case's "${label}"` : quoted(text)}`;
   });
-  return `${json ? `${json} in ` : ""}${thing} ${listText(tests) || "exists"}`;
+  return `${json ? `${json} in ` : ""}${thing} ${listText(tests) || "exists"}${ignore_case ? ", in any letter case" : ""}`;
 }
 
 function testText(test: Test): string {
@@ -29,7 +29,7 @@ function measureText(measure: Measure): string {
   if (measure.kind === "output") return `the number ${measure.json ? `at ${measure.json} ` : ""}in the output`;
   if ("relevant" in measure)
     return `the ${measure.kind} of the output's ranking${measure.at ? ` at ${measure.at}` : ""}`;
-  return `a trial's ${measure.kind}`;
+  return `a trial's ${measure.kind}${"role" in measure ? ` in the role ${measure.role}` : ""}`;
 }
 
 /** What an outcome measures, for a reader who has not seen the protocol. */

@@ -1,5 +1,6 @@
 import { relative } from "node:path";
 import Papa from "papaparse";
+import { inputText } from "../../protocols/given.ts";
 import { selects } from "../../protocols/labels.ts";
 import { armNamed, type Outcome, outcomeNamed, scaleOf } from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
@@ -157,7 +158,7 @@ function rowOf(
     outcomes: Object.fromEntries(
       measured.map((outcome) => [outcome.name, valueIn(readingOf(trial, outcome), outcome)]),
     ),
-    input: item.input,
+    input: inputText(item),
     output: output && isRead ? study.outputs.read(output, "A trial's output").toString("utf8", 0, longestText) : null,
     output_file: output ? relative(study.lab, study.outputs.path(output)) : null,
     calls_file: output && run?.models ? relative(study.lab, study.outputs.path(run.models.calls)) : null,

@@ -1,6 +1,8 @@
+import { lastNumber } from "../../protocols/answers.ts";
 import type { Draft } from "../../protocols/draft/draft.ts";
-import { fill, labelOf, labelsIn } from "../../protocols/labels.ts";
+import { labelOf, labelsIn } from "../../protocols/labels.ts";
 import type { Protocol } from "../../protocols/protocol.ts";
+import { wantedTexts } from "../../trials/graders/text.ts";
 import type { Tried } from "./try.ts";
 
 /** Without letter case, and without what a model puts around a word. Signs stay: -3 is not 3. */
@@ -14,10 +16,14 @@ export function warnOfMisses(draft: Draft, protocol: Protocol, tried: readonly T
     // With several tests, another may be the one that failed.
     const test = value.kind === "tests" && value.tests.length === 1 ? value.tests[0] : undefined;
     if (test?.kind !== "output" || test.match.json !== undefined) continue;
-    const { equals, contains, matches = "" } = test.match;
+    const { equals, contains, last_number, matches = "" } = test.match;
     const text = equals ?? contains;
     const answers =
-      text === undefined ? labelsIn(matches).flatMap((label) => labelOf(item, label) ?? []) : [fill(text, item)];
+      text === undefined
+        ? labelsIn(matches).flatMap((label) => labelOf(item, label) ?? [])
+        : wantedTexts(text, item, protocol.method);
+    if (last_number !== undefined)
+      answers.push(lastNumber(wantedTexts(last_number, item, protocol.method)[0] ?? "") ?? "");
     const misses = tried.filter(({ stop, outcomes }) => stop === "completed" && outcomes[name] === 0);
     const near = misses.flatMap(({ arm, output }) => {
       const wanted = answers.find((each) => each && each !== output && loosely(each) === loosely(output));
@@ -27,16 +33,16 @@ export function warnOfMisses(draft: Draft, protocol: Protocol, tried: readonly T
       draft.warn(
         ["outcomes", name],
         "near-miss",
-        `On case "${item.id}", ${what}, which counts as a no: letter case and punctuation matter.`,
-        "Unless that is meant, ask for the exact form in every arm, or allow for it with `contains` or `matches`.",
+        `On case "${item.id}", ${what}, which counts as a no: ${test.match.ignore_case ? "punctuation matters" : "letter case and punctuation matter"}.`,
+        "Unless that is meant, ask for the exact form in every arm, or allow for it with `ignore_case`, `contains` or `matches`.",
       );
     }
-    if (near.length > 0 || misses.length < tried.length || better === "lower" || answers.length !== 1) continue;
+    if (near.length > 0 || misses.length < tried.length || better === "lower" || answers.length === 0) continue;
     draft.warn(
       ["outcomes", name],
       "none-passed",
       `On case "${item.id}", no arm passed ${name}, which looks for ${JSON.stringify(answers[0])}.`,
-      "It may be a hard case. But if the answers have the wrong form, every case will fail: mend the prompts or the outcome first.",
+      "It may be a hard case. But if the answers have the wrong form, every case will fail: fix the prompts or the outcome first.",
     );
   }
 }

@@ -1,19 +1,11 @@
 import { counted } from "../../common/text.ts";
-import type { Settings } from "../../lab/settings/settings.ts";
-import { type FrozenModel, settingsOf } from "../../models/frozen.ts";
-import { dollarsOf } from "../../models/price.ts";
 import type { Draft } from "../../protocols/draft/draft.ts";
 import { clusterOf } from "../../protocols/identity.ts";
 import { selects } from "../../protocols/labels.ts";
-import { calibrations, judgesOf, measuresDue, modelsOf } from "../../protocols/measures.ts";
+import { calibrations } from "../../protocols/measures.ts";
 import {
-  type Arm,
-  armIn,
-  armNamed,
-  type Case,
   candidates,
   isEvidence,
-  type Judge,
   outcomeNamed,
   type Protocol,
   rangeOf,
@@ -23,8 +15,7 @@ import {
 import { ruleText } from "../../reports/comparisons/rule.ts";
 import { powerLine, type Reach, unitsText } from "../../reports/power.ts";
 import { compareFraction } from "../../stats/exact.ts";
-import { sum } from "../../stats/sum.ts";
-import { armsRun, casesRun, plannedTrials } from "../../studies/schedule/schedule.ts";
+import { casesRun, plannedTrials } from "../../studies/schedule/schedule.ts";
 import { canPass, unitsNeeded } from "../../studies/verdicts/planning.ts";
 
 export interface StageSize {
@@ -46,7 +37,7 @@ export interface StageSize {
 }
 
 /** The arms that each stage judges, if none fails. Which ones a screen keeps is not known, only how many. */
-function judgedBy(protocol: Protocol, stage: Stage): string[] {
+export function judgedBy(protocol: Protocol, stage: Stage): string[] {
   const screens = protocol.stages.slice(0, protocol.stages.indexOf(stage)).flatMap(({ screen }) => screen?.keep ?? []);
   return candidates(protocol).slice(0, Math.min(...screens));
 }
@@ -113,61 +104,4 @@ function warnOfEasyExamples(draft: Draft, protocol: Protocol): void {
     const message = `A judge of "${outcome}" that always said ${usual} would agree with ${count} of ${examples.length} examples, and so reach ${agreement}.`;
     draft.warn(["outcomes"], "easy-examples", message, "Add examples of the other answer, or raise `agreement`.");
   }
-}
-
-/** What an answer is taken to use, where its model has no `max_tokens`. */
-const usualAnswer = 300;
-/** Characters of a judge's instructions and of the output that it reads. */
-const usualQuestion = 8 * usualAnswer;
-
-/**
- * Dollars for all stages: prompts and judges at four characters a token, and commands at the tighter of
- * `limits.dollars` and `limits.tokens`. `measured` replaces that for an arm's subject. Null where something that calls
- * a model has no figure.
- */
-export function estimateCost(
-  protocol: Protocol,
-  settings: Settings,
-  measured = new Map<string, number>(),
-): number | null {
-  const costOf = ({ alias }: FrozenModel, input: number, output: number): number => {
-    const model = settingsOf(settings, alias);
-    return (model && dollarsOf(model, { input, output, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0 })) ?? Number.NaN;
-  };
-  const priceOf = (model: FrozenModel, characters: number): number =>
-    costOf(model, characters / 4, model.parameters.max_tokens ?? usualAnswer);
-  const atLimits = ({ models, limits: { dollars, tokens } }: Arm["subject"]): number => {
-    if (tokens === undefined) return dollars ?? Number.NaN;
-    const costs = Object.values(models).flatMap((model) => [costOf(model, tokens, 0), costOf(model, 0, tokens)]);
-    return Math.min(Math.max(...costs), dollars ?? Number.POSITIVE_INFINITY);
-  };
-  const judging = ({ model, rubric }: Judge, input: number): number =>
-    priceOf(model, rubric.length + input + usualQuestion);
-  // What a trial cost says nothing of a stage that runs it with another model.
-  const isAsTried = ({ name, subject }: Arm): boolean => subject === armNamed(protocol, name).subject;
-  const perTrial = (arm: Arm, item: Case): number => {
-    const { prompt, models } = arm.subject;
-    const [model] = Object.values(models);
-    const isFree = Object.values(models).every((each) => priceOf(each, 1) === 0);
-    const command = isFree ? 0 : atLimits(arm.subject);
-    const own = prompt !== undefined && model ? priceOf(model, prompt.length + item.input.length) : command;
-    const judges = [...measuresDue(protocol, arm, item).values()].flatMap(judgesOf);
-    return (
-      (isAsTried(arm) ? (measured.get(arm.name) ?? own) : own) +
-      sum(judges.map((judge) => judging(judge, item.input.length)))
-    );
-  };
-  if (modelsOf(protocol).length === 0) return 0;
-  const examples = sum(calibrations(protocol).map(({ judge, examples }) => examples.length * judging(judge, 0)));
-  const total = sum(
-    protocol.stages.map((stage) => {
-      const judged = judgedBy(protocol, stage);
-      const cases = casesRun(protocol, stage);
-      const trials = armsRun(protocol, stage, judged).flatMap((arm) =>
-        cases.map((item) => perTrial(armIn(protocol, stage, arm), item)),
-      );
-      return examples + (sum(trials) / trials.length) * plannedTrials(protocol, stage, judged);
-    }),
-  );
-  return Number.isNaN(total) ? null : total;
 }

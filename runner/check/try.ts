@@ -1,10 +1,12 @@
+import { sum } from "simple-statistics";
 import { ApparatusError } from "../../common/errors.ts";
-import type { Call } from "../../models/call.ts";
+import { type Call, tokensOf } from "../../models/call.ts";
 import { totalDollars } from "../../models/price.ts";
 import { armPath } from "../../protocols/freeze/arms.ts";
 import { selects } from "../../protocols/labels.ts";
 import { activeKey, measuresDue } from "../../protocols/measures.ts";
 import type { Arm, Case, Protocol } from "../../protocols/protocol.ts";
+import { dollarsText } from "../../reports/text/numbers.ts";
 import { maskText } from "../../secrets/mask.ts";
 import { excerpt } from "../../trials/command.ts";
 import { Fault } from "../../trials/fault.ts";
@@ -13,16 +15,28 @@ import { stopText } from "../../trials/stops.ts";
 import { judgeTrial, runTrials, type Trial, type Values } from "../../trials/trial.ts";
 import { type CheckedDraft, withRuntime } from "./check.ts";
 
+interface Tokens {
+  input: number;
+  output: number;
+}
+
 export interface Tried {
   arm: string;
   case: string;
   stop: string;
+  /** The subject's own time. */
   seconds: number;
+  /** Making its sandbox, and running `setup` and the services' start. */
+  setup_seconds: number;
+  grading_seconds: number;
   /** The subject's own calls, without a judge's. */
   calls: number;
   truncated: number;
   /** Null if a model has no price. */
   dollars: number | null;
+  tokens: Tokens;
+  /** Each call of a judge. */
+  judges: (Tokens & { alias: string })[];
   output: string;
   error: string;
   outcomes: Values;
@@ -39,7 +53,7 @@ export function tryOut(checked: CheckedDraft, say: (line: string) => void): Prom
       const tried = await tryArm(runtime, protocol, arm, item).catch((error: unknown) => {
         if (!(error instanceof Fault || error instanceof Interruption)) throw error;
         const message = `Trying "${arm.name}" on case "${item.id}": ${maskText(error.message, runtime.secrets)}`;
-        throw new ApparatusError({ code: error.code, message, hint: "Mend that and try again." });
+        throw new ApparatusError({ code: error.code, message, hint: "Fix that and try again." });
       });
       warnOfTrial(checked, arm, tried);
       all.push(tried);
@@ -54,40 +68,57 @@ async function tryArm(runtime: TrialRuntime, protocol: Protocol, arm: Arm, item:
     case: item.id,
     stop: "",
     seconds: 0,
+    setup_seconds: 0,
+    grading_seconds: 0,
+    judges: [],
     ...usedBy([]),
     output: "",
     error: "",
     outcomes: {},
   };
+  // Loading the gateway's code is no part of any trial's time.
+  if (Object.keys(arm.subject.models).length > 0) await import("../../trials/gateway/session.ts");
+  const start = performance.now();
+  const elapsed = (): number => (performance.now() - start) / 1000;
+  let ranAt = 0;
   const trial: Trial = {
     item,
     seed: 1,
     attempt: 1,
     measures: measuresDue(protocol, arm, item),
-    ran: (run) =>
+    ran(run) {
+      ranAt = elapsed();
       Object.assign(tried, {
         stop: stopText(run),
         seconds: run.seconds,
+        setup_seconds: arm.subject.prompt === undefined ? Math.max(0, elapsed() - run.seconds) : 0,
         ...usedBy(run.calls),
         output: excerpt(run.output),
         error: excerpt(run.stderr),
-      }),
+      });
+    },
     graded(values, _, remark) {
       Object.assign(tried.outcomes, values);
       if (remark) tried.error = `${tried.error} The grader said no, and printed: ${remark}`.trim();
     },
-    judged: () => {},
+    judged: (calls) => tried.judges.push(...calls.map((call) => ({ alias: call.alias, ...tokensIn([call]) }))),
   };
   const run = (await runTrials(runtime, arm.subject, [trial])).get(trial);
   if (run) await judgeTrial(runtime, trial, run);
-  return tried;
+  return { ...tried, grading_seconds: elapsed() - ranAt };
 }
 
-function usedBy(calls: readonly Call[]): Pick<Tried, "calls" | "truncated" | "dollars"> {
+function tokensIn(calls: readonly Call[]): Tokens {
+  const output = sum(calls.map(({ usage }) => usage.output));
+  return { input: sum(calls.map(({ usage }) => tokensOf(usage))) - output, output };
+}
+
+function usedBy(calls: readonly Call[]): Pick<Tried, "calls" | "truncated" | "dollars" | "tokens"> {
   return {
     calls: calls.length,
     truncated: calls.filter(({ stop }) => stop === "truncated").length,
     dollars: totalDollars(calls),
+    tokens: tokensIn(calls),
   };
 }
 
@@ -101,6 +132,13 @@ function warnOfTrial({ draft }: CheckedDraft, { name, subject }: Arm, tried: Tri
       `a model's answer to "${name}" was truncated.`,
       "Raise `max_tokens`, or ask for a shorter answer.",
     );
+  }
+  const { calls, dollars } = subject.limits;
+  // Later calls carry more of the conversation, so they are allowed to be several times as dear.
+  const atLimit = calls && tried.dollars ? (tried.dollars / tried.calls) * calls : undefined;
+  if (dollars && atLimit && 5 * atLimit < dollars && !draft.warnings.some(({ code }) => code === "unreachable-limit")) {
+    const what = `the calls of "${name}" were so cheap that limits.calls (${calls}) would stop it near ${dollarsText(atLimit)}, far below limits.dollars (${dollars}).`;
+    warn("unreachable-limit", what, "Remove the dollar limit, or raise the other.");
   }
   if (tried.stop !== "completed") return;
   if (Object.keys(subject.models).length > 0 && tried.calls === 0) {

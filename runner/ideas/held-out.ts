@@ -1,4 +1,5 @@
 import { wordsIn } from "../../common/text.ts";
+import { givenTexts, inputText } from "../../protocols/given.ts";
 import type { Case, Protocol } from "../../protocols/protocol.ts";
 
 /** A run of this many words counts as a quotation. */
@@ -15,7 +16,7 @@ function* runsOf(words: readonly string[], length: number): Generator<string> {
 }
 
 function* phrasesOf(cases: readonly Case[]): Generator<string> {
-  for (const text of cases.flatMap(({ input, labels }) => [input, ...Object.values(labels)])) {
+  for (const text of cases.flatMap((item) => [...givenTexts(item), ...Object.values(item.labels)])) {
     const words = wordsOf(text);
     if (words.join(" ").length >= minCharacters) yield* runsOf(words, Math.min(quoted, words.length));
   }
@@ -37,8 +38,9 @@ export function quotesHeldOut(protocols: readonly Protocol[], known: string): (t
     }
   }
   const phrases = new Set(phrasesOf(held.flat()));
-  const heldInputs = new Set(held.flat().map(({ input }) => input));
-  for (const phrase of phrasesOf(others.flat().filter(({ input }) => !heldInputs.has(input)))) phrases.delete(phrase);
+  const heldInputs = new Set(held.flat().map(inputText));
+  for (const phrase of phrasesOf(others.flat().filter((item) => !heldInputs.has(inputText(item)))))
+    phrases.delete(phrase);
   const quotations = (text: string): string[] => {
     const words = wordsOf(text);
     const runs = Array.from({ length: quoted }, (_, at) => [...runsOf(words, at + 1)]);

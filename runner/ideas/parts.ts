@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { type Edit, plainWords } from "../../archive/ideas/idea.ts";
 import { digestOf, type ReadContent } from "../../lab/storage/digest.ts";
-import { labelsIn } from "../../protocols/labels.ts";
+import { variablesIn } from "../../protocols/labels.ts";
 import type { Arm, Subject } from "../../protocols/protocol.ts";
 
 /** Something in the baseline that a draft may change. */
@@ -25,7 +25,7 @@ export function split(part: string): [key: string, name: string] {
 /** Null where it is absent, and undefined where it is no text. */
 export function valueIn(subject: Subject, part: string, read: ReadContent): string | null | undefined {
   const [key, name] = split(part);
-  if (key === "prompt") return subject.prompt ?? null;
+  if (key === "prompt" || key === "system") return subject[key] ?? null;
   if (key === "env") return Object.hasOwn(subject.env, name) ? subject.env[name] : null;
   if (key === "model") return subject.models[name || "default"]?.alias ?? null;
   if (key !== "files") return undefined;
@@ -36,7 +36,7 @@ export function valueIn(subject: Subject, part: string, read: ReadContent): stri
 }
 
 function isProse(part: string): boolean {
-  return ["prompt", "files"].includes(split(part)[0]);
+  return ["prompt", "system", "files"].includes(split(part)[0]);
 }
 
 /** Equal for two arms that make the same of a part, whatever the letter case and spacing of its prose. */
@@ -106,12 +106,13 @@ export function edited(part: Part, edit: Edit): { value: string | null } | { ref
   }
 
   if (value !== "" && value.trim() === now?.trim()) return refuse("It changes nothing.");
-  if (part.part === "prompt" && !labelsIn(value).includes("input")) return refuse("The prompt must keep {{input}}.");
+  const had = variablesIn(now ?? "");
+  const lost = ["prompt", "system"].includes(part.part) && had.find((name) => !variablesIn(value).includes(name));
+  if (lost) return refuse(`The prompt must keep {{${lost}}}.`);
   // Refused whether or not the cases have such a column, so that the answer tells nothing of them.
-  const had = labelsIn(now ?? "");
-  if (split(part.part)[0] !== "files" && labelsIn(value).some((label) => !had.includes(label))) {
+  if (split(part.part)[0] !== "files" && variablesIn(value).some((label) => !had.includes(label))) {
     return refuse("It may add no {{placeholder}}.");
   }
   // A command that reads a file would crash without it, so only an edit that names the whole takes the file away.
-  return { value: value === "" && (edit.old === "" || !isProse(part.part)) ? null : value };
+  return { value: value === "" && (edit.old === "" || split(part.part)[0] !== "files") ? null : value };
 }

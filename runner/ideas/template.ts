@@ -6,13 +6,22 @@ import { settingsFile } from "../../lab/lab.ts";
 import type { Drafting } from "../../lab/settings/drafting.ts";
 import type { ReadContent } from "../../lab/storage/digest.ts";
 import { Draft } from "../../protocols/draft/draft.ts";
+import { Freezer } from "../../protocols/freeze/files.ts";
 import { readerOf } from "../../protocols/freeze/freeze.ts";
+import { readPrompt } from "../../protocols/freeze/subject.ts";
 import { allMeasures, gradersOf } from "../../protocols/measures.ts";
-import { armNamed, baseline, isEvidence, type Manifest, type Protocol } from "../../protocols/protocol.ts";
+import {
+  armNamed,
+  baseline,
+  currentMethod,
+  isEvidence,
+  type Manifest,
+  type Protocol,
+} from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
 import { maxComparisons } from "../../studies/record/try.ts";
 import { type CheckedDraft, checkDraft } from "../check/check.ts";
-import { estimateCost } from "../check/sizing.ts";
+import { estimateCost } from "../check/estimate.ts";
 import { type Part, split, valueIn } from "./parts.ts";
 
 /** The name of a draft's one arm. */
@@ -40,8 +49,9 @@ export async function openTemplate(
   say: (line: string) => void,
 ): Promise<Template> {
   const draft = new Draft(resolve(archive.lab, file));
-  const { prompt } = draft.value.baseline;
-  draft.value.arms = { [armName]: prompt ? { prompt: `${prompt}.` } : { env: { LAB_STAND_IN: "1" } } };
+  const { run, prompt } = draft.value.baseline;
+  const text = readPrompt(new Freezer(draft, archive.lab, currentMethod), prompt ?? "{{input}}", [baseline, "prompt"]);
+  draft.value.arms = { [armName]: run ? { env: { LAB_STAND_IN: "1" } } : { prompt: `${text}.` } };
   const checked = await checkDraft(archive.lab, draft, say);
   const read = readerOf(checked.frozen);
   const parts = Object.entries(drafting.may_change).map(([part, given]) => partOf(checked, drafting, part, given));
@@ -66,8 +76,8 @@ function partOf(checked: CheckedDraft, drafting: Drafting, part: string, given: 
     if (!values) refuse("a model is chosen from a list", listThem);
     const unknown = values?.find((alias) => !Object.hasOwn(settings.models, alias));
     if (unknown) refuse(`there is no model "${unknown}"`, "Add it under `models`.");
-  } else if ((key === "prompt") !== (subject.prompt !== undefined)) {
-    refuse(`the baseline is a ${key === "prompt" ? "command" : "prompt"}`);
+  } else if (["prompt", "system"].includes(key) !== (subject.prompt !== undefined)) {
+    refuse(`the baseline is a ${subject.prompt === undefined ? "command" : "prompt"}`);
   } else if (key === "env") {
     if (subject.secrets.includes(name)) refuse("it is a secret");
     if (!values && powerful.test(name)) refuse("it decides what code runs, or where it connects to", listThem);

@@ -1,20 +1,18 @@
-import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { ApparatusError, InputError, Refusal } from "../../common/errors.ts";
+import { gitError, gitSync, startGit } from "../../common/git.ts";
 import { shellWord } from "../../common/text.ts";
 import { isWithin, type Lab } from "../../lab/lab.ts";
 import type { Leak, LeakGuard } from "./guard.ts";
 
 function git(folder: string, args: readonly string[]): string {
-  const { status, stdout, stderr, error } = spawnSync("git", args, {
-    cwd: folder,
-    encoding: "utf8",
-    maxBuffer: 2 ** 28,
-  });
-  if (status === 0) return stdout.replace(/\n$/, "");
-  throw new InputError({ code: "git-failed", message: `git says: ${error?.message ?? stderr.trim()}` });
+  try {
+    return gitSync(folder, args, { inHook: true }).toString().replace(/\n$/, "");
+  } catch (error) {
+    throw new InputError({ code: "git-failed", message: `git says: ${gitError(error)}` });
+  }
 }
 
 /** Text that a commit adds, from this line on. */
@@ -41,9 +39,8 @@ async function* linesOf(stream: AsyncIterable<string>): AsyncIterable<string> {
 /** Of a merge, only what none of its parents had. Plumbing is used, as no setting of the user's changes its output. */
 async function* additions(top: string, commits: string): AsyncIterable<Addition> {
   const args = ["diff-tree", "--stdin", "--root", "--always", "--cc", "--text", "-U0", "--format=%x00%h%n%B%n%x00"];
-  const child = spawn("git", ["-c", "core.quotePath=false", ...args], { cwd: top, stdio: ["pipe", "pipe", "ignore"] });
+  const child = startGit(top, ["-c", "core.quotePath=false", ...args], { input: `${commits}\n`, inHook: true });
   const closed = once(child, "close");
-  child.stdin.on("error", () => {}).end(`${commits}\n`);
   let open: Addition = { commit: "", path: undefined, line: 1, lines: [] };
   let [part, mark] = ["header", "+"];
   for await (const line of linesOf(child.stdout.setEncoding("utf8"))) {

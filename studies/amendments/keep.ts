@@ -1,7 +1,16 @@
 import { isDeepStrictEqual as same } from "node:util";
+import { givenTo, inputText } from "../../protocols/given.ts";
 import { labelOf, labelsIn } from "../../protocols/labels.ts";
-import { gradersOf, measuresDue, partsOf } from "../../protocols/measures.ts";
-import { armIn, armNamed, type Case, type Measure, type Protocol, type Stage } from "../../protocols/protocol.ts";
+import { gradersOf, judgesOf, measuresDue, partsOf } from "../../protocols/measures.ts";
+import {
+  armIn,
+  armNamed,
+  type Case,
+  type Measure,
+  type Protocol,
+  type Stage,
+  type Subject,
+} from "../../protocols/protocol.ts";
 import { type TrialState, trialIdOf, type Version } from "../record/state.ts";
 import { casesRun } from "../schedule/schedule.ts";
 
@@ -17,8 +26,9 @@ function setupOf(protocol: Protocol, { id, role, sequence, cases }: Stage): unkn
   return [id, role, order, protocol.regime, protocol.parity];
 }
 
-function givenBy({ workspaces }: Protocol, { input, workspace }: Case): unknown {
-  return [input, workspace === undefined ? null : workspaces[workspace]];
+function givenBy({ workspaces }: Protocol, item: Case, subject?: Subject): unknown {
+  const { input, chat, variables, workspace } = { ...item, ...(subject && givenTo(subject, item)) };
+  return [input, chat, variables, workspace === undefined ? null : workspaces[workspace]];
 }
 
 /**
@@ -46,7 +56,9 @@ export function keptTrials(source: Version, protocol: Protocol, stage: Stage): M
     const { arm, repeat, case: id } = trialIdOf(key);
     const [old, item] = [before.get(id), now.get(id)];
     const isPlanned = protocol.arms.some(({ name }) => name === arm) && (stage.screen || repeat <= stage.repeats);
-    if (!old || !item || !isPlanned || !same(givenBy(source.protocol, old), givenBy(protocol, item))) continue;
+    if (!old || !item || !isPlanned) continue;
+    const { subject } = armIn(protocol, stage, arm);
+    if (!same(givenBy(source.protocol, old, subject), givenBy(protocol, item, subject))) continue;
     const was = measuresDue(source.protocol, armNamed(source.protocol, arm), old);
     const due = measuresDue(protocol, armNamed(protocol, arm), item);
     const changed = [...due].filter(([name, measure]) => !same(asked(measure, item), asked(was.get(name), old)));
@@ -56,11 +68,12 @@ export function keptTrials(source: Version, protocol: Protocol, stage: Stage): M
   return kept;
 }
 
-/** A measure, with the labels that it names. */
+/** A measure, with the labels that it names and the input that its judge reads. */
 function asked(measure: Measure | undefined, item: Case): unknown {
   const texts = (value: unknown): string[] =>
     typeof value === "string" ? [value] : Object.values(value ?? {}).flatMap(texts);
-  return [measure, texts(measure).flatMap((text) => labelsIn(text).map((name) => labelOf(item, name)))];
+  const read = measure && judgesOf(measure).length > 0 && inputText(item);
+  return [measure, read, texts(measure).flatMap((text) => labelsIn(text).map((name) => labelOf(item, name)))];
 }
 
 function carry(trial: TrialState, due: Map<string, Measure>, changed: Map<string, Measure>): TrialState | undefined {

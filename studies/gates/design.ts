@@ -13,8 +13,8 @@ function trialsOf(protocol: Protocol, stage: Stage, arm: string): unknown {
     const { subject } = armIn(protocol, stage, side);
     return { ...subject, models: Object.values(subject.models).map((model) => ({ ...model, alias: "" })) };
   });
-  const cases = stage.cases.map(({ input, labels, workspace = "" }) => [
-    input,
+  const cases = stage.cases.map(({ input, variables, labels, workspace = "" }) => [
+    variables ? [input, variables] : input,
     labels,
     protocol.workspaces[workspace] ?? [],
   ]);

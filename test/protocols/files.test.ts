@@ -1,18 +1,10 @@
-import { execFileSync } from "node:child_process";
 import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { write } from "../lab.ts";
 import { json, labWith, numbered } from "../study.ts";
+import { commit } from "./commit.ts";
 import { draft, frozen, frozenIn, problemOf, refusal } from "./drafts.ts";
-
-function commit(folder) {
-  const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1" };
-  const git = "git init -q && git add -A && git -c user.name=a -c user.email=a@example.com commit -qm a";
-  return execFileSync("sh", ["-c", `${git} && git rev-parse HEAD`], { cwd: folder, env, stdio: "pipe" })
-    .toString()
-    .trim();
-}
 
 const paths = (manifest) => manifest.map(({ path }) => path);
 

@@ -108,12 +108,9 @@ test("odd names and numbers are kept as typed", async () => {
 
 test.each([
   [[], { when: 'equals: "{{kind}}"' }, "a,x\nb,y"],
+  [[], { when: 'equals: "{{kind}}", ignore_case: true' }, "a,cards\nb,Cards"],
   [["two-spellings"], { when: 'equals: "{{kind}}"' }, "a,cards\nb,Cards."],
-  [["null-label"], { when: 'equals: "{{kind}}"' }, "a,x\nb,null"],
-  [["not-a-label"], { when: 'equals: "{kind}"' }, "a,x"],
-  [["no-cases"], { outcome: "where: { kind: [x, z] }" }, "a,x"],
   [["empty-input"], {}, "a,x\n,y"],
-  [["bad-pattern"], { when: "matches: /yes/i" }, "a,x"],
 ])("warns of %j", async (codes, parts, rows) => {
   const { warnings } = await frozen(draft(parts), { "cases.csv": `input,kind\n${rows}\n` });
   expect(warnings.map(({ code }) => code)).toEqual(codes);

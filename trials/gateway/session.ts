@@ -8,7 +8,7 @@ import { type FrozenModel, unusable } from "../../models/frozen.ts";
 import type { Models } from "../../models/models.ts";
 import { shareParts } from "../../models/packed.ts";
 import { addDollars } from "../../models/price.ts";
-import { requestFor } from "../../models/prompt.ts";
+import { type Prompt, requestFor } from "../../models/prompt.ts";
 import { type TimedCall, TrialClock } from "../clock.ts";
 import type { Fault } from "../fault.ts";
 import type { Stop } from "../stops.ts";
@@ -120,10 +120,10 @@ export class GatewaySession {
   };
 
   /** A prompt's answer, even a truncated one. Undefined if there was none: `close` says why. */
-  async ask(prompt: string, signal?: AbortSignal): Promise<string | undefined> {
+  async ask(prompt: Omit<Prompt, "seed">, signal?: AbortSignal): Promise<string | undefined> {
     const [first] = this.#roles;
     if (!first) throw new Error("A prompt needs a model.");
-    const request = requestFor(first.model, { prompt, seed: this.#options.seed });
+    const request = requestFor(first.model, { ...prompt, seed: this.#options.seed });
     const leaving = new AbortController();
     const leave = (): void => leaving.abort();
     if (signal?.aborted) leave();

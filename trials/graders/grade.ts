@@ -1,10 +1,19 @@
 import { type Call, tokensOf } from "../../models/call.ts";
 import { requestText, toolCalls } from "../../models/content.ts";
 import { fill, itemsOf } from "../../protocols/labels.ts";
-import type { Case, Grader, Judge, Match, Measure, Test } from "../../protocols/protocol.ts";
+import type { DueMeasure } from "../../protocols/measures.ts";
+import {
+  type Case,
+  currentMethod,
+  type Grader,
+  type Judge,
+  type Match,
+  type MethodVersion,
+  type Test,
+} from "../../protocols/protocol.ts";
 import { ndcgAt, recallAt, reciprocalRank } from "../../stats/ranking.ts";
 import type { Run } from "../subject.ts";
-import { holds, numberIn, partOf } from "./text.ts";
+import { holds, numberIn, partOf, wantedTexts } from "./text.ts";
 
 /** All that grading may see. It has no arm. */
 export interface GradingInput {
@@ -24,26 +33,28 @@ export function usedBy(calls: readonly Call[]): { tokens: number; dollars: numbe
 }
 
 /** Null where the subject gave no number. */
-export async function grade(measure: Measure, evidence: GradingInput): Promise<number | null> {
+export async function grade(measure: DueMeasure, evidence: GradingInput): Promise<number | null> {
   const { run, item } = evidence;
+  const { method = currentMethod } = measure;
   switch (measure.kind) {
     case "tests":
-      for (const test of measure.tests) if (!(await passes(test, evidence))) return 0;
+      for (const test of measure.tests) if (!(await passes(test, evidence, method))) return 0;
       return 1;
     case "seconds":
       return run.seconds;
     case "tokens":
-      return usedBy(run.calls).tokens;
-    case "cost":
-      return usedBy(run.calls).dollars;
+    case "cost": {
+      const used = usedBy(run.calls.filter(({ role }) => role === (measure.role ?? role)));
+      return measure.kind === "cost" ? used.dollars : used.tokens;
+    }
     case "output":
-      return numberIn(partOf(run.output.toString(), measure.json));
+      return numberIn(partOf(run.output.toString(), measure.json, method));
     case "ask":
       return evidence.grader("number", measure.grader);
     case "outcome":
       throw new Error("a measure that names an outcome is read, not graded");
     default: {
-      const printed = partOf(run.output.toString(), measure.json);
+      const printed = partOf(run.output.toString(), measure.json, method);
       const ranked = printed === undefined ? undefined : itemsOf(printed);
       if (!ranked) return null;
       const score = { recall: recallAt, mrr: reciprocalRank, ndcg: ndcgAt }[measure.kind];
@@ -52,18 +63,20 @@ export async function grade(measure: Measure, evidence: GradingInput): Promise<n
   }
 }
 
-async function passes(test: Test, { run, item, grader, judge }: GradingInput): Promise<boolean> {
+async function passes(test: Test, { run, item, grader, judge }: GradingInput, method: MethodVersion): Promise<boolean> {
   switch (test.kind) {
     case "output":
     case "stderr":
-      return holds(test.match, run[test.kind].toString(), item);
+      return holds(test.match, run[test.kind].toString(), item, method);
     case "request":
-      return holds(test.match, requestText(run.calls), item);
+      return holds(test.match, requestText(run.calls), item, method);
     case "exit_code":
-      return run.exit === Number(fill(test.equals, item));
+      return wantedTexts(test.equals, item, method).some((wanted) => run.exit === Number(wanted));
     case "tool":
       return toolCalls(run.calls).some(
-        ({ name, input }) => name === fill(test.name, item) && (!test.input || inputHolds(test.input, input, item)),
+        ({ name, input }) =>
+          wantedTexts(test.name, item, method).includes(name) &&
+          (!test.input || inputHolds(test.input, input, item, method)),
       );
     case "judge":
       return judge(test.judge);
@@ -73,9 +86,9 @@ async function passes(test: Test, { run, item, grader, judge }: GradingInput): P
 }
 
 /** JSON escapes quotes and line ends, so each string in the input is also tested as it was written. */
-function inputHolds(match: Match, input: unknown, item: Case): boolean {
+function inputHolds(match: Match, input: unknown, item: Case, method: MethodVersion): boolean {
   const strings = (value: unknown): string[] =>
     typeof value === "string" ? [value] : Object.values(value ?? {}).flatMap(strings);
   const whole = typeof input === "string" ? input : JSON.stringify(input);
-  return [whole, ...(match.json === undefined ? strings(input) : [])].some((text) => holds(match, text, item));
+  return [whole, ...(match.json === undefined ? strings(input) : [])].some((text) => holds(match, text, item, method));
 }

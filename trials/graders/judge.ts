@@ -11,6 +11,8 @@ import { Fault, type FaultCode } from "../fault.ts";
 interface Question {
   rubric: string;
   input: string;
+  /** The addresses of the images that the input numbers. */
+  images?: readonly string[];
   output: string;
   seed: number;
 }
@@ -56,14 +58,25 @@ Reply with one JSON object and nothing else. Its "reason" is one or two sentence
 or "no": your answer to the rubric's question, or whether the output meets the rubric.`;
 }
 
+/** A judge that can't see the picture could only guess whether an answer about it is right. */
+export function withImages(text: string, images: readonly string[] = []): Prompt["prompt"] {
+  const parts = images.map((url) => ({ type: "image_url" as const, image_url: { url } }));
+  return parts.length > 0 ? [{ role: "user", content: [{ type: "text", text }, ...parts] }] : text;
+}
+
 /** Throws `JudgeFault` or `BudgetSpent`, or the signal's reason once it aborts. */
 export async function judge(
   models: Models,
   model: FrozenModel,
-  { rubric, input, output, seed }: Question,
+  { rubric, input, images, output, seed }: Question,
   signal?: AbortSignal,
 ): Promise<{ answer: boolean; calls: Call[] }> {
-  const prompt = { system: instructions(rubric), prompt: JSON.stringify({ input, output }), seed, schema };
+  const prompt = {
+    system: instructions(rubric),
+    prompt: withImages(JSON.stringify({ input, output }), images),
+    seed,
+    schema,
+  };
   const request = await requestFor(model, prompt);
   // A signal of its own, since Node warns when many calls listen to one.
   const { attempts, budget } = await models.send({

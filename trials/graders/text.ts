@@ -1,9 +1,10 @@
 import { createContext, Script } from "node:vm";
-import { isLosslessNumber, parse, stringify } from "lossless-json";
-import { literalPattern } from "../../common/text.ts";
-import { isTooDeep } from "../../input/limits.ts";
+import { isLosslessNumber } from "lossless-json";
+import { literalPattern, unfenced } from "../../common/text.ts";
+import { answersTo, lastNumber, listedAnswers } from "../../protocols/answers.ts";
+import { fieldOf, fieldText } from "../../protocols/fields.ts";
 import { fill } from "../../protocols/labels.ts";
-import type { Case, Match } from "../../protocols/protocol.ts";
+import type { Case, Match, MethodVersion } from "../../protocols/protocol.ts";
 import { Fault } from "../fault.ts";
 
 const numberPattern = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
@@ -14,53 +15,60 @@ export function numberIn(text: string | undefined): number | null {
   return Number.isFinite(value) ? value : null;
 }
 
-/** A field of JSON text, by its dotted path. Undefined if the text is not JSON or has no such field. */
-function fieldOf(text: string, path: string): unknown {
-  let value: unknown;
-  try {
-    value = isTooDeep(text) ? undefined : parse(text);
-  } catch {
-    return undefined;
-  }
-  for (const key of path.split(".").filter(Boolean)) {
-    const has = typeof value === "object" && value !== null && !isLosslessNumber(value) && Object.hasOwn(value, key);
-    value = has ? (value as Record<string, unknown>)[key] : undefined;
-  }
-  return value;
-}
-
-function textOf(field: unknown): string | undefined {
-  return typeof field === "string" ? field.trim() : stringify(field);
-}
-
 /** The whole text, or its JSON field as text. */
-export function partOf(text: string, json: string | undefined): string | undefined {
-  return json === undefined ? text.trim() : textOf(fieldOf(text, json));
+export function partOf(text: string, json: string | undefined, method: MethodVersion): string | undefined {
+  const inner = method > 1 ? unfenced(text) : text;
+  return fieldText(json === undefined ? inner : fieldOf(inner, json))?.trim();
 }
 
-export function holds({ json, equals, contains, matches }: Match, whole: string, item: Case): boolean {
-  const field = json === undefined ? whole : fieldOf(whole, json);
-  const text = textOf(field);
+/** Each text that would be right. Method 1 read a list label as its JSON text. */
+export function wantedTexts(
+  template: string,
+  item: Case,
+  method: MethodVersion,
+  write?: (label: string) => string,
+): string[] {
+  return method > 1 ? answersTo(template, item, write) : [fill(template, item, write)];
+}
+
+export function holds(match: Match, whole: string, item: Case, method: MethodVersion): boolean {
+  const { json, equals, contains, matches, last_number, ignore_case } = match;
+  const inner = method > 1 ? unfenced(whole) : whole;
+  // `contains` and `matches` may be looking for the fence itself.
+  const field = json === undefined ? whole : fieldOf(inner, json);
+  const text = fieldText(field)?.trim();
   if (text === undefined) return false;
-  if (equals !== undefined) {
-    const wanted = fill(equals, item);
-    // JSON has one number for 1.1 and 1.10, but two long ids must not be rounded into one.
-    const value = isLosslessNumber(field) ? numberIn(text) : null;
-    const isSameNumber = value !== null && Math.abs(value) <= Number.MAX_SAFE_INTEGER && value === numberIn(wanted);
-    if (text !== wanted && !isSameNumber) return false;
+  const fold = (each: string): string => (ignore_case ? each.toUpperCase().toLowerCase().replaceAll("ς", "σ") : each);
+  const some = (template: string | undefined, test: (wanted: string) => boolean): boolean =>
+    template === undefined || wantedTexts(template, item, method).some(test);
+
+  const folded = fold(text);
+  const forms = json === undefined ? [folded, fold(inner.trim())] : [folded];
+  // JSON has one number for 1.1 and 1.10, but two long ids must not be rounded into one.
+  const value = isLosslessNumber(field) ? numberIn(text) : null;
+  const isExact = value !== null && Math.abs(value) <= Number.MAX_SAFE_INTEGER;
+  if (!some(equals, (wanted) => forms.includes(fold(wanted)) || (isExact && value === numberIn(wanted)))) return false;
+  if (!some(contains, (wanted) => folded.includes(fold(wanted)))) return false;
+  if (last_number !== undefined) {
+    const last = lastNumber(text);
+    // The commas of a whole list are no part of a number.
+    const isSame = (wanted: string): boolean => !listedAnswers(wanted) && lastNumber(wanted) === last;
+    if (last === undefined || !some(last_number, isSame)) return false;
   }
-  if (contains !== undefined && !text.includes(fill(contains, item))) return false;
   const literal = (label: string): string => `(?:${literalPattern(label)})`;
-  return matches === undefined || search(fill(matches, item, literal), text);
+  return matches === undefined || search(wantedTexts(matches, item, method, literal), ignore_case ? "i" : "", text);
 }
 
 let matcher: { script: Script; context: Record<string, unknown> } | undefined;
 
 /** Under a time limit: a pattern that backtracks without end would hang the runner all night. */
-function search(pattern: string, text: string): boolean {
-  matcher ??= { script: new Script("new RegExp(pattern).test(text)"), context: createContext() };
+function search(patterns: string[], flags: string, text: string): boolean {
+  matcher ??= {
+    script: new Script("patterns.some((pattern) => new RegExp(pattern, flags).test(text))"),
+    context: createContext(),
+  };
   try {
-    return matcher.script.runInContext(Object.assign(matcher.context, { pattern, text }), {
+    return matcher.script.runInContext(Object.assign(matcher.context, { patterns, flags, text }), {
       timeout: patternSeconds * 1000,
     });
   } catch {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Digest } from "../../../lab/storage/digest.ts";
 import type { Prompt } from "../../../models/prompt.ts";
+import { inputText } from "../../../protocols/given.ts";
 import { selects } from "../../../protocols/labels.ts";
 import { armNamed, outcomeNamed } from "../../../protocols/protocol.ts";
 import { sentence } from "../../../reports/comparisons/sentence.ts";
@@ -93,7 +94,12 @@ export async function critique(asking: Asking, study: Study, arm: string): Promi
       const stopped = run.stop === "completed" ? undefined : stopText(run);
       return [side, { scored: values, stopped, output: textOf(run.output), stderr: run.stderr && textOf(run.stderr) }];
     });
-    return { id, input: caseRepeat.item.input, labels: caseRepeat.item.labels, trials: Object.fromEntries(trials) };
+    return {
+      id,
+      input: inputText(caseRepeat.item),
+      labels: caseRepeat.item.labels,
+      trials: Object.fromEntries(trials),
+    };
   });
   const stages = [...new Set(all.map(({ stageRun }) => stageRun))].map(({ stage, state }) => ({
     stage: stage.id,

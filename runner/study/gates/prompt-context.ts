@@ -4,6 +4,7 @@ import { createPatch } from "diff";
 import { isObject } from "../../../input/json.ts";
 import type { Digest, ReadContent } from "../../../lab/storage/digest.ts";
 import type { Parity } from "../../../parity/frozen.ts";
+import { inputText } from "../../../protocols/given.ts";
 import { allMeasures, commandsOf, gradersOf } from "../../../protocols/measures.ts";
 import {
   type Arm,
@@ -95,10 +96,10 @@ export function casesContext({ stages }: Protocol): object[] {
   return stages.map(({ id, cases, sequence }) => ({
     stage: id,
     labels: labelCounts(cases),
-    cases: (sequence ? cases : shuffled(cases, seeded(id))).map(({ input, workspace, labels }) => ({
-      ...labels,
-      input,
-      workspace,
+    cases: (sequence ? cases : shuffled(cases, seeded(id))).map((item) => ({
+      ...item.labels,
+      input: inputText(item),
+      workspace: item.workspace,
     })),
   }));
 }

@@ -10,13 +10,14 @@ import { importResults } from "../../../archive/ideas/import.ts";
 import { LabError } from "../../../common/errors.ts";
 import { readTelemetry } from "../../../field/telemetry.ts";
 import { objectOf, parseJson } from "../../../input/json.ts";
+import { readRows } from "../../../input/rows.ts";
 import { readSettings } from "../../../lab/settings/settings.ts";
 import { Log } from "../../../lab/storage/log.ts";
 import { readConversations } from "../../../mining/failures/conversations.ts";
 import { emptyAnswer } from "../../../models/apis/answer.ts";
 import { apis } from "../../../models/apis/table.ts";
 import { readFixture } from "../../../parity/fixture.ts";
-import { readCases } from "../../../protocols/draft/cases.ts";
+import { casesOf, columnsIn } from "../../../protocols/draft/cases.ts";
 import { Draft } from "../../../protocols/draft/draft.ts";
 import { freeze } from "../../../protocols/freeze/freeze.ts";
 import { readCritique } from "../../../studies/gates/critique.ts";
@@ -134,6 +135,11 @@ const promptfoo = {
 };
 const junit =
   '<testsuite name="s"><testcase classname="c" name="a"/><testcase name="b"><failure/></testcase></testsuite>';
+
+function readCases(file) {
+  const rows = readRows(file, ["input", "workspace"]);
+  return casesOf(rows, columnsIn(file, rows), { readsInput: true, variables: [] });
+}
 
 const readers = [
   ["study.yaml", damaged(protocol, yaml), (file, lab) => freeze(new Draft(file), lab, readSettings(lab), pins)],
