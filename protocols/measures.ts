@@ -29,7 +29,10 @@ export function measuresDue(protocol: Protocol, arm: Arm, item: Case): Map<strin
   for (const outcome of protocol.outcomes) {
     if (!selects(outcome, item)) continue;
     // A measure that names another outcome is read from that outcome's value.
-    if (outcome.value.kind !== "outcome") due.set(outcome.name, outcome.value);
+    const { value } = outcome;
+    // A preference is of a pair, and is kept with the trial of the arm under test.
+    if (value.kind === "prefer" && arm.against !== null) due.set(outcome.name, { ...value, against: arm.against });
+    else if (value.kind !== "outcome" && value.kind !== "prefer") due.set(outcome.name, value);
     if (outcome.per && outcome.per.kind !== "outcome") due.set(perKey(outcome.name), outcome.per);
   }
   if (arm.active) due.set(activeKey, { kind: "tests", tests: arm.active });
@@ -127,4 +130,9 @@ export function manifestsOf(protocol: Protocol): Manifest[] {
       .map(({ files }) => files),
     ...Object.values(protocol.workspaces),
   ];
+}
+
+/** The baseline has no preference of its own: it may be preferred to one arm, and not to another. */
+export function hasOwnValue({ arms }: Protocol, arm: string, { value }: Outcome): boolean {
+  return value.kind !== "prefer" || arm !== arms[0]?.name;
 }

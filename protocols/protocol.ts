@@ -101,13 +101,16 @@ export interface Grader {
   seconds: number;
 }
 
+/** For a preference, `answer` says whether `output` is better than `other`, and null is a tie. */
+export type Example = Pick<Case, "input" | "labels"> & { output: string; other?: string; answer: boolean | null };
+
 export interface Judge {
   rubric: string;
   model: FrozenModel;
   /** Labelled answers, on which it must agree at least this often. */
   calibration?: {
     agreement: Decimal;
-    examples: (Pick<Case, "input" | "labels"> & { output: string; answer: boolean })[];
+    examples: Example[];
   };
 }
 
@@ -126,6 +129,8 @@ export type Measure =
   | { kind: "output"; json?: string }
   | { kind: "ask"; grader: Grader }
   | { kind: "recall" | "mrr" | "ndcg"; relevant: string; at?: number; json?: string }
+  /** `against` is filled in for each arm: it names the arm whose output the judge sees beside its own. */
+  | { kind: "prefer"; judge: Judge; against?: string }
   | { kind: "outcome"; outcome: string };
 
 export interface Outcome {
@@ -251,7 +256,7 @@ export function candidates(protocol: Pick<Protocol, "arms">): string[] {
 
 export function scaleOf({ value, per }: Outcome): Scale {
   if (per) return "ratio";
-  return value.kind === "tests" ? "binary" : "numeric";
+  return value.kind === "tests" || value.kind === "prefer" ? "binary" : "numeric";
 }
 
 /** Whether a stage's results count for or against an arm. */

@@ -7,6 +7,7 @@ import { maxFaults, type Version, versionOf } from "./record/state.ts";
 import { type Control, controlFor, failingArms, faultedIn, needsControl } from "./schedule/faults.ts";
 import { type ArmTrial, failedMeasure, ungradable } from "./schedule/grader-failures.ts";
 import { type Job, Plan } from "./schedule/plan.ts";
+import { waitsForOther } from "./schedule/preference.ts";
 import { isSettled, type StageRun, type StudyFacts, stageRunsOf, survivors, trialAt } from "./schedule/schedule.ts";
 import { type SetupProblem, setupProblem } from "./schedule/setup.ts";
 
@@ -64,8 +65,9 @@ export function nextStep(facts: StudyFacts): Step {
   const waiting: Job[] = [];
   const stuck: Job[] = [];
   const isGraders = (job: Job): boolean => failedMeasure(faultedIn(stageRun, job)?.trial) !== undefined;
-  const unfinished = new Set(open.filter((job) => !isGraders(job)).map(({ index }) => index));
-  for (const job of open) {
+  const due = open.filter((job) => !waitsForOther(stageRun, job));
+  const unfinished = new Set(due.filter((job) => !isGraders(job)).map(({ index }) => index));
+  for (const job of due) {
     // Whose fault a grader's failure is depends on the pair's other arms.
     if (unfinished.has(job.index) && isGraders(job)) continue;
     const trial = faultedIn(stageRun, job)?.trial;

@@ -1,14 +1,14 @@
 import type { Call } from "../models/call.ts";
-import { givenTo, imagesOf, inputText } from "../protocols/given.ts";
-import { fill } from "../protocols/labels.ts";
+import { givenTo } from "../protocols/given.ts";
 import { judgesOf } from "../protocols/measures.ts";
-import { type Case, emptySubject, type Judge, type Measure, type Subject } from "../protocols/protocol.ts";
+import { type Case, emptySubject, type Measure, type Subject } from "../protocols/protocol.ts";
 import { excerpt } from "./command.ts";
 import { TrialEnvironment } from "./environment.ts";
 import { Fault, GraderFault } from "./fault.ts";
+import { askJudge, askPreference } from "./graders/ask.ts";
 import { runGrader } from "./graders/command.ts";
 import { type GradingInput, grade } from "./graders/grade.ts";
-import { Interruption, type TrialRuntime } from "./runtime.ts";
+import type { TrialRuntime } from "./runtime.ts";
 import { type Run, runSubject } from "./subject.ts";
 
 export type Values = Record<string, number | null>;
@@ -20,6 +20,8 @@ export interface Trial {
   /** From 1. A judge that is asked again gets another seed, or it would only repeat itself. */
   attempt: number;
   measures: ReadonlyMap<string, Measure>;
+  /** For a preference: the output of the arm that it is compared with, if that one completed. */
+  other?(): string | undefined;
   ran(run: Run): void;
   /** The calls of a run that has no result: they are the evidence for its fault. */
   discarded?(calls: readonly Call[]): void;
@@ -135,6 +137,13 @@ function evidenceOf(
     run,
     judge: (judge) =>
       askJudge(runtime, judge, { item, seed: seed ^ (trial.attempt - 1), output: run.output.toString() }, trial.judged),
+    async prefer(judge) {
+      const other = trial.other?.();
+      // Any output beats none.
+      if (other === undefined) return 1;
+      const asked = { item, seed: seed ^ (trial.attempt - 1), output: run.output.toString(), other };
+      return askPreference(runtime, judge, asked, trial.judged);
+    },
     grader(kind, grader) {
       const use = async (at: TrialEnvironment): Promise<number> => {
         const { value, stderr } = await runGrader(runtime, at, kind, grader, item, run.output.toString());
@@ -147,30 +156,6 @@ function evidenceOf(
         : TrialEnvironment.with(runtime, { subject: emptySubject, workspace: undefined, seed }, use);
     },
   };
-}
-
-export async function askJudge(
-  runtime: TrialRuntime,
-  { rubric, model }: Judge,
-  { item, output, seed }: { item: Case; output: string; seed: number },
-  called: Trial["judged"],
-): Promise<boolean> {
-  const { judge, BudgetSpent, JudgeFault } = await import("./graders/judge.ts");
-  const question = {
-    rubric: fill(rubric, item),
-    input: inputText(item),
-    images: imagesOf(item),
-    output: output.trim(),
-    seed,
-  };
-  try {
-    const { answer, calls } = await judge(runtime.models(), model, question, runtime.signal);
-    called(calls);
-    return answer;
-  } catch (error) {
-    if (error instanceof JudgeFault || error instanceof BudgetSpent) called(error.calls);
-    throw error instanceof BudgetSpent ? new Interruption("budget-spent", error.message) : error;
-  }
 }
 
 const beatMilliseconds = 1000;

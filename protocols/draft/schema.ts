@@ -49,6 +49,11 @@ const grader = {
   seconds: seconds("The grader's time limit. Default: 300."),
 };
 
+const agreement = decimal("How often the judge must agree with the examples. Default: 0.9.", {
+  minimum: 0,
+  maximum: 1,
+});
+
 const tests = fields(
   {
     output: fields(match, [], "Tests the trimmed standard output, or a prompt's answer: `{ equals: yes }`."),
@@ -67,10 +72,7 @@ const tests = fields(
         rubric: filled("A question about the output, to be answered yes or no."),
         model: text("A model of lab.yaml."),
         examples: text("A file of labelled examples, with the columns `output`, `answer` and perhaps `input`."),
-        agreement: decimal("How often the judge must agree with the examples. Default: 0.9.", {
-          minimum: 0,
-          maximum: 1,
-        }),
+        agreement,
       },
       ["rubric", "model"],
       "A model answers yes or no.",
@@ -102,6 +104,18 @@ const outcome = fields(
   {
     where: map(either(anyText(), list(anyText())), "The labels of the cases that it is measured on. Default: all."),
     when: tests,
+    prefer: fields(
+      {
+        rubric: filled("A question about two outputs, such as: Which reply is clearer?"),
+        model: text("A model of lab.yaml."),
+        examples: text(
+          "A file of labelled pairs, with the columns `a`, `b`, `answer` (a, b or tie) and perhaps `input`.",
+        ),
+        agreement,
+      },
+      ["rubric", "model"],
+      "A model compares the two outputs of a pair, in both orders.",
+    ),
     value: measure,
     per: { ...measure, description: "Makes a ratio: the sum of `value` over the sum of this." },
     range: list(decimal("A limit."), "The least and the most that a number can be, such as [0, 10].", {

@@ -1,12 +1,14 @@
 import { suggest } from "../../input/validate.ts";
 import type { KeyPath } from "../../input/yaml.ts";
 import type { Settings } from "../../lab/settings/settings.ts";
-import { byName, listOf } from "../draft/draft.ts";
+import { byName, type Draft, listOf } from "../draft/draft.ts";
 import type { DraftMeasure } from "../draft/schema.ts";
 import { labelsIn } from "../labels.ts";
 import type { Measure, Outcome } from "../protocol.ts";
+import { normalised } from "./decimal.ts";
 import type { Freezer } from "./files.ts";
-import { checkField, freezeTests, graderOf, normalised, refuseGraderKeys } from "./tests.ts";
+import { freezeJudge } from "./judge.ts";
+import { checkField, freezeTests, graderOf, refuseGraderKeys } from "./tests.ts";
 
 const costs = ["seconds", "tokens", "cost"] as const;
 
@@ -14,13 +16,17 @@ export function freezeOutcomes(freezer: Freezer, settings: Settings): Outcome[] 
   const { draft } = freezer;
   const outcomes = byName(draft.value.outcomes).map(([name, keys]): Outcome => {
     const at = ["outcomes", name];
-    if ((keys.when === undefined) === (keys.value === undefined) || (keys.when && keys.per)) {
-      const hint = "A yes or no has `when`. A number has `value`, and a ratio has `per` as well.";
+    if (keys.prefer) checkPreference(draft, name);
+    else if ((keys.when === undefined) === (keys.value === undefined) || (keys.when && keys.per)) {
+      const hint =
+        "A yes or no has `when`. A number has `value`, and a ratio has `per` as well. A comparison by a judge has `prefer`.";
       throw draft.error(at, "no-test", `The outcome "${name}" needs either \`when\` or \`value\`.`, hint);
     }
     const value: Measure = keys.when
       ? { kind: "tests", tests: freezeTests(keys.when, [...at, "when"], freezer, settings) }
-      : measureOf(keys.value ?? "", [...at, "value"], freezer);
+      : keys.prefer
+        ? { kind: "prefer", judge: freezeJudge("prefer", keys.prefer, [...at, "prefer"], freezer, settings) }
+        : measureOf(keys.value ?? "", [...at, "value"], freezer);
     const better = keys.better ?? (costs.some((kind) => kind === value.kind) ? "lower" : "higher");
     if (better === "lower" && keys.when?.run !== undefined) {
       const message = "A `run` grader that crashes exits 1, which here would read as the bad thing not happening.";
@@ -42,7 +48,9 @@ export function freezeOutcomes(freezer: Freezer, settings: Settings): Outcome[] 
     return { name, where: Object.fromEntries(where), better, value, range: [low, high] };
   });
 
-  const plain = outcomes.filter(({ value, per }) => !per && value.kind !== "outcome").map(({ name }) => name);
+  const plain = outcomes
+    .filter(({ value, per }) => !per && value.kind !== "outcome" && value.kind !== "prefer")
+    .map(({ name }) => name);
   for (const outcome of outcomes) {
     for (const key of ["value", "per"] as const) {
       const measure = outcome[key];
@@ -52,6 +60,21 @@ export function freezeOutcomes(freezer: Freezer, settings: Settings): Outcome[] 
     }
   }
   return outcomes;
+}
+
+/** A preference exists only between the two trials of a pair. */
+function checkPreference(draft: Draft, name: string): void {
+  const { outcomes, arms, stages } = draft.value;
+  const stray = Object.keys(outcomes[name] ?? {}).find((key) => key !== "prefer" && key !== "where");
+  if (stray) {
+    const hint = "Remove it, or give it an outcome of its own. The output that the rubric favours is the better one.";
+    throw draft.error(["outcomes", name, stray], "unused-key", `\`${stray}\` has no meaning beside \`prefer\`.`, hint);
+  }
+  const hasScreen = stages.some(({ role }) => role === "screen");
+  if (!hasScreen && Object.keys(arms ?? {}).length > 0) return;
+  const message = `\`prefer\` compares the two outputs of a pair, and ${hasScreen ? "a screen runs no pairs" : "this protocol has only a baseline"}.`;
+  const hint = hasScreen ? "Run the screen as a study of its own." : "Add an arm, or use `when: { judge: … }`.";
+  throw draft.error(["outcomes", name, "prefer"], "no-pairs", message, hint);
 }
 
 function measureOf(keys: DraftMeasure, at: KeyPath, freezer: Freezer): Measure {

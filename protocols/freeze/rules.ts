@@ -6,8 +6,8 @@ import { byName, type Draft } from "../draft/draft.ts";
 import type { DraftRule, DraftStage } from "../draft/schema.ts";
 import { type Outcome, type Stage, scaleOf } from "../protocol.ts";
 import type { Rule } from "../rule.ts";
+import { normalised } from "./decimal.ts";
 import type { Freezer } from "./files.ts";
-import { normalised } from "./tests.ts";
 
 /** A stage's own rules, or those of the stage before, or the defaults. */
 export function freezeRules(

@@ -6,9 +6,9 @@ import { labelOf } from "../labels.ts";
 import { type Outcome, outcomeNamed, type Screen, type Stage, type Subject, scaleOf } from "../protocol.ts";
 import { termsOf } from "../rule.ts";
 import { readCases } from "./cases.ts";
+import { normalised } from "./decimal.ts";
 import type { Freezer } from "./files.ts";
 import { freezeRules } from "./rules.ts";
-import { normalised } from "./tests.ts";
 
 /** A stage, with where it came from. */
 export interface ReadStage {

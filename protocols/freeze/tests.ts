@@ -1,20 +1,13 @@
-import { Decimal } from "decimal.js";
-import { InputError, messageOf } from "../../common/errors.ts";
+import { messageOf } from "../../common/errors.ts";
 import type { KeyPath } from "../../input/yaml.ts";
 import type { Settings } from "../../lab/settings/settings.ts";
-import { freezeModel } from "../../models/frozen.ts";
 import type { Draft } from "../draft/draft.ts";
 import type { DraftMatch, DraftPaths, DraftTests } from "../draft/schema.ts";
 import { excluder } from "../exclude.ts";
-import { labelsIn, withoutLabels } from "../labels.ts";
-import type { Grader, Judge, Match, Test } from "../protocol.ts";
+import { withoutLabels } from "../labels.ts";
+import type { Grader, Match, Test } from "../protocol.ts";
 import type { Freezer } from "./files.ts";
-import { readAnswers } from "./sources.ts";
-
-/** "0.20" and "2e-1" are both "0.2". */
-export function normalised(decimal: string): string {
-  return new Decimal(decimal).toFixed();
-}
+import { freezeJudge } from "./judge.ts";
 
 /** A `when` or an `active`, the cheap tests first. */
 export function freezeTests(keys: DraftTests, at: KeyPath, freezer: Freezer, settings: Settings): Test[] {
@@ -36,7 +29,8 @@ export function freezeTests(keys: DraftTests, at: KeyPath, freezer: Freezer, set
   if (slow === "ask" || slow === "run")
     tests.push({ kind: slow, grader: graderOf(keys[slow] ?? "", keys, at, freezer) });
   else refuseGraderKeys(keys, at, draft);
-  if (keys.judge) tests.push({ kind: "judge", judge: judgeOf(keys.judge, [...at, "judge"], freezer, settings) });
+  if (keys.judge)
+    tests.push({ kind: "judge", judge: freezeJudge("judge", keys.judge, [...at, "judge"], freezer, settings) });
   if (tests.length > 0) return tests;
   throw draft.error(at, "no-test", "This tests nothing.", "Add a test, such as `output: { equals: yes }`.");
 }
@@ -107,39 +101,4 @@ function matchOf(keys: DraftMatch, at: KeyPath, { draft, method }: Freezer): Mat
     matches: keys.matches?.replace(/\n$/, ""),
     ignore_case: keys.ignore_case || undefined,
   };
-}
-
-const answers = new Map([
-  ...["yes", "true", "pass", "1"].map((word) => [word, true] as const),
-  ...["no", "false", "fail", "0"].map((word) => [word, false] as const),
-]);
-
-function judgeOf(keys: NonNullable<DraftTests["judge"]>, at: KeyPath, freezer: Freezer, settings: Settings): Judge {
-  const { draft } = freezer;
-  const judge = {
-    rubric: keys.rubric.trim(),
-    model: freezeModel(settings, keys.model, draft.locate([...at, "model"])),
-  };
-  if (keys.examples === undefined) {
-    if (keys.agreement === undefined) return judge;
-    const hint = "Add `examples`, a file with the columns `output` and `answer`.";
-    throw draft.error([...at, "agreement"], "unused-key", "Agreement is measured on labelled examples.", hint);
-  }
-  const { name: file, value: rows } = readAnswers(freezer, keys.examples, [...at, "examples"], ["output"]);
-  const examples = rows.map(({ cells, at: row }) => {
-    const answer = answers.get(cells.get("answer")?.trim().toLowerCase() ?? "");
-    const missing = ["output", ...labelsIn(judge.rubric)].find((name) => typeof cells.get(name) !== "string");
-    if (answer === undefined || missing) {
-      const message = missing ? `This example has no "${missing}".` : 'This example\'s "answer" is neither yes nor no.';
-      const hint = "Each example has an `output`, an `answer` of yes or no, and any label that the rubric names.";
-      throw new InputError({ code: "bad-example", at: row, message, hint });
-    }
-    const labels = Object.fromEntries(labelsIn(judge.rubric).map((name) => [name, cells.get(name)?.trim() ?? ""]));
-    return { input: cells.get("input") ?? "", labels, output: cells.get("output") ?? "", answer };
-  });
-  if (new Set(examples.map(({ answer }) => answer)).size < 2) {
-    const message = "These examples can't test a judge: one that always says the same would agree with them all.";
-    throw new InputError({ code: "bad-example", at: { file }, message, hint: "Add examples of both yes and no." });
-  }
-  return { ...judge, calibration: { agreement: normalised(keys.agreement ?? "0.9"), examples } };
 }

@@ -28,6 +28,14 @@ const wordings: Record<GuardReason, GuardWording> = {
     cause: (against) => `${against} succeeds less often than the margin, so even an arm that always fails would pass`,
     remedy: "Use easier cases or a smaller margin",
   },
+  "no-preference": {
+    cause: () => "in no pair did the judge prefer the same output in both orders",
+    remedy: "Check that the outputs differ, and that the judge can tell them apart",
+  },
+  "judge-inconsistent": {
+    cause: () => "the judge often changed its mind with the order of the outputs, which could hide a harm",
+    remedy: "Use a stronger judge or a sharper rubric",
+  },
   "base-failed": {
     cause: (against) => `it builds on ${against}, which did not pass`,
     remedy: "To judge the two changes together, compare them with the baseline as a `bundle`",

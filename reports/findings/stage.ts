@@ -1,6 +1,6 @@
 import { sum } from "simple-statistics";
 import { labelOf, selects } from "../../protocols/labels.ts";
-import { allMeasures } from "../../protocols/measures.ts";
+import { allMeasures, hasOwnValue } from "../../protocols/measures.ts";
 import { armNamed, type Outcome, outcomeNamed, type Role, type Screen, scaleOf } from "../../protocols/protocol.ts";
 import type { Scale } from "../../protocols/rule.ts";
 import { activity, compareArm } from "../../studies/decide.ts";
@@ -42,6 +42,8 @@ export interface ArmFindings {
   estimated: number;
   /** Completed trials that gave no number, for each outcome with any. */
   missing: { outcome: string; count: number }[];
+  /** For each preference, the pairs on which the judge's two orders disagreed. Absent if there are none. */
+  split?: { outcome: string; count: number }[];
   /** Null while they would show an outcome of an undecided stage. */
   tokens: number | null;
   dollars: number | null;
@@ -151,6 +153,10 @@ function armFindings(plan: Plan, arm: string, caseRepeats: readonly CaseRepeat[]
   const against = protocol.arms.find(({ name }) => name === arm)?.against;
   const undecided = protocol.outcomes.filter(({ name }) => !stage.decide.some(({ outcome }) => outcome === name));
 
+  const split = (state.decision ? protocol.outcomes : [])
+    .filter(({ value }) => value.kind === "prefer")
+    .map(({ name }) => ({ outcome: name, count: trials.filter(({ values }) => values?.[name] === null).length }))
+    .filter(({ count }) => count > 0);
   const hasModels = Object.keys(armNamed(protocol, arm).subject.models).length > 0;
   const isSpendingHidden =
     !state.decision && allMeasures(protocol).some(({ kind }) => kind === "tokens" || kind === "cost");
@@ -177,11 +183,16 @@ function armFindings(plan: Plan, arm: string, caseRepeats: readonly CaseRepeat[]
         count: trials.filter((trial) => readingOf(trial, outcome) === "missing").length,
       }))
       .filter(({ count }) => count > 0),
+    split: split.length > 0 ? split : undefined,
     tokens: total("tokens"),
     dollars: total("dollars"),
     activity: isJudged ? activity(plan, arm) : undefined,
     identical: (isJudged && against && isIdentical(plan, arm, against)) || undefined,
-    others: state.decision ? undecided.map((outcome) => meanOf(stageRun, arm, caseRepeats, outcome)) : [],
+    others: state.decision
+      ? undecided
+          .filter((outcome) => hasOwnValue(protocol, arm, outcome))
+          .map((outcome) => meanOf(stageRun, arm, caseRepeats, outcome))
+      : [],
   };
 }
 

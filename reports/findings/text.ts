@@ -131,8 +131,12 @@ function armsTable(arms: readonly ArmFindings[], isPriced: boolean): string {
   );
 }
 
-function troublesOf({ arm, stops, faults }: ArmFindings): string[] {
+function troublesOf({ arm, stops, faults, split = [] }: ArmFindings): string[] {
   return [
+    ...split.map(
+      ({ outcome, count }) =>
+        `On ${outcome}, the judge's two orders disagreed in ${counted(count, "pair")} of ${armText(arm)}. Such a pair is neither gained nor lost.`,
+    ),
     ...stops.flatMap(({ stop, error }) =>
       error ? [`The first trial of ${armText(arm)} to stop as "${stop}" printed: ${error}`] : [],
     ),

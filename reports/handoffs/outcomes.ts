@@ -24,6 +24,8 @@ function testText(test: Test): string {
 
 function measureText(measure: Measure): string {
   if (measure.kind === "tests") return `whether ${listText(measure.tests.map(testText))}`;
+  if (measure.kind === "prefer")
+    return `whether the model ${measure.judge.model.name} prefers its output on ${quoted(measure.judge.rubric)}`;
   if (measure.kind === "outcome") return measure.outcome;
   if (measure.kind === "ask") return `the number that ${quoted(measure.grader.command)} prints`;
   if (measure.kind === "output") return `the number ${measure.json ? `at ${measure.json} ` : ""}in the output`;

@@ -2,6 +2,7 @@ import { relative } from "node:path";
 import Papa from "papaparse";
 import { inputText } from "../../protocols/given.ts";
 import { selects } from "../../protocols/labels.ts";
+import { hasOwnValue } from "../../protocols/measures.ts";
 import { armNamed, type Outcome, outcomeNamed, scaleOf } from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
 import { isSuccess, pairAt, readingOf } from "../../studies/schedule/pairs.ts";
@@ -156,7 +157,10 @@ function rowOf(
     stop: hasResult && run ? stopText(run) : trial?.void ? "void" : fault ? "faulted" : "unfinished",
     seconds: isShown ? (run?.seconds ?? null) : null,
     outcomes: Object.fromEntries(
-      measured.map((outcome) => [outcome.name, valueIn(readingOf(trial, outcome), outcome)]),
+      measured.map((outcome) => [
+        outcome.name,
+        hasOwnValue(stageRun.protocol, arm, outcome) ? valueIn(readingOf(trial, outcome), outcome) : null,
+      ]),
     ),
     input: inputText(item),
     output: output && isRead ? study.outputs.read(output, "A trial's output").toString("utf8", 0, longestText) : null,

@@ -89,11 +89,14 @@ export function estimateCost(protocol: Protocol, settings: Settings, tried: read
   };
 
   const trials = overTrials(protocol, () => (arm, item) => {
-    const judges = [...measuresDue(protocol, arm, item).values()].flatMap(judgesOf);
+    const judges = [...measuresDue(protocol, arm, item).values()].flatMap((measure) =>
+      // A preference is asked in both orders.
+      measure.kind === "prefer" ? [measure.judge, measure.judge] : judgesOf(measure),
+    );
     return ofSubject(arm, item) + sum(judges.map((judge) => ofJudge(judge, inputText(item))));
   });
   const examples = calibrations(protocol).flatMap(({ judge, examples }) =>
-    examples.map(({ input }) => ofJudge(judge, input)),
+    examples.map(({ input, other }) => ofJudge(judge, input) * (other === undefined ? 1 : 2)),
   );
   const total = trials + protocol.stages.length * sum(examples);
   return Number.isNaN(total) ? null : total;

@@ -5,7 +5,7 @@ import { totalDollars } from "../../models/price.ts";
 import { armPath } from "../../protocols/freeze/arms.ts";
 import { selects } from "../../protocols/labels.ts";
 import { activeKey, measuresDue } from "../../protocols/measures.ts";
-import type { Arm, Case, Protocol } from "../../protocols/protocol.ts";
+import { type Arm, armNamed, type Case, type Protocol } from "../../protocols/protocol.ts";
 import { dollarsText } from "../../reports/text/numbers.ts";
 import { maskText } from "../../secrets/mask.ts";
 import { excerpt } from "../../trials/command.ts";
@@ -49,8 +49,11 @@ export function tryOut(checked: CheckedDraft, say: (line: string) => void): Prom
   return withRuntime(checked, { say }, async (runtime) => {
     const all: Tried[] = [];
     if (!item) return all;
-    for (const arm of protocol.arms) {
-      const tried = await tryArm(runtime, protocol, arm, item).catch((error: unknown) => {
+    const outputs = new Map<string, string>();
+    // A preference needs the output of the arm that another builds on.
+    const depth = ({ against }: Arm): number => (against === null ? 0 : 1 + depth(armNamed(protocol, against)));
+    for (const arm of protocol.arms.toSorted((a, b) => depth(a) - depth(b))) {
+      const tried = await tryArm(runtime, protocol, arm, item, outputs).catch((error: unknown) => {
         if (!(error instanceof Fault || error instanceof Interruption)) throw error;
         const message = `Trying "${arm.name}" on case "${item.id}": ${maskText(error.message, runtime.secrets)}`;
         throw new ApparatusError({ code: error.code, message, hint: "Fix that and try again." });
@@ -62,7 +65,13 @@ export function tryOut(checked: CheckedDraft, say: (line: string) => void): Prom
   });
 }
 
-async function tryArm(runtime: TrialRuntime, protocol: Protocol, arm: Arm, item: Case): Promise<Tried> {
+async function tryArm(
+  runtime: TrialRuntime,
+  protocol: Protocol,
+  arm: Arm,
+  item: Case,
+  outputs: Map<string, string>,
+): Promise<Tried> {
   const tried: Tried = {
     arm: arm.name,
     case: item.id,
@@ -86,7 +95,9 @@ async function tryArm(runtime: TrialRuntime, protocol: Protocol, arm: Arm, item:
     seed: 1,
     attempt: 1,
     measures: measuresDue(protocol, arm, item),
+    other: () => outputs.get(arm.against ?? ""),
     ran(run) {
+      if (run.stop === "completed") outputs.set(arm.name, run.output.toString());
       ranAt = elapsed();
       Object.assign(tried, {
         stop: stopText(run),

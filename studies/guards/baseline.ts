@@ -36,8 +36,9 @@ export const brokenBaseline: PassGuard = (pass) => {
 };
 
 /** Where the baseline succeeds less often than the margin, even an arm that always fails would do no harm. */
-export const lowBaseline: PassGuard = ({ comparison: { verdict, scale, better, means, rule } }) => {
-  if (verdict !== "no-harm" || scale !== "binary" || means.baseline === null) return undefined;
+export const lowBaseline: PassGuard = ({ outcome, comparison: { verdict, scale, better, means, rule } }) => {
+  if (verdict !== "no-harm" || outcome.value.kind === "prefer" || scale !== "binary" || means.baseline === null)
+    return undefined;
   const successes = better === "higher" ? means.baseline : 1 - means.baseline;
   return successes <= -Number(termsOf(rule).bar) ? "low-baseline" : undefined;
 };

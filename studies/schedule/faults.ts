@@ -59,7 +59,7 @@ export function controlFor(stageRun: StageRun, jobs: readonly Job[], job: Job): 
     .flatMap(({ caseRepeats }) => caseRepeats)
     .findLast((each) => {
       const trial = trialAt(stageRun, each, arm);
-      if (!trial?.settled || trial.void) return false;
+      if (!trial || trial.void || !(trial.settled || (trial.values && !judging))) return false;
       return !isGrading || keys.every((key) => trial.values && Object.hasOwn(trial.values, key));
     });
   const suspects = own

@@ -24,6 +24,7 @@ export function readingOf(trial: TrialState | undefined, outcome: Outcome): Read
     // An outcome that is not measured on this case adds nothing to a ratio's sum.
     return Object.hasOwn(values, key) ? (values[key] ?? null) : 0;
   };
+  if (outcome.value.kind === "prefer") return { value: Number(values[outcome.name] === 1) };
   const value = read(outcome.value, outcome.name);
   const per = outcome.per && read(outcome.per, perKey(outcome.name));
   // The statistics rest on the range, so a number outside it is no number.
@@ -46,13 +47,23 @@ function wastedBy(trial: TrialState | undefined, outcome: Outcome): number | und
   return kind === "cost" ? trial?.run?.models?.dollars : undefined;
 }
 
+/** The reading of the side that an arm is compared with. It is preferred if the judge said so, or the arm gave no output. */
+function otherReading(other: TrialState | undefined, own: TrialState | undefined, outcome: Outcome): Reading | null {
+  const reading = readingOf(other, outcome);
+  if (outcome.value.kind !== "prefer" || reading === null || reading === "crashed") return reading;
+  return { value: Number(readingOf(own, outcome) === "crashed" || own?.values?.[outcome.name] === -1) };
+}
+
 export function pairAt(stageRun: StageRun, caseRepeat: CaseRepeat, arm: string, outcome: Outcome): Pair {
   const { against } = armNamed(stageRun.protocol, arm);
   const wasted = [arm, against ?? arm].flatMap((side) => wastedBy(trialAt(stageRun, caseRepeat, side), outcome) ?? []);
   return {
     ...(wasted.length > 0 && { wasted: Math.max(...wasted) }),
     cluster: clusterOf(stageRun.protocol, stageRun.stage, caseRepeat.item),
-    baseline: against === null ? undefined : readingOf(trialAt(stageRun, caseRepeat, against), outcome),
+    baseline:
+      against === null
+        ? undefined
+        : otherReading(trialAt(stageRun, caseRepeat, against), trialAt(stageRun, caseRepeat, arm), outcome),
     arm: readingOf(trialAt(stageRun, caseRepeat, arm), outcome),
   };
 }

@@ -14,7 +14,14 @@ export type Reason =
 
 /** Why a pass was withheld on the evidence of a study's record. */
 export type GuardReason =
-  "one-sided-faults" | "arm-silent" | "model-unused" | "usage-estimated" | "low-baseline" | "base-failed";
+  | "one-sided-faults"
+  | "arm-silent"
+  | "model-unused"
+  | "usage-estimated"
+  | "low-baseline"
+  | "no-preference"
+  | "judge-inconsistent"
+  | "base-failed";
 
 /**
  * What one trial gave for one outcome. On the binary scale `value` is 1 when the outcome's test said yes, whichever

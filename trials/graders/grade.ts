@@ -21,6 +21,8 @@ export interface GradingInput {
   run: Pick<Run, "output" | "stderr" | "exit" | "seconds" | "calls">;
   grader(kind: "ask" | "run" | "number", grader: Grader): Promise<number>;
   judge(judge: Judge): Promise<boolean>;
+  /** Against the output of the arm that it is compared with. */
+  prefer(judge: Judge): Promise<number | null>;
 }
 
 /** What the subject's own calls used. A call that the provider failed is not the subject's. */
@@ -51,6 +53,8 @@ export async function grade(measure: DueMeasure, evidence: GradingInput): Promis
       return numberIn(partOf(run.output.toString(), measure.json, method));
     case "ask":
       return evidence.grader("number", measure.grader);
+    case "prefer":
+      return evidence.prefer(measure.judge);
     case "outcome":
       throw new Error("a measure that names an outcome is read, not graded");
     default: {

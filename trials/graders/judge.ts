@@ -8,7 +8,7 @@ import { cut } from "../../secrets/leaks/cut.ts";
 import { Fault, type FaultCode } from "../fault.ts";
 
 /** It has no arm, so the judge can't learn one. */
-interface Question {
+export interface Question {
   rubric: string;
   input: string;
   /** The addresses of the images that the input numbers. */
@@ -38,12 +38,12 @@ export class BudgetSpent extends Error {
 }
 
 // The reason comes first, so that the verdict is written after it.
-const schema: Prompt["schema"] = {
+const schemaOf = (verdicts: readonly string[]): Prompt["schema"] => ({
   type: "object",
-  properties: { reason: { type: "string" }, verdict: { type: "string", enum: ["yes", "no"] } },
+  properties: { reason: { type: "string" }, verdict: { type: "string", enum: verdicts } },
   required: ["reason", "verdict"],
   additionalProperties: false,
-};
+});
 
 function instructions(rubric: string): string {
   return `You grade a program's output by a rubric.
@@ -71,11 +71,30 @@ export async function judge(
   { rubric, input, images, output, seed }: Question,
   signal?: AbortSignal,
 ): Promise<{ answer: boolean; calls: Call[] }> {
+  const form = { system: instructions(rubric), verdicts: ["yes", "no"], outputs: { output } };
+  const { verdict, calls } = await askVerdict(models, model, { ...form, input, images, seed }, signal);
+  return { answer: verdict === "yes", calls };
+}
+
+interface Form extends Pick<Question, "input" | "images" | "seed"> {
+  system: string;
+  verdicts: readonly string[];
+  /** What is to be judged, by the names that `system` gives it. */
+  outputs: Record<string, string>;
+}
+
+/** One of the form's verdicts. It throws as `judge` does. */
+export async function askVerdict(
+  models: Models,
+  model: FrozenModel,
+  { system, verdicts, outputs, input, images, seed }: Form,
+  signal?: AbortSignal,
+): Promise<{ verdict: string; calls: Call[] }> {
   const prompt = {
-    system: instructions(rubric),
-    prompt: withImages(JSON.stringify({ input, output }), images),
+    system,
+    prompt: withImages(JSON.stringify({ input, ...outputs }), images),
     seed,
-    schema,
+    schema: schemaOf(verdicts),
   };
   const request = await requestFor(model, prompt);
   // A signal of its own, since Node warns when many calls listen to one.
@@ -97,11 +116,13 @@ export async function judge(
   if (call.stop === "refusal") throw failed("refused to answer.");
 
   const reply = objectOf(structuredAnswer(call));
-  if (typeof reply.reason !== "string" || (reply.verdict !== "yes" && reply.verdict !== "no")) {
+  const verdict = verdicts.find((each) => each === reply.verdict);
+  if (typeof reply.reason !== "string" || verdict === undefined) {
     throw failed(`gave no readable verdict: ${JSON.stringify(cut(call.text, 200))}.`);
   }
-  if (holds(output, reply)) throw failed("only repeated a verdict that the subject printed.");
-  return { answer: reply.verdict === "yes", calls };
+  if (Object.values(outputs).some((output) => holds(output, reply)))
+    throw failed("only repeated a verdict that the subject printed.");
+  return { verdict, calls };
 }
 
 /** Whether the text has this object in it, however it is spaced or its keys are ordered. */

@@ -4,8 +4,8 @@ import { compareFraction } from "../../../stats/exact.ts";
 import { maxFaults } from "../../../studies/record/state.ts";
 import type { StageRun } from "../../../studies/schedule/schedule.ts";
 import { Fault } from "../../../trials/fault.ts";
+import { askJudge, askPreference } from "../../../trials/graders/ask.ts";
 import type { TrialRuntime } from "../../../trials/runtime.ts";
-import { askJudge } from "../../../trials/trial.ts";
 import type { Measured } from "../executor.ts";
 import { amendIt, Paused } from "../pause.ts";
 import type { RunnerSession } from "../session.ts";
@@ -34,13 +34,16 @@ export async function measureJudge(runtime: TrialRuntime, calibration: Calibrati
   const calls: Call[] = [];
   let agreed = 0;
   let disagreed = 0;
-  for (const [place, { output, answer, ...item }] of examples.entries()) {
-    const given = await readable((tries) => {
+  for (const [place, { output, other, answer, ...item }] of examples.entries()) {
+    const given = await readable(async (tries) => {
       const question = { item: { id: "example", ...item }, output, seed: place + tries * examples.length };
-      return askJudge(runtime, judge, question, (made) => calls.push(...made));
+      const called = (made: readonly Call[]): void => void calls.push(...made);
+      if (other === undefined) return (await askJudge(runtime, judge, question, called)) === answer;
+      const preference = await askPreference(runtime, judge, { ...question, other }, called);
+      return preference === (answer === null ? 0 : answer ? 1 : -1);
     });
-    if (given === answer) agreed++;
-    else if (typeof given === "boolean") disagreed++;
+    if (given === true) agreed++;
+    else if (given === false) disagreed++;
     // A judge whose readable answers have already put the level out of reach gets no fresh start.
     else if (compareFraction(examples.length - disagreed, examples.length, agreement) >= 0) {
       const message = `The judge of "${outcome}" could not be measured: example ${place + 1} failed ${maxFaults} times. ${given.message}`;
@@ -50,7 +53,7 @@ export async function measureJudge(runtime: TrialRuntime, calibration: Calibrati
   return { agreed, judged: keepCalls(sink, calls, runtime.secrets) };
 }
 
-/** A judge's answer, with as many tries as a trial has, or else its last fault. */
+/** Whether a judge agrees, with as many tries as a trial has, or else its last fault. */
 async function readable(ask: (tries: number) => Promise<boolean>): Promise<boolean | Fault> {
   for (let tries = 0; ; tries++) {
     try {

@@ -8,6 +8,7 @@ import { maskJson, maskText, type Secrets, secretIn } from "../../../secrets/mas
 import type { CallSummary, RunSummary, StudyEvent } from "../../../studies/record/events.ts";
 import { storedRun } from "../../../studies/record/stored-run.ts";
 import type { Job } from "../../../studies/schedule/plan.ts";
+import { isPreferred, otherOutput } from "../../../studies/schedule/preference.ts";
 import { type CaseRepeat, type StageRun, seedOf, trialAt } from "../../../studies/schedule/schedule.ts";
 import { excerpt } from "../../../trials/command.ts";
 import { blames, Fault, GraderFault } from "../../../trials/fault.ts";
@@ -30,8 +31,10 @@ export interface JobSpec {
     attempt: number;
     /** A run that only its judge has still to see. */
     stored?: RunSummary;
+    /** For a preference: the output that the stored one is compared with. */
+    other?: Digest;
   }[];
-  /** What is left out: the subject, whose runs are stored, or the judge, in a control of the subject. */
+  /** What is left out: the subject, whose runs are stored, or the judge, in a control or before the pair is whole. */
   without?: "subject" | "judge";
 }
 
@@ -58,14 +61,30 @@ export function jobSpecFor(
     seed: seedOf(stageRun, caseRepeat),
     attempt: (before[at]?.attempts ?? 0) + 1,
     stored: hasRun && !before[at]?.settled ? before[at]?.run : undefined,
+    other: hasRun ? otherOutput(stageRun, caseRepeat, arm) : undefined,
   }));
-  return { stage: stageRun.stage.id, arm, regime, trials, without: hasRun ? "subject" : undefined };
+  const waitsForOther = caseRepeats.some((caseRepeat) => isPreferred(stageRun, caseRepeat, arm));
+  return {
+    stage: stageRun.stage.id,
+    arm,
+    regime,
+    trials,
+    without: hasRun ? "subject" : waitsForOther ? "judge" : undefined,
+  };
 }
 
 /** A trial that worked before, once more: its subject and graders, or only its judge. */
 export function controlSpec(stageRun: StageRun, caseRepeat: CaseRepeat, arm: string, isJudging = false): JobSpec {
   const stored = isJudging ? trialAt(stageRun, caseRepeat, arm)?.run : undefined;
-  const trials = [{ ...caseRepeat, seed: seedOf(stageRun, caseRepeat), attempt: 1, stored }];
+  const trials = [
+    {
+      ...caseRepeat,
+      seed: seedOf(stageRun, caseRepeat),
+      attempt: 1,
+      stored,
+      other: stored && otherOutput(stageRun, caseRepeat, arm),
+    },
+  ];
   return { stage: stageRun.stage.id, arm, regime: regimeName(stageRun), trials, without: stored ? "subject" : "judge" };
 }
 
@@ -118,7 +137,7 @@ export async function runJob(
 }
 
 function recordings(protocol: Protocol, arm: Arm, spec: JobSpec, sink: Sink, secrets: Secrets): Recording[] {
-  return spec.trials.map(({ item, repeat, seed, attempt, stored }) => {
+  return spec.trials.map(({ item, repeat, seed, attempt, stored, other }) => {
     const id = { stage: spec.stage, case: item.id, repeat, arm: arm.name, attempt, regime: spec.regime };
     const trial: Recording = {
       item,
@@ -126,6 +145,7 @@ function recordings(protocol: Protocol, arm: Arm, spec: JobSpec, sink: Sink, sec
       attempt,
       stored,
       measures: measuresDue(protocol, arm, item),
+      other: () => other && sink.outputs.read(other, "A trial's output").toString(),
       done: false,
       ran(run) {
         sink.add({ type: "trial-ran", ...id, ...keepRun(sink, run, secrets) });

@@ -43,7 +43,7 @@ export class Dispatcher {
     const read = this.session.study.outputs.read.bind(this.session.study.outputs);
     const contents = specs
       .flatMap(({ trials }) => trials)
-      .flatMap(({ stored }) => [stored?.output, stored?.stderr, stored?.models?.calls])
+      .flatMap(({ stored, other }) => [other, stored?.output, stored?.stderr, stored?.models?.calls])
       .flatMap((digest) => (digest ? read(digest, "A trial's output").toString("base64") : []));
     return this.send(worker, { kind: "block", specs, contents });
   }
