@@ -1,18 +1,18 @@
 import { relative } from "node:path";
-import { type Handoff, handoffs } from "../archive/handoffs/handoffs.ts";
+import type { Handoff } from "../archive/handoffs/handoffs.ts";
 import { InputError, placeText } from "../common/errors.ts";
 import { day } from "../common/time.ts";
 import type { Lab } from "../lab/lab.ts";
 import type { Settings } from "../lab/settings/settings.ts";
-import type { Protocol } from "../protocols/protocol.ts";
 import { LeakGuard } from "../secrets/leaks/guard.ts";
-import { Study } from "../studies/study.ts";
-import type { FieldCheck, Flag, Look, Release } from "./check.ts";
+import type { Release } from "./check.ts";
 import type { CheckState, FieldEvent, FieldLog } from "./checks.ts";
 import type { Production } from "./conversation.ts";
-import { type Blocked, obstacleIn, takeLook } from "./look.ts";
+import { takeLook } from "./look.ts";
+import { type Blocked, obstacleIn } from "./obstacles.ts";
 import { type Period, periodOf, summaryIn } from "./period.ts";
 import { readProduction } from "./production.ts";
+import { loadShipped, shipsModel, withReleases } from "./releases.ts";
 
 /** How long after the last look's date the tick keeps trying to take it. */
 const graceDays = 14;
@@ -22,19 +22,10 @@ const after = ({ shipped }: Pick<Release, "shipped">, days: number): string =>
 
 /** Fixes the release's time, and the plan in the version of the protocol that was handed off. */
 export function startCheck(lab: Lab, log: FieldLog, task: Handoff): void {
-  const { id: handoff, study, shipped, history } = task;
+  const { id: handoff, study, shipped } = task;
   if (!shipped || log.knows(handoff)) return;
-  // An amendment after shipping revises the task, and must not choose the check.
-  const earlier = history.slice(
-    0,
-    history.findIndex(({ type }) => type === "shipped"),
-  );
-  const protocol = earlier.flatMap((event) => ("protocol" in event ? event.protocol : [])).at(-1) ?? task.protocol;
-  let registered = "";
-  const { files } = new Study(lab, study, (event) => {
-    if (event.protocol === protocol) registered ||= event.at;
-  });
-  const { field: plan }: Protocol = JSON.parse(files.read(protocol, "The frozen protocol").toString());
+  const { protocol, registered } = loadShipped(lab, task);
+  const plan = protocol.field;
   const release = { handoff, study, release: shipped.release, shipped: new Date(shipped.on).toISOString(), registered };
   log.append(() => {
     if (log.knows(handoff)) return [];
@@ -51,9 +42,10 @@ export function advanceCheck(
   lab: Lab,
   settings: Settings,
   log: FieldLog,
-  id: string,
+  task: Handoff,
   now: Date,
 ): InputError | undefined {
+  const { id } = task;
   const state = log.states.get(id);
   if (!state || state.check.final) return undefined;
   const { plan } = state.check;
@@ -79,7 +71,7 @@ export function advanceCheck(
 
   const release = Date.parse(state.check.shipped);
   const period = (days: number): Period => {
-    // A measure with a cell that can't be read is left out whole, and not judged on the rest.
+    // A measure with a cell that can't be read is left out whole: the other cells may not be typical.
     const readable = measures.filter((name) => !production.unread.has(name));
     return periodOf(production.conversations, release, days, readable, (label) => guard.mask(label));
   };
@@ -91,10 +83,11 @@ export function advanceCheck(
   for (let number = taken() + 1; number <= due && !state.check.final; number++) {
     const days = plan.looks[number - 1] ?? 0;
     const earlier = plan.looks.slice(0, number).map((length) => period(-length));
-    const look = takeLook(plan, number, fullest([...earlier, state.baseline ?? shortest], plan.measure), period(days));
-    blocked = "reason" in look ? look : undefined;
-    if ("reason" in look) continue;
-    look.flags.push(...releaseFlags(lab, state.check, look));
+    const before = fullest([...earlier, state.baseline ?? shortest], plan.measure);
+    const found = takeLook(plan, number, before, period(days), shipsModel(lab, task));
+    blocked = "reason" in found ? found : undefined;
+    if ("reason" in found) continue;
+    const look = withReleases(lab, state.check, found);
     look.notes = production.notes.map((note) => guard.mask(note));
     for (const projection of look.projections) {
       const problem = production.unread.get(projection.measure)?.problem;
@@ -108,7 +101,7 @@ export function advanceCheck(
   return undefined;
 }
 
-/** The whole period with the most data, chosen without regard to what they say; else the first. */
+/** The usable period with the most conversations, whatever they say; the first if none is usable. */
 function fullest(periods: Period[], measure: string): Period {
   const size = (period: Period): number => (obstacleIn(period, measure) ? -1 : summaryIn(period, measure).size);
   return periods.reduce((best, period) => (size(period) > size(best) ? period : best));
@@ -123,16 +116,4 @@ function blocking({ check }: CheckState, number: number, { reason, detail }: Blo
   const isStale = check.final || (check.look?.number ?? -1) >= number;
   if (isStale || (check.detail === detail && check.next === next)) return [];
   return [{ type: "look-blocked", handoff: check.handoff, number, reason, detail, next }];
-}
-
-function releaseFlags(lab: Lab, check: FieldCheck, { before, after }: Look): Flag[] {
-  const isWithin = (time: string): boolean =>
-    Date.parse(time) > Date.parse(before.from) && Date.parse(time) < Date.parse(after.to);
-  const others = handoffs(lab).filter(({ id, shipped }) => id !== check.handoff && shipped && isWithin(shipped.on));
-  const flags: Flag[] = others.map(({ id, shipped }) => ({
-    code: "other-release",
-    message: `"${id}" shipped in ${shipped?.release}, within these periods.`,
-  }));
-  const message = `The check was registered on ${check.registered.slice(0, 10)}, when the release's data could be seen.`;
-  return check.registered > check.shipped ? [...flags, { code: "registered-late", message }] : flags;
 }

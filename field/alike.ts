@@ -1,3 +1,4 @@
+import { sum as sumOf } from "simple-statistics";
 import type { Bounds } from "../stats/binomial.ts";
 import { studentCritical } from "../stats/student.ts";
 import type { Label } from "./conversation.ts";
@@ -10,14 +11,15 @@ const minShare = 0.02;
 /** What is left of a whole without these parts. */
 function restOf(whole: Spread, parts: readonly Spread[]): Spread {
   const raw = ({ sum, size, squares }: Spread): number => (size > 0 ? squares + sum ** 2 / size : 0);
-  const less = (of: (each: Spread) => number): number => parts.reduce((left, each) => left - of(each), of(whole));
+  const less = (of: (each: Spread) => number): number => of(whole) - sumOf(parts.map(of));
   const [sum, size] = [less((each) => each.sum), less((each) => each.size)];
   return size > 0 ? { sum, size, squares: Math.max(0, less(raw) - sum ** 2 / size) } : nothing;
 }
 
 /**
  * The change among conversations that share a value of the label, which no shift in its mix can make or hide: the
- * Mantel–Haenszel mean of the changes within values. Undefined if under `fewest` on a side have their like on the other.
+ * Mantel–Haenszel mean of the changes within values. Undefined if under `fewest` conversations on one side
+ * share a value with the other side.
  */
 export function changeAmongAlike(
   label: Label,
@@ -39,8 +41,7 @@ export function changeAmongAlike(
     .map((first, at) => ({ first, second: later[at] ?? nothing }))
     .filter(({ first, second }) => first.size > 0 && second.size > 0)
     .map((each) => ({ ...each, weight: 1 / (1 / each.first.size + 1 / each.second.size) }));
-  const total = (of: (stratum: (typeof strata)[number]) => number): number =>
-    strata.reduce((sum, stratum) => sum + of(stratum), 0);
+  const total = (of: (stratum: (typeof strata)[number]) => number): number => sumOf(strata.map(of));
   const fewer = Math.min(
     total(({ first }) => first.size),
     total(({ second }) => second.size),

@@ -2,6 +2,7 @@ import { field } from "../analyze/read/json.ts";
 import { numberIn, scoreIn } from "../analyze/read/score.ts";
 import { InputError } from "../common/errors.ts";
 import { quoted } from "../common/text.ts";
+import { parseJson } from "../input/json.ts";
 import type { Row } from "../input/rows.ts";
 
 const moreWords = new Map([
@@ -29,15 +30,11 @@ export function cellOf(row: Row, column: string | undefined): string | undefined
 function nested({ cells }: Row, column: string): string | undefined {
   const [outer = "", ...path] = column.split(".");
   if (!cells.get(outer)?.startsWith("{")) return undefined;
-  try {
-    const inner = path.reduce(
-      (value, name) => field(value, Object.keys(value ?? {}).find((key) => key.toLowerCase() === name) ?? name),
-      JSON.parse(cells.get(outer) ?? "") as unknown,
-    );
-    return inner === undefined || typeof inner === "string" ? inner : JSON.stringify(inner);
-  } catch {
-    return undefined;
-  }
+  const inner = path.reduce(
+    (value, name) => field(value, Object.keys(value ?? {}).find((key) => key.toLowerCase() === name) ?? name),
+    parseJson(cells.get(outer) ?? ""),
+  );
+  return inner === undefined || typeof inner === "string" ? inner : JSON.stringify(inner);
 }
 
 /** Yes is 1 and no is 0. */

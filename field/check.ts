@@ -5,7 +5,28 @@ import type { Label } from "./conversation.ts";
 export type FieldVerdict = "held" | "did-not-hold" | "too-early";
 
 /** Why a look that is due can't be taken. It is not spent, and is tried again. */
-export type Obstacle = "unreadable" | "no-data" | "too-few" | "gap" | "no-variation";
+export type Obstacle =
+  | "unreadable"
+  | "no-data"
+  | "too-few"
+  | "gap"
+  | "no-variation"
+  | "vanished"
+  | "unmeasured"
+  | "traffic-shift"
+  | "straddling"
+  | "model-changed"
+  | "grader-changed";
+
+/** Something other than the release that could explain a look's figures. The look is spent, and has no verdict. */
+export type Confounder = "trend" | "traffic-shift" | "other-release";
+
+/** Positive is better. */
+export interface Effect {
+  effect: number;
+  lower: number;
+  upper: number;
+}
 
 export interface Side {
   from: string;
@@ -14,19 +35,9 @@ export interface Side {
   mean: number;
 }
 
+/** A limit on what a verdict claims. A look stored by an earlier version may have an obstacle or a trend as a flag. */
 export interface Flag {
-  code:
-    | "traffic-shift"
-    | "one-source"
-    | "model-changed"
-    | "grader-changed"
-    | "unmeasured"
-    | "quiet-spell"
-    | "straddling"
-    | "trend"
-    | "vanished"
-    | "other-release"
-    | "registered-late";
+  code: "one-source" | "quiet-spell" | "registered-late" | Obstacle | Confounder;
   message: string;
 }
 
@@ -44,21 +55,20 @@ export type Projection = FieldPlan["projections"][number] &
       }
   );
 
-export interface Look {
+export interface Look extends Effect {
   /** From 1. */
   number: number;
   verdict: FieldVerdict;
   scale: Scale;
   before: Side;
   after: Side;
-  /** Positive is better. */
-  effect: number;
-  lower: number;
-  upper: number;
+  /** The effect once a steady trend is allowed for. Looks stored by an earlier version lack it. */
+  detrended?: Effect;
+  withheld?: Confounder;
   /** For each label whose mix moved, the effect among conversations that share it; null if too few do. */
-  alike: { label: Label; verdict: FieldVerdict; found: { effect: number; lower: number; upper: number } | null }[];
+  alike: { label: Label; verdict: FieldVerdict; found: Effect | null }[];
   flags: Flag[];
-  /** What the data don't record, so that no flag could be raised about it. */
+  /** The labels that the data don't record, so that a change in them would not show. */
   unchecked: string[];
   projections: Projection[];
   /** How the data were read. */
@@ -71,7 +81,7 @@ export interface Release {
   study: string;
   release: string;
   shipped: string;
-  /** When its version of the protocol was. */
+  /** When the shipped version of the protocol was registered. */
   registered: string;
   plan: FieldPlan;
 }
@@ -83,10 +93,10 @@ export interface FieldCheck extends Release {
   /** When the tick next tries; null once it no longer does. */
   next: string | null;
   /** Why it is too early. */
-  reason: "not-due" | "unsettled" | Obstacle | null;
+  reason: "not-due" | "unsettled" | Obstacle | Confounder | null;
   detail?: string;
-  /** Of the last event. */
+  /** The time of the last event. */
   at: string;
-  /** The last that was taken. */
+  /** The last look that was taken. */
   look?: Look;
 }

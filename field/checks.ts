@@ -11,12 +11,15 @@ export type FieldEvent = { handoff: string } & (
   | { type: "look-blocked"; number: number; reason: Obstacle; detail: string; next: string | null }
   | { type: "look-taken"; look: Look; next: string | null }
   | { type: "failure-archived" }
+  | { type: "revert-proposed"; idea: string }
 );
 
 export interface CheckState {
   check: FieldCheck;
   baseline?: Period;
   isArchived?: true;
+  /** The idea that proposes to undo a change which did not hold. */
+  revert?: string;
 }
 
 /** Every field check of a lab, as the fold of one log. */
@@ -58,13 +61,14 @@ export class FieldLog {
       state.check = { ...state.check, reason: "not-due", detail: undefined, at };
     }
     if (event.type === "failure-archived") state.isArchived = true;
+    if (event.type === "revert-proposed") state.revert = event.idea;
     if (event.type === "look-blocked") {
       state.check = { ...state.check, reason: event.reason, detail: event.detail, next: event.next, at };
     }
     if (event.type === "look-taken") {
       const { look, next } = event;
       const { verdict } = look;
-      const reason = verdict === "too-early" ? "unsettled" : null;
+      const reason = verdict === "too-early" ? (look.withheld ?? "unsettled") : null;
       state.check = { ...state.check, verdict, final: next === null, next, reason, detail: undefined, at, look };
     }
   }

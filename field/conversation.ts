@@ -3,6 +3,8 @@ import type { Catalogue } from "./catalogue.ts";
 import type { TimeSpan } from "./times.ts";
 
 export const labels = ["mode", "category", "source", "model", "grader"] as const;
+/** The labels that say what kind of work a conversation is. */
+export const trafficLabels = ["category", "mode", "source"] as const;
 export type Label = (typeof labels)[number];
 
 export interface Firing {

@@ -1,38 +1,17 @@
+import { day } from "../common/time.ts";
 import type { FieldPlan } from "../protocols/protocol.ts";
 import type { Bounds } from "../stats/binomial.ts";
+import { stepBeyondTrend } from "../stats/trend.ts";
 import { type Estimate, groupedMean, meanDifference, rateDifference } from "../stats/two-samples.ts";
 import { changeAmongAlike } from "./alike.ts";
-import type { FieldVerdict, Look, Obstacle, Projection, Side } from "./check.ts";
-import { labels } from "./conversation.ts";
-import { flagsOf, shiftOf } from "./flags.ts";
-import { type Period, rangeText, type Summary, summaryIn } from "./period.ts";
-
-export interface Blocked {
-  reason: Obstacle;
-  detail: string;
-}
-
-/** Conversations in a period, and days that they fall on, under which no look is spent. */
-const fewest = { conversations: 30, days: 3 };
-
-const traffic = ["category", "mode", "source"] as const;
+import type { Effect, FieldVerdict, Look, Projection, Side } from "./check.ts";
+import { type Label, labels, trafficLabels } from "./conversation.ts";
+import { flagsOf } from "./flags.ts";
+import { type Blocked, changedObstacle, fewest, obstacleBetween, obstacleIn } from "./obstacles.ts";
+import { type Period, type Summary, summaryIn } from "./period.ts";
+import { labelShift } from "./shifts.ts";
 
 const meanOf = ({ sum, size }: Summary): number => sum / size;
-
-export function obstacleIn(period: Period, measure: string): Blocked | undefined {
-  const { size, days } = summaryIn(period, measure);
-  const range = rangeText(period);
-  const across = period.across > 0 ? ` ${period.across} run across the release, and are left out.` : "";
-  if (size === 0)
-    return { reason: "no-data", detail: `No conversation ${range} has a value of "${measure}".${across}` };
-  if (period.silence && period.silence.weekdays > 2) {
-    const detail = `The data have a gap: nothing is measured ${rangeText(period.silence)}.`;
-    return { reason: "gap", detail };
-  }
-  if (size >= fewest.conversations && days.length >= fewest.days) return undefined;
-  const needed = `A look needs ${fewest.conversations} measured conversations, on ${fewest.days} days or more`;
-  return { reason: "too-few", detail: `${needed}; ${range} there are ${size}, on ${days.length}.` };
-}
 
 /**
  * Bounds on the mean after, less `factor` times the mean before. They are the wider of those that take conversations
@@ -64,17 +43,22 @@ function changeBounds(before: Summary, after: Summary, alpha: number, factor = 1
 /** Rounding must not decide a tie, such as 0.3 − 0.2 against 0.1. */
 const slack = 1e-12;
 
-type Effect = Bounds & { effect: number };
-
 function effectOf({ better }: FieldPlan, { change, lower, upper }: Bounds & { change: number }): Effect {
   return better === "higher"
     ? { effect: change, lower, upper }
     : { effect: 0 - change, lower: 0 - upper, upper: 0 - lower };
 }
 
-function verdictOf({ rule, size }: FieldPlan, { effect, lower, upper }: Effect): FieldVerdict {
+export function verdictOf({ rule, size }: FieldPlan, { effect, lower, upper }: Effect): FieldVerdict {
   if (rule === "helps" ? lower > 0 && effect >= size * (1 - slack) : lower >= -size) return "held";
   return upper < (rule === "helps" ? size : -size) ? "did-not-hold" : "too-early";
+}
+
+/** The effect with nothing allowed for. */
+export function plainEffect(plan: FieldPlan, before: Period, after: Period): Effect {
+  const [first, second] = [summaryIn(before, plan.measure), summaryIn(after, plan.measure)];
+  const change = meanOf(second) - meanOf(first);
+  return effectOf(plan, { change, ...changeBounds(first, second, plan.alpha / plan.looks.length) });
 }
 
 function projectionOf(projected: FieldPlan["projections"][number], before: Period, after: Period): Projection {
@@ -92,8 +76,17 @@ function projectionOf(projected: FieldPlan["projections"][number], before: Perio
   return { ...projected, result, scale, before: meanOf(first), after: meanOf(second), ...bounds };
 }
 
-/** One registered look. Each has an equal share of alpha, so that all together pass a false result no more often. */
-export function takeLook(plan: FieldPlan, number: number, before: Period, after: Period): Look | Blocked {
+/**
+ * One registered look. Each has an equal share of alpha, so that all together pass a false result no more often.
+ * `shipsModel` says that the release is itself a change of model.
+ */
+export function takeLook(
+  plan: FieldPlan,
+  number: number,
+  before: Period,
+  after: Period,
+  shipsModel = false,
+): Look | Blocked {
   const { measure } = plan;
   const blocked = obstacleIn(after, measure) ?? obstacleIn(before, measure);
   if (blocked) return blocked;
@@ -108,16 +101,32 @@ export function takeLook(plan: FieldPlan, number: number, before: Period, after:
     const detail = `"${measure}" is a rate, which can't move by the registered ${plan.size}: 0.05 stands for 5 points.`;
     return { reason: "unreadable", detail };
   }
+  const unfit = obstacleBetween(before, after, measure);
+  if (unfit) return unfit;
+
   const alpha = plan.alpha / plan.looks.length;
-  const overall = effectOf(plan, { change, ...changeBounds(first, second, alpha) });
-  const alike = traffic
-    .filter((label) => shiftOf(label, before, after, 0.05))
-    .map((label) => {
-      const within = changeAmongAlike(label, { before, after }, measure, { alpha, fewest: fewest.conversations });
-      const found = within ? effectOf(plan, within) : null;
-      return { label, verdict: found ? verdictOf(plan, found) : "too-early", found };
-    });
+  const overall = plainEffect(plan, before, after);
   const verdict = verdictOf(plan, overall);
+  const amongAlike = (label: Label): Look["alike"][number] => {
+    const within = changeAmongAlike(label, { before, after }, measure, { alpha, fewest: fewest.conversations });
+    const found = within ? effectOf(plan, within) : null;
+    return { label, verdict: found ? verdictOf(plan, found) : "too-early", found };
+  };
+  const alike = trafficLabels.filter((label) => labelShift(label, before, after, 0.05)).map(amongAlike);
+  // Another grader or model can turn every conversation that it touches, so any shift beyond chance counts.
+  for (const label of shipsModel ? (["grader"] as const) : (["grader", "model"] as const)) {
+    const shift = labelShift(label, before, after, 0);
+    if (!shift) continue;
+    const within = amongAlike(label);
+    if (!within.found || within.verdict !== verdict) return changedObstacle(label, shift);
+    alike.push(within);
+  }
+  const offset = (after.from - before.from) / day;
+  const later = second.days.map((each) => ({ ...each, at: each.at + offset }));
+  const detrended = effectOf(plan, stepBeyondTrend(first.days, later, alpha));
+  // A verdict is final, so it must stand with each of these allowed for. Looking only for a clear trend would miss most.
+  const isTrend = verdict !== "too-early" && verdictOf(plan, detrended) !== verdict;
+  const withheld = alike.some((each) => each.verdict !== verdict) ? "traffic-shift" : isTrend ? "trend" : undefined;
   const side = ({ from, to }: Period, summary: Summary): Side => ({
     from: new Date(from).toISOString(),
     to: new Date(to).toISOString(),
@@ -126,14 +135,15 @@ export function takeLook(plan: FieldPlan, number: number, before: Period, after:
   });
   return {
     number,
-    // An answer is final, so it must not be one that a shift in traffic gave.
-    verdict: alike.every((each) => each.verdict === verdict) ? verdict : "too-early",
+    verdict: withheld ? "too-early" : verdict,
+    withheld,
     scale: isRate ? "binary" : "numeric",
     before: side(before, first),
     after: side(after, second),
     ...overall,
+    detrended,
     alike,
-    flags: flagsOf(before, after, measure),
+    flags: flagsOf(before, after),
     unchecked: labels.filter((label) => before.mixes[label].length + after.mixes[label].length === 0),
     projections: plan.projections.map((projected) => projectionOf(projected, before, after)),
     notes: [],

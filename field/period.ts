@@ -37,10 +37,9 @@ export function periodOf(
   mask: (label: string) => string = String,
 ): Period {
   const [from, to] = days < 0 ? [release + days * day, release] : [release, release + days * day];
-  const within = all.flatMap((each) => {
+  const within = all.filter((each): each is Required<Pick<Conversation, "span">> & Conversation => {
     const { span } = each;
-    const isIn = span && span.first >= from && (days < 0 ? span.last : span.first) < to;
-    return isIn ? [{ ...each, span }] : [];
+    return span !== undefined && span.first >= from && (days < 0 ? span.last : span.first) < to;
   });
   // Users' ids often look like secrets, and must not all become one.
   const nameOf = (value: string): string =>
@@ -87,6 +86,7 @@ export function periodOf(
   };
 }
 
+/** Added up in order, so that a period has the same digits as the one that was stored at shipping. */
 function spreadOf(values: readonly number[]): Spread {
   const [sum, size] = [values.reduce((total, value) => total + value, 0), values.length];
   return { sum, size, squares: values.reduce((total, value) => total + (value - sum / size) ** 2, 0) };

@@ -1,11 +1,11 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { mean, sum } from "simple-statistics";
 import { totalName, totalsRow } from "../analyze/read/tally.ts";
 import { InputError, type Place } from "../common/errors.ts";
 import { quoted } from "../common/text.ts";
 import { type Row, readRows } from "../input/rows.ts";
 import type { Settings } from "../lab/settings/settings.ts";
-import { sum } from "../stats/sum.ts";
 import { bare, cellOf, spellings, valueIn, yesIn } from "./cells.ts";
 import { Columns, usualNames } from "./columns.ts";
 import { type Conversation, type Label, labels, labelsOf, type Production, type Wanted } from "./conversation.ts";
@@ -30,7 +30,7 @@ const combiners: Record<Combine, (values: number[]) => number> = {
   all: (values) => Number(values.every(Boolean)),
   last: (values) => values.at(-1) ?? 0,
   sum,
-  mean: (values) => sum(values) / values.length,
+  mean,
 };
 
 export function readTelemetry(paths: readonly string[], telemetry: Telemetry, wanted: Wanted): Production {

@@ -78,6 +78,11 @@ export function readTranscripts(lab: Lab, paths: readonly string[], settings: Se
   // Where the agent never answered, it could not fail.
   const conversations = [...readings.values()].filter(({ steps }) => steps > 0).map(finished);
   const undated = conversations.filter(({ span }) => !span).length;
+  // Those that no period holds may be the very ones that a release changed.
+  if (!wanted.catalogue && undated > conversations.length / 50) {
+    const message = `${undated} of ${conversations.length} conversations have no time, so no period can hold them.`;
+    throw new InputError({ code: "no-time", message, hint: "Record their times, or move them out of `transcripts`." });
+  }
   const notes = [
     ...skipped.map(({ at, message }) => `${relative(lab, at?.file ?? lab)}: ${message}`),
     ...(undated > 0 ? [`Conversations with no time, which no period holds: ${undated}.`] : []),

@@ -6,6 +6,7 @@ import { InputError } from "../common/errors.ts";
 import { suggest } from "../input/validate.ts";
 import { isWithin } from "../lab/lab.ts";
 import { replaceFile } from "../lab/storage/store.ts";
+import { isWithheld } from "../secrets/marks.ts";
 import { Masker } from "../secrets/masker.ts";
 import { differing, factIn } from "./facts.ts";
 import { type Fixture, readFixture, variableName } from "./fixture.ts";
@@ -112,7 +113,11 @@ export async function capture(request: Request): Promise<Capture> {
   const existing = existsSync(file) ? readFixture(file) : undefined;
   const last = existing ?? latestRelease(request.folder);
   const watch = watchOf(last?.watch, request);
-  const { facts, env, files, problems, stuck } = await readWiring(watch, { shell: hostShell, env: process.env });
+  const { facts, env, files, problems, stuck } = await readWiring(watch, {
+    shell: hostShell,
+    format: existing?.format ?? 2,
+    env: process.env,
+  });
   if (stuck) {
     const message = `Reading ${stuck} did not end within ${surveyLimits.seconds} s and ${surveyLimits.outputBytes / 2 ** 20} MB.`;
     throw new InputError({
@@ -122,7 +127,7 @@ export async function capture(request: Request): Promise<Capture> {
     });
   }
   if (problems[0]) throw problems[0];
-  // A file that has gone since the last release is a change. One that was never there is a slip.
+  // A file that has gone since the last release is a change. One that was never there is a mistake.
   for (const path of request.add.files.map(nameOf)) {
     if (facts[`files.${path}`] !== null || last?.watch.files.includes(path)) continue;
     const hint = "Run this in the folder where the agent runs; paths are relative to it.";
@@ -136,16 +141,23 @@ export async function capture(request: Request): Promise<Capture> {
 
   // Releases are ordered by this time, and two machines' clocks need not agree.
   const captured = new Date(Math.max(Date.now(), last ? Date.parse(last.captured) + 1 : 0)).toISOString();
-  const fixture: Fixture = { format: 1, release: request.release, captured, watch, facts, env, files };
+  const fixture: Fixture = {
+    format: existing?.format ?? 2,
+    release: request.release,
+    captured,
+    watch,
+    facts,
+    env,
+    files,
+  };
   if (!existing) {
     mkdirSync(request.folder, { recursive: true });
     await replaceFile(file, `${JSON.stringify(fixture, null, 2)}\n`);
   }
   const before = last?.facts ?? facts;
-  const changes = differing(before, facts).map((fact) => ({
-    fact,
-    before: factIn(before, fact),
-    after: factIn(facts, fact),
-  }));
+  const changes = differing(before, facts)
+    .map((fact) => ({ fact, before: factIn(before, fact), after: factIn(facts, fact) }))
+    // An old fixture has values that are no longer stored, and must not be printed again.
+    .filter(({ before, after }) => !(last?.format !== fixture.format && before !== null && isWithheld(after)));
   return { file, fixture, written: !existing, since: last?.release, changes };
 }

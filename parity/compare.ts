@@ -1,4 +1,4 @@
-import { marks } from "../secrets/marks.ts";
+import { isWithheld } from "../secrets/marks.ts";
 import { differing, type Facts, factIn, partlyCompared } from "./facts.ts";
 import type { Allowance, Parity } from "./frozen.ts";
 import { claudeVariables, isClaudeSettings } from "./production/claude-code.ts";
@@ -14,9 +14,9 @@ export interface Difference {
 export interface ParityReport {
   ok: boolean;
   release: string;
-  /** How many facts were compared. */
+  /** How many facts the fixture has. */
   facts: number;
-  /** Those among them that match as far as can be seen, and may yet differ. */
+  /** Those among them that are present on both sides, with values that can't be compared. No match is claimed on them. */
   presenceOnly?: string[];
   /** Those that nothing covers. */
   differences: Difference[];
@@ -25,8 +25,8 @@ export interface ParityReport {
   stale: { entry: Allowance; now?: Difference }[];
   /** What moved with an arm's change, and can be put down to it. */
   followed: Difference[];
-  /** Changes to something watched that left every fact as it was. */
-  inert: { arm: string; change: string }[];
+  /** Changes to something watched that left every fact as it was. One `fails` the check unless an entry allows it. */
+  inert: { arm: string; change: string; fails?: true }[];
 }
 
 interface Arm {
@@ -56,7 +56,7 @@ function follows({ fact, lab, arm }: Difference, change: string): boolean {
   if (["run", "prompt", "system", "ok_exit"].includes(key ?? "") || change === "limits.seconds") return false;
   if (fact.startsWith("probes.")) return true;
   const isVariable = /^(claude\.)?env\./.test(fact);
-  if (key === "secrets") return isVariable && [lab, arm?.value].some((value) => value?.includes(marks.secret));
+  if (key === "secrets") return isVariable && [lab, arm?.value].some(isWithheld);
   if (key === "model") return fact === "claude.model" || (isVariable && /MODEL|BASE_URL|API_KEY/.test(fact));
   if (key === "setup" || key === "mounts" || key === "exclude") return !fact.startsWith("env.");
   return fact.startsWith("claude.") && feedsPreset(change, fact);
@@ -72,8 +72,13 @@ function covers(entry: Allowance, difference: Difference): boolean {
   return names(entry, difference) && holds("production") && holds("lab");
 }
 
-/** The baseline must match production, and each arm the one that it is compared with, but for its change. */
-export function checkParity(parity: Parity, baseline: Facts, arms: Record<string, Arm>): ParityReport {
+/**
+ * The baseline must match production, and each arm the one that it is compared with, but for its change. That change must
+ * show, or the arm is the baseline again and passes as harmless; a study of `method` 1 only gets a warning.
+ */
+export function checkParity(parity: Parity, baseline: Facts, arms: Record<string, Arm>, method = 2): ParityReport {
+  const excuses = (entry: Allowance, { arm, change }: ParityReport["inert"][number]): boolean =>
+    entry.arm === arm && entry.fact === change;
   const between = (fact: string, lab: Facts): Difference => ({
     fact,
     production: factIn(parity.facts, fact),
@@ -95,7 +100,9 @@ export function checkParity(parity: Parity, baseline: Facts, arms: Record<string
       const watched =
         Object.keys(facts).some(shows) ||
         (parity.watch.preset && claudeVariables.some((variable) => change === `env.${variable}`));
-      if (watched && !moved.some(shows)) inert.push({ arm: name, change });
+      if (!watched || moved.some(shows)) continue;
+      const fails = method > 1 && !parity.allow.some((entry) => excuses(entry, { arm: name, change }));
+      inert.push({ arm: name, change, ...(fails && { fails }) });
     }
   }
 
@@ -106,15 +113,16 @@ export function checkParity(parity: Parity, baseline: Facts, arms: Record<string
     if (entry) allowed.push({ ...difference, reason: entry.reason });
     else differences.push(difference);
   }
-  // An arm that has stopped is no longer observed, so its entries can't be judged.
+  // An arm that has stopped is no longer observed, so its entries can't be checked.
   const stale = parity.allow
     .filter((entry) => entry.arm === undefined || Object.hasOwn(arms, entry.arm))
     .filter((entry) => !found.some((difference) => covers(entry, difference)))
+    .filter((entry) => !inert.some((change) => excuses(entry, change)))
     .map((entry) => {
       const now = differences.find((difference) => names(entry, difference));
       return now ? { entry, now } : { entry };
     });
-  const ok = differences.length === 0 && stale.length === 0;
+  const ok = differences.length === 0 && stale.length === 0 && !inert.some(({ fails }) => fails);
   return {
     ok,
     release: parity.release,

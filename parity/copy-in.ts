@@ -1,6 +1,6 @@
 import { InputError } from "../common/errors.ts";
 import { isTree } from "../input/json.ts";
-import { marks } from "../secrets/marks.ts";
+import { isWithheld, marks } from "../secrets/marks.ts";
 import type { SandboxKind } from "../trials/sandboxes/sandbox.ts";
 import type { Fixture } from "./fixture.ts";
 import { formatOf } from "./production/formats.ts";
@@ -17,26 +17,27 @@ export const uncontained = { project: "../work", home: "../home" };
 
 function isMasked(value: unknown): boolean {
   if (Array.isArray(value)) return value.some(isMasked);
-  return typeof value === "string" && value.includes(marks.secret);
+  return typeof value === "string" && isWithheld(value);
 }
 
 /** A list of arguments goes as a whole, since it would mean something else with one missing. `write` closes the gaps. */
-function withoutSecrets(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map((item) => (isMasked(item) ? undefined : withoutSecrets(item)));
+function withoutMasked(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map((item) => (isMasked(item) ? undefined : withoutMasked(item)));
   if (!isTree(value)) return value;
   const entries = Object.entries(value).filter(([key, item]) => !isMasked(key) && !isMasked(item));
-  return Object.fromEntries(entries.map(([key, item]) => [key, withoutSecrets(item)]));
+  return Object.fromEntries(entries.map(([key, item]) => [key, withoutMasked(item)]));
 }
 
 function unmasked(path: string, text: string): string {
   const format = formatOf(path);
   if (!isMasked(text)) return text;
+  const unmarked = (marked: string): string => marked.replaceAll(marks.secret, "").replaceAll(marks.unnamed, "");
   try {
-    if (format) return format.write(withoutSecrets(format.read(path, text)), text).replaceAll(marks.secret, "");
+    if (format) return unmarked(format.write(withoutMasked(format.read(path, text)), text));
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
   }
-  return text.replaceAll(marks.secret, "");
+  return unmarked(text);
 }
 
 /** Whether a fixture's path is inside the project or the home folder, the only places that a trial is given. */
@@ -44,7 +45,7 @@ export function canCopyIn(path: string): boolean {
   return path.split("/").every((part) => part !== "" && part !== "." && part !== "..");
 }
 
-/** What makes a trial match production. Secrets are left out, so the check asks for them. */
+/** What makes a trial match production. Secrets and unnamed variables are left out, so the check asks for them. */
 export function copiedIn(
   parity: Fixture,
   kind: SandboxKind = "bubblewrap",

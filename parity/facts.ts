@@ -1,5 +1,6 @@
 import { isTree } from "../input/json.ts";
-import { marks } from "../secrets/marks.ts";
+import { isWithheld } from "../secrets/marks.ts";
+
 /**
  * Wiring as named values: `env.NAME`, `probes.NAME`, `files.PATH`, `files.PATH#key` and `claude.…`.
  * What is unset or absent is null, or is left out.
@@ -48,10 +49,7 @@ export function partlyCompared(facts: Facts, files: Record<string, { lines: stri
     .filter(([fact, value]) => {
       if (value === null) return false;
       const text = fact.startsWith("files.") && value !== settings ? files[fact.slice("files.".length)]?.lines : [];
-      return (
-        /^\d+ bytes, not kept$/.test(value) ||
-        [fact, value, ...(text ?? [])].some((part) => part.includes(marks.secret))
-      );
+      return /^\d+ bytes, not kept$/.test(value) || [fact, value, ...(text ?? [])].some(isWithheld);
     })
     .map(([fact]) => fact);
 }

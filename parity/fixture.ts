@@ -10,12 +10,13 @@ import type { KeptText } from "./production/wiring.ts";
 
 /** Production's wiring at one release. */
 export interface Fixture {
-  format: 1;
+  /** Format 1 has the value of every variable that did not look secret. Format 2 has only those that were named. */
+  format: 1 | 2;
   release: string;
   captured: string;
   watch: Watch;
   facts: Facts;
-  /** `env` and `files` are what can be laid into a trial. */
+  /** `env` and `files` are what can be copied into a trial. */
   env: Record<string, string>;
   files: Record<string, KeptText>;
 }
@@ -27,7 +28,7 @@ const variable = { pattern: variableName.source };
 
 export const fixtureSchema = fields(
   {
-    format: { const: 1, description: "A newer lab wrote this fixture: update this one." } as Schema<1>,
+    format: { enum: [1, 2], description: "A newer lab wrote this fixture: update this one." } as Schema<1 | 2>,
     release: text(),
     captured: text("A time in UTC.", { pattern: "^\\d{4}-\\d\\d-\\d\\dT\\d\\d:\\d\\d:\\d\\d\\.\\d{3}Z$" }),
     watch: fields(

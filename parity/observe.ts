@@ -32,7 +32,7 @@ export async function observe(parity: Fixture, container: Container, env: Record
     [uncontained.home, marks.home],
     [container.gatewayUrl ?? "", marks.gateway],
   ] as const;
-  const { facts, stuck } = await readWiring(parity.watch, { shell, env, variables, aliases });
+  const { facts, stuck } = await readWiring(parity.watch, { shell, format: parity.format, env, variables, aliases });
   if (stuck) throw new Fault("setup-failed", `The parity check stopped at ${stuck} inside the sandbox (${stop}).`);
   return facts;
 }

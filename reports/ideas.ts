@@ -80,5 +80,7 @@ function stepText(step: IdeaStep): string {
       return "Its study was registered.";
     case "decided":
       return `Verdict: ${step.verdict}.`;
+    case "did-not-hold":
+      return `In production (release ${step.release}): did-not-hold. The idea ${step.revert} proposes a revert.`;
   }
 }

@@ -37,7 +37,7 @@ export class Masker {
     return maskText(masked, Object.fromEntries(present)).replace(/\[secret lab:\d+\]/g, marks.secret);
   }
 
-  /** Parsed settings. `key` is the name that the value stands under. */
+  /** Parsed settings. `key` is the name of the value. */
   tree(node: unknown, key = ""): unknown {
     if (typeof node === "string") return this.value(key, node);
     if (typeof node === "number" || typeof node === "bigint") {

@@ -1,7 +1,7 @@
+import { mean as meanOf, sum } from "simple-statistics";
 import type { Bounds } from "./binomial.ts";
 import { normalCdf, normalQuantile } from "./distributions.ts";
 import { studentCritical, studentTail } from "./student.ts";
-import { sum } from "./sum.ts";
 
 /** The outcomes of units that are alike, with and without the thing whose lift is wanted. */
 interface Stratum {
@@ -20,7 +20,7 @@ export interface Lift {
 }
 
 const squares = (values: readonly number[], centre: number): number =>
-  values.reduce((total, value) => total + (value - centre) ** 2, 0);
+  sum(values.map((value) => (value - centre) ** 2));
 
 /**
  * The Mantel–Haenszel mean of the differences within strata. Its error is the larger of the one under no effect
@@ -32,7 +32,7 @@ export function stratifiedLift(strata: readonly Stratum[]): Lift | undefined {
     .map(({ exposed, others }) => {
       const size = exposed.length + others.length;
       const share = exposed.length / size;
-      const [mean, base] = [sum(exposed) / exposed.length, sum(others) / others.length];
+      const [mean, base] = [meanOf(exposed), meanOf(others)];
       return { exposed, others, size, share, mean, base, weight: share * others.length };
     });
   if (parts.length === 0) return undefined;

@@ -1,3 +1,4 @@
+import { sum } from "simple-statistics";
 import type { Bounds } from "./binomial.ts";
 import { crossing, integrate } from "./calculus.ts";
 import { betaCdf, betaQuantile, logBeta } from "./distributions.ts";
@@ -48,15 +49,12 @@ function bulk(a: number, b: number): [number, number] {
 
 /** The mean over all members of two or more groups, of which only the groups are taken to be independent. */
 export function groupedMean(groups: readonly Count[]): Estimate {
-  const size = groups.reduce((total, group) => total + group.size, 0);
-  const mean = groups.reduce((total, group) => total + group.sum, 0) / size;
+  const size = sum(groups.map((group) => group.size));
+  const mean = sum(groups.map((group) => group.sum)) / size;
   // Each residual is scaled for its group's pull on the mean (Bell and McCaffrey, 2002).
-  const squares = groups.reduce(
-    (total, each) => total + (each.sum - mean * each.size) ** 2 / (1 - each.size / size),
-    0,
-  );
+  const squares = sum(groups.map((each) => (each.sum - mean * each.size) ** 2 / (1 - each.size / size)));
   // A few large groups count as few.
-  const effective = size ** 2 / groups.reduce((total, group) => total + group.size ** 2, 0);
+  const effective = size ** 2 / sum(groups.map((group) => group.size ** 2));
   return { mean, variance: squares / size ** 2, degrees: Math.max(1, effective - 1) };
 }
 

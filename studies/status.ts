@@ -51,6 +51,8 @@ export interface Qualifiers {
   tuned?: true;
   /** The weaker verdict that today's method would give a study of method 1. */
   under_method_2?: string;
+  /** It shipped, and failed its field check. */
+  did_not_hold?: true;
 }
 
 /** The qualifiers are there once `qualified` has added them. */

@@ -56,7 +56,9 @@ export type IdeaStep =
   /** `marks` name what the study's arms make of the baseline. */
   | { type: "registered"; marks: string[] }
   /** `flaw` is a reason for the verdict that any other arm would have met too. */
-  | { type: "decided"; verdict: string; flaw?: string };
+  | { type: "decided"; verdict: string; flaw?: string }
+  /** Its change shipped, and failed its field check. `revert` is the idea that proposes to undo it. */
+  | { type: "did-not-hold"; release: string; revert: string };
 
 export type ArchiveEvent =
   | (IdeaStep & { idea: string })

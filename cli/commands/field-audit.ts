@@ -12,16 +12,16 @@ import { columns, type Result } from "../output.ts";
 export function run(options: Common, paths: string[]): Result {
   const lab = findLab(options.lab);
   const found = audit(lab, readSettings(lab), paths);
-  const standings = new FeatureStatuses(lab);
-  standings.judged(found.features);
+  const statuses = new FeatureStatuses(lab);
+  statuses.record(found.features);
   const archive = new Archive(lab);
   const ideas = new Map([...archive.ideas.values()].map(({ key, id }) => [key, id]));
   const added: string[] = [];
   const features = found.features.map((each) => {
     const { feature, verdict } = each;
-    const standing = standings.of(feature)?.standing ?? "active";
+    const status = statuses.of(feature)?.standing ?? "active";
     const key = `audit:${featureKey(feature)}`;
-    if (standing === "active" && ["harmful", "suspect", "useless"].includes(verdict) && !ideas.has(key)) {
+    if (status === "active" && ["harmful", "suspect", "useless"].includes(verdict) && !ideas.has(key)) {
       const { idea, isNew } = archive.add({
         key,
         title: `Remove ${feature}`,
@@ -34,7 +34,7 @@ export function run(options: Common, paths: string[]): Result {
       ideas.set(key, idea.id);
       if (isNew) added.push(idea.id);
     }
-    return { ...each, standing, idea: ideas.get(key) ?? null };
+    return { ...each, standing: status, idea: ideas.get(key) ?? null };
   });
   const json = { ...found, features, new_ideas: added };
   const news = added.length > 0 ? `\nAdded ${counted(added.length, "removal idea")}; see \`lab ideas\`.` : "";

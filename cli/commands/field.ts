@@ -17,9 +17,9 @@ export function run(options: Common, id: string | undefined): Result {
   if (id !== undefined && shipped.length === 0) {
     throw new InputError({ code: "not-shipped", message: `"${id}" has not shipped.`, hint });
   }
-  const moment = { lab, settings: readSettings(lab), now: new Date() };
+  const context = { lab, settings: readSettings(lab), now: new Date() };
   const log = new FieldLog(lab);
-  const problems = shipped.flatMap((handoff) => checkField(moment, log, handoff) ?? []);
+  const problems = shipped.flatMap((handoff) => checkField(context, log, handoff) ?? []);
   const checks = shipped.flatMap((handoff) => log.states.get(handoff.id)?.check ?? []);
   if (problems[0] && problems.length === checks.length) throw problems[0];
 

@@ -1,5 +1,6 @@
 import { markRead } from "../../archive/read-marks.ts";
 import { findLab } from "../../lab/lab.ts";
+import { readStudyFailures } from "../../reports/field/news.ts";
 import { type Findings, findingsOf } from "../../reports/findings/findings.ts";
 import { supersededNotice } from "../../reports/findings/superseded.ts";
 import { findingsText } from "../../reports/findings/text.ts";
@@ -17,8 +18,14 @@ export async function run(options: Common & Expecting, id: string): Promise<Resu
     study.files.read(digest, "The fixture"),
   );
   markRead(study.lab, id, findings.ended);
-  const text = `${superseded ? `> ${plain(superseded)}\n\n` : ""}${findingsText(findings)}`;
-  return expected({ json: { ...findings, superseded }, text }, verdictsToMatch(findings, options), options);
+  const failed = readStudyFailures(study.lab, id);
+  const news = [...failed.map(({ what }) => what), ...(superseded ? [superseded] : [])];
+  const text = [...news.map((line) => `> ${plain(line)}`), findingsText(findings)].join("\n\n");
+  return expected(
+    { json: { ...findings, superseded, failed_checks: failed.length > 0 ? failed : undefined }, text },
+    verdictsToMatch(findings, options),
+    options,
+  );
 }
 
 /** One arm can show that a study `helps`. That nothing is harmed, or that a target is met, must hold of every arm. */

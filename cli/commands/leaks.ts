@@ -5,6 +5,7 @@ import { InputError } from "../../common/errors.ts";
 import { counted } from "../../common/text.ts";
 import { findLab } from "../../lab/lab.ts";
 import { readSettings } from "../../lab/settings/settings.ts";
+import { exposedFiles } from "../../parity/exposed.ts";
 import { type Leak, LeakGuard, leakRefusal } from "../../secrets/leaks/guard.ts";
 import { installHook, pushedLeaks } from "../../secrets/leaks/push.ts";
 import { loadSecrets } from "../../studies/secrets.ts";
@@ -33,8 +34,15 @@ export async function run(
     if (existsSync(path)) return filesUnder(realpathSync(path));
     throw new InputError({ code: "no-file", at: { file: path }, message: "There is no such file or folder." });
   });
-  const leaks = files.flatMap((file) => guard.leaks(contentOf(file), relative(lab, file)));
-  return resultOf(leaks, "This must not leave the lab", `No leak in ${counted(files.length, "file")}.`);
+  const leaks = files.flatMap((file) => {
+    const [text, where] = [readContent(file), relative(lab, file)];
+    const exposed = exposedFiles(text).flatMap((path) =>
+      guard.reported(`an old parity fixture, with the values of the variables in ${guard.mask(path)}`, where),
+    );
+    return [...guard.leaks(text, where), ...exposed];
+  });
+  const clean = `No leak in ${counted(files.length, "file")}, of the kinds that can be recognised: secrets that are set in this shell or look like one, home paths, private addresses and listed hosts.`;
+  return resultOf(leaks, "This must not leave the lab", clean);
 }
 
 function resultOf(leaks: Leak[], stopped: string, clean: string): Result {
@@ -51,7 +59,7 @@ function filesUnder(path: string): string[] {
 }
 
 /** Without its zero bytes, UTF-16 reads like any other text. */
-function contentOf(file: string): string {
+function readContent(file: string): string {
   const stats = lstatSync(file);
   if (stats.isSymbolicLink()) return readlinkSync(file);
   if (stats.size <= maxMegabytes * 2 ** 20) return readFileSync(file, "utf8").replaceAll("\0", "");

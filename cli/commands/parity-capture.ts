@@ -57,7 +57,12 @@ function lines({ file, fixture: { release, facts, files }, written, since, chang
     ...changed,
     ...partly,
     ...(masked.length > 0 ? [`Secrets were masked in ${masked.join(", ")}.`] : []),
-    `Read the fixture before you share it. A protocol names it as \`parity: PATH/${release}.json\`.`,
+    ...(JSON.stringify([facts, files]).includes(marks.unnamed)
+      ? [
+          "A variable's value is stored only if `--env NAME` names it, or it is a model setting. Name those that are no secret and matter to the agent.",
+        ]
+      : []),
+    `Read the fixture before you share it: a password in ordinary text can't be recognised. A protocol names it as \`parity: PATH/${release}.json\`.`,
   ];
 }
 

@@ -16,6 +16,7 @@ export async function run(options: Common & { watch?: boolean }): Promise<Result
   const { unread, waiting, stall, studies, funnel, last_tick } = overview;
   const ago = (time: string): string => ageText(now.getTime() - Date.parse(time));
   const blocks = [
+    ...overview.failed_checks.map(({ what, since }) => `${what} (${ago(since)})`),
     unread.length > 0 &&
       `Unread findings (\`lab findings ID\`):\n${columns(unread.map((each) => ["", each.study, verdictText(each.verdict, each), ago(each.since)]))}`,
     stall && `Stalled ${ago(stall.since)}. ${stall.message}`,

@@ -51,7 +51,7 @@ export function run(options: Common & { csv?: boolean; of?: number }, id: string
   return { json, text: [...shown, ...samples, summary].join("\n\n") };
 }
 
-/** Where every pair agrees, a few trials beside their labels still show why. */
+/** With no disagreement to show, a few trials and their labels show what the outputs look like. */
 function samplesOf({ protocol }: Study, trials: readonly TrialRow[], width: number): string[] {
   return trials.slice(0, maxSamples).map((row) => {
     const item = protocol.stages.find(({ id }) => id === row.stage)?.cases.find(({ id }) => id === row.case);

@@ -21,7 +21,7 @@ export function fieldCommands(lab: Command): void {
   does(
     field
       .command("audit")
-      .summary("judge the features that production has already")
+      .summary("audit the features that production has already")
       .description(
         "Give each shipped feature's rates of firing and following, and its lift. Harmful, suspect and useless ones " +
           "become removal ideas.",
@@ -30,13 +30,13 @@ export function fieldCommands(lab: Command): void {
     "lab field audit telemetry.csv",
     () => import("../commands/field-audit.ts"),
   );
-  for (const [name, standing, description] of decisions) {
+  for (const [name, status, description] of decisions) {
     does(
       field.command(`${name} <feature>`).description(description).requiredOption("--reason <text>", "why"),
       `lab field ${name} retry-hint --reason "Agreed after the audit"`,
       async () => {
         const { decide } = await import("../commands/field-status.ts");
-        return { run: (options: Common & { reason: string }, feature: string) => decide(options, feature, standing) };
+        return { run: (options: Common & { reason: string }, feature: string) => decide(options, feature, status) };
       },
     );
   }

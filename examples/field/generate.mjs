@@ -44,7 +44,7 @@ for (let index = 0; index < conversations; index++) {
     fired.map(({ name }) => name).join(";"),
     followed.map(({ name }) => name).join(";"),
     chance((category === "question" ? 0.65 : 0.45) - (trouble ? 0.25 : 0) + lift),
-    chance(isAfter ? 0.12 : 0.25),
+    chance(isAfter ? 0.08 : 0.25),
     ((isAfter ? 0.23 : 0.2) * (0.5 + random())).toFixed(4),
     true,
   ];

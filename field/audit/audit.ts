@@ -12,7 +12,7 @@ import { type Audit, ruleOnFeatures } from "./verdicts.ts";
 /** Columns of which more is plainly better. */
 const usualOutcomes = ["success", "resolved", "passed"];
 
-/** Reads production's data and judges every feature in it. It writes nothing. */
+/** Reads production's data and gives a verdict on every feature in it. It writes nothing. */
 export function audit(lab: Lab, settings: Settings, paths: readonly string[]): Audit & { notes: string[] } {
   const { outcome, better, min_lift: minLift, features } = settings.audit ?? {};
   const hasTables = paths.length > 0 || settings.telemetry?.files !== undefined;

@@ -8,6 +8,7 @@ import type { FeatureVerdict } from "./verdicts.ts";
 
 export type FeatureStatus = "active" | "promoted" | "retired";
 
+/** `standing` is the stored name of a status, and is in `--json` too. */
 type FeatureEvent = { feature: string } & (
   | { type: "feature-judged"; verdict: FeatureVerdict }
   | { type: "standing-set"; standing: FeatureStatus; reason: string }
@@ -52,7 +53,7 @@ export class FeatureStatuses {
   }
 
   /** Logs the verdicts that are new. */
-  judged(features: readonly { feature: string; verdict: FeatureVerdict }[]): void {
+  record(features: readonly { feature: string; verdict: FeatureVerdict }[]): void {
     this.#log.append(() =>
       features
         .filter(({ feature, verdict }) => this.of(feature)?.verdict !== verdict)
@@ -60,7 +61,7 @@ export class FeatureStatuses {
     );
   }
 
-  set(name: string, standing: FeatureStatus, reason: string): Known {
+  set(name: string, status: FeatureStatus, reason: string): Known {
     const known = this.of(name);
     if (!known) {
       const names = [...this.#known.values()].map(({ feature }) => feature);
@@ -70,7 +71,7 @@ export class FeatureStatuses {
     if (!reason.trim()) throw new InputError({ code: "usage", message: "The reason is empty.", hint: "Say why." });
     const { feature } = known;
     this.#log.append(() =>
-      this.of(feature)?.standing === standing ? [] : [{ type: "standing-set", feature, standing, reason }],
+      this.of(feature)?.standing === status ? [] : [{ type: "standing-set", feature, standing: status, reason }],
     );
     return this.of(feature) ?? known;
   }

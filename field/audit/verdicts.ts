@@ -85,7 +85,7 @@ export function ruleOnFeatures(
     all.map(({ followed: { count, of } }) => (count < of ? betaCdf(1 - minFollowed, of - count, count + 1) : 1)),
   ).map((q) => q < alpha / 2);
 
-  const judged = all.map(({ companion, ...figures }, index): RuledFeature => {
+  const ruled = all.map(({ companion, ...figures }, index): RuledFeature => {
     const { lift, followed, fired, keywords, confounded } = figures;
     const bounds = lift && liftBounds(lift, share, isRate);
     const small = (lift ? Math.min(lift.exposed, lift.others) : fired.count) < smallSample;
@@ -96,7 +96,7 @@ export function ruleOnFeatures(
     const reasons: [Reason, unknown][] = [
       ["should-have-fired", keywords?.status === "should-have-fired"],
       ["never-fired", fired.count === 0],
-      ["lift-above-zero", isAbove && isOwn],
+      ["lift-above-zero", isAbove && isOwn && !confounded],
       ["lift-below-zero", isBelow && isOwn && !confounded && figures.in_trouble?.of === fired.count],
       ["not-followed", ignored[index]],
       ["fires-on-everything", keywords?.status === "fires-on-everything"],
@@ -123,6 +123,6 @@ export function ruleOnFeatures(
   return {
     conversations: conversations.length,
     outcome: outcome ? { measure: outcome.measure, better: outcome.better, scale, min_lift: worth ?? null } : null,
-    features: judged.sort((a, b) => place(a) - place(b) || (a.feature < b.feature ? -1 : 1)),
+    features: ruled.sort((a, b) => place(a) - place(b) || (a.feature < b.feature ? -1 : 1)),
   };
 }

@@ -42,6 +42,6 @@ export const telemetryKeys = {
       features: text("A table of the shipped features, relative to the lab."),
     },
     [],
-    "How `lab field audit` judges features, such as { outcome: resolved, better: higher }.",
+    "What `lab field audit` measures features by, such as { outcome: resolved, better: higher }.",
   ),
 };

@@ -1,7 +1,6 @@
-import { isUtf8 } from "node:buffer";
 import { basename } from "node:path";
-import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { InputError } from "../../common/errors.ts";
+import { decodeText } from "../../input/text.ts";
 import { digestOf } from "../../lab/storage/digest.ts";
 import { holdsSecrets } from "../../secrets/leaks/names.ts";
 import { marks } from "../../secrets/marks.ts";
@@ -9,6 +8,7 @@ import type { Masker } from "../../secrets/masker.ts";
 import { type Facts, flatten, settings } from "../facts.ts";
 import { claudeWiring } from "./claude-code.ts";
 import { type ConfigFormat, dotenv, formatOf, mapText, wholeYaml } from "./formats.ts";
+import { isVariablesFile, type VariableFilter } from "./variables.ts";
 
 interface Found {
   path: string;
@@ -21,21 +21,21 @@ interface Found {
 
 interface Read {
   facts: Facts;
-  /** What can be laid into a trial. */
+  /** What can be copied into a trial. */
   text?: string;
   /** A settings file's content. */
   value?: unknown;
 }
 
-type Change = (text: string) => string;
+/** What makes production's text fit to store. */
+export interface Cleaner {
+  masker: Masker;
+  variables: VariableFilter;
+  /** Puts marks in the place of this machine's folders. */
+  moved(text: string): string;
+}
 
 const largest = 2 ** 20;
-
-function decoded(content: Buffer): string | undefined {
-  const encoding = getBOMEncoding(content) ?? "utf-8";
-  const text = new TextDecoder(encoding).decode(content);
-  return text.includes("\0") || (encoding === "utf-8" && !isUtf8(content)) ? undefined : text;
-}
 
 export function summary(text: string): string {
   const plain = text.replace(/\r\n/g, "\n").trimEnd();
@@ -58,7 +58,7 @@ function attempt<T>(read: () => T): T | undefined {
   }
 }
 
-/** All that is in `secrets.yaml` stands under that name. */
+/** Every value in a file such as `secrets.yaml` is a secret, as if it were under a key of that name. */
 function nameOver(path: string): string {
   return holdsSecrets(basename(path).replace(/\.\w+$/, "")) ? "secrets" : "";
 }
@@ -71,21 +71,23 @@ function maskedProperties(text: string, masker: Masker): string {
   );
 }
 
-function readSettings(
-  { path, forPreset }: Found,
-  format: ConfigFormat,
-  raw: string,
-  masker: Masker,
-  moved: Change,
-): Read {
+function cleaned(path: string, value: unknown, { masker, variables }: Cleaner): unknown {
+  // Masked first, so that a secret among the variables is known wherever else it turns up.
+  return variables.settings(path, masker.tree(value, nameOver(path)));
+}
+
+function readSettings({ path, forPreset }: Found, format: ConfigFormat, raw: string, cleaner: Cleaner): Read {
+  const { masker, variables, moved } = cleaner;
   const fact = `files.${path}`;
   const whole = mapText(format.read(path, raw), moved);
-  const value = masker.tree(forPreset ? claudeWiring(path, whole) : whole, nameOver(path));
+  const value = cleaned(path, forPreset ? claudeWiring(path, whole) : whole, cleaner);
   const entries = flatten(fact, value, "#");
-  // The text is kept only if it says just that, and no comment or overridden key in it holds a secret.
+  // The text is kept only if it says just that, and no comment or overridden key in it holds a secret or a variable.
   const text = moved(raw);
   const says = JSON.stringify(attempt(() => flatten(fact, format.read(path, text), "#")));
-  const intact = says === JSON.stringify(entries) && masker.text(text) === text;
+  const mayHideVariable =
+    variables.isOn && (format === dotenv || (/env/i.test(text) && /#|\/\*|(^|\s)\/\//.test(text)));
+  const intact = says === JSON.stringify(entries) && masker.text(text) === text && !mayHideVariable;
   // Variables are all text, and need no quotes to say so.
   const keys =
     format === dotenv ? Object.entries(value as Facts).map(([key, item]) => [`${fact}#${key}`, item]) : entries;
@@ -96,15 +98,16 @@ function readSettings(
   return { facts, value, text: intact ? text : format.write(value, raw) };
 }
 
-/** One file's facts. `moved` puts marks in the place of this machine's folders. */
-export function readFile(file: Found, masker: Masker, moved: Change): Read {
+/** One file's facts. */
+export function readFile(file: Found, cleaner: Cleaner): Read {
+  const { masker, variables, moved } = cleaner;
   const { path, content, executable, strict } = file;
   const fact = `files.${path}`;
-  const raw = decoded(content);
-  const whole = raw && wholeYaml(path, raw, (value) => masker.tree(value, nameOver(path)));
+  const raw = decodeText(content);
+  const whole = raw && wholeYaml(path, raw, (value) => cleaned(path, value, cleaner));
   const format = whole ? undefined : formatOf(path);
   if (format && strict) {
-    if (raw !== undefined) return readSettings(file, format, raw, masker, moved);
+    if (raw !== undefined) return readSettings(file, format, raw, cleaner);
     const message = "This file's encoding is not UTF-8.";
     throw new InputError({ code: "not-utf8", at: { file: path }, message, hint: "Save it as UTF-8 text." });
   }
@@ -114,8 +117,10 @@ export function readFile(file: Found, masker: Masker, moved: Change): Read {
     const hash = content.length < 4096 ? "" : `${digestOf(content).slice(0, 19)}, `;
     return { facts: { [fact]: `${content.length} bytes, ${hash}not kept` } };
   }
-  const parsed = format && attempt(() => readSettings(file, format, raw, masker, moved));
+  const parsed = format && attempt(() => readSettings(file, format, raw, cleaner));
   if (parsed) return parsed;
-  const text = masker.text(moved(path.endsWith(".properties") ? maskedProperties(raw, masker) : (whole ?? raw)));
+  const masked = masker.text(moved(path.endsWith(".properties") ? maskedProperties(raw, masker) : (whole ?? raw)));
+  // Settings that can't be parsed, as a template can't, may have variables anywhere.
+  const text = isVariablesFile(path) || (format && /env/i.test(raw)) ? variables.text(masked) : masked;
   return { facts: { [fact]: summary(text) + (executable && text.startsWith("#!") ? ", executable" : "") }, text };
 }

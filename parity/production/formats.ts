@@ -20,7 +20,7 @@ export interface ConfigFormat {
 
 function invalid(file: string, line: number, format: string, cause: string): InputError {
   const message = `This is not valid ${format}: ${cause}.`;
-  return new InputError({ code: "bad-settings", at: { file, line }, message, hint: "Mend the file, then try again." });
+  return new InputError({ code: "bad-settings", at: { file, line }, message, hint: "Fix the file, then try again." });
 }
 
 function jsonValue(node: Node, text: string, asText = false): unknown {

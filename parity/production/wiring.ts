@@ -3,10 +3,11 @@ import { marks } from "../../secrets/marks.ts";
 import { Masker } from "../../secrets/masker.ts";
 import type { Facts } from "../facts.ts";
 import { claudeFacts, claudeProbes, claudeReadings, claudeVariables, isClaudeSettings } from "./claude-code.ts";
-import { readFile, summary } from "./file.ts";
+import { type Cleaner, readFile, summary } from "./file.ts";
 import { type Shell, type Survey, survey, type Watch } from "./survey.ts";
+import { VariableFilter } from "./variables.ts";
 
-/** A file that can be laid into a trial. Lines, so that a fixture diffs well. */
+/** A file that can be copied into a trial. Lines, so that a fixture diffs well. */
 export interface KeptText {
   executable?: boolean;
   lines: string[];
@@ -23,6 +24,8 @@ interface Wiring {
 
 interface Setting {
   shell: Shell;
+  /** The fixture's. */
+  format: 1 | 2;
   /** The variables that the shell was given. Its secrets are masked wherever they turn up. */
   env: Readonly<Record<string, string | undefined>>;
   /** Variables to read for the preset beside its own. */
@@ -60,19 +63,17 @@ export async function readWiring(watch: Watch, setting: Setting): Promise<Wiring
   const found = await survey(everything, claude ? claudeReadings : [], setting.shell);
   const masker = new Masker();
   for (const [name, value] of Object.entries(setting.env)) masker.value(name, value ?? "");
-  const read = (): Wiring => describe(watch, presetNames, found, masker, portable(found, setting.aliases));
-  // Twice, since a secret that is recognised in one place may stand bare in an earlier one.
+  const variables = new VariableFilter(setting.format === 1 ? "all" : watch.env);
+  for (const probe of found.probes.values()) probe.output = variables.output(probe.output, setting.env);
+  const cleaner = { masker, variables, moved: portable(found, setting.aliases) };
+  const read = (): Wiring => describe(watch, presetNames, found, cleaner);
+  // Twice, since a secret that is recognised in one place may have no name in an earlier one.
   read();
   return read();
 }
 
-function describe(
-  watch: Watch,
-  presetNames: readonly string[],
-  found: Survey,
-  masker: Masker,
-  moved: (text: string) => string,
-): Wiring {
+function describe(watch: Watch, presetNames: readonly string[], found: Survey, cleaner: Cleaner): Wiring {
+  const { masker, variables, moved } = cleaner;
   const wiring: Wiring = { facts: {}, env: {}, files: {}, problems: [], stuck: found.stuck };
   const { facts } = wiring;
   const problem = (fact: string, error: InputError): void => {
@@ -82,18 +83,18 @@ function describe(
 
   for (const name of [...watch.env, ...presetNames]) {
     const value = found.env.get(name);
-    if (value !== undefined) wiring.env[name] = masker.value(name, moved(value));
+    if (value !== undefined) wiring.env[name] = variables.value(name, masker.value(name, moved(value)));
   }
   for (const name of watch.env) facts[`env.${name}`] = wiring.env[name] ?? null;
 
   for (const [name, { output, status }] of found.probes) {
     const text = masker.value(name, moved(output.replace(/\r\n/g, "\n").trim()));
-    const shown =
-      text.length > 2000 ? summary(text) + (text.includes(marks.secret) ? `, with ${marks.secret}` : "") : text;
+    const withheld = [marks.secret, marks.unnamed].flatMap((mark) => (text.includes(mark) ? `, with ${mark}` : []));
+    const shown = text.length > 2000 ? summary(text) + withheld.join("") : text;
     facts[`probes.${name}`] = status === 0 ? shown : `failed with status ${status}${shown && `: ${shown}`}`;
     if (status === 0) continue;
     const message = `The probe "${name}" ${facts[`probes.${name}`]}`;
-    const hint = "Mend the command. If its failure is the fact to record, end it with `|| echo down`.";
+    const hint = "Fix the command. If its failure is the fact to record, end it with `|| echo down`.";
     wiring.problems.push(new InputError({ code: "probe-failed", message, hint }));
   }
 
@@ -105,7 +106,7 @@ function describe(
     const named = watch.files.includes(path);
     const forPreset = watch.preset !== undefined && isClaudeSettings(path);
     try {
-      const read = readFile({ path, ...file, strict: named || forPreset, forPreset }, masker, moved);
+      const read = readFile({ path, ...file, strict: named || forPreset, forPreset }, cleaner);
       if (named || !forPreset) Object.assign(facts, read.facts);
       if (read.value !== undefined) parsed.set(path, read.value);
       if (read.text === undefined) continue;

@@ -73,11 +73,14 @@ export function auditText(audit: Shown, columns: (rows: string[][]) => string): 
     .map((verdict) => ({ verdict, members: features.filter((each) => each.verdict === verdict) }))
     .filter(({ members }) => members.length > 0);
   const tally = groups.map(({ verdict, members }) => `${members.length} ${verdict}`).join(", ");
+  const claim = groups.some(({ verdict }) => verdict === "helpful" || verdict === "harmful")
+    ? " Helpful and harmful mean that conversations with the feature went better or worse than others that are alike in all that is recorded; only a study can show that it is the cause."
+    : "";
   const lift = outcome
-    ? `Lift is the difference in "${outcome.measure}"${outcome.scale === "binary" ? ", in points," : ""} from like conversations without the feature; positive is better, and its bounds hold for all features at once. Features did not fire at random, so a lift is no proof of a cause.`
+    ? `Lift is the difference in "${outcome.measure}"${outcome.scale === "binary" ? ", in points," : ""} from like conversations without the feature; positive is better, and its bounds hold for all features at once.`
     : [];
   return [
-    `${counted(features.length, "feature")} in ${counted(conversations, "conversation")}: ${tally}.`,
+    `${counted(features.length, "feature")} in ${counted(conversations, "conversation")}: ${tally}.${claim}`,
     "",
     columns([
       ["", "fired", "followed", "interactive", "headless", "lift"],

@@ -1,10 +1,10 @@
-import { counted } from "../../common/text.ts";
+import { counted, listText } from "../../common/text.ts";
 import { timeText } from "../../common/time.ts";
-import type { FieldCheck, Look, Projection } from "../../field/check.ts";
+import type { Confounder, Effect, FieldCheck, Look, Projection } from "../../field/check.ts";
 import { effectText, meanText, sizeText } from "../text/numbers.ts";
 import { projectedText } from "./plan.ts";
 
-function changeText({ plan }: FieldCheck, { scale }: Look, found: Pick<Look, "effect" | "lower" | "upper">): string {
+function changeText({ plan }: FieldCheck, { scale }: Look, found: Effect): string {
   const { effect, lower, upper } = found;
   const [change, least, most] = plan.better === "higher" ? [effect, lower, upper] : [0 - effect, 0 - upper, 0 - lower];
   return `${effectText(change, scale)} (bounds ${effectText(least, scale)} to ${effectText(most, scale)})`;
@@ -16,18 +16,28 @@ function figures(check: FieldCheck, look: Look): string {
     const within = found
       ? `within the same ${label} it is ${changeText(check, look, found)}`
       : `too few conversations share a ${label} across the release to allow for that`;
-    return ` Traffic shifted, and ${within}.`;
+    return ` ${label === "model" || label === "grader" ? `The ${label} changed` : "Traffic shifted"}, and ${within}.`;
   });
+  const detrended = look.detrended
+    ? ` With a steady trend allowed for, it is ${changeText(check, look, look.detrended)}.`
+    : "";
   return (
     `"${check.plan.measure}" was ${meanText(before.mean, scale)} in ${counted(before.conversations, "conversation")} ` +
     `before the release and ${meanText(after.mean, scale)} in ${after.conversations} after it: ` +
-    `${changeText(check, look, look)}.${alike.join("")}`
+    `${changeText(check, look, look)}.${detrended}${alike.join("")}`
   );
 }
 
-function reading({ plan }: FieldCheck, { verdict, scale, alike }: Look): string {
-  if (verdict === "too-early" && alike.some((each) => each.verdict !== verdict))
-    return "These figures don't give one answer, so none is given.";
+const confounded: Record<Confounder, string> = {
+  trend: "A trend that was under way anyway could explain the change, so no verdict is given.",
+  "traffic-shift": "These figures don't give one answer, so none is given.",
+  "other-release":
+    "Another release aimed at the same measure, and their effects can't be told apart, so no verdict is given.",
+};
+
+function reading({ plan }: FieldCheck, { verdict, scale, alike, withheld }: Look): string {
+  if (withheld) return confounded[withheld];
+  if (verdict === "too-early" && alike.some((each) => each.verdict !== verdict)) return confounded["traffic-shift"];
   const size = sizeText(plan.size, scale);
   if (plan.rule === "no-harm") {
     const found = { held: "is ruled out", "did-not-hold": "is shown", "too-early": "is neither shown nor ruled out" };
@@ -37,21 +47,36 @@ function reading({ plan }: FieldCheck, { verdict, scale, alike }: Look): string 
   return `The registered improvement of ${size} ${found[verdict]}.`;
 }
 
-function prospect({ verdict, final, next }: FieldCheck): string[] {
-  if (verdict !== "too-early") return [];
-  if (final) return ["That was the last look: production has not settled this."];
-  if (next === null) return ["The tick has stopped trying: mend that, then run `lab field`."];
-  return [`The next look is on ${timeText(next)}.`];
+/** What the verdict does not claim. */
+function limits({ verdict, flags, unchecked }: Look): string[] {
+  const unrecorded = unchecked.map((label) => `the ${label}`);
+  const such = unrecorded.length > 0 ? `, such as ${listText(unrecorded)}, which the data don't record` : "";
+  const assumed = `That is the release's doing only if nothing else changed with it${such}.`;
+  return [...(verdict === "too-early" ? [] : [assumed]), ...flags.map(({ message }) => message)];
 }
 
-/** Where a check stands, with its flags named, since they bear on the verdict. */
+function prospect({ verdict, final, next, reason }: FieldCheck): string[] {
+  if (verdict !== "too-early") return [];
+  const study = "a study of the change on fresh cases from production can";
+  if (final) return [`That was the last look: production has not settled this, but ${study}.`];
+  if (next === null)
+    return [
+      `The tick has stopped trying. \`lab field\` still takes the look once that is fixed; otherwise ${study} settle this.`,
+    ];
+  const hope = { trend: "More days can settle it. ", "other-release": `No later look can settle it, but ${study}. ` };
+  return [
+    `${reason === "trend" || reason === "other-release" ? hope[reason] : ""}The next look is on ${timeText(next)}.`,
+  ];
+}
+
+/** A check's verdict, with its evidence and its limits, or the reason why it has none. */
 export function checkSentence(check: FieldCheck): string {
   const { verdict, look, detail } = check;
-  const flags = [...new Set(look?.flags.map(({ code }) => code))];
-  const found = look ? [figures(check, look), reading(check, look)] : [];
-  const standing = detail === undefined ? found : [detail];
-  const head = detail === undefined && flags.length > 0 ? `${verdict} (flagged: ${flags.join(", ")})` : verdict;
-  return [`${head}:`, ...(standing.length > 0 ? standing : ["No look is due yet."]), ...prospect(check)].join(" ");
+  if (detail !== undefined || !look)
+    return [`${verdict}:`, detail ?? "No look is due yet.", ...prospect(check)].join(" ");
+  const flags = [...new Set(look.flags.map(({ code }) => code))];
+  const head = flags.length > 0 ? `${verdict} (flagged: ${flags.join(", ")})` : verdict;
+  return [`${head}:`, figures(check, look), reading(check, look), ...limits(look), ...prospect(check)].join(" ");
 }
 
 function projectionText(projection: Projection): string {
@@ -65,18 +90,16 @@ function projectionText(projection: Projection): string {
   return `${head}: it went from ${meanText(before, scale)} to ${meanText(after, scale)} (${share}${bounds}), ${words[result]}.`;
 }
 
-/** The sentence, then all that a reader should weigh with it. */
+/** The sentence, then the projections and how the data were read. */
 export function checkLines(check: FieldCheck): string[] {
   const { look, plan, detail } = check;
   if (!look) return [checkSentence(check)];
   const range = `from ${timeText(look.before.from)} to ${timeText(look.after.to)}`;
   return [
     checkSentence(check),
-    ...(detail === undefined ? [] : [`At the last look, ${figures(check, look)}`]),
-    ...look.flags.map(({ code, message }) => `Flag ${code}: ${message}`),
+    ...(detail === undefined ? [] : [`At the last look, ${figures(check, look)} ${reading(check, look)}`]),
     ...look.projections.map(projectionText),
-    ...(look.unchecked.length > 0 ? [`Not recorded, so not checked for a change: ${look.unchecked.join(", ")}.`] : []),
     ...look.notes,
-    `Look ${look.number} of ${plan.looks.length}, ${range}. Before and after is no experiment: anything else that changed then is in these figures too.`,
+    `Look ${look.number} of ${plan.looks.length}, ${range}.`,
   ];
 }

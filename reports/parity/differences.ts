@@ -4,6 +4,7 @@ import { marks } from "../../secrets/marks.ts";
 export function factValue(fact: string, value: string | null): string {
   if (value === null) return /^files\.[^#]*$/.test(fact) ? "missing" : "not set";
   if (value === marks.secret) return "a secret";
+  if (value === marks.unnamed) return "set (its value is not stored)";
   const short = value.length > 300 ? `${[...value].slice(0, 300).join("")}…` : value;
   // A setting's list, or its text that would pass for a number, has its quotes already.
   if (!/^claude\.|#/.test(fact) || !/^["[]/.test(value)) return JSON.stringify(short);
@@ -34,7 +35,9 @@ export function inertSentence({ arm, change }: ParityReport["inert"][number]): s
 /** Nothing where every fact is compared in full. */
 export function presenceLines(facts: readonly string[] = []): string[] {
   if (facts.length === 0) return [];
-  return [`Compared by presence only, so a change in what is masked or not kept would not show: ${facts.join(", ")}.`];
+  return [
+    `No match is claimed on these, whose values are not stored, so they are compared by presence only: ${facts.join(", ")}.`,
+  ];
 }
 
 /** One sentence or two for each way in which the study is not about production as it is. */

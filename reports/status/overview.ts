@@ -5,11 +5,14 @@ import { type Pulse, readPulse } from "../../archive/ticks.ts";
 import { LabError } from "../../common/errors.ts";
 import type { Lab } from "../../lab/lab.ts";
 import { checkedStatuses, type Qualifiers, type Status } from "../../studies/status.ts";
+import type { FailedCheck } from "../field/news.ts";
 import type { Funnel } from "./funnel.ts";
 import { qualified } from "./qualifiers.ts";
 import { Unreadable } from "./unreadable.ts";
 
 export interface Overview extends Omit<Pulse, "stuck"> {
+  /** Shipped results that have lately failed their field checks. */
+  failed_checks: FailedCheck[];
   /** Findings that nobody has opened, the oldest first. */
   unread: ({ study: string; verdict: string; since: string } & Qualifiers)[];
   /** What only a person can move on. */
@@ -31,9 +34,9 @@ export async function readOverview(lab: Lab, now: Date): Promise<Overview> {
   const unreadable = new Unreadable(lab, now);
   const read = unreadable.attempt(() => readEnds(lab), "Or delete it, which only marks all findings as unread.");
   const unread = studies
-    .flatMap(({ study, verdict, since, post_hoc, tuned, under_method_2 }) =>
+    .flatMap(({ study, verdict, since, post_hoc, tuned, under_method_2, did_not_hold }) =>
       verdict && since && read?.get(study) !== since
-        ? [{ study, verdict, since, post_hoc, tuned, under_method_2 }]
+        ? [{ study, verdict, since, post_hoc, tuned, under_method_2, did_not_hold }]
         : [],
     )
     .sort((a, b) => Date.parse(a.since) - Date.parse(b.since));
@@ -57,7 +60,9 @@ export async function readOverview(lab: Lab, now: Date): Promise<Overview> {
   const funnel = unreadable.attempt(() => loop?.funnelOf(lab));
   const ledger = has("spending") ? new (await import("../../models/ledger.ts")).Ledger(lab) : undefined;
   const [dollars = null, unpriced = 0] = unreadable.attempt(() => [ledger?.spent(), ledger?.unpriced()]) ?? [];
+  const field = has("archive/field.jsonl") ? await import("../field/news.ts") : undefined;
   return {
+    failed_checks: unreadable.attempt(() => field?.readRecentFailures(lab, now)) ?? [],
     unread,
     waiting: [...unreadable.waiting, ...failing, ...(outbound?.waitingOutbound(lab) ?? []), ...drafts],
     studies,

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ifPossible, LabError } from "../../common/errors.ts";
 import { parseJson } from "../../input/json.ts";
@@ -19,10 +19,13 @@ export function qualifiersOf(findings: Findings, arms?: readonly string[]): Qual
   return { ...(post_hoc && { post_hoc }), ...(tuned && { tuned }), ...(weaker && { under_method_2: weaker }) };
 }
 
-export function qualifierWords({ post_hoc, tuned, under_method_2 }: Qualifiers): string[] {
-  return [post_hoc && "post hoc", tuned && "tuned", under_method_2 && `${under_method_2} by method 2`].flatMap(
-    (word) => word || [],
-  );
+export function qualifierWords({ post_hoc, tuned, under_method_2, did_not_hold }: Qualifiers): string[] {
+  return [
+    post_hoc && "post hoc",
+    tuned && "tuned",
+    under_method_2 && `${under_method_2} by method 2`,
+    did_not_hold && "did-not-hold in production",
+  ].flatMap((word) => word || []);
 }
 
 /** A verdict as it is shown everywhere, such as "helps (post hoc, tuned)". */
@@ -61,12 +64,14 @@ export async function readQualifiers(lab: Lab, study: string): Promise<Qualifier
     if (!end || !holds(end.verdict)) return {};
     const text = ifPossible(() => readFileSync(cacheFile(lab, study), "utf8"));
     const cached = parseJson(text ?? "") as Cached | undefined;
-    if (cached?.end === end.hash) return cached.qualifiers;
+    const field = existsSync(join(lab, "archive", "field.jsonl")) ? await import("../field/news.ts") : undefined;
+    const later: Qualifiers = field?.readStudyFailures(lab, study).length ? { did_not_hold: true } : {};
+    if (cached?.end === end.hash) return { ...cached.qualifiers, ...later };
     const [{ Study }, { findingsOf }] = await Promise.all([
       import("../../studies/study.ts"),
       import("../findings/findings.ts"),
     ]);
-    return cacheQualifiers(lab, findingsOf(new Study(lab, study)));
+    return { ...cacheQualifiers(lab, findingsOf(new Study(lab, study))), ...later };
   } catch (error) {
     // Each command that opens a damaged study tells of it.
     if (error instanceof LabError) return {};

@@ -165,7 +165,7 @@ export async function readParity(
     if (arm.against !== null)
       arms[arm.name] = { facts: await factsOf(arm), against: arm.against, changes: arm.changes };
   }
-  const report = checkParity(parity, base, arms);
+  const report = checkParity(parity, base, arms, protocol.method);
   const changed = stage.with ? await factsOf(armIn(protocol, stage, baseline)) : base;
   const departs = differing(parity.facts, changed);
   for (const fact of differing(base, changed).filter((each) => departs.includes(each))) {

@@ -78,7 +78,15 @@ export class LeakGuard {
     });
   }
 
-  /** The text with each of those leaks replaced by its kind, such as `[host]`. */
+  /** A secret that the caller found by what it knows of the file, unless the allow-list covers secrets there. */
+  reported(what: string, where: string): Leak[] {
+    const found: Found = { kind: "secret", what, text: "", start: 0, end: 0 };
+    return this.#allowances.some((allows) => allows(found, where))
+      ? []
+      : [{ kind: "secret", in: where, line: 1, what }];
+  }
+
+  /** The text with each leak replaced by its kind, such as `[host]`. */
   redact(text: string, where: string): string {
     const { rest, found } = this.#find(text, where);
     return replaced(rest, found, ({ kind }) => `[${kind}]`).replace(knownMark, (_, name) => this.#known[name] ?? "");
@@ -114,7 +122,7 @@ export class LeakGuard {
   }
 }
 
-/** A false alarm costs nothing where text is masked, but here it stops a hand-off or a push. */
+/** Whether a suspect is sure enough to count as a leak. A false alarm costs nothing where text is masked, but here it stops a hand-off or a push. */
 function isSure(text: string, { sign, start, end }: Suspect): boolean {
   if (sign !== "name") return sign === "form";
   const isTypeOrVariable = /^[:=] [A-Za-z_]+[,;)]$/.test(text.slice(Math.max(0, start - 2), end + 1));
@@ -147,12 +155,12 @@ export function leakLines(leaks: readonly Leak[], most = 20): string[] {
   return lines.length > most ? [...lines.slice(0, most), `and ${lines.length - most} more`] : lines;
 }
 
-/** No deeper than a study's or a task's own, and never above the lab. */
+/** The folder to suggest for an allowance: no deeper than a study's or a task's own, and never above the lab. */
 function folderOf(where: string): string {
   return where.startsWith("..") ? where : (/^[^/]+(?:\/[^/]+)?(?=\/)/.exec(where)?.[0] ?? where);
 }
 
-/** Entries that would cover the leaks, by their folders. None is offered for a secret. */
+/** Allow-list entries that would cover the leaks. None is offered for a secret. */
 function allowancesFor(leaks: readonly Leak[]): string[] {
   const entries = leaks
     .filter(({ kind }) => kind !== "secret")

@@ -1,7 +1,7 @@
 import { isIdentifier, isSecret, secrecyOf } from "./names.ts";
 import { replaced, type Span } from "./spans.ts";
 
-/** Credentials that announce themselves. */
+/** Credentials with a known prefix or shape. */
 const issued = new RegExp(
   [
     "-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[^]*?(?:-----END [A-Z ]*-----|$)",
@@ -44,7 +44,7 @@ const declared = [
   String.raw`\b(?:key|name)=["']${name}["'][^<>]{0,200}>(?:\s*<value>)?(?<value>[^<\s][^<\n]*)</`,
   String.raw`<(?:key|name)>${name}</\w+>\s*<(?:string|value)>(?<value>[^<]+)</`,
 ].map((source) => new RegExp(source, "dgm"));
-/** The name that the text which follows stands under. */
+/** The name just before a value. */
 const lastName = new RegExp(
   String.raw`${name}(?:\\?["']?\]?(?:: ?\w+ )?[ \t]*[:=,>][ \t]*|["'] value=|[ \t]+)\\?["']?$`,
 );
@@ -134,12 +134,12 @@ const passes: ((text: string) => Iterable<Suspect>)[] = [
   randomWords,
 ];
 
-/** What seems a secret by its form, by the name that it stands under, or by looking random. */
+/** What seems a secret by its form, by its name, or by looking random. */
 export function suspectsIn(text: string): Suspect[] {
   let rest = text;
   return passes.flatMap((pass) => {
     const found = [...pass(rest)];
-    // Stars are no secret to a later pass, and keep every place where it was.
+    // Later passes see stars in its place, which they ignore, and which keep every offset.
     rest = replaced(rest, found, ({ start, end }) => "*".repeat(end - start));
     return found;
   });

@@ -67,14 +67,61 @@ test("no data, a gap or a dead measure gives no verdict, and a weekend is no gap
 });
 
 test("one bad day before the release is not an improvement after it", () => {
-  const { verdict, effect } = look(daily(-7, 7, (date, place) => ({ bad: date === -4 || date === -5 || place < 2 })));
-  expect(effect).toBeGreaterThan(0.25);
+  const { verdict, effect } = look(
+    daily(-7, 7, (date, place) => ({ bad: place < (date === -4 || date === -5 ? 19 : 2) })),
+  );
+  expect(effect).toBeGreaterThan(0.2);
   expect(verdict).toBe("too-early");
 });
 
-test("a steady drift is flagged, and a step at the release is not", () => {
-  expect(look(daily(-7, 7, (date, place) => ({ bad: place < 10 - date }))).flags).toMatchObject([{ code: "trend" }]);
-  expect(look(daily(-7, 7, (date, place) => ({ bad: place < (date < 0 ? 12 : 4) + (date % 2) }))).flags).toEqual([]);
+test("a steady drift gives no verdict either way, and a step on top of it does", () => {
+  const drift = (step) => daily(-7, 7, (date, place) => ({ bad: place < 12 - date / 2 - (date < 0 ? 0 : step) }));
+  for (const better of ["lower", "higher"])
+    expect(look(drift(0), { better })).toMatchObject({ verdict: "too-early", withheld: "trend" });
+  expect(look(drift(7))).toMatchObject({ verdict: "held", detrended: { effect: expect.closeTo(0.35, 1) } });
+});
+
+test.each([
+  ["never says yes", (date, place) => date < 0 && place < 8],
+  ["stops saying yes", (date, place) => date < 4 && place < 8],
+  ["says yes once more", (date, place) => (date < 0 ? place < 8 : date === 0 && place === 0)],
+  ["is out for some days", (date, place) => (date < 1 || date > 4) && place < 8],
+  ["was out before the release", (date, place) => date > -4 && place < 8],
+  ["always says yes", (date, place) => date >= 0 || place < 8],
+  ["gives one number", (date, place) => (date < 0 ? 10 + place : 5)],
+])("a detector that %s gives no verdict", (_, bad) => {
+  expect(look(daily(-7, 7, (date, place) => ({ bad: bad(date, place) }))).reason).toBe("vanished");
+});
+
+test("a failure that is gone holds once its detector is seen to work, and a rare one needs no proof", () => {
+  const bad = (date, place) => ({ bad: date < 0 ? place < 8 : date === 5 && place === 0 });
+  expect(look(daily(-7, 7, bad)).verdict).toBe("held");
+  const rare = (date, place) => ({ bad: date === -3 && place === 0 });
+  expect(look(daily(-7, 7, rare), { rule: "no-harm", size: 0.1 }).verdict).toBe("held");
+});
+
+test.each(["grader", "model"])("a change of %s gives no verdict, unless the one that stayed shows it too", (label) => {
+  const swapped = (date, place) => ({ ...falls(date, place), [label]: date < 0 ? "old" : "new" });
+  for (const better of ["lower", "higher"])
+    expect(look(daily(-7, 7, swapped), { better }).reason).toBe(`${label}-changed`);
+  const half = (isReal) => (date, place) => {
+    const isNew = date >= 0 && place % 2 === 1;
+    return { [label]: isNew ? "new" : "old", bad: place < (isNew || (isReal && date >= 0) ? 2 : 16) };
+  };
+  expect(look(daily(-7, 7, half(false))).reason).toBe(`${label}-changed`);
+  expect(look(daily(-7, 7, half(true)))).toMatchObject({ verdict: "held", alike: [{ label }] });
+});
+
+test("periods that hold different conversations give no verdict", () => {
+  const blank = (date, place) => ({ bad: date >= 0 && place > 1 && place < 10 ? "" : place < 10 });
+  expect(look(daily(-7, 7, blank)).reason).toBe("unmeasured");
+
+  const usual = daily(-7, 7, (_, place) => ({ bad: place < 10 }));
+  const easy = daily(0, 7, (date, place) => ({ session_id: `bot${date}.${place}`, bad: false }));
+  expect(look([...usual, ...easy]).reason).toBe("traffic-shift");
+
+  const ends = daily(-1, 0, (date, place) => ({ timestamp: on(0.5), ...falls(date, place) }));
+  expect(look([...daily(-7, 7, falls), ...ends]).reason).toBe("straddling");
 });
 
 test("a shift in traffic can't give a verdict, nor stop one that holds within each kind", () => {
@@ -103,21 +150,19 @@ test("a shift in traffic can't give a verdict, nor stop one that holds within ea
   });
 });
 
-test("what else changed is flagged, and projections are compared with what happened", () => {
+test("one main source narrows the claim, and projections are compared with what happened", () => {
   const rows = daily(-7, 7, (date, place) => ({
     ...falls(date, place),
     category: place < (date < 0 ? 5 : 15) ? "bug" : "question",
     user: place < 12 ? "ci" : `u${place}`,
-    model: date < 0 ? "old" : "new",
-    grader: date < 3 ? "v1" : "v2",
+    model: "large",
+    grader: "v1",
     cost: (date < 0 ? 1 : 1.5) + place / 100,
   }));
   const projected = (change, relative, measure = "cost") => ({ measure, change, relative });
   const projections = [projected(0.05, true), projected(0.5, false), projected(0.6, true), projected(0, false, "size")];
   const found = look(rows, { projections });
   expect(found).toMatchObject({ verdict: "held", unchecked: ["mode"] });
-  expect(found.flags.map(({ code }) => code).join()).toBe(
-    "traffic-shift,one-source,one-source,model-changed,grader-changed",
-  );
+  expect(found.flags).toMatchObject([{ code: "one-source" }]);
   expect(found.projections.map(({ result }) => result)).toEqual(["above", "consistent", "below", "not-measured"]);
 });

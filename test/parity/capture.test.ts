@@ -8,7 +8,7 @@ import { marks } from "../../secrets/marks.ts";
 import { write } from "../lab.ts";
 import { production } from "./production.ts";
 
-test("reads each format by key, and stores and lays no secret", async () => {
+test("reads each format by key, and stores and copies in no secret", async () => {
   const { capture, fixture } = production({
     "app/conf/a.json":
       '{ // was password=s3cret-0\n "id": 12345678901234567890, "on": "true", "password": "s3cret-1", }',
@@ -18,8 +18,9 @@ test("reads each format by key, and stores and lays no secret", async () => {
     "app/.env": "export MODE='a b' # why\r\nAPI_KEY=s3cret-4\r\n",
     ".api-token": "s3cret-5\n",
   });
-  const watch = "--file conf --file .env --file ~/.api-token --env MODEL --env ABSENT --env DB_PASSWORD".split(" ");
-  const env = { MODEL: "large", DB_PASSWORD: "s3cret-6", UNWATCHED_TOKEN: "s3cret-7" };
+  const watch =
+    "--file conf --file .env --file ~/.api-token --env MODE --env MODEL --env ABSENT --env DB_PASSWORD".split(" ");
+  const env = { MODE: undefined, MODEL: "large", DB_PASSWORD: "s3cret-6", UNWATCHED_TOKEN: "s3cret-7" };
   const run = await capture(["v1", ...watch, "--probe", "who=echo as $UNWATCHED_TOKEN"], env);
   expect(run.status).toBe(0);
   expect(run.stdout + readFileSync(fixture("v1"), "utf8")).not.toContain("s3cret");

@@ -32,9 +32,9 @@ test("an allowed difference becomes a limitation, and a stale entry fails", () =
     'Allowed difference from release v1: The variable WINDOW is "8" in production, and "04" in the lab. Reason: Too costly.',
   ]);
 
-  const mended = checkParity(parity, facts, {});
-  expect(mended.ok).toBe(false);
-  expect(parityLines(mended)).toContain("The allow-list entry for env.WINDOW is stale: there is no such difference.");
+  const fixed = checkParity(parity, facts, {});
+  expect(fixed.ok).toBe(false);
+  expect(parityLines(fixed)).toContain("The allow-list entry for env.WINDOW is stale: there is no such difference.");
 
   const drifted = checkParity(parity, { ...facts, "env.WINDOW": "2" }, {});
   expect(drifted).toMatchObject({ ok: false, differences: [{ lab: "2" }], stale: [{ now: { lab: "2" } }] });

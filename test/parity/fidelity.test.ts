@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { checkParity } from "../../parity/compare.ts";
 import { copiedIn } from "../../parity/copy-in.ts";
 import { readFile } from "../../parity/production/file.ts";
+import { VariableFilter } from "../../parity/production/variables.ts";
 import { parityLines } from "../../reports/parity/check.ts";
 import { parityLimitations } from "../../reports/parity/differences.ts";
 import { marks } from "../../secrets/marks.ts";
@@ -17,10 +18,9 @@ const id = "asst_8fK2mQ9x" + "Lp4Rt7Vw1Zc3Hn6B";
 const read = (path, text) =>
   readFile(
     { path, content: Buffer.from(text), executable: false, strict: true, forPreset: false },
-    new Masker(),
-    (same) => same,
+    { masker: new Masker(), variables: new VariableFilter("all"), moved: (same) => same },
   );
-const relaid = (path, text) =>
+const copied = (path, text) =>
   copiedIn({ env: {}, files: { [path]: { lines: read(path, text).text.split("\n") } } }).files[0].content.toString();
 
 test("an identifier is kept, unless its name or its prefix says secret", () => {
@@ -41,7 +41,7 @@ test("the check and the findings name what was compared by presence only", () =>
     facts,
     {},
   );
-  expect(parityLines(report)[0]).toContain("3 facts (2 by presence only)");
+  expect(parityLines(report)[0]).toContain("on 1 fact; 2 more can't be compared");
   for (const lines of [parityLines(report), parityLimitations(report)])
     expect(lines.join("\n")).toMatch(/presence only.*: env.KEY, files.a.py\./);
 });
@@ -59,15 +59,15 @@ test.each([
   ["a.toml", 'password = "hunter2"\n', 'mode = 0o755\nv = 1.10\nlist = [ 1_000, "2, 3" ]\n'],
   [".env", "PASSWORD=hunter2\n", `export A='$B'\nC="on"\n`],
 ])("%s keeps the text of the values beside a secret", (path, secret, rest) => {
-  expect(relaid(path, secret + rest)).toBe(rest);
+  expect(copied(path, secret + rest)).toBe(rest);
 });
 
 test("JSON keeps its numbers' text, also after an item that is left out", () => {
   const text = '{"token": "hunter2", "t": 1.0, "all": [["--token", "hunter2"], [1.50], [1.5]]}';
-  expect(relaid("a.json", text.replace('[["--token", "hunter2"], ', "[")).replace(/\s/g, "")).toBe(
+  expect(copied("a.json", text.replace('[["--token", "hunter2"], ', "[")).replace(/\s/g, "")).toBe(
     '{"t":1.0,"all":[[1.50],[1.5]]}',
   );
-  expect(relaid("a.json", '[["--token", "hunter2"], [1.50], [1.5]]').replace(/\s/g, "")).toBe("[[1.50],[1.5]]");
+  expect(copied("a.json", '[["--token", "hunter2"], [1.50], [1.5]]').replace(/\s/g, "")).toBe("[[1.50],[1.5]]");
 });
 
 test.each([

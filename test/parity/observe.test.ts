@@ -12,7 +12,7 @@ import { hostSandbox } from "../../trials/sandboxes/host.ts";
 import { scratch, write } from "../lab.ts";
 import { production } from "./production.ts";
 
-/** The facts of a trial that has the fixture laid beneath its own files and variables. */
+/** The facts of a trial that has the fixture copied in beneath its own files and variables. */
 async function inTrial(parity, { kind, files = {}, env = {} } = {}) {
   const { sandbox } = await hostSandbox({ lab: scratch() }, kind);
   onTestFinished(() => sandbox.close());
@@ -33,7 +33,7 @@ async function inTrial(parity, { kind, files = {}, env = {} } = {}) {
   return observe(parity, await sandbox.open(spec), { ...given.env, PATH: "/usr/bin:/bin", ...env });
 }
 
-test("a laid trial matches production, and the two classic drifts are caught", async () => {
+test("a trial that is given the fixture matches production, and the two classic drifts are caught", async () => {
   const { capture, fixture, home, project } = production({ ".agent/words.txt": "found" });
   write(project, { "it's here.yaml": `search: hybrid # best\nindex: ${project}/index\n` });
   const watch = ["--file", "it's here.yaml", "--file", "~/.agent", "--env", "MODEL", "--env", "WORDS"];
@@ -52,7 +52,7 @@ test("a laid trial matches production, and the two classic drifts are caught", a
   ]);
 });
 
-test("the Claude Code preset records what takes effect, and a laid trial has it", async () => {
+test("the Claude Code preset records what takes effect, and a trial is given it", async () => {
   const { capture, fixture, home, project } = production({
     ".claude/skills/review/SKILL.md": "Review it.",
     "app/.claude/hooks/check.sh": "#!/bin/sh\n",
@@ -91,7 +91,7 @@ test("the Claude Code preset records what takes effect, and a laid trial has it"
   // The version is that of whichever `claude` the test machine has.
   const failed = report.differences.map(({ fact }) => fact).filter((fact) => fact !== "probes.claude-version");
   expect(failed).toEqual(["files.../CLAUDE.md"]);
-  expect(report.inert).toEqual([{ arm: "small", change: "env.ANTHROPIC_MODEL" }]);
+  expect(report.inert).toEqual([{ arm: "small", change: "env.ANTHROPIC_MODEL", fails: true }]);
 });
 
 test("managed settings beat the rest, and the variable beats `model`", () => {

@@ -101,7 +101,7 @@ describe("a probe", () => {
     expect(moves(pinned, pinned, await read({ probe: "p" }, { output: `${long}2` }))).toMatchObject([{ back: false }]);
   });
 
-  test("with a bound is judged by its duration and its success alone", async () => {
+  test("with a bound is checked by its duration and its success alone", async () => {
     const guard = { probe: "p", seconds: 2 };
     const pinned = await read(guard, { output: "a" });
     const texts = async (result) => moves(pinned, pinned, await read(guard, result)).map(({ text }) => text);

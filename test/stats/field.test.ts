@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { falseDiscovery, liftBelowP, liftBounds, stratifiedLift } from "../../stats/lift.ts";
 import { studentCritical, studentTail } from "../../stats/student.ts";
+import { stepBeyondTrend } from "../../stats/trend.ts";
 import { groupedMean, meanDifference, rateDifference } from "../../stats/two-samples.ts";
 
 // The reference values are from SciPy 1.17.1 and statsmodels 0.15.0.
@@ -63,4 +64,13 @@ test("a lift is ruled out at exactly the alpha at which its upper bound meets th
     },
   );
   fc.assert(property, { seed: 1, numRuns: 30 });
+});
+
+test("the step beyond a trend is that of least squares, and a straight line has none", () => {
+  const days = (from, sums) => sums.map((sum, at) => ({ at: from + at, sum, size: 10 }));
+  // The slope is (−0.1 − 0.15) / 2 a day, and the means are 0.8 and 1/6, three days apart.
+  const { change, lower, upper } = stepBeyondTrend(days(0, [9, 8, 7]), days(3, [3, 2, 0]), 0.05);
+  expect(change).toBeCloseTo(1 / 6 - 0.8 + 3 * 0.125, 12);
+  expect([lower < change, upper > change]).toEqual([true, true]);
+  expect(stepBeyondTrend(days(0, [9, 8, 7]), days(5, [4, 3, 2]), 0.05).change).toBeCloseTo(0, 12);
 });

@@ -6,6 +6,7 @@ import { LabError } from "../../../common/errors.ts";
 import { timeText } from "../../../common/time.ts";
 import { type Lab, studyIds, studyPath } from "../../../lab/lab.ts";
 import { Ledger } from "../../../models/ledger.ts";
+import { readRecentFailures } from "../../../reports/field/news.ts";
 import { funnelOf, funnelText, waitingDrafts } from "../../../reports/status/funnel.ts";
 import { qualified } from "../../../reports/status/qualifiers.ts";
 import { dollarsText } from "../../../reports/text/numbers.ts";
@@ -77,6 +78,7 @@ export class Monitor {
       last_tick ? `last tick ${timeText(last_tick)}` : "no tick has run",
     ];
     this.notes = [
+      ...readRecentFailures(this.lab, new Date()).map(({ what }): Cell => ({ text: what, tone: "bad" })),
       { text: facts.filter(Boolean).join(" · "), dim: true },
       ...(stall ? [{ text: `Stalled since ${timeText(stall.since)}. ${stall.message}`, tone: "bad" } as const] : []),
       ...waitingDrafts(this.lab).map(({ what }): Cell => ({ text: what, tone: "open" })),

@@ -1,4 +1,4 @@
-import { setImmediate as turn } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import { type Handoff, handoffs } from "../../../archive/handoffs/handoffs.ts";
 import { LabError } from "../../../common/errors.ts";
 import { FieldLog } from "../../../field/checks.ts";
@@ -9,7 +9,7 @@ function waiting({ lab, now }: TickContext, log: FieldLog): Handoff[] {
     const state = log.states.get(id);
     if (!state) return shipped !== undefined && !log.knows(id);
     const { next, verdict, reason } = state.check;
-    if (next === null) return verdict === "did-not-hold" && !state.isArchived;
+    if (next === null) return verdict === "did-not-hold" && state.revert === undefined;
     return Date.parse(next) <= now.getTime() || (reason === "not-due" && !state.baseline);
   });
 }
@@ -26,7 +26,7 @@ export const field: TickTask = {
     const did: string[] = [];
     let failure: LabError | undefined;
     for (const handoff of waiting(context, log)) {
-      await turn();
+      await setImmediate();
       if (context.signal.aborted) break;
       try {
         checkField(context, log, handoff);
