@@ -129,6 +129,7 @@ async function sendOnce(
     name,
     input: parseJson(clean(input) || "{}") ?? clean(input),
   }));
+  if (answer.stop === "end" && format.isCutOff?.(answer, body)) answer.stop = "truncated";
   const stop = answer.stop === "end" && toolCalls.length > 0 ? "tool-use" : (answer.stop ?? "other");
   const inline = splitThinking(answer.text);
   const thinking = clean([answer.thinking.trim(), inline.thinking].filter(Boolean).join("\n\n"));

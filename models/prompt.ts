@@ -1,3 +1,4 @@
+import { unfenced } from "../common/text.ts";
 import { isObject, parseJson } from "../input/json.ts";
 import type { Call } from "./call.ts";
 
@@ -21,11 +22,6 @@ export function unanswered({
 export function structuredAnswer(call: Pick<Call, "text" | "toolCalls">): unknown {
   // Models without structured output are asked through a tool.
   return call.toolCalls[0]?.input ?? parseJson(unfenced(call.text)) ?? closingObject(call.text);
-}
-
-/** Takes off a Markdown code fence, but only one around the whole text: one amid prose may be a quotation. */
-export function unfenced(text: string): string {
-  return /^```(?:json)?(.*)```$/is.exec(text.trim())?.[1] ?? text;
 }
 
 /**

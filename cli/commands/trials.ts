@@ -73,6 +73,7 @@ function sideOf(row: TrialRow, outcome: string, width: number): string[] {
       width,
     ),
     ...(row.stop === "completed" && !error ? [] : wrapped(`[${row.stop}] ${error}`, width)),
+    ...(row.thinking ? wrapped(`[thinking, not graded] ${row.thinking}`, width) : []),
     ...wrapped(row.output?.trim() || "(no output)", width),
   ];
 }

@@ -9,7 +9,7 @@ const settings = `# The lab's settings: docs/settings.md lists them. Keys stay i
 # To use a model, take the # from its line. Prices are dollars for a million tokens.
 models:
   # local: { api: openai, url: "http://127.0.0.1:8080/v1", name: qwen3, price: { input: 0, output: 0 } }
-  # large: { api: anthropic, name: MODEL, key_env: ANTHROPIC_API_KEY, price: { input: 3, output: 15 } }
+  # large: { api: anthropic, name: claude-sonnet-5-5 } # key: ANTHROPIC_API_KEY
 
 # budget: { month: 50 } # dollars
 `;

@@ -33,6 +33,8 @@ export interface WireFormat {
   event?(event: Json, answer: ApiAnswer): void;
   /** Reads `[DONE]`, where that is the stream's last event. */
   done?(answer: ApiAnswer): void;
+  /** Whether an answer that claims to be whole met the request's limit on tokens. */
+  isCutOff?(answer: ApiAnswer, asked: Json): boolean;
   /** Whether the event is only there because the lab asked for it, beyond what this request did. */
   isUnasked?(event: Json, asked: Json): boolean;
 }

@@ -1,4 +1,4 @@
-import { type Json, objectOf, objectsOf, stringOf } from "../../input/json.ts";
+import { countOf, type Json, objectOf, objectsOf, stringOf } from "../../input/json.ts";
 import { type ChatMessage, type ChatPart, messagesOf, type Prompt, partsOf } from "../chat.ts";
 import { textOf } from "../content.ts";
 import { type ApiAnswer, setStop, type WireFormat } from "./answer.ts";
@@ -35,6 +35,8 @@ function readResponse(response: Json, answer: ApiAnswer): void {
 }
 
 const format: WireFormat = {
+  // llama.cpp calls a response completed even when it has cut it off.
+  isCutOff: ({ usage }, asked) => (usage.output ?? 0) >= (countOf(asked.max_output_tokens) ?? Number.POSITIVE_INFINITY),
   body: readResponse,
   event(event, answer) {
     if (event.type === "response.output_text.delta") answer.text += stringOf(event.delta);
@@ -76,7 +78,7 @@ function itemsOf(message: ChatMessage): Json[] {
     return [{ type: "function_call_output", call_id: message.tool_call_id, output: content }];
   const calls = message.role === "assistant" ? (message.tool_calls ?? []) : [];
   return [
-    ...(parts.length > 0 || calls.length === 0 ? [{ role: message.role, content }] : []),
+    ...(parts.length > 0 || calls.length === 0 ? [{ type: "message", role: message.role, content }] : []),
     ...calls.map(({ id, function: call }) => ({ type: "function_call", call_id: id, ...call })),
   ];
 }

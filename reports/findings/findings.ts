@@ -61,6 +61,8 @@ export interface Findings {
   stages_not_run: string[];
   /** Of every model call: retries, judges and voided trials too. Null in a study without models. */
   cost: State["spent"] | null;
+  /** The prices that the cost was counted at. */
+  prices?: State["prices"];
   /** The other studies that had run its cases when it ended. */
   tries: Try[];
   gates: GateFindings;
@@ -121,6 +123,7 @@ export function findingsOf(study: StudyFacts): Findings {
     stages,
     stages_not_run: protocol.stages.slice(stages.length).map(({ id }) => id),
     cost: modelsOf(protocol).length > 0 || state.spent.calls > 0 ? state.spent : null,
+    prices: state.prices,
     tries,
     gates,
     limitations: [

@@ -28,6 +28,8 @@ export interface ArmFindings {
   faults: { fault: string; blames: string; count: number; message: string }[];
   /** Trials in which a model's answer was cut off. */
   truncated: number;
+  /** Trials in which a provider gave a stop reason that the lab does not know, by its word. */
+  unknown_stops?: { word: string; count: number }[];
   /** Trials that printed or sent a secret. */
   masked: number;
   /** Trials whose error text speaks of a full disk. */
@@ -143,6 +145,7 @@ function armFindings(plan: Plan, arm: string, caseRepeats: readonly CaseRepeat[]
     .flatMap((caseRepeat) => trialAt(stageRun, caseRepeat, arm) ?? [])
     .filter(({ settled }) => settled);
   const runs = trials.flatMap((trial) => (trial.void ? [] : (trial.run ?? [])));
+  const words = runs.flatMap(({ models }) => models?.unknown_stops ?? []);
   const stops = new Map<string, ArmFindings["stops"][number]>();
   for (const run of runs) {
     const stop = stopText(run);
@@ -171,6 +174,10 @@ function armFindings(plan: Plan, arm: string, caseRepeats: readonly CaseRepeat[]
     stops: [...stops.values()].sort((a, b) => b.count - a.count),
     faults: [...(state.faults.get(arm) ?? [])].map(([fault, seen]) => ({ fault, blames: blames[fault], ...seen })),
     truncated: runs.filter(({ models }) => models?.truncated).length,
+    unknown_stops:
+      words.length > 0
+        ? [...new Set(words)].map((word) => ({ word, count: words.filter((each) => each === word).length }))
+        : undefined,
     masked: runs.filter(({ masked }) => masked).length,
     no_room: runs.filter(({ no_room }) => no_room).length,
     silent: runs.every(({ stop, error }) => stop === "completed" && error) ? runs[0]?.error : undefined,

@@ -131,7 +131,7 @@ function armsTable(arms: readonly ArmFindings[], isPriced: boolean): string {
   );
 }
 
-function troublesOf({ arm, stops, faults, split = [] }: ArmFindings): string[] {
+function troublesOf({ arm, stops, faults, split = [], unknown_stops = [] }: ArmFindings): string[] {
   return [
     ...split.map(
       ({ outcome, count }) =>
@@ -141,6 +141,10 @@ function troublesOf({ arm, stops, faults, split = [] }: ArmFindings): string[] {
       error ? [`The first trial of ${armText(arm)} to stop as "${stop}" printed: ${error}`] : [],
     ),
     ...faults.map(({ fault, blames, message }) => `The fault ${fault} blames the ${blames}. ${message}`),
+    ...unknown_stops.map(
+      ({ word, count }) =>
+        `In ${count} of the trials of ${armText(arm)}, the provider stopped with "${word}", which the lab does not know. Those answers were taken as they came.`,
+    ),
   ];
 }
 

@@ -13,11 +13,11 @@ export function transcriptOf(calls: readonly Call[]): Turn[] {
   const seen = new Set<string>();
   const replies = new Set<string>();
   let earlier: unknown[] = [];
-  for (const { endpoint, request, alias, text, toolCalls, failure } of calls) {
+  for (const { endpoint, request, alias, text, thinking = "", toolCalls, failure } of calls) {
     if (endpoint === "count-tokens") continue;
     const messages = [
-      request.system ?? request.instructions ?? "",
-      ...[request.messages ?? request.input ?? []].flat(),
+      request.system ?? request.instructions ?? request.systemInstruction ?? "",
+      ...[request.messages ?? request.input ?? request.contents ?? []].flat(),
     ];
     for (const [place, message] of messages.entries()) {
       // Stored calls share their messages, so a long history is passed over without being read.
@@ -33,7 +33,7 @@ export function transcriptOf(calls: readonly Call[]): Turn[] {
       seen.add(key);
     }
     earlier = messages;
-    turns.push({ speaker: `model ${alias}`, text });
+    turns.push({ speaker: `model ${alias} thinks`, text: thinking }, { speaker: `model ${alias}`, text });
     for (const { name, input } of toolCalls) {
       turns.push({ speaker: `model ${alias} calls ${name}`, text: JSON.stringify(input, null, 2) ?? "" });
     }
@@ -47,6 +47,7 @@ export function transcriptOf(calls: readonly Call[]): Turn[] {
 function speakerOf(message: unknown): string {
   if (!isObject(message)) return "user";
   const { role, type, content } = message;
+  if (role === "model") return "assistant";
   if (typeof role !== "string") return String(type).endsWith("_output") ? "tool" : "assistant";
   return Array.isArray(content) && content.every((block) => block?.type === "tool_result") ? "tool" : role;
 }

@@ -5,6 +5,7 @@ import { selects } from "../../protocols/labels.ts";
 import { hasOwnValue } from "../../protocols/measures.ts";
 import { armNamed, type Outcome, outcomeNamed, scaleOf } from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
+import { storedRun } from "../../studies/record/stored-run.ts";
 import { isSuccess, pairAt, readingOf } from "../../studies/schedule/pairs.ts";
 import { Plan } from "../../studies/schedule/plan.ts";
 import { type CaseRepeat, type StageRun, stageRunsOf, trialAt } from "../../studies/schedule/schedule.ts";
@@ -29,6 +30,8 @@ export interface TrialRow {
   input: string;
   /** Null until the stage is decided. */
   output: string | null;
+  /** What a prompt's model thought before its output. It is not graded. */
+  thinking?: string;
   /** Within the lab. It has the whole output, where `output` is cut. */
   output_file: string | null;
   /** The subject's model calls, within the lab. */
@@ -148,6 +151,7 @@ function rowOf(
   const hasResult = trial?.settled && !trial.void;
   const measured = isShown ? stageRun.protocol.outcomes.filter((outcome) => selects(outcome, item)) : [];
   const output = isShown ? run?.output : undefined;
+  const isPrompt = armNamed(stageRun.protocol, arm).subject.prompt !== undefined;
   return {
     stage: stageRun.stage.id,
     case: item.id,
@@ -164,6 +168,10 @@ function rowOf(
     ),
     input: inputText(item),
     output: output && isRead ? study.outputs.read(output, "A trial's output").toString("utf8", 0, longestText) : null,
+    thinking:
+      isPrompt && run && output && isRead
+        ? storedRun(study, run).calls.at(-1)?.thinking?.slice(0, longestText)
+        : undefined,
     output_file: output ? relative(study.lab, study.outputs.path(output)) : null,
     calls_file: output && run?.models ? relative(study.lab, study.outputs.path(run.models.calls)) : null,
     error: (hasResult ? run?.error : fault?.message) ?? null,
@@ -173,7 +181,8 @@ function rowOf(
 /** A cell that a spreadsheet would take for a formula gets an apostrophe before it. */
 export function trialsCsv({ protocol }: Study, trials: readonly TrialRow[]): string {
   const before = ["stage", "case", "repeat", "arm", "attempts", "stop", "seconds"] as const;
-  const after = ["input", "output", "output_file", "calls_file", "error"] as const;
+  const thinking = trials.some((row) => row.thinking) ? (["thinking"] as const) : [];
+  const after = ["input", "output", "output_file", "calls_file", "error", ...thinking] as const;
   const names = protocol.outcomes.map(({ name }) => name);
   const taken: string[] = [...before, ...after];
   const fields = [

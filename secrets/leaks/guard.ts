@@ -1,5 +1,6 @@
 import picomatch from "picomatch";
 import { Refusal } from "../../common/errors.ts";
+import { headerVariables } from "../../lab/settings/models.ts";
 import type { LeakKind } from "../../lab/settings/outbound.ts";
 import { maskText, type Secrets, shortestSecret } from "../mask.ts";
 import { holdsSecrets, isSecret } from "./names.ts";
@@ -27,7 +28,7 @@ interface Found extends Span {
 
 /** The part of the settings that the guard reads. */
 interface Guarded {
-  models: Record<string, { key_env?: string }>;
+  models: Record<string, { key_env?: string; headers?: Record<string, string> }>;
   notify?: { webhook_env?: string };
   workers?: string | { password_env?: string };
   leaks?: { hosts?: string[]; allow?: { text?: string; kind?: LeakKind; in?: string }[] };
@@ -42,7 +43,11 @@ export class LeakGuard {
   /** `secrets` are a protocol's. The lab's keys are known anyway, as is any variable that is named like a secret. */
   constructor({ models, notify, workers, leaks }: Guarded, secrets: Secrets = {}) {
     const queue = typeof workers === "object" ? workers.password_env : undefined;
-    const keys = [...Object.values(models).map(({ key_env }) => key_env), notify?.webhook_env, queue];
+    const keys = [
+      ...Object.values(models).flatMap((model) => [model.key_env, ...headerVariables(model)]),
+      notify?.webhook_env,
+      queue,
+    ];
     const variables = Object.entries(process.env).flatMap(([name, value = ""]) => {
       // Under a name that is only a guess, a plain word or a path is more likely no secret.
       const seemsOne = holdsSecrets(name) && isSecret(name, value) && /^(?!\/)(?=.*\d).{12}/s.test(value);

@@ -2,6 +2,7 @@ import type { Operators } from "../../lab/settings/operators.ts";
 import type { Requirement } from "../../lab/settings/outbound.ts";
 import type { Digest } from "../../lab/storage/digest.ts";
 import type { Logged } from "../../lab/storage/log.ts";
+import type { Spend } from "../../models/call.ts";
 import type { ParityReport } from "../../parity/compare.ts";
 import type { FaultCode } from "../../trials/fault.ts";
 import type { Regime } from "../../trials/regime/regime.ts";
@@ -39,6 +40,8 @@ export interface CallSummary {
   truncated: number;
   /** Calls whose provider gave no count of tokens. */
   estimated: number;
+  /** Stop reasons that the lab does not know, in the provider's words. */
+  unknown_stops?: string[];
 }
 
 export interface RunSummary extends Stopped {
@@ -148,7 +151,7 @@ export type StudyEvent =
   | { type: "regime-held"; stage: string; through: number; regime: Regime }
   /** `discards`: the trials since the last good check are run again. `unseen`: no move was seen, and none is ruled out. */
   | { type: "regime-broken"; stage: string; what: string; discards: boolean; unseen?: true }
-  | { type: "spent"; model: string; dollars: number | null; tokens: number }
+  | ({ type: "spent" } & Spend)
   | ({ type: "paused" } & Pause)
   | { type: "resumed" }
   | { type: "tries-counted"; tries: Try[]; reuses?: Reuse[] }

@@ -107,6 +107,13 @@ export function apply(state: State, event: Recorded, read: (hash: Digest) => Pro
       // Rounded to a billionth, so that sums of decimal prices stay decimal.
       state.spent.dollars = Math.round((state.spent.dollars + (event.dollars ?? 0)) * 1e9) / 1e9;
       if (event.dollars === null) state.spent.unpriced++;
+      for (const [model, price] of Object.entries(event.prices ?? {})) {
+        state.prices ??= [];
+        const isKnown = state.prices.some(
+          (each) => each.model === model && JSON.stringify(each.price) === JSON.stringify(price),
+        );
+        if (!isKnown) state.prices.push({ model, since: at, price });
+      }
       break;
     case "paused":
       state.paused = { at, code: event.code, message: event.message, hint: event.hint };

@@ -1,5 +1,6 @@
 import type { Operators } from "../../lab/settings/operators.ts";
 import type { Digest } from "../../lab/storage/digest.ts";
+import type { Price } from "../../models/call.ts";
 import type { Protocol } from "../../protocols/protocol.ts";
 import type { FaultCode } from "../../trials/fault.ts";
 import type { Regime } from "../../trials/regime/regime.ts";
@@ -121,6 +122,8 @@ export interface State {
   reuses?: Reuse[];
   deviations: Deviation[];
   spent: { calls: number; tokens: number; dollars: number; unpriced: number };
+  /** Each price that a call was counted at, with the time of its first use. */
+  prices?: { model: string; since: string; price: Price }[];
   lastAt: string;
 }
 

@@ -9,7 +9,7 @@ import { apis, busy, provider, realKey } from "./setup.ts";
 async function ask(script, options = {}) {
   const made = await provider(script, options);
   const session = made.open({ limits: options.limits });
-  const text = await session.ask("hello");
+  const text = await session.ask({ prompt: "hello" });
   return { ...made, text, ...(await session.close()) };
 }
 
@@ -44,7 +44,10 @@ describe.each(apis)("a prompt to %s", (api) => {
 
 test("each trial sends its own seed, unless the settings take it out", async () => {
   const { open, requests } = await provider((_, index) => `${index}`);
-  expect([await open({ seed: 0 }).ask("a"), await open({ seed: 2 }).ask("a")]).toEqual(["0", "1"]);
+  expect([await open({ seed: 0 }).ask({ prompt: "a" }), await open({ seed: 2 }).ask({ prompt: "a" })]).toEqual([
+    "0",
+    "1",
+  ]);
   expect(requests.map(({ body }) => body.seed)).toEqual([0, 2]);
   expect((await ask("hi", { parameters: { extra: { seed: null } } })).requests[0].body).not.toHaveProperty("seed");
 });
@@ -124,7 +127,7 @@ test.each(["drop", "cut", "error"])("an answer spoiled by %s is asked for again"
 test("a server of the user's gets no key that the settings don't name", async () => {
   const { open, requests } = await provider("hi", { key_env: undefined });
   vi.stubEnv("OPENAI_API_KEY", realKey);
-  await open().ask("a");
+  await open().ask({ prompt: "a" });
   expect(requests[0].headers.authorization).toBeUndefined();
 });
 
@@ -166,7 +169,7 @@ test("trials share a model's slots, and overshoot a budget by no more than the c
   const refusal = (charges) => (charges.length >= 3 ? "spent" : undefined);
   const { open, requests } = await provider(script, { concurrency: 2, refusal });
   const sessions = Array.from({ length: 8 }, () => open());
-  await Promise.all(sessions.map((session) => session.ask("a")));
+  await Promise.all(sessions.map((session) => session.ask({ prompt: "a" })));
   const records = await Promise.all(sessions.map((session) => session.close()));
   expect(most).toBe(2);
   expect(requests.length).toBeOneOf([3, 4]);
@@ -182,12 +185,12 @@ test("a budget that stops a retry is not a fault", async () => {
 test("a trial that ends in the queue sends nothing, and one that ends in a call frees its slot", async () => {
   const { open, requests } = await provider([{ fail: "hang" }, "hi"], { concurrency: 1 });
   const [first, second] = [open(), open()];
-  const asked = [first.ask("a")];
+  const asked = [first.ask({ prompt: "a" })];
   await vi.waitFor(() => expect(requests).toHaveLength(1), 30_000);
-  expect(await second.ask("b", AbortSignal.timeout(50))).toBeUndefined();
+  expect(await second.ask({ prompt: "b" }, AbortSignal.timeout(50))).toBeUndefined();
   expect((await second.close()).calls).toEqual([]);
   await first.close();
-  expect([await asked[0], await open().ask("c")]).toEqual([undefined, "hi"]);
+  expect([await asked[0], await open().ask({ prompt: "c" })]).toEqual([undefined, "hi"]);
   expect(requests.map(({ prompt }) => prompt)).toEqual(["a", "c"]);
 });
 
@@ -203,4 +206,12 @@ test("a packed conversation holds each message once", () => {
   const messages = Array.from({ length: 50 }, (_, turn) => ({ role: "user", content: `${turn} needle` }));
   const calls = messages.map((_, turn) => ({ request: { messages: messages.slice(0, turn + 1) } }));
   expect(packCalls(calls).match(/needle/g)).toHaveLength(50);
+});
+
+test.each([
+  [5, "truncated"],
+  [6, "end"],
+])("a completed response of 5 tokens under a limit of %i has the stop reason %s", async (max_tokens, stop) => {
+  const { calls } = await ask("hi", { api: "openai-responses", parameters: { max_tokens } });
+  expect(calls[0].stop).toBe(stop);
 });

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { requestText, toolCalls } from "../../models/content.ts";
+import { requestFor } from "../../models/prompt.ts";
 import { judge } from "../../trials/graders/judge.ts";
 import { scratch } from "../lab.ts";
 import { gateway, provider } from "./setup.ts";
@@ -15,7 +16,7 @@ describe.skipIf(!url)("a real model (set LAB_TEST_MODEL to a llama.cpp server's 
 
   test("answers a prompt, and is cut off at max_tokens", async () => {
     const session = (await provider("", real(12))).open();
-    expect(await session.ask("What is the capital of France? Explain at length.")).toContain("Paris");
+    expect(await session.ask({ prompt: "What is the capital of France? Explain at length." })).toContain("Paris");
     const [call] = (await session.close()).calls;
     expect(call).toMatchObject({ stop: "truncated", usage: { output: 12 } });
     expect(call.answeringModel).not.toBe(call.requestedModel);
@@ -23,9 +24,24 @@ describe.skipIf(!url)("a real model (set LAB_TEST_MODEL to a llama.cpp server's 
 
   test("blames a prompt that overflows its context on the subject", async () => {
     const session = (await provider("", real(12))).open();
-    expect(await session.ask("many words ".repeat(20_000))).toBeUndefined();
+    expect(await session.ask({ prompt: "many words ".repeat(20_000) })).toBeUndefined();
     const { calls, fault } = await session.close();
     expect([calls[0].failure.kind, fault]).toEqual(["rejected", undefined]);
+  });
+
+  test.each([
+    [12, "end"],
+    [1, "truncated"],
+  ])("answers a conversation through the Responses API, and with %i tokens stops as %s", async (limit, stop) => {
+    const { models, model } = await provider("", { ...real(limit), api: "openai-responses" });
+    const prompt = [
+      { role: "user", content: "What is the capital of Italy?" },
+      { role: "assistant", content: "Rome." },
+      { role: "user", content: "What is the capital of France?" },
+    ];
+    const { attempts } = await models.send({ ...requestFor(model, { system: "Be brief.", prompt }), role: "default" });
+    expect(attempts).toMatchObject([{ call: { endpoint: "responses", stop, text: expect.stringMatching(/^Par/) } }]);
+    expect(attempts[0].call.usage.estimated).toBeUndefined();
   });
 
   test("gives a verdict that can be read", async () => {

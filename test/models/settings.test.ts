@@ -42,6 +42,10 @@ test.each([
   "url: https://me:hunter2@example.test/v1",
   "url: https://example.test/v1?key=hunter2",
   "parameters: { extra: { api_key: hunter2 } }",
+  "url: https://example.test/v1?api-version=1&code=hunter2",
+  "headers: { Helicone-Auth: hunter2 }",
+  "headers: { X-Relay: Bearer hunter2 }",
+  "headers: { X-Relay: hunter2hunter2hunter2hunter2hunter2 }",
 ])("a key in the file is refused and not repeated: %s", (line) => {
   const found = problem(model(line));
   expect(found).toMatchObject({ code: "key-in-file", at: { line: 5 } });
@@ -60,6 +64,9 @@ test.each([
   ["price: { input: 1 }", "missing-key"],
   ["price: { input: -1, output: 1 }", "bad-value"],
   ["concurrency: 0", "bad-value"],
+  ["headers: { Content-Length: 5 }", "bad-value"],
+  ['headers: { X-Team: "a\\nb" }', "bad-value"],
+  ["headers: { X Team: a }", "bad-value"],
 ])("%s is refused, with its line", (line, code) => {
   expect(problem(model(line))).toMatchObject({ code, at: { line: 5 } });
 });

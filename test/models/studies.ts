@@ -37,3 +37,16 @@ export function allText(folder) {
 }
 
 export const byArm = (rows) => Object.fromEntries(rows.map((row) => [row.arm, row]));
+
+/** A step of the scripted server that answers the chat API with exactly this choice. */
+export function choice(message, finish_reason = "stop") {
+  const usage = { prompt_tokens: 10, completion_tokens: 5 };
+  return { raw: JSON.stringify({ choices: [{ index: 0, message, finish_reason }], usage }) };
+}
+
+/** A step of the scripted server that streams exactly these events. */
+export function streamOf(...events) {
+  const wire = (event) =>
+    `${event.type ? `event: ${event.type}\n` : ""}data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`;
+  return { raw: events.map(wire).join(""), headers: { "content-type": "text/event-stream" } };
+}

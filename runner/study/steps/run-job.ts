@@ -1,6 +1,6 @@
 import type { Digest } from "../../../lab/storage/digest.ts";
 import type { Store } from "../../../lab/storage/store.ts";
-import type { Call } from "../../../models/call.ts";
+import { type Call, unknownStops } from "../../../models/call.ts";
 import { packCalls } from "../../../models/packed.ts";
 import { measuresDue } from "../../../protocols/measures.ts";
 import { type Arm, armIn, type Case, type Protocol } from "../../../protocols/protocol.ts";
@@ -226,5 +226,6 @@ export function keepCalls(sink: Sink, calls: readonly Call[], secrets: Secrets):
     ...usedBy(calls),
     truncated: calls.filter(({ stop }) => stop === "truncated").length,
     estimated: calls.filter(({ usage, failure }) => usage.estimated && failure?.kind !== "provider").length,
+    unknown_stops: unknownStops(calls),
   };
 }
