@@ -1,5 +1,7 @@
-import { type ChildProcessByStdio, execFile, execFileSync, spawn } from "node:child_process";
+import { type ChildProcessByStdio, execFile, execFileSync, type StdioOptions, spawn } from "node:child_process";
+import { once } from "node:events";
 import type { Readable, Writable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { messageOf } from "./errors.ts";
 
@@ -43,6 +45,14 @@ export function startGit(
   // Git may exit before it has read everything; its exit status says why.
   child.stdin.on("error", () => {}).end(input);
   return child;
+}
+
+/** Runs git with an open file, so that a lock on that file lasts for as long as git or one of its hooks lives. */
+export async function gitHolding(descriptor: number, folder: string, args: readonly string[]): Promise<void> {
+  const stdio: StdioOptions = ["ignore", "ignore", "pipe", descriptor];
+  const child = spawn("git", ["-C", folder, ...args], { env: environment(), timeout: limits.timeout, stdio });
+  const [said, [status, signal]] = await Promise.all([child.stderr && text(child.stderr), once(child, "close")]);
+  if (status !== 0) throw Object.assign(new Error(said || `git ended with ${signal ?? status}`), { signal });
 }
 
 /** Why a call of git failed, in one line. */

@@ -13,7 +13,7 @@ import { type SetupProblem, setupProblem } from "./schedule/setup.ts";
 
 export type Step =
   | GateStep
-  | { kind: "start-stage"; stage: Stage; judged: string[] }
+  | { kind: "start-stage"; stage: Stage }
   | { kind: "keep-stage"; stage: Stage; source: Version }
   | { kind: "regrade"; stageRun: StageRun }
   | { kind: "open-version"; version: Digest }
@@ -38,10 +38,10 @@ export function nextStep(facts: StudyFacts): Step {
   const stageRuns = stageRunsOf(facts);
   const stageRun = stageRuns.at(-1);
   if (!stageRun || stageRun.state.decision) {
-    const [stage, judged] = [protocol.stages[stageRuns.length], survivors(protocol, stageRuns)];
-    if (!stage || judged.length === 0) return afterVersion(facts);
+    const [stage, tested] = [protocol.stages[stageRuns.length], survivors(protocol, stageRuns)];
+    if (!stage || tested.length === 0) return afterVersion(facts);
     const source = sourceFor(state, stage.id);
-    return source ? { kind: "keep-stage", stage, source } : { kind: "start-stage", stage, judged };
+    return source ? { kind: "keep-stage", stage, source } : { kind: "start-stage", stage };
   }
   // Nothing is concluded from trials until their regime is known to have held.
   if (stageRun.state.runs > stageRun.state.held.through) return { kind: "check-regime", stageRun };

@@ -8,7 +8,7 @@ import { Fault, GraderFault } from "./fault.ts";
 import { askJudge, askPreference } from "./graders/ask.ts";
 import { runGrader } from "./graders/command.ts";
 import { type GradingInput, grade } from "./graders/grade.ts";
-import type { TrialRuntime } from "./runtime.ts";
+import { Interruption, type TrialRuntime } from "./runtime.ts";
 import { type Run, runSubject } from "./subject.ts";
 
 export type Values = Record<string, number | null>;
@@ -23,8 +23,11 @@ export interface Trial {
   /** For a preference: the output of the arm that it is compared with, if that one completed. */
   other?(): string | undefined;
   ran(run: Run): void;
-  /** The calls of a run that has no result: they are the evidence for its fault. */
-  discarded?(calls: readonly Call[]): void;
+  /**
+   * The calls of a run that has no result: they are the evidence for its fault. `otherModel`: it asked for, or was
+   * answered by, a model that the stage does not have.
+   */
+  discarded?(calls: readonly Call[], otherModel: boolean): void;
   /** `partial`: a judge is still to come. `remark`: the error text of a `run` grader that said no. */
   graded(values: Values, partial: boolean, remark?: string): void;
   /** A grader command gave no answer. Without this, its fault is thrown. */
@@ -33,7 +36,7 @@ export interface Trial {
   judged(calls: readonly Call[]): void;
 }
 
-const isJudged = (measure: Measure): boolean => judgesOf(measure).length > 0;
+const needsJudge = (measure: Measure): boolean => judgesOf(measure).length > 0;
 
 /**
  * Runs trials in order at one environment, and grades each on what it left. There is one trial, unless they are a sequence.
@@ -50,7 +53,7 @@ export async function runTrials(
       const run = await runOne(runtime, subject, trial, environment);
       const measures = [...trial.measures];
       if (run.stop !== "completed") continue;
-      const own = measures.filter(([, measure]) => !isJudged(measure));
+      const own = measures.filter(([, measure]) => !needsJudge(measure));
       const evidence = evidenceOf(runtime, trial, { ...run, ...run.clear }, environment);
       const values = await gradeAll(own, evidence).catch((error: unknown) => {
         if (!(error instanceof GraderFault && trial.ungraded)) throw error;
@@ -94,7 +97,8 @@ async function runOne(
     trial.ran(run);
     return run;
   } catch (error) {
-    if (calls.length > 0) trial.discarded?.(calls);
+    const otherModel = error instanceof Interruption && error.code === "regime-broken";
+    if (calls.length > 0 || otherModel) trial.discarded?.(calls, otherModel);
     suspension();
     throw error;
   }
@@ -102,8 +106,8 @@ async function runOne(
 
 /** Grades what needs a judge. It needs no environment, so a stored output can be judged again. */
 export async function judgeTrial(runtime: TrialRuntime, trial: Trial, run: GradingInput["run"]): Promise<void> {
-  const judged = [...trial.measures].filter(([, measure]) => isJudged(measure));
-  trial.graded(await gradeAll(judged, evidenceOf(runtime, trial, run)), false);
+  const measures = [...trial.measures].filter(([, measure]) => needsJudge(measure));
+  trial.graded(await gradeAll(measures, evidenceOf(runtime, trial, run)), false);
 }
 
 function readsStderr(measure: Measure): boolean {
@@ -160,7 +164,7 @@ function evidenceOf(
 
 const beatMilliseconds = 1000;
 
-/** Starts to watch this process. What it returns stops that, and gives the most seconds that it stood still. */
+/** Starts to watch this process. What it returns stops that, and gives the longest time, in seconds, that it stood still. */
 function watchSuspension(): () => number {
   let last = performance.now();
   let longest = 0;

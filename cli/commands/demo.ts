@@ -19,8 +19,8 @@ export function run(options: Common): Promise<Result> {
     const { id } = frozen.protocol;
     await register(lab, draft, frozen);
     runner.say(`Registered ${id}, whose cases and detector are made up, in a new lab: ${lab}`);
-    const turn = await advance(lab, id, runner);
-    if (turn.state !== "ended") return studiesResult([turn], runner, 1);
+    const advanced = await advance(lab, id, runner);
+    if (advanced.state !== "ended") return studiesResult([advanced], runner, 1);
     const findings = findingsOf(new Study(lab, id));
     const next = `The pairs behind this: lab trials ${id} --lab ${lab}\nA lab of your own: lab init my-lab`;
     return { json: { ...findings, lab }, text: `\n${findingsText(findings)}\n${next}` };

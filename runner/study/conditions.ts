@@ -30,7 +30,7 @@ import { unenforced } from "../../trials/sandboxes/host.ts";
 import { withGateway } from "../../trials/subject.ts";
 import { amendIt, goOn, Paused } from "./pause.ts";
 
-/** The arms that the first undecided stage judges. */
+/** The arms that the first undecided stage tests. */
 export function armsLeft(study: StudyFacts): string[] {
   return survivors(
     study.protocol,
@@ -38,17 +38,17 @@ export function armsLeft(study: StudyFacts): string[] {
   );
 }
 
-/** The conditions that this apparatus gives a stage, if they are what the protocol asks for. */
+/** The conditions that this runtime gives a stage, if they are what the protocol asks for. */
 export async function readConditions(
   runtime: TrialRuntime,
   protocol: Protocol,
   stage: Stage,
-  judged?: readonly string[],
+  tested?: readonly string[],
 ): Promise<Conditions> {
-  const parity = await readParity(runtime, protocol, stage, judged);
+  const parity = await readParity(runtime, protocol, stage, tested);
   if (parity && !parity.ok) {
     const { parityLines } = await import("../../reports/parity/check.ts");
-    const hint = `If this machine is at fault, mend it; ${goOn}. The allow-list is frozen: to change it, ${amendIt}.`;
+    const hint = `If this machine is at fault, fix it; ${goOn}. The allow-list is frozen: to change it, ${amendIt}.`;
     throw new Paused({ code: "parity-failed", message: parityLines(parity).join("\n"), hint });
   }
   const regime = await readRegime(runtime, protocol, stage);
@@ -96,7 +96,7 @@ export async function readRegime(runtime: TrialRuntime, protocol: Protocol, stag
   );
   const read = (environment?: TrialEnvironment): Promise<Regime> =>
     readGuards(Object.fromEntries(guards), async (script, seconds, name) => {
-      if (!environment) throw new Error("a probe needs a site");
+      if (!environment) throw new Error("a probe needs an environment");
       const ran = await environment.run({ script, env: environment.env, seconds });
       const ok = succeeded(ran);
       // Masked before it is cut, which could part a secret from its name.
@@ -138,7 +138,7 @@ export async function readParity(
   runtime: TrialRuntime,
   protocol: Protocol,
   stage: Stage,
-  judged: readonly string[] = candidates(protocol),
+  tested: readonly string[] = candidates(protocol),
 ): Promise<ParityReport | undefined> {
   if (!protocol.parity) return undefined;
   const [{ observe }, { checkParity }, { differing, factIn }, { nameRoles, variablesFor }] = await Promise.all([
@@ -160,7 +160,7 @@ export async function readParity(
   const base = await factsOf(armNamed(protocol, baseline));
   const arms: Parameters<typeof checkParity>[2] = {};
   const isNeeded = ({ name }: Arm): boolean =>
-    judged.includes(name) || protocol.arms.some((other) => other.against === name && isNeeded(other));
+    tested.includes(name) || protocol.arms.some((other) => other.against === name && isNeeded(other));
   for (const arm of protocol.arms.filter(isNeeded)) {
     if (arm.against !== null)
       arms[arm.name] = { facts: await factsOf(arm), against: arm.against, changes: arm.changes };

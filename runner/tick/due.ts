@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { labErrorOf, type Problem } from "../../common/errors.ts";
 import { type Lab, studyPath } from "../../lab/lab.ts";
+import { finishCommits } from "../../studies/record/commit.ts";
 import { type Status, statuses } from "../../studies/status.ts";
 import { Fault } from "../../trials/fault.ts";
 import { reap } from "../../trials/sandboxes/docker/reap.ts";
@@ -28,8 +29,9 @@ export async function dueStudies(lab: Lab, last?: string): Promise<Status[]> {
     .sort((a, b) => rank(a) - rank(b) || Date.parse(a.since ?? "") - Date.parse(b.since ?? ""));
 }
 
-/** Removes what this lab's dead runners left in Docker. An engine that is down holds up nothing else. */
+/** Removes what this lab's dead runners left in git and in Docker. An engine that is down holds up nothing else. */
 export async function sweep(lab: Lab, say: RunOptions["say"]): Promise<void> {
+  for (const line of await finishCommits(lab)) say(line);
   try {
     const removed = await reap({ lab });
     if (removed > 0) say(`Removed ${removed} containers that a dead runner had left.`);

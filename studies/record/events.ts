@@ -126,8 +126,8 @@ export type StudyEvent =
   | ({ type: "trial-ran" } & Attempt & RunSummary)
   | ({ type: "trial-graded"; values: Values; partial?: true; remark?: string } & Attempt)
   | ({ type: "trial-judged"; judged: CallSummary } & Attempt)
-  /** The model calls of an attempt that a fault, a budget or the regime cut short. */
-  | ({ type: "trial-spoilt"; calls: Digest } & Attempt)
+  /** The model calls of an attempt that a fault, a budget or the regime cut short. `other_model`: its own call did. */
+  | ({ type: "trial-spoilt"; calls: Digest; other_model?: true } & Attempt)
   /** `judging`: the stored output stands, and only its judge is asked again. `measure`: whose grader command failed. */
   | ({
       type: "trial-faulted";

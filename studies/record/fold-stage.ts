@@ -43,9 +43,13 @@ export function applyToStage(stage: StageState, event: StageEvent): void {
       settle(event, !event.partial);
       break;
     }
-    case "trial-spoilt":
-      trialOf(event).attempts = event.attempt;
+    case "trial-spoilt": {
+      const trial = trialOf(event);
+      trial.attempts = event.attempt;
+      // A timer resumes the pause, so an arm that turns to another model when it is stuck would get another draw.
+      if (event.other_model) trial.redrawn = [...(trial.redrawn ?? []), "provider-failed"];
       break;
+    }
     case "trial-judged":
       noteAnswers(event.judged.answered);
       break;

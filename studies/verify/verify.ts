@@ -37,7 +37,7 @@ export async function verify(lab: Lab, id: string): Promise<Verification> {
   const unopened = problemOf(() => {
     const found = inspect(lab, id, (event, opening) => {
       events++;
-      wrong.push(...misjudged(event, opening));
+      wrong.push(...checkEvent(event, opening));
       if (needsAuthority(event)) actions.push({ event, latest: opening.state.latest });
       for (const [digest, name] of filesNamed(event)) if (digest && !stored.has(digest)) stored.set(digest, name);
     });
@@ -76,7 +76,8 @@ function filesNamed(event: Recorded): [Digest | undefined, string][] {
   if (event.type === "judge-measured") return [[event.judged.calls, "The judge's answers on its examples"]];
   if (event.type !== "trial-ran" && event.type !== "trial-judged" && event.type !== "trial-spoilt") return [];
   const trial = `case "${event.case}" in arm "${event.arm}" of stage "${event.stage}"`;
-  if (event.type === "trial-spoilt") return [[event.calls, `The file of model calls of a spoilt attempt at ${trial}`]];
+  if (event.type === "trial-spoilt")
+    return [[event.calls, `The file of model calls of a discarded attempt at ${trial}`]];
   if (event.type === "trial-judged") return [[event.judged.calls, `The judge's answer on ${trial}`]];
   return [
     [event.output, `The output of ${trial}`],
@@ -86,7 +87,7 @@ function filesNamed(event: Recorded): [Digest | undefined, string][] {
 }
 
 /** Checks an event that follows from the state before it. */
-function misjudged(event: Recorded, study: Study): string[] {
+function checkEvent(event: Recorded, study: Study): string[] {
   const { state } = study;
   if (event.type === "amended") {
     const { kind, substantive, outdated } = assess(state, study.readProtocol(event.to));

@@ -151,8 +151,9 @@ function recordings(protocol: Protocol, arm: Arm, spec: JobSpec, sink: Sink, sec
         sink.add({ type: "trial-ran", ...id, ...keepRun(sink, run, secrets) });
         trial.done = run.stop !== "completed";
       },
-      discarded(calls) {
-        sink.add({ type: "trial-spoilt", ...id, calls: storeCalls(sink, calls, secrets) });
+      discarded(calls, otherModel) {
+        const stored = storeCalls(sink, calls, secrets);
+        sink.add({ type: "trial-spoilt", ...id, calls: stored, other_model: otherModel || undefined });
       },
       graded(values, partial, remark) {
         sink.add({ type: "trial-graded", ...id, values, partial: partial || undefined, remark });

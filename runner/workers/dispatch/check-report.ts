@@ -43,7 +43,7 @@ const events = [
   ),
   event("trial-graded", { values: map({ type: ["number", "null"] }) }, { partial: yes, remark: word }),
   event("trial-judged", { judged: calls }),
-  event("trial-spoilt", { calls: word }),
+  event("trial-spoilt", { calls: word }, { other_model: yes }),
   event(
     "trial-faulted",
     { fault: choice(Object.keys(blames), ""), blames: word, message: word },

@@ -3,8 +3,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { long, root } from "../../lab.ts";
 
-function simulate(...args) {
-  const script = join(root, "test/runner/faults/simulation/run.mjs");
+const simulate = (...args) => runScript("run.mjs", args);
+const verdicts = (...args) => runScript("verdicts.mjs", args);
+
+function runScript(name, args) {
+  const script = join(root, "test/runner/faults/simulation", name);
   return new Promise((resolve, reject) =>
     execFile(process.execPath, [script, ...args], (error, stdout) =>
       stdout ? resolve(JSON.parse(stdout)) : reject(error),
@@ -27,4 +30,28 @@ long("the simulated runner", () => {
     const replay = await simulate("--seed", String(seed), "--lying-disk");
     expect(replay.failures[0].error).toContain(error);
   });
+});
+
+long("simulated arms whose failures are random", () => {
+  // At a true rate of 5%, 60 studies give more than 7 false passes once in a hundred seedings.
+  const allowed = 7;
+
+  test("pass falsely no more often than alpha allows, whatever the apparatus and amendments do", async () => {
+    const { studies, passed, errors, trials, groups } = await verdicts("--studies", "60");
+    expect([studies, errors]).toEqual([60, []]);
+    expect(passed).toBeLessThanOrEqual(allowed);
+    expect(Object.keys(trials)).toHaveLength(7);
+    for (const kind of ["planned", "restart", "post-hoc"]) expect(groups).toHaveProperty([`amendment: ${kind}`]);
+  }, 600_000);
+
+  test("pass too often without the guard on one-sided faults", async () => {
+    expect((await verdicts("--studies", "60", "--without-guard")).passed).toBeGreaterThan(allowed);
+  }, 600_000);
+
+  test("are handed off when their gain is real", async () => {
+    const { studies, passed, errors } = await verdicts("--studies", "20", "--honest");
+    expect([studies, errors]).toEqual([20, []]);
+    // Fewer come once in fifty seedings at the least rate that is acceptable, 85%.
+    expect(passed).toBeGreaterThanOrEqual(14);
+  }, 600_000);
 });

@@ -30,7 +30,7 @@ test("the demo runs both stages, and says that its cases are made up", async () 
   expect(findings.limitations.join()).toContain("made up");
 });
 
-test("the doctor says what is missing, and how to mend it", async () => {
+test("the doctor says what is missing, and how to fix it", async () => {
   const { checks } = await json(scratch({ "lab.yaml": "budgets: 1\n" }), ["doctor"], 1, withoutBubblewrap());
   expect(checks).toMatchObject([
     { name: "bubblewrap", state: "lacks", hint: expect.stringContaining("no user namespaces") },

@@ -72,6 +72,23 @@ long("one model that answers for two", () => {
   });
 });
 
+long("an arm that another model answers now and then", () => {
+  test("gets no pass from the pauses that have those trials run again", async () => {
+    const seen = new Set();
+    const { url } = await modelServer(({ prompt }) => {
+      const [arm, n] = prompt.split(" ");
+      // Its first try at some cases goes to a fallback, though never the stage's very first.
+      const fallsBack = seen.size > 0 && arm === "new" && n <= 4 && !seen.has(prompt);
+      seen.add(prompt);
+      return { model: fallsBack ? "fallback" : "small-1", text: arm === "new" ? "yes" : "no" };
+    });
+    const folder = await registered(prompts(), { "cases.csv": numbered(7), "lab.yaml": settings(url) });
+    for (let runs = 0; runs < 5 && (await lab(folder, ["run", "s", "--jobs", "1"])).status !== 0; runs++);
+    const { stages } = await json(folder, ["findings", "s"]);
+    expect(stages[0].comparisons).toMatchObject([{ gained: 7, verdict: "inconclusive", reason: "one-sided-faults" }]);
+  });
+});
+
 long("a command that can't start", () => {
   test("pauses every run until it is there, and its failures never count", async () => {
     const tools = scratch();

@@ -3,13 +3,12 @@
 //   node test/runner/faults/simulation/run.mjs --seed 417          one schedule again, with its story
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
 import { clock, installClock } from "./clock.mjs";
 import { installDisk } from "./disk.mjs";
+import { copyProduct } from "./product.mjs";
 import { standIns } from "./stand-ins.mjs";
 import { faultKinds, scheduleOf, World } from "./world.mjs";
 
@@ -23,15 +22,7 @@ const { values: options } = parseArgs({
   },
 });
 
-const checkout = fileURLToPath(new URL("../../../..", import.meta.url));
-const folder = mkdtempSync(join(tmpdir(), "lab-simulation-"));
-process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
-cpSync(join(checkout, "dist"), join(folder, "dist"), { recursive: true, filter: (path) => !path.endsWith(".d.ts") });
-cpSync(join(checkout, "package.json"), join(folder, "package.json"));
-symlinkSync(join(checkout, "node_modules"), join(folder, "node_modules"));
-for (const [path, source] of Object.entries(standIns)) writeFileSync(join(folder, "dist", path), source);
-
-const product = (path) => import(pathToFileURL(join(folder, "dist", `${path}.js`)));
+const { folder, lab, product } = copyProduct(standIns);
 const { seeded } = await product("stats/random");
 const { labErrorOf } = await product("common/errors");
 const { readSettings } = await product("lab/settings/settings");
@@ -45,8 +36,6 @@ const { handoffs, taskOf } = await product("archive/handoffs/handoffs");
 const { pinsFor } = await product("runner/check/pins");
 const { tick } = await product("runner/tick/tick");
 
-// Under a real file, so that a call which the simulated disk lacks fails.
-const lab = join(folder, "package.json", "lab");
 const model = (name) => ({ api: "openai", url: "http://provider.invalid/v1", name, price: { input: 1e6, output: 0 } });
 const settings = JSON.stringify({
   models: { judge: model("judge"), reviewer: model("reviewer"), critic: model("critic") },
@@ -71,10 +60,7 @@ installDisk(() => World.current?.disk);
 function newWorld(seed) {
   const world = new World(lab, seeded, seed);
   World.current = world;
-  writeFileSync(join(lab, "lab.yaml"), settings);
-  world.disk.top.synced = new Map(world.disk.top.names);
-  const file = world.disk.find(join(lab, "lab.yaml"));
-  file.synced = file.bytes;
+  world.preexisting(join(lab, "lab.yaml"), settings);
   return Object.assign(world, { seed, writes: 0, isLying: options["lying-disk"] });
 }
 
@@ -92,10 +78,10 @@ async function live(world) {
     say() {},
     progress() {},
   });
-  for (const turn of world.death ? [] : [...studies, ...chores]) {
-    world.story.push({ [turn.chore ?? turn.state]: turn.did ?? turn.verdict ?? turn.pause ?? turn.problem });
-    if (turn.problem) expectPassing(turn.problem);
-    if (turn.pause?.code.endsWith("-unusable")) attend(world);
+  for (const step of world.death ? [] : [...studies, ...chores]) {
+    world.story.push({ [step.chore ?? step.state]: step.did ?? step.verdict ?? step.pause ?? step.problem });
+    if (step.problem) expectPassing(step.problem);
+    if (step.pause?.code.endsWith("-unusable")) attend(world);
   }
   return studies.length + chores.length === 0;
 }

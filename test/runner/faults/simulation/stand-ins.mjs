@@ -55,10 +55,17 @@ export function tryLease(file) {
 
 const from = JSON.stringify(import.meta.url);
 
+/** Puts the sandbox that a module's function makes in the place of the host's. */
+export function hostStandIn(name, url) {
+  return {
+    "trials/sandboxes/host.js": `import { Fault } from "../fault.js"; import { ${name} } from ${JSON.stringify(url)};
+      export const hostSandbox = async () => ({ sandbox: ${name}(Fault) }); export const unenforced = () => [];`,
+  };
+}
+
 /** The source of each module that is replaced, by its path in `dist/`. */
 export const standIns = {
-  "trials/sandboxes/host.js": `import { Fault } from "../fault.js"; import { sandboxOf } from ${from};
-    export const hostSandbox = async () => ({ sandbox: sandboxOf(Fault) }); export const unenforced = () => [];`,
+  ...hostStandIn("sandboxOf", import.meta.url),
   "trials/regime/programs.js": `export const readPrograms = async () => ({}), readFound = null, missingPrograms = null;`,
   "models/exchange.js": `import { emptyAnswer } from "./apis/answer.js"; import { exchangeOf } from ${from};
     export const exchange = (outgoing) => exchangeOf(emptyAnswer, outgoing);`,

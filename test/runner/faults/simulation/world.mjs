@@ -31,6 +31,14 @@ export class World {
     Math.random = this.timing;
   }
 
+  /** Gives the disk a file that no power cut can take. */
+  preexisting(path, content) {
+    this.disk.writeFileSync(path, content);
+    this.disk.top.synced = new Map(this.disk.top.names);
+    const file = this.disk.find(path);
+    file.synced = file.bytes;
+  }
+
   latency(most) {
     return clock.sleep(this.timing() * most);
   }

@@ -1,0 +1,56 @@
+// What the subjects and the apparatus do in one study of `verdicts.mjs`.
+import { World } from "./world.mjs";
+
+/** Each way in which a trial can fail. After the last two, the lab runs the subject again. */
+export const failures = ["wrong", "crash", "time-out", "broken-grader", "full-disk", "dead-service"];
+
+/**
+ * A sandbox whose subjects succeed at random, afresh at every run, so that a second run is a second chance. The world's
+ * `subjects` gives each arm's chances, and `faultRate` that of a fault which is the apparatus's own, in any arm.
+ */
+export function randomSandbox(Fault) {
+  const open = async () => {
+    const world = World.current;
+    const { random, faultRate } = world;
+    let left;
+    const exec = async ({ script, env, signal }) => {
+      await world.latency(300);
+      if (signal?.aborted) return { stop: "aborted" };
+      if (world.has("sandbox")) throw new Fault("sandbox-failed", "The simulated sandbox is down.");
+      if (script === "tests") return { stop: "exit", code: { right: 0, wrong: 1, "broken-grader": 2 }[left] };
+      if (random() < faultRate) throw new Fault(random() < 0.5 ? "sandbox-failed" : "disk-failed", "By chance.");
+      left = drawFrom(world.subjects[env.V], random());
+      world.seen[left] = (world.seen[left] ?? 0) + 1;
+      if (left === "full-disk") throw new Fault("disk-failed", "The subject filled the disk.");
+      if (left === "dead-service") throw new Fault("service-failed", "The subject brought its service down.");
+      if (left !== "time-out") return { stop: "exit", code: left === "crash" ? 1 : 0 };
+      await world.latency(3000);
+      return { stop: "out-of-time" };
+    };
+    return { exec, close: async () => {} };
+  };
+  return { kind: "bubblewrap", open, close: async () => {} };
+}
+
+/** What has no chance of its own is a wrong answer. */
+function drawFrom(chances, draw) {
+  let sum = 0;
+  for (const [name, chance] of Object.entries(chances)) {
+    sum += chance;
+    if (draw < sum) return name;
+  }
+  return "wrong";
+}
+
+/**
+ * Two arms whose rates of success differ by `harm`. The new arm fails in one way for the most part, which is where a
+ * lab that mishandles that way would go wrong.
+ */
+export function drawSubjects(random, harm) {
+  const right = 0.6 + 0.35 * random();
+  const failing = 1 - right + harm;
+  const [main, other] = [0, 1].map(() => failures[Math.floor(random() * failures.length)]);
+  const own = { right: right - harm, [main]: 0.8 * failing };
+  own[other] = (own[other] ?? 0) + 0.2 * failing;
+  return { main, subjects: { old: { right }, new: own } };
+}
