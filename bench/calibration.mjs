@@ -1,8 +1,8 @@
 // Error rates, coverage and power, through the code that gives verdicts. Exits 1 if a stated target is missed.
-// Usage: npm run build && node bench/calibration.mjs [pairs | clusters | numbers | futility | screen | field]...
+// Usage: npm run build && node bench/calibration.mjs [pairs | clusters | numbers | ratios | speed | futility | screen | field]...
 import { misses } from "./calibration/common.mjs";
 
-const sections = ["pairs", "clusters", "numbers", "futility", "screen", "field"];
+const sections = ["pairs", "clusters", "numbers", "ratios", "speed", "futility", "screen", "field"];
 const asked = process.argv.length > 2 ? process.argv.slice(2) : sections;
 if (asked.some((name) => !sections.includes(name))) {
   console.error(`The sections are: ${sections.join(", ")}.`);

@@ -215,8 +215,7 @@ function settling(comparison: Analysed, { cluster }: Analysis): string[] {
   }
   const unit = cluster === null || cluster === "case" || cluster === "input" ? "cases" : `clusters (${cluster})`;
   const more = `${needed - clusters} more than these ${clusters}`;
-  if (comparison.lower === -1 && clusters < pairs)
-    return [`It takes at least ${needed} ${unit} to settle it, ${more}.`];
+  if (reason === "few-clusters") return [`It takes at least ${needed} ${unit} to settle it, ${more}.`];
   return [
     `About ${needed} ${unit} in all, ${more}, would settle it four times in five if the results seen are typical.`,
   ];

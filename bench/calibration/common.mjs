@@ -1,3 +1,4 @@
+import { assess } from "../../dist/studies/verdicts/assess.js";
 import { compare } from "../../dist/studies/verdicts/compare.js";
 
 export const alpha = 0.05;
@@ -18,6 +19,7 @@ export const question = (rule, more) => ({
   stopped: false,
   inactive: false,
   seed: "calibration",
+  method: 2,
   ...more,
 });
 
@@ -43,7 +45,12 @@ export function tables(asked) {
   };
 }
 
+/** The verdicts of simulated studies. No trial crashes in them, so the guards have nothing to add. */
+export const simulate = (studies, asked, drawPairs) =>
+  times(studies, (study) => assess({ ...asked, seed: String(study) }, drawPairs(), {}).ruling.verdict);
+
 export const share = (items, counted) => items.filter(counted).length / items.length;
+export const rateOf = (verdicts, wanted) => share(verdicts, (verdict) => verdict === wanted);
 export const percent = (value, decimals = 1) => `${(100 * value).toFixed(decimals)}%`;
 
 /** Alpha, plus three standard errors of a simulation of this many studies. */
@@ -57,4 +64,38 @@ export function table(title, head, rows) {
 export const misses = [];
 export function target(met, description) {
   if (!met) misses.push(description);
+}
+
+/** A table of how often each scenario gets its `wrong` verdict. That must be within alpha, unless it is `exempt`. */
+export function errorTable(title, unit, counts, studies, scenarios) {
+  const rows = scenarios.map(({ name, asked, draw, wrong, exempt }) => {
+    const rates = counts.map((count) =>
+      rateOf(
+        simulate(studies, asked, () => draw(count)),
+        wrong,
+      ),
+    );
+    target(exempt || Math.max(...rates) <= simulatedLimit(studies), `${name}: false ${wrong}`);
+    return [name, `\`${wrong}\``, ...rates.map((rate) => percent(rate))];
+  });
+  const head = ["truth", "false verdict", ...counts.map((count) => `${count} ${unit}`)];
+  table(`${title}, ${studies} simulated studies a cell`, head, rows);
+}
+
+/** A table of how often each scenario gets its `verdict` under both methods, on the same studies. */
+export function methodsTable(title, unit, counts, studies, scenarios) {
+  const rows = scenarios.map(({ name, asked, draw, verdict }) => {
+    const cell = (count) => {
+      const drawn = times(studies, () => draw(count));
+      const under = (method, next = 0) =>
+        rateOf(
+          simulate(studies, { ...asked, method }, () => drawn[next++]),
+          verdict,
+        );
+      return `${percent(under(1), 0)} → ${percent(under(2), 0)}`;
+    };
+    return [name, `\`${verdict}\``, ...counts.map(cell)];
+  });
+  const head = ["truth", "verdict", ...counts.map((count) => `${count} ${unit}`)];
+  table(`${title}: method 1 → method 2, ${studies} simulated studies a cell`, head, rows);
 }

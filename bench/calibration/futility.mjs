@@ -1,6 +1,6 @@
 import { seeded } from "../../dist/stats/random.js";
 import { futilityWatcher } from "../../dist/studies/verdicts/futility.js";
-import { drawPair, helps, percent, question, table, tables, target, times } from "./common.mjs";
+import { drawPair, helps, percent, question, simulatedLimit, table, tables, target, times } from "./common.mjs";
 
 const studies = 4000;
 const random = seeded("futility");
@@ -23,6 +23,7 @@ function mean(planned, gain, loss, measure) {
 }
 
 const saved = (all, run) => 1 - run.length / all.length;
+const endsAs = (word) => (all, run) => (run === all ? finished : stopped)(...counts(run)).verdict === word;
 const powerLost = (all, run) => run !== all && finished(...counts(all)).verdict === "helps";
 const sizes = [72, 200];
 const row = (name, gain, loss, measure, met = () => true) => {
@@ -45,6 +46,9 @@ table(
     // A subject this noisy is past what the rule is tuned for: reported, with no target.
     row("power lost", 0.5, 0.25, powerLost),
     row("power lost", 0.5, 0.3, powerLost),
+    row("false `too-small`", 0.15, 0.15, endsAs("too-small"), (value) => value <= simulatedLimit(studies)),
+    row("false `does-not-help`", 0.25, 0.05, endsAs("does-not-help"), (value) => value <= simulatedLimit(studies)),
+    row("a small gain is `too-small`", 0.075, 0, endsAs("too-small")),
     row("`upper` misses", 0.25, 0.05, (all, run) => (run === all ? finished : stopped)(...counts(run)).upper < 0.2),
   ],
 );

@@ -108,9 +108,9 @@ function clusterAdvice(comparison: Comparison): string {
   const { units, clusters = 0 } = comparison;
   const needed = casesToSettle(comparison);
   const split =
-    units?.better === undefined
+    !units?.better && !units?.worse
       ? ""
-      : `It was better in ${counted(units.better, "cluster")} and worse in ${units.worse}. `;
+      : `It was better in ${counted(units.better ?? 0, "cluster")} and worse in ${units.worse}. `;
   if (needed === undefined) return `${split}Settling it takes more clusters, not more of each`;
   return `${split}Settling it takes about ${counted(needed - clusters, "more cluster")} like these, not more of each`;
 }

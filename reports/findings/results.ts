@@ -80,7 +80,7 @@ function caption(first: Comparison, rows: readonly Comparison[], hasOneSize: boo
     hasOneSize && `${sampleText(first)}.`,
     termsOf(rule).compares && `${sign}${scale === "binary" ? ", in points" : ""}.`,
     rows.some((row) => pooledEffect(row) !== null) &&
-      "The bounds and the verdict weigh all clusters alike, whatever their size.",
+      "The effect and its bounds weigh all clusters alike, whatever their size.",
     `Each bound is one-sided, at alpha ${Number(alpha.toPrecision(3))}${hasStopped ? ", or a quarter of that after an early stop" : ""}.`,
   ]
     .filter(Boolean)

@@ -1,3 +1,4 @@
+import type { MethodVersion } from "../../protocols/protocol.ts";
 import type { Better, Decimal, Rule, Scale } from "../../protocols/rule.ts";
 import type { Details } from "../../stats/rules/kind.ts";
 import { type OpenReason, type Ruling, type Verdict, verdicts } from "../../stats/rules/ruling.ts";
@@ -52,8 +53,8 @@ interface Asked {
 }
 
 export interface Question extends Asked {
-  /** The study's frozen method. Absent means 1. */
-  method?: 1 | 2;
+  /** The method that the study was frozen with. */
+  method: MethodVersion;
   /** The least and the most that a number can be, where that is known. */
   range?: readonly [Decimal, Decimal] | undefined;
   /** The stage's alpha, before it is divided among `arms`. */

@@ -2,7 +2,7 @@ import { termsOf } from "../../protocols/rule.ts";
 import { totalsOf, type Units } from "../../stats/bootstrap.ts";
 import { compare } from "./compare.ts";
 import type { Comparison, Pair, Question } from "./comparison.ts";
-import { equalUnits } from "./method-2/units.ts";
+import { methodOf } from "./methods.ts";
 import { tally } from "./tally.ts";
 
 export interface Dominance {
@@ -33,7 +33,7 @@ export function dominantCluster(question: Question, pairs: readonly Pair[]): Dom
     return much && cluster !== undefined ? { cluster, share, of } : undefined;
   };
   const byEffect = termsOf(question.rule).compares
-    ? largest(effectShares(question.method === 2 ? equalUnits(counts) : counts.units), 0.5, "effect")
+    ? largest(effectShares(methodOf(question).weighted(counts)), 0.5, "effect")
     : undefined;
   const pairShares = sizes.map((size) => size / counts.pairs);
   const found = byEffect && matters(compare(question, pairs)) ? byEffect : largest(pairShares, 1 / 3, "pairs");

@@ -12,7 +12,7 @@ type FutilityWatcher = (pair: Pair) => boolean;
 /** How far the net gain may fall behind `min_effect`, in square roots of the planned pairs. */
 const slack = 0.8;
 
-/** A gain is in sight while its p is under this: three gained and none lost, say. */
+/** A gain is in sight while its p is under this, or some pair was gained and none lost. */
 const promising = 0.15;
 
 /**
@@ -45,7 +45,7 @@ export function futilityWatcher(
   // To stop now would call a real but small gain `does-not-help`, where a few more pairs could show it.
   const isGainInSight = (): boolean => {
     const p = mcnemarP(gained, lost);
-    return p < promising && p >= stoppedAlpha(alpha);
+    return (p < promising || (gained > 0 && lost === 0)) && p >= stoppedAlpha(alpha);
   };
   const { awaitsSmallGain } = methodOf(question);
 

@@ -3,6 +3,7 @@ import { inconclusive, type Ruling } from "../../stats/rules/ruling.ts";
 import { type Assessment, assess } from "./assess.ts";
 import { holds } from "./combine.ts";
 import type { Pair, Question, Reading, Reason } from "./comparison.ts";
+import { methodOf } from "./methods.ts";
 import { isValue, type Supposing, type Tally } from "./tally.ts";
 
 /** The assessment's ruling, or `inconclusive` where it hangs on crashes, void pairs or a change that never arrived. */
@@ -48,8 +49,8 @@ function hangsOnMildCrashes(
   counts: Tally,
   { verdict }: Ruling<Reason>,
 ): boolean {
-  const { range, method } = question;
-  if (!range || method !== 2 || counts.imputed.arm === 0 || !holds(verdict)) return false;
+  const { range } = question;
+  if (!range || !methodOf(question).triesWorstCrashes || counts.imputed.arm === 0 || !holds(verdict)) return false;
   const worst = { value: Number(range[counts.direction === 1 ? 0 : 1]) };
   const filled = (side: Reading | null): Reading | null => (side === null || isValue(side) ? side : worst);
   const supposed = pairs.map((pair) => ({

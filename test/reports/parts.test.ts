@@ -48,7 +48,7 @@ test("the 2×2 table counts the pairs, whichever way is better", () => {
     fc.property(fc.array(fc.tuple(side, side), { minLength: 1, maxLength: 30 }), better, (sides, better) => {
       const reading = (value) => (value === "crashed" ? value : { value });
       const pairs = sides.map(([baseline, arm]) => ({ baseline: reading(baseline), arm: reading(arm) }));
-      const comparison = compare({ ...question, rule: rules[0], better, scale: "binary" }, pairs);
+      const comparison = compare({ ...question, method: 2, rule: rules[0], better, scale: "binary" }, pairs);
       const said = sides.map((pair) =>
         pair.map((value) => (value === "crashed" ? +(better === "lower") : value)).join(""),
       );
@@ -65,7 +65,7 @@ test("a plot stays on its axis, with the estimate on its true side of the thresh
   const all = fc.array(fc.record({ baseline: side, arm: side }), { maxLength: 6 });
   fc.assert(
     fc.property(all, fc.constantFrom(...rules), scale, better, (pairs, rule, scale, better) => {
-      const comparison = compare({ ...question, rule, better, scale }, pairs);
+      const comparison = compare({ ...question, method: 2, rule, better, scale }, pairs);
       const page = written(effects([{ comparison }]));
       expect(page).not.toMatch(/NaN|Infinity|undefined/);
       for (const [, place] of page.matchAll(/="(-?[\d.]+)%"/g)) expect(Math.abs(place - 50)).toBeLessThanOrEqual(50);

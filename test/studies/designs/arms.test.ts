@@ -1,6 +1,6 @@
 import Papa from "papaparse";
 import { expect, test } from "vitest";
-import { wasReplicated } from "../../../reports/findings/answer.ts";
+import { wasReplicated } from "../../../reports/findings/replication.ts";
 import { lab } from "../../lab.ts";
 import { events, finished, numbered, protocol } from "../../study.ts";
 import { armsNamed, report, steady } from "./designs.ts";
@@ -36,23 +36,23 @@ test("several arms go through a pilot, a test and a replication, each only as fa
   expect(of(main, "good", "ok")).toMatchObject({ pairs: 10, gained: 9, lost: 0, effect: 0.9, verdict: "helps" });
   expect(of(main, "good", "ok").p).toBeCloseTo(2 ** -9, 12);
   expect(of(main, "good", "ok").alpha).toBeCloseTo(0.05 / 6, 12);
-  expect(of(held, "good", "ok").alpha).toBeCloseTo(0.05 / 3, 12);
-  expect(of(main, "extra", "ok")).toMatchObject({ against: "idle", gained: 10 });
+  expect(of(held, "good", "ok").alpha).toBeCloseTo(0.05 / 2, 12);
+  expect(of(main, "extra", "ok")).toMatchObject({ against: "idle", gained: 10, reason: "base-failed" });
 
   // With no discordant pair, the bound is that of no event in ten trials.
   expect(of(main, "good", "unsafe").lower).toBeCloseTo((0.05 / 6) ** (1 / 10) - 1, 9);
   expect(of(main, "good", "unsafe")).toMatchObject({ verdict: "no-harm", ceiling_waived: true });
   expect(of(main, "bare", "unsafe")).toMatchObject({ verdict: "inconclusive", reason: "ceiling" });
 
-  // An arm that has stopped still runs for the one that builds on it, and is not judged again.
+  // An arm that has stopped runs no more, and nor does one that builds on it.
   const ran = events(folder, "trial-ran").filter(({ stage }) => stage === "held-out");
-  expect([...new Set(ran.map(({ arm }) => arm))].sort()).toEqual(["baseline", "extra", "fluke", "good", "idle"]);
+  expect([...new Set(ran.map(({ arm }) => arm))].sort()).toEqual(["baseline", "fluke", "good"]);
   expect(of(held, "idle", "ok")).toBeUndefined();
   expect(Object.fromEntries(findings.arms.map(({ arm, verdict, replicated }) => [arm, [verdict, replicated]]))).toEqual(
     {
       baseline: [null, null],
       good: ["helps", true],
-      extra: ["helps", true],
+      extra: ["inconclusive", null],
       fluke: ["inconclusive", false],
       bare: ["inconclusive", null],
       idle: ["inconclusive", null],
@@ -97,7 +97,7 @@ test("a gain is not replicated by a later finding of no harm", () => {
     role,
     verdict: rule,
     passed: ["new"],
-    comparisons: [{ arm: "new", outcome: "ok", rule: { rule }, verdict: rule }],
+    comparisons: [{ arm: "new", outcome: "ok", rule: { rule }, alpha: 0.05, verdict: rule }],
   });
   expect(wasReplicated([stage("test", "helps"), stage("replication", "helps")], "new")).toBe(true);
   expect(wasReplicated([stage("test", "helps"), stage("replication", "no-harm")], "new")).toBeNull();

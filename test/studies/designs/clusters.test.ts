@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { contained, lab, longTest, scratch, start, write } from "../../lab.ts";
 import { events, finished, json, numbered, protocol, registered, until } from "../../study.ts";
-import { flipP, report, steady, upTo } from "./designs.ts";
+import { report, steady, upTo } from "./designs.ts";
 
 contained(
   "repeats and clusters are no independent pairs, and a dominant cluster and a dead class are seen",
@@ -19,13 +19,14 @@ contained(
           ],
         },
       ),
-      { "cases.csv": numbered(23, labels), "few.csv": numbered(5, undefined, 101) },
+      { "cases.csv": numbered(23, labels), "few.csv": numbered(5, (n) => ({ repo: `r${n}` }), 101) },
     );
     const [main, again] = findings.stages;
     expect(comparisons[0]).toMatchObject({ pairs: 46, clusters: 7, gained: 26, lost: 0, verdict: "helps" });
-    expect(comparisons[0].p).toBeCloseTo(flipP([16, 2, 2, 2, 2, 2, 0]), 12);
-    expect(main.dominant).toMatchObject([{ cluster: "big", of: "effect", without: { pairs: 30, gained: 10 } }]);
-    expect(main.dominant[0].share).toBeCloseTo(16 / 26, 9);
+    // Six clusters gain everything and one ties, which is McNemar's test of six gains.
+    expect(comparisons[0]).toMatchObject({ effect: 6 / 7, p: 1 / 64, units: { better: 6, worse: 0 } });
+    expect(main.dominant).toMatchObject([{ cluster: "r14", of: "pairs", without: { pairs: 26, gained: 26 } }]);
+    expect(main.dominant[0].share).toBeCloseTo(20 / 46, 9);
     expect(main.subgroups[1]).toMatchObject({ value: "hard", pairs: 20, means: { baseline: 0, arm: 0 } });
     // Twelve gains and no loss would pass as independent pairs, but they are four cases.
     expect(again.comparisons[0]).toMatchObject({ gained: 12, clusters: 5, p: 1 / 16, verdict: "inconclusive" });
@@ -84,7 +85,7 @@ longTest(
     }
     expect(trials.find((each) => each.arm === "new" && each.case === "15").attempts).toBe(2);
     expect(events(folder, "stage-decided")[0].comparisons).toMatchObject([
-      { pairs: 18, clusters: 6, gained: 12, p: 1 / 64, verdict: "helps" },
+      { pairs: 18, clusters: 6, gained: 12, p: expect.closeTo(0.6 ** 6, 12), verdict: "helps" },
     ]);
     await json(folder, ["verify", "s"]);
   },

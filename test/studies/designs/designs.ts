@@ -5,14 +5,6 @@ import { scratch } from "../../lab.ts";
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 export const upTo = (count) => Array.from({ length: count }, (_, at) => at + 1);
 
-/** The sign-flip p by its definition: every pattern of signs, one by one. */
-export function flipP(nets) {
-  const reached = upTo(2 ** nets.length).filter(
-    (pattern) => sum(nets.map((net, at) => ((pattern >> at) & 1 ? net : -net))) >= sum(nets) - 1e-9,
-  );
-  return reached.length / 2 ** nets.length;
-}
-
 /** Arms that differ only in $V, which is their name. */
 export const armsNamed = (...names) => Object.fromEntries(names.map((name) => [name, { env: { V: name } }]));
 

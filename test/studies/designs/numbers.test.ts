@@ -1,9 +1,10 @@
 import { expect } from "vitest";
+import { gaffkeP } from "../../../stats/index.ts";
 import { longTest } from "../../lab.ts";
 import { modelServer } from "../../model-server.ts";
 import { settings } from "../../models/studies.ts";
 import { events, finished, numbered, protocol } from "../../study.ts";
-import { flipP, report, sum, upTo } from "./designs.ts";
+import { report, sum, upTo } from "./designs.ts";
 
 longTest(
   "numbers, rankings and ratios have the means that a hand gives, and a crash takes the worst value",
@@ -46,14 +47,17 @@ longTest(
     // The crash counts as a wrong flag.
     expectMeans("precision", 6 / 12, 5 / 6);
     expect(of.score).toMatchObject({ gained: 11, lost: 1, imputed: { baseline: 0, arm: 1 } });
-    expect(of.score.p).toBeCloseTo(flipP([...upTo(11), -11]), 12);
+    expect(of.score.p).toBeCloseTo(gaffkeP([...upTo(11), -11], 1 - 12), 12);
+    // A ranking is known to lie between 0 and 1, so its claim leaves nothing out.
+    expect(of.mrr).toMatchObject({ p: expect.closeTo(0.6 ** 11, 12), units: { least: -1 } });
+    expect([of.mrr.covers_one_in, of.score.covers_one_in]).toEqual([undefined, 4]);
     expect(of.size.effect).toBeCloseTo(6.5 - (doubled + 22) / 12, 9);
     expect(of.score.lower).toBeLessThan(of.score.effect);
     expect(of.score.upper).toBeGreaterThan(of.score.effect);
     expect(findings.verdict).toBe("harms");
-    expect(findings.answer.split("\n")[0]).toBe(
-      '"new" is better than the baseline on mrr, but it is worse than the baseline on size.',
-    );
+    // One crash in twelve is too many for any number to vouch for the arm.
+    expect(of.mrr.reason).toBe("arm-crashed");
+    expect(findings.answer.split("\n")[0]).toBe('"new" is worse than the baseline on size.');
     expect(report(folder)).toContain("1 trial crashed or gave no number, and took the worst value seen");
   },
 );

@@ -10,6 +10,7 @@ export const noHarm = (margin = "0.1", more = {}) => ({
 });
 export const threshold = (side, value, by = "bound") => ({ rule: "threshold", side, value, by });
 
+/** Under method 1, unless `more` says otherwise. On independent yes-or-no pairs the methods agree. */
 export const question = (rule, more = {}) => ({
   arm: "wide",
   against: null,
@@ -23,6 +24,7 @@ export const question = (rule, more = {}) => ({
   stopped: false,
   inactive: false,
   seed: "seed",
+  method: 1,
   ...more,
 });
 
