@@ -1,14 +1,13 @@
 import type { Edit, Idea, IdeaStep } from "../archive/ideas/idea.ts";
 import type { Lab } from "../lab/lab.ts";
 import type { Qualifiers } from "../studies/status.ts";
-import { holds } from "../studies/verdicts/combine.ts";
 import { qualifierWords, readQualifiers, verdictText } from "./status/qualifiers.ts";
 
 export type QualifiedIdea = Idea & Qualifiers;
 
 /** An amendment can change a pass's qualifiers and leave its verdict, so the archive does not store them. */
 export async function loadQualifiedIdea(lab: Lab, idea: Idea): Promise<QualifiedIdea> {
-  return holds(idea.verdict) && idea.source !== "import" ? { ...idea, ...(await readQualifiers(lab, idea.id)) } : idea;
+  return idea.verdict && idea.source !== "import" ? { ...idea, ...(await readQualifiers(lab, idea.id)) } : idea;
 }
 
 /** An idea as scripts get it. */

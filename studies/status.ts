@@ -43,7 +43,7 @@ export function readEnding(lab: Lab, id: string): Ended | undefined {
   return undefined;
 }
 
-/** What must be said of a pass wherever its verdict is shown. */
+/** What must be said beside a verdict, wherever it is shown. */
 export interface Qualifiers {
   /** An amendment was made after results could be seen. */
   post_hoc?: true;
@@ -53,6 +53,8 @@ export interface Qualifiers {
   under_method_2?: string;
   /** It shipped, and failed its field check. */
   did_not_hold?: true;
+  /** The size of gain that `does-not-help` rules out, such as "20 points". */
+  excluded_gain?: string;
 }
 
 /** The qualifiers are there once `qualified` has added them. */

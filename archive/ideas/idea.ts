@@ -55,8 +55,8 @@ export type IdeaStep =
   | { type: "parked"; reason: string }
   /** `marks` name what the study's arms make of the baseline. */
   | { type: "registered"; marks: string[] }
-  /** `flaw` is a reason for the verdict that any other arm would have met too. */
-  | { type: "decided"; verdict: string; flaw?: string }
+  /** `flaw` is a reason for the verdict that any other arm would have met too. `gain` is what `does-not-help` rules out. */
+  | { type: "decided"; verdict: string; flaw?: string; gain?: number }
   /** Its change shipped, and failed its field check. `revert` is the idea that proposes to undo it. */
   | { type: "did-not-hold"; release: string; revert: string };
 

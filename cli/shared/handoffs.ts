@@ -9,7 +9,7 @@ import { readEnding } from "../../studies/status.ts";
 export async function catchUp(lab: Lab): Promise<void> {
   const settings = { ...readSettings(lab), tracker: undefined };
   const tasks = handoffs(lab);
-  if (unconsidered(lab, settings, tasks).length + contradicted(lab, tasks).length === 0) return;
+  if (unconsidered(lab, settings, tasks).length === 0 && contradicted(lab, tasks).length === 0) return;
   await handOff.run({ lab, settings, now: new Date(), signal: new AbortController().signal, say: () => {} });
 }
 

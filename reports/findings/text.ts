@@ -1,10 +1,11 @@
 import { counted, listText } from "../../common/text.ts";
 import { armText } from "../comparisons/sentence.ts";
-import { qualifiersOf, verdictText } from "../status/qualifiers.ts";
+import { verdictText } from "../status/qualifiers.ts";
 import { bullets, plain, table } from "../text/markdown.ts";
 import { dollarsText, meanText } from "../text/numbers.ts";
 import type { Findings } from "./findings.ts";
 import { gateBlocks } from "./gates.ts";
+import { qualifiersOf } from "./qualifiers.ts";
 import { resultBlocks } from "./results.ts";
 import type { ArmFindings, StageFindings } from "./stage.ts";
 import { tryLines } from "./tries.ts";

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual as same } from "node:util";
-import { contentOf } from "../../protocols/labels.ts";
+import { caseIdentity } from "../../protocols/identity.ts";
 import { armNamed, candidates, isEvidence, type Protocol, type Role, type Stage } from "../../protocols/protocol.ts";
 import { isArchived } from "../../studies/amendments/restart.ts";
 import { type State, trialIdOf, type Version, versionOf } from "../../studies/record/state.ts";
@@ -20,7 +20,7 @@ export function isTuned({ protocol, state }: StudyFacts, stage: Stage): boolean 
   if (!chosen || !isEvidence(stage)) return false;
   return versions.some((earlier) => {
     const seen = casesSeen(state, earlier, chosen);
-    const roles = stage.cases.flatMap((item) => seen.get(contentOf(item)) ?? []);
+    const roles = stage.cases.flatMap((item) => seen.get(caseIdentity(protocol, item)) ?? []);
     // A confirmation may use any earlier stage's cases.
     const isRecast = stage.role !== "confirmation" && roles.some((role) => role !== stage.role);
     return isRecast || (roles.length > 0 && isReplaced(protocol, earlier.protocol));
@@ -41,7 +41,7 @@ function casesSeen(state: State, { protocol, stages }: Version, by: string): Map
       const trial = trialIdOf(key);
       if (tested.includes(trial.arm) && (counted || run?.stop === "completed")) ids.add(trial.case);
     }
-    for (const item of cases) if (ids.has(item.id)) seen.set(contentOf(item), role);
+    for (const item of cases) if (ids.has(item.id)) seen.set(caseIdentity(protocol, item), role);
   }
   return seen;
 }

@@ -1,8 +1,17 @@
 import { counted, listText } from "../../common/text.ts";
 import type { Safeguard } from "../../lab/settings/outbound.ts";
 import { judgesOf } from "../../protocols/measures.ts";
-import { armNamed, isEvidence, type Measure, outcomeNamed, type Protocol, scaleOf } from "../../protocols/protocol.ts";
+import {
+  armNamed,
+  isEvidence,
+  type Judge,
+  type Measure,
+  outcomeNamed,
+  type Protocol,
+  scaleOf,
+} from "../../protocols/protocol.ts";
 import { mcnemarP } from "../../stats/binomial.ts";
+import { compareFraction } from "../../stats/exact.ts";
 import { pairsOf, questionOf } from "../../studies/schedule/pairs.ts";
 import { Plan } from "../../studies/schedule/plan.ts";
 import { type StudyFacts, stageRunsOf } from "../../studies/schedule/schedule.ts";
@@ -96,15 +105,24 @@ function whyWorseElsewhere(facts: StudyFacts, arm: string): string | undefined {
   return undefined;
 }
 
-/** A judge that need only agree half of the time has not been measured. */
+/** Examples measure nothing if a judge that always gave the same answer would agree with enough of them. */
+function isMeasured({ calibration }: Judge): boolean {
+  if (!calibration) return false;
+  const { examples, agreement } = calibration;
+  const commonest = Math.max(
+    ...[true, false, null].map((constant) => examples.filter(({ answer }) => answer === constant).length),
+  );
+  return compareFraction(commonest, examples.length, agreement) < 0;
+}
+
 export function whyUncalibrated(protocol: Protocol): string | undefined {
   const unmeasured = decidedOutcomes(protocol).filter((outcome) =>
     measuresOf(protocol, outcome)
       .flatMap(judgesOf)
-      .some(({ calibration }) => Number(calibration?.agreement ?? 0) <= 0.5),
+      .some((judge) => !isMeasured(judge)),
   );
   if (unmeasured.length === 0) return undefined;
-  return `the judge of ${listText(unmeasured)} has not been shown to agree with labelled \`examples\``;
+  return `the judge of ${listText(unmeasured)} was not measured on \`examples\` that a constant answer would fail`;
 }
 
 function doubtsIn(protocol: Protocol, { stage, own, other }: ArmInStage): string[] {

@@ -1,8 +1,9 @@
 import { counted } from "../../common/text.ts";
 import { studyIds } from "../../lab/lab.ts";
 import { readSpending } from "../../models/spending.ts";
+import { qualifiersOf } from "../findings/qualifiers.ts";
 import { funnelOf } from "../status/funnel.ts";
-import { qualifiersOf, qualifierWords } from "../status/qualifiers.ts";
+import { qualifierWords } from "../status/qualifiers.ts";
 import { type OverviewRow, overviewPage } from "./overview.ts";
 import type { Printer } from "./printer.ts";
 import { type Source, sectionOf } from "./source.ts";

@@ -34,9 +34,9 @@ export async function readOverview(lab: Lab, now: Date): Promise<Overview> {
   const unreadable = new Unreadable(lab, now);
   const read = unreadable.attempt(() => readEnds(lab), "Or delete it, which only marks all findings as unread.");
   const unread = studies
-    .flatMap(({ study, verdict, since, post_hoc, tuned, under_method_2, did_not_hold }) =>
+    .flatMap(({ study, verdict, since, post_hoc, tuned, under_method_2, did_not_hold, excluded_gain }) =>
       verdict && since && read?.get(study) !== since
-        ? [{ study, verdict, since, post_hoc, tuned, under_method_2, did_not_hold }]
+        ? [{ study, verdict, since, post_hoc, tuned, under_method_2, did_not_hold, excluded_gain }]
         : [],
     )
     .sort((a, b) => Date.parse(a.since) - Date.parse(b.since));

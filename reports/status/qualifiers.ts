@@ -7,24 +7,17 @@ import { type Qualifiers, readEnding, type Status } from "../../studies/status.t
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Findings } from "../findings/findings.ts";
 
-/** Of a study's verdict, or of the pass of some arms that are handed off together. */
-export function qualifiersOf(findings: Findings, arms?: readonly string[]): Qualifiers {
-  const { verdict, post_hoc, tuned } = findings;
-  if (!holds(verdict)) return {};
-  const today = (arm: string): string | undefined =>
-    findings.weaker_by_method_2.find((each) => each.arm === arm)?.comparison.verdict;
-  // The study's verdict stands while any arm that has it does.
-  const best = findings.arms.filter((each) => each.verdict === verdict).map(({ arm }) => today(arm));
-  const weaker = arms ? arms.map(today).find(Boolean) : best.every(Boolean) && best[0];
-  return { ...(post_hoc && { post_hoc }), ...(tuned && { tuned }), ...(weaker && { under_method_2: weaker }) };
+function mayBeQualified(verdict: string | null): boolean {
+  return holds(verdict) || verdict === "does-not-help";
 }
 
-export function qualifierWords({ post_hoc, tuned, under_method_2, did_not_hold }: Qualifiers): string[] {
+export function qualifierWords({ post_hoc, tuned, under_method_2, did_not_hold, excluded_gain }: Qualifiers): string[] {
   return [
     post_hoc && "post hoc",
     tuned && "tuned",
     under_method_2 && `${under_method_2} by method 2`,
     did_not_hold && "did-not-hold in production",
+    excluded_gain && `by ${excluded_gain}`,
   ].flatMap((word) => word || []);
 }
 
@@ -45,33 +38,34 @@ function cacheFile(lab: Lab, study: string): string {
 }
 
 /** Working them out folds the whole record, which `lab status` must not do each time. A torn file is only a miss. */
-export function cacheQualifiers(lab: Lab, findings: Findings): Qualifiers {
+export function cacheQualifiers(lab: Lab, findings: Findings, qualifiers: Qualifiers): void {
   const [file, end] = [cacheFile(lab, findings.study), readEnding(lab, findings.study)];
-  const qualifiers = qualifiersOf(findings);
-  if (end?.at !== findings.ended || !holds(findings.verdict)) return qualifiers;
+  if (end?.at !== findings.ended || !mayBeQualified(findings.verdict)) return;
   // A lab that can't be written to still shows its status.
   ifPossible(() => {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, JSON.stringify({ end: end.hash, qualifiers } satisfies Cached));
   });
-  return qualifiers;
 }
 
-/** Empty unless the study has passed. */
 export async function readQualifiers(lab: Lab, study: string): Promise<Qualifiers> {
   try {
     const end = readEnding(lab, study);
-    if (!end || !holds(end.verdict)) return {};
+    if (!end || !mayBeQualified(end.verdict)) return {};
     const text = ifPossible(() => readFileSync(cacheFile(lab, study), "utf8"));
     const cached = parseJson(text ?? "") as Cached | undefined;
     const field = existsSync(join(lab, "archive", "field.jsonl")) ? await import("../field/news.ts") : undefined;
     const later: Qualifiers = field?.readStudyFailures(lab, study).length ? { did_not_hold: true } : {};
     if (cached?.end === end.hash) return { ...cached.qualifiers, ...later };
-    const [{ Study }, { findingsOf }] = await Promise.all([
+    const [{ Study }, { findingsOf }, { qualifiersOf }] = await Promise.all([
       import("../../studies/study.ts"),
       import("../findings/findings.ts"),
+      import("../findings/qualifiers.ts"),
     ]);
-    return { ...cacheQualifiers(lab, findingsOf(new Study(lab, study))), ...later };
+    const findings = findingsOf(new Study(lab, study));
+    const qualifiers = qualifiersOf(findings);
+    cacheQualifiers(lab, findings, qualifiers);
+    return { ...qualifiers, ...later };
   } catch (error) {
     // Each command that opens a damaged study tells of it.
     if (error instanceof LabError) return {};
@@ -80,5 +74,5 @@ export async function readQualifiers(lab: Lab, study: string): Promise<Qualifier
 }
 
 export async function qualified(lab: Lab, status: Status): Promise<Status> {
-  return holds(status.verdict) ? { ...status, ...(await readQualifiers(lab, status.study)) } : status;
+  return mayBeQualified(status.verdict) ? { ...status, ...(await readQualifiers(lab, status.study)) } : status;
 }

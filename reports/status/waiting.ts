@@ -1,12 +1,16 @@
 import { withheldNow } from "../../archive/handoffs/considered.ts";
 import { unfiled } from "../../archive/handoffs/filing.ts";
-import { handoffs } from "../../archive/handoffs/handoffs.ts";
+import { handoffs, withdrawalOf } from "../../archive/handoffs/handoffs.ts";
 import { Outbox } from "../../archive/outbox.ts";
 import { LabError } from "../../common/errors.ts";
 import { counted } from "../../common/text.ts";
+import { day } from "../../common/time.ts";
 import { fieldChecks } from "../../field/checks.ts";
 import type { Lab } from "../../lab/lab.ts";
 import { readSettings } from "../../lab/settings/settings.ts";
+
+/** A lab with no `notify` has only its status to tell of a withdrawal. */
+const withdrawalDays = 7;
 
 interface Waiting {
   what: string;
@@ -48,6 +52,8 @@ function tasks(lab: Lab, hasTracker: boolean): Waiting[] {
     const { id, status, since } = task;
     const failure = hasTracker && unfiled(task)?.failures.at(-1);
     if (failure) return [{ what: `The tracker did not take the hand-off "${id}". ${failure.error}`, since }];
+    const withdrawal = Date.now() - Date.parse(since) < withdrawalDays * day && withdrawalOf(task);
+    if (withdrawal) return [{ what: `The hand-off "${id}" is withdrawn. ${withdrawal}`, since }];
     if (status !== "new" && status !== "question") return [];
     const state = status === "new" ? "is new" : "has an open question";
     return [{ what: `The hand-off "${id}" ${state}: \`lab handoff show ${id}\`.`, since }];

@@ -45,7 +45,7 @@ export async function checkFreshness(lab: Lab, draft: Draft, protocol: Protocol)
   const uncalibrated = whyUncalibrated(protocol);
   if (uncalibrated) {
     const message = `${capitalised(uncalibrated)}, so a hand-off will need a waiver.`;
-    draft.warn(["outcomes"], "judge-unmeasured", message, "Give the judge a file of `examples`.");
+    draft.warn(["outcomes"], "judge-unmeasured", message, "Give the judge `examples` of each answer.");
   }
   const unchecked = whyUnchecked(protocol);
   if (unchecked) {

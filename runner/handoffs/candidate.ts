@@ -3,15 +3,15 @@ import type { Handoff } from "../../archive/handoffs/handoffs.ts";
 import { Refusal } from "../../common/errors.ts";
 import { listText } from "../../common/text.ts";
 import type { Lab } from "../../lab/lab.ts";
-import type { Need, Requirement } from "../../lab/settings/outbound.ts";
+import { type Need, needs, type Requirement } from "../../lab/settings/outbound.ts";
 import type { Settings } from "../../lab/settings/settings.ts";
 import { digestOf } from "../../lab/storage/digest.ts";
 import { armNamed, baseline, candidates } from "../../protocols/protocol.ts";
 import { type Findings, findingsOf } from "../../reports/findings/findings.ts";
+import { qualifiersOf } from "../../reports/findings/qualifiers.ts";
 import { changeOf } from "../../reports/handoffs/change.ts";
 import { armsCarried, type Lacks, lacksOf, neededFor, requiredOf, waivedBy } from "../../reports/handoffs/needs.ts";
 import type { Task } from "../../reports/handoffs/task.ts";
-import { qualifiersOf } from "../../reports/status/qualifiers.ts";
 import { directionKeys } from "../../studies/ledger/fingerprints.ts";
 import { harmsIn, type Use } from "../../studies/ledger/ledger.ts";
 import { updateLedger } from "../../studies/ledger/uses.ts";
@@ -95,7 +95,7 @@ export function standingOf(candidate: Candidate, arm: string, held?: Handoff): S
   const lacks = lacksOf(study, findings, arm, harmsOf(candidate, arm));
   const waived = [...candidate.waived, ...(held?.waived ?? [])];
   if (held?.protocol === study.hash) {
-    const required = held.required.filter((name) => !lacks[name] || waived.includes(name));
+    const required = needs.filter((name) => (lacks[name] ? waived : held.required).includes(name));
     return { lacks, required, unmet: [] };
   }
   const required = neededFor(held?.required ?? candidate.required, study, findings, arm, lacks);

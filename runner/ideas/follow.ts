@@ -4,9 +4,11 @@ import { counted } from "../../common/text.ts";
 import type { Digest } from "../../lab/storage/digest.ts";
 import { armNamed, type Protocol } from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
+import { excludedGain } from "../../reports/comparisons/sentence.ts";
 import { type Findings, findingsOf } from "../../reports/findings/findings.ts";
+import { qualifiersOf, unhelpful } from "../../reports/findings/qualifiers.ts";
 import type { StageFindings } from "../../reports/findings/stage.ts";
-import { qualifiersOf, verdictText } from "../../reports/status/qualifiers.ts";
+import { verdictText } from "../../reports/status/qualifiers.ts";
 import { effectText } from "../../reports/text/numbers.ts";
 import { Study } from "../../studies/study.ts";
 import { marksOf } from "./parts.ts";
@@ -31,7 +33,7 @@ export function followStudy(archive: Archive, id: string): string {
     if (!idea || isOpenAgain || !["registered", "decided"].includes(idea.state))
       steps.push({ type: "registered", marks });
     if (findings && verdict && verdict !== idea?.verdict)
-      steps.push({ type: "decided", verdict, flaw: flawIn(findings) });
+      steps.push({ type: "decided", verdict, flaw: flawIn(findings), gain: gainRuledOut(findings) });
     const own: ArchiveEvent[] = idea
       ? steps.map((step) => ({ ...step, idea: id }))
       : archive.adding(proposalOf(protocol), steps, id);
@@ -55,6 +57,11 @@ function proposalOf({ id, title, hypothesis, arms, follows }: Protocol): Proposa
     source: "study",
     follows,
   };
+}
+
+function gainRuledOut(findings: Findings): number | undefined {
+  const gains = unhelpful(findings).map((each) => Number(excludedGain(each)));
+  return gains.length > 0 ? Math.max(...gains) : undefined;
 }
 
 function flawIn({ stages }: Findings): string | undefined {

@@ -16,6 +16,15 @@ function sameAs({ id, verdict }: Idea): string {
   return `"${id}"${verdict ? `, whose verdict was ${verdict}` : ""}`;
 }
 
+/** `does-not-help` disproves no smaller gain than it ruled out, and the template may now ask for one. */
+function blocksTwins({ template }: Drafter, idea: Idea): boolean {
+  const ruledOut = stepsOf(idea, "decided").at(-1)?.gain ?? 0;
+  const asksLess = template.frozen.protocol.stages
+    .flatMap(({ role, decide }) => (role === "test" ? decide : []))
+    .some(({ rule }) => rule.rule === "helps" && Number(rule.min_effect) < ruledOut);
+  return isTaken(idea) && !asksLess;
+}
+
 /** Checks the drafter's own idea against those before it and the product, once. A model can only turn it away. */
 export async function checkNovelty(drafter: Drafter, idea: Idea): Promise<void> {
   const { archive } = drafter;
@@ -26,7 +35,7 @@ export async function checkNovelty(drafter: Drafter, idea: Idea): Promise<void> 
   const all = [...archive.ideas.values()];
   // Of two open twins, the first stays.
   const others = all.filter(
-    (other, at) => other !== idea && isTaken(other) && (other.state !== "open" || at < all.indexOf(idea)),
+    (other, at) => other !== idea && blocksTwins(drafter, other) && (other.state !== "open" || at < all.indexOf(idea)),
   );
   const twin = others.find(
     ({ change, part = idea.part }) => part === idea.part && plainWords(change) === plainWords(idea.change),
@@ -66,11 +75,11 @@ export function inProduct(drafter: Drafter, part: Part, edit: Edit): string | un
 }
 
 /** Why this edit, or the arm that it makes, is nothing new to the archive, if it is not. */
-export function inArchive({ archive }: Drafter, idea: Idea, edit: Edit, marks: readonly string[]): string | undefined {
+export function inArchive(drafter: Drafter, idea: Idea, edit: Edit, marks: readonly string[]): string | undefined {
   // A person who reopens an idea has read why it was turned away.
   if (idea.history.some(({ type }) => type === "reopened")) return undefined;
-  const twin = [...archive.ideas.values()].find((other) => {
-    if (other.state === "open" || !isTaken(other)) return false;
+  const twin = [...drafter.archive.ideas.values()].find((other) => {
+    if (other.state === "open" || !blocksTwins(drafter, other)) return false;
     const its = stepsOf(other, "drafted").at(-1)?.edit;
     const made = stepsOf(other, "registered").at(-1) ?? stepsOf(other, "passed").at(-1);
     return (its && isSameEdit(its, edit)) || made?.marks.some((mark) => marks.includes(mark));

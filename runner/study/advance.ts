@@ -3,7 +3,7 @@ import type { Lab } from "../../lab/lab.ts";
 import { readSettings } from "../../lab/settings/settings.ts";
 import { secretsFor } from "../../protocols/secrets.ts";
 import { findingsOf } from "../../reports/findings/findings.ts";
-import { qualifiersOf } from "../../reports/status/qualifiers.ts";
+import { qualifiersOf } from "../../reports/findings/qualifiers.ts";
 import { maskText } from "../../secrets/mask.ts";
 import { finalVerdict } from "../../studies/amendments/final-verdict.ts";
 import { decide } from "../../studies/decide.ts";
@@ -165,6 +165,7 @@ async function take(session: RunnerSession, step: Exclude<Step, { kind: "idle" }
     case "decide": {
       const decision = decide(step.plan);
       await recorder.write({ type: "stage-decided", ...decision });
+      noteUse(study);
       return (
         study.state.end ??
         options.say(`Stage "${decision.stage}" is decided${decision.verdict ? `: ${decision.verdict}` : ""}.`)

@@ -1,6 +1,7 @@
 import { digestOf } from "../../lab/storage/digest.ts";
 import { replaceFile } from "../../lab/storage/store.ts";
 import { type Findings, findingsOf } from "../../reports/findings/findings.ts";
+import { qualifiersOf } from "../../reports/findings/qualifiers.ts";
 import { findingsText } from "../../reports/findings/text.ts";
 import { cacheQualifiers } from "../../reports/status/qualifiers.ts";
 import { noteUse } from "../../studies/ledger/uses.ts";
@@ -19,7 +20,7 @@ export async function publish(study: Study, say: (line: string) => void = () => 
   const [text, { verdict }] = [findingsText(findings), state.end];
   noteInJournal(lab, { type: "study-ended", study: id, head: study.record.head, verdict, findings: digestOf(text) });
   noteUse(study);
-  cacheQualifiers(lab, findings);
+  cacheQualifiers(lab, findings, qualifiersOf(findings));
   await replaceFile(study.path("findings"), text);
   const warning = await commitStudy(lab, id, `Record the study ${id}: ${state.end.verdict}`);
   if (warning) say(warning);

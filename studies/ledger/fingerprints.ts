@@ -39,7 +39,8 @@ export function comparisonOf(protocol: Protocol, name: string): Omit<Compared, "
   return { comparison: fingerprint(sides.toSorted().join()), direction: fingerprint(`>${sides.join()}`) };
 }
 
-function essenceOf({ limits: _limits, ok_exit: _exits, secrets: _secrets, models, ...subject }: Subject): string {
+function essenceOf(whole: Subject): string {
+  const { limits: _limits, ok_exit: _ok, retry_exit: _retry, secrets: _secrets, models, ...subject } = whole;
   const called = Object.values(models).map(({ alias: _alias, parameters, ...model }) => ({
     ...model,
     parameters: { ...parameters, max_tokens: undefined },

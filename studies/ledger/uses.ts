@@ -10,8 +10,8 @@ import { comparisonOf, fingerprintsOf } from "./fingerprints.ts";
 import { CaseLedger, type Use } from "./ledger.ts";
 
 /**
- * Brings the ledger up to date with a study. It is called before a stage's trials run, before a gate's objection is
- * recorded, and when the study ends.
+ * Brings the ledger up to date with a study. It is called before a stage's trials run and once it is decided, before a
+ * gate's objection is recorded, and when the study ends.
  */
 export function noteUse(study: Study, objection?: GateOutcome): void {
   const ledger = new CaseLedger(study.lab);
