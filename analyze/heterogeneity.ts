@@ -1,3 +1,4 @@
+import { normalQuantile } from "../stats/distributions.ts";
 import { seeded } from "../stats/random.ts";
 
 /** The test stops once this many shuffles have matched the data (Besag and Clifford's sequential p). */
@@ -21,8 +22,15 @@ export function groupsDiffer(gains: Float64Array, groups: Int32Array, level: num
   };
   const seen = spreadOf(gains, (at) => groups[at] ?? 0) * (1 - 1e-9);
 
-  // Only the gains that are not zero need a place, so only the start of the shuffle is drawn.
   const nonzero = gains.filter((gain) => gain !== 0);
+  // With many gains in every group, the shuffles' sums of squares follow a chi-square law, and need not be drawn.
+  if (nonzero.length >= 1000 && sizes.every((size) => size * nonzero.length >= 10 * gains.length)) {
+    const centre = sums.reduce((total, sum) => total + sum) ** 2 / gains.length;
+    const variance = (nonzero.reduce((total, gain) => total + gain ** 2, 0) - centre) / (gains.length - 1);
+    return sizes.length > 1 && seen - centre > Math.max(0, variance) * chiSquareLimit(sizes.length - 1, level);
+  }
+
+  // Only the gains that are not zero need a place, so only the start of the shuffle is drawn.
   const places = groups.slice();
   const random = seeded("groups");
   const draw = (at: number): number => {
@@ -37,4 +45,10 @@ export function groupsDiffer(gains: Float64Array, groups: Int32Array, level: num
     if (spreadOf(nonzero, draw) >= seen && ++matches === enoughMatches) return false;
   }
   return true;
+}
+
+/** The value that a chi-square exceeds with chance `level`, by Wilson and Hilferty's approximation. */
+function chiSquareLimit(degrees: number, level: number): number {
+  const variance = 2 / (9 * degrees);
+  return degrees * (1 - variance - normalQuantile(level) * Math.sqrt(variance)) ** 3;
 }

@@ -1,5 +1,6 @@
 import { InputError } from "../common/errors.ts";
 import { listed, quoted } from "../common/text.ts";
+import { plainText } from "../protocols/identity.ts";
 import { bareTrial, type Cases, type ResultArm, type ResultTrial, repeatsOf } from "./read/run.ts";
 
 /** Trials of one case in two arms. A side is undefined where that arm lacks the trial. */
@@ -146,9 +147,13 @@ function isSkipped({ mark }: ResultTrial): boolean {
 function differ(left: readonly ResultTrial[], right: readonly ResultTrial[]): boolean {
   const hasContent = ({ content }: ResultTrial): boolean => content !== undefined;
   if (!left.some(hasContent) || !right.some(hasContent)) return false;
-  const contents = (trials: readonly ResultTrial[]): number =>
-    new Set(trials.filter(hasContent).map(({ content }) => content)).size;
-  return contents([...left, ...right]) > Math.min(contents(left), contents(right));
+  const differAs = (form: (text: string) => string): boolean => {
+    const contents = (trials: readonly ResultTrial[]): number =>
+      new Set(trials.filter(hasContent).map(({ content = "" }) => form(content))).size;
+    return contents([...left, ...right]) > Math.min(contents(left), contents(right));
+  };
+  // The exact test is quick, and nearly always enough.
+  return differAs(String) && differAs(plainText);
 }
 
 /** A table's rows may be retries or sorted by score, so their order can't choose which of them count. */

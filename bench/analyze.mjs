@@ -54,6 +54,8 @@ try {
     (at) => `case-${Math.floor(at / 10)},${arm(at)},${(at % 10) >> 1},${score(at)}`,
   );
   const wide = table("wide.csv", "case,baseline,new\n", (at) => `case-${at},${score(2 * at)},${score(2 * at + 1)}`);
+  const cost = (at) => `${(0.5 + (at % 97) / 100 + pass(0.5) / 10).toFixed(4)}`;
+  const costs = table("costs.csv", "case,arm,cost\n", (at) => `case-${at >> 1},${arm(at)},${cost(at)}`);
   const lines = table("long.jsonl", "", (at) =>
     JSON.stringify({ case: `case-${at >> 1}`, arm: arm(at), pass: score(at) }),
   );
@@ -69,6 +71,7 @@ try {
   measure("100,000 cases × 5 repeats", [main, "analyze", repeats]);
   measure("wide CSV, 1,000,000 pairs", [main, "analyze", wide]);
   measure("JSON Lines, 500,000 pairs", [main, "analyze", lines]);
+  measure("costs, 500,000 pairs", [main, "analyze", costs, "--score", "cost", "--better", "lower"]);
   measure("Node alone", ["-e", "0"]);
   measure("`lab power`, helps, 1,000 pairs", [main, ..."power --gain 0.25 --loss 0.02 --pairs 1000".split(" ")]);
   measure("`lab power`, no-harm, 1,000 pairs", [

@@ -12,7 +12,7 @@ interface TableReader {
   /** Several columns may have one name. */
   mayRepeat?: boolean;
   /** Gets the columns' names as typed, and returns what takes each row that is not empty. */
-  start(columns: readonly string[]): (cells: readonly string[], line: number) => void;
+  start(columns: readonly string[], separator: string): (cells: readonly string[], line: number) => void;
 }
 
 const linesAboveHeader = 20;
@@ -32,7 +32,10 @@ export function readTable(file: string, saved: string, reader: TableReader): voi
   const header = findHeader(file, text, reader);
   const { columns } = header;
   const named = [...columns.keys()].filter((index) => columns[index] !== "");
-  const take = reader.start(named.map((index) => columns[index] ?? ""));
+  const take = reader.start(
+    named.map((index) => columns[index] ?? ""),
+    header.delimiter,
+  );
   const body = text.slice(header.end);
   let line = header.line + 1;
   let offset = 0;

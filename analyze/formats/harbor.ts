@@ -34,7 +34,7 @@ function harborLog(folder: string, job: unknown, trials: ReadonlyMap<string, unk
   const [stranger] = [...trials].filter(([, trial]) => !isHarborTrial(trial));
   if (stranger) {
     const message = "This is not the result of a Harbor trial.";
-    const hint = "Name a job's own folder, not the folder of all jobs.";
+    const hint = "Name a job's own folder, not the folder of all jobs. If the file is empty or damaged, remove it.";
     throw new InputError({ code: "unknown-format", at: { file: stranger[0] }, message, hint });
   }
   const started = (trial: unknown): string => textAt(trial, "started_at");

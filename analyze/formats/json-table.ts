@@ -16,16 +16,40 @@ const maxNestedColumns = 200;
 /** The keys that rows have at one level, each with those inside it. */
 type Keys = Map<string, Keys>;
 
+const sampleRows = 1000;
+
 /** A table as JSON objects, one a row. */
 export function readJsonTable(file: string, rows: Rows, layout: Layout, cases: Cases): ResultTable {
+  // The first rows nearly always have every key, which saves parsing a large file twice. Reading a row again adds
+  // nothing to `cases`, so the work can start afresh if a later row has a new key, or if one was needed.
+  const keys = keysOf(file, rows, sampleRows);
+  try {
+    const table = readRows(file, rows, keys, layout, cases);
+    if (table) return table;
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+  }
+  const table = readRows(file, rows, keysOf(file, rows, Infinity), layout, cases);
+  if (!table) throw new Error("A row had a key that no row has.");
+  return table;
+}
+
+function keysOf(file: string, rows: Rows, maxRows: number): Keys {
   const keys: Keys = new Map();
+  let count = 0;
   for (const [row, line] of rows()) {
     if (!isObject(row)) {
       const hint = 'Write each row as { "case": …, "arm": …, "pass": … }.';
       throw new InputError({ code: "bad-row", at: { file, line }, message: "A row is not a JSON object.", hint });
     }
-    noteKeys(keys, row);
+    addKeys(keys, row);
+    if (++count === maxRows) break;
   }
+  return keys;
+}
+
+/** Undefined if a row has a key that is not among `keys`. */
+function readRows(file: string, rows: Rows, keys: Keys, layout: Layout, cases: Cases): ResultTable | undefined {
   const { header, paths } = flatten(keys, layout);
   checkHeader(file, header, layout);
   const columns = findColumns(file, header, layout);
@@ -34,6 +58,7 @@ export function readJsonTable(file: string, rows: Rows, layout: Layout, cases: C
   const read = paths.map((path, at) => (header.objects.has(at) && !jobs.includes(at) ? undefined : path));
   const idPath = paths[columns.case ?? -1] ?? [];
   for (const [row, line] of rows()) {
+    if (!isObject(row) || addKeys(keys, row)) return undefined;
     const id = field(row, ...idPath);
     if (typeof id === "number" && Math.abs(id) > Number.MAX_SAFE_INTEGER) {
       const message = "This case's id is a number too long to be read exactly.";
@@ -47,13 +72,20 @@ export function readJsonTable(file: string, rows: Rows, layout: Layout, cases: C
   return table.finish();
 }
 
-function noteKeys(keys: Keys, value: Json): void {
+/** Whether any of the keys was new. */
+function addKeys(keys: Keys, value: Json): boolean {
+  const known = keys.size;
+  let isNewInside = false;
   for (const key in value) {
-    const inside: Keys = keys.get(key) ?? new Map();
-    if (inside.size === 0) keys.set(key, inside);
+    let inside = keys.get(key);
+    if (!inside) {
+      inside = new Map();
+      keys.set(key, inside);
+    }
     const item = value[key];
-    if (isObject(item)) noteKeys(inside, item);
+    if (isObject(item) && addKeys(inside, item)) isNewInside = true;
   }
+  return isNewInside || keys.size > known;
 }
 
 function flatten(top: Keys, layout: Layout): { header: Header; paths: string[][] } {

@@ -1,5 +1,6 @@
 import { InputError, type Place } from "../../common/errors.ts";
 import { quoted } from "../../common/text.ts";
+import { withoutCurrency } from "./decimal-mark.ts";
 import type { Layout, Mark } from "./run.ts";
 
 /** `blank` says nothing: what that means depends on where it stands. */
@@ -46,7 +47,7 @@ export function isVerdictWord(text: string): boolean {
 }
 
 function amountIn(text: string): number | undefined {
-  const amount = numberIn(text.trim().replace(/^[$€£] ?| ?[$€£]$/, ""));
+  const amount = numberIn(withoutCurrency(text));
   return Number.isFinite(amount) ? amount : undefined;
 }
 

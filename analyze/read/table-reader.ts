@@ -2,6 +2,7 @@ import { InputError } from "../../common/errors.ts";
 import { listed, oneLine, quoted } from "../../common/text.ts";
 import { columnKey } from "../../input/table.ts";
 import { baselineKeys, isInputName, type ResultColumns } from "./columns.ts";
+import { marksOf } from "./decimal-mark.ts";
 import { ErrorColumns } from "./error-columns.ts";
 import { add, type Cases, composed, type Label, type Layout, label, type ResultArm, type ResultTable } from "./run.ts";
 import { isVerdictWord, notAScore, numberIn, readScore, scoreIn } from "./score.ts";
@@ -124,7 +125,9 @@ export class TableReader {
     const { id, line } = this.#last;
     const at = { file: this.#file, line };
     column.stray = notAScore(text, column.name, id, at, this.#layout, guessed ? otherwise : "");
-    if (!guessed || isNumber) this.#wrong ??= column.stray;
+    // A column of amounts or percentages that can't be read must not pass for a label.
+    if (!guessed || isNumber || (this.#layout.better && marksOf(text.replace(/\s*%$/, "")).length > 0))
+      this.#wrong ??= column.stray;
   }
 
   #tallyOf(name: string): ScoreCounts {
@@ -195,7 +198,8 @@ export class TableReader {
     if (kept.length === 1) {
       const holdsPasses = isPassName(only.name) || isVerdictWord(only.sample ?? "");
       const isStated = (better ?? passAt) !== undefined && /^(score|grade|rating)$/.test(columnKey(only.name));
-      if (isStated || (holdsPasses && better !== "lower")) return;
+      const isBaseline = baselineKeys({}).includes(columnKey(only.name));
+      if (isStated || isBaseline || (holdsPasses && better !== "lower")) return;
       throw unclearScore(this.#file, names);
     }
     const baseline = names.find((name) => baselineKeys(this.#layout).includes(columnKey(name))) ?? only.name;

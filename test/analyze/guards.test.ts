@@ -134,6 +134,11 @@ describe("what counts as missing", () => {
     }
   });
 
+  test("but not cases whose spacing differs", async () => {
+    const run = (space) => csv("case,input,pass", 3, (at) => `${at},q${space}${at},1`);
+    expect(await first({ a: run(" "), b: run("\u00a0") })).toMatchObject({ pairs: 3, changed: { count: 0 } });
+  });
+
   test("ids that name other questions in the two arms", async () => {
     const run = (start, mark) => csv("id,question,pass", 8, (at) => `${at},q${start + at},${mark}`);
     expect((await refusal({ a: run(0, 0), b: run(8, 1) })).code).toBe("cases-differ");
@@ -204,6 +209,18 @@ test("groups that don't differ are said to at most 5% of the time, with rare gai
   const found = range(1000, () => groupsDiffer(draw(), groups, 0.05)).filter(Boolean).length;
   expect(found).toBeGreaterThan(10);
   expect(found).toBeLessThan(65);
+});
+
+test("and as often in a large table, where one group that stands out is found", () => {
+  const random = seeded("large");
+  const groups = Int32Array.from(range(3000, (at) => at % 7));
+  const draw = (extra) =>
+    Float64Array.from(groups, (group) => (random() < 0.3 + (group ? 0 : extra) ? 1 : -(random() < 0.2)));
+  const found = range(400, () => groupsDiffer(draw(0), groups, 0.05)).filter(Boolean).length;
+  expect(found).toBeGreaterThan(8);
+  expect(found).toBeLessThan(32);
+  expect(groupsDiffer(draw(0.2), groups, 0.05)).toBe(true);
+  expect(groupsDiffer(new Float64Array(3000).fill(0.1), groups, 0.05)).toBe(false);
 });
 
 test("a verdict on files that are the same says so", async () => {

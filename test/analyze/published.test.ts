@@ -53,7 +53,9 @@ describe.skipIf(!shared)("real results (skipped without LAB_TEST_SHARED)", () =>
       expect(counts(found)).toEqual(counts(truth));
       expectFigures(found, truth);
       const clustered = await first(files, { ...request, cluster: "repo" });
-      expectFigures(clustered, { ...truth.clustered, p: truth.clustered.sign_flip_p });
+      expect(clustered).toMatchObject({ clusters: 12, reason: "few-clusters" });
+      // Gaffke's p, here and below, is from a separate program in Python.
+      expect(clustered.p).toBeCloseTo(0.7584270773010583, 12);
     }
   });
 
@@ -67,7 +69,10 @@ describe.skipIf(!shared)("real results (skipped without LAB_TEST_SHARED)", () =>
       [pair("resolved"), { caseList: readCaseList(path(`${folder}/instance_ids.txt`)) }],
     ]) {
       const found = await first(files, request);
-      expect([...counts(found), found.verdict]).toEqual([...counts(truth), "helps"]);
+      expect(counts(found)).toEqual(counts(truth));
+      // Two repositories, with a tenth of the instances, have over half of the gain.
+      expect(found.withheld).toEqual({ verdict: "helps", guard: "groups-differ", column: "repo" });
+      expect((await first(files, { ...request, independent: true })).verdict).toBe("helps");
       expectFigures(found, truth);
     }
     const cost = await first(pair("per-instance"), { pass: ["cost"], better: "lower" });
@@ -97,7 +102,7 @@ describe.skipIf(!shared)("real results (skipped without LAB_TEST_SHARED)", () =>
     const truth = answers("tau-bench/airline-aa.answers.json");
     const found = await first(["tau-bench/airline-aa.csv"], { baseline: truth.baseline });
     expect([...counts(found), found.clusters, found.verdict]).toEqual([...counts(truth), 50, "inconclusive"]);
-    expect(found.p).toBeCloseTo(truth.clustered.sign_flip_p, 12);
+    expect(found.p).toBeCloseTo(0.8025197095314905, 12);
     expect((await first(["tau-bench/airline-aa.csv"], { baseline: truth.arm })).verdict).toBe("inconclusive");
   });
 });

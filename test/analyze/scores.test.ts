@@ -94,6 +94,7 @@ long("numbers", () => {
   test("a range sets how far unseen cases could differ, and a score outside it is refused", async () => {
     const lab = command({ r: csv("case,baseline,new", 30, (at) => `q${at},${4 + (at % 2)},${7 + (at % 2)}`) });
     expect(await lab.first("r --better higher --range 0,10")).toMatchObject({ verdict: "helps", effect: 3 });
+    expect(await lab.first("r --better higher --range -1000,1000")).toMatchObject({ verdict: "inconclusive" });
     expect(await lab.refusal("r --better higher --range 0,7")).toMatchObject({ code: "out-of-range", at: { line: 3 } });
     for (const flags of ["--range 0,10", "--better higher --range 10,0", "--better higher --pass-at 5"]) {
       expect((await lab.refusal(`r ${flags}`)).code).toBe("usage");
@@ -109,12 +110,35 @@ describe("cells that hold numbers", () => {
     ["$1.25", 1.25],
     ["1e-2", 0.01],
     [" -3 ", -3],
+    ["1.200,5 €", 1200.5],
+    ["1\u00a0200,5", 1200.5],
+    ["1,075.625", 1075.625],
   ])("%j is %f", async (cell, value) => {
     expect((await first(table(cell), { better: "lower" })).means.arm).toBeCloseTo((value + 3) / 2, 12);
   });
 
-  test.each(["1,234", "85%", "1e999", "3 s", "failed"])("%j is refused", async (cell) => {
+  test.each(["85%", "1e999", "3 s", "failed"])("%j is refused", async (cell) => {
     expect(await refusal(table(cell), { better: "lower" })).toMatchObject({ code: "unknown-score", at: { line: 2 } });
+  });
+});
+
+describe("a number such as 1,234", () => {
+  const mean = async (rows) => (await first({ r: `case;baseline;new\n${rows}` }, { better: "lower" })).means.arm;
+
+  test("is read as the table's other scores show", async () => {
+    expect(await mean("a;2;1,234\nb;2,5;1,234")).toBe(1.234);
+    expect(await mean("a;2;1,234\nb;2.5;1,234")).toBe(1234);
+    expect(await mean("a;2;1.234\nb;2,5;1.234")).toBe(1234);
+    expect(await mean("a;2;1.234\nb;0.125;1.234")).toBe(1.234);
+  });
+
+  test.each(["1,234", "1.234"])("%s is refused where they don't", async (cell) => {
+    const problem = await refusal({ r: `case;baseline;new\na;987;${cell}` }, { better: "lower" });
+    expect(problem).toMatchObject({ code: "ambiguous-number", at: { line: 2 } });
+  });
+
+  test("and an arm whose numbers can't be read is not taken for a label", async () => {
+    expect((await refusal({ r: "case,baseline,a,b\nx,3,2,85%" }, { better: "lower" })).code).toBe("unknown-score");
   });
 });
 
@@ -144,6 +168,12 @@ describe("nested fields", () => {
     const flat = { r: "id,gpt-4.1.correct,gpt-5.1.correct\nx,False,True" };
     expect(await first(flat, { baseline: "gpt-4.1" })).toMatchObject({ arm: "gpt-5.1", outcome: "correct", gained: 1 });
     expect((await first({ r: "id,a.txt,b.txt\nx,0,1" }, { baseline: "a.txt" })).arm).toBe("b.txt");
+  });
+
+  test("a key that first comes late in a long file is read", async () => {
+    const row = (at) => ({ id: at >> 1, arm: at % 2 ? "new" : "control", pass: at % 2 });
+    const r = jsonl(2400, (at) => ({ ...row(at), ...(at === 2398 && { error: "HTTP 429" }) }));
+    expect(await first({ r })).toMatchObject({ pairs: 1200, repeats: 1, errors: { baseline: 1, arm: 0 } });
   });
 
   test("an object with other keys in every row does not hide the score", async () => {
