@@ -1,5 +1,5 @@
 import { counted } from "../../common/text.ts";
-import type { Rule } from "../../protocols/rule.ts";
+import { type Rule, termsOf } from "../../protocols/rule.ts";
 import { clopperPearson } from "../../stats/binomial.ts";
 import { maxComparisons, type Try } from "../../studies/record/try.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
@@ -52,20 +52,26 @@ function isAsStrict(again: Comparison, claim: Comparison): boolean {
 
 /** Whether passing one rule makes the other's claim. Any `helps` shows a gain, whatever its least effect. */
 export function implies(rule: Rule, claim: Rule): boolean {
-  if (rule.rule === "no-harm" && claim.rule === "no-harm") return Number(rule.margin) <= Number(claim.margin);
-  if (rule.rule === "threshold" && claim.rule === "threshold") {
-    const excess = Number(rule.value) - Number(claim.value);
-    return rule.side === claim.side && (rule.side === "at_least" ? excess >= 0 : excess <= 0);
-  }
-  return rule.rule === claim.rule;
+  const [own, asked] = [termsOf(rule), termsOf(claim)];
+  if (own.compares !== asked.compares || own.claimsGain !== asked.claimsGain || own.side !== asked.side) return false;
+  // An estimate of no harm is held to its bound by `excludesHarm`.
+  if (!own.compares && own.by === "estimate" && asked.by !== "estimate") return false;
+  const excess = Number(own.bar) - Number(asked.bar);
+  return own.claimsGain || (own.side === "at_least" ? excess >= 0 : excess <= 0);
+}
+
+/** Whether a rule claims no harm, and asks only the estimate to show it. */
+export function trustsEstimate(rule: Rule): boolean {
+  const { compares, claimsGain, by } = termsOf(rule);
+  return compares && !claimsGain && by === "estimate";
 }
 
 /** False for a `no-harm` that holds only by its estimate, or by a bound that so few units can't support. */
 export function excludesHarm({ rule, scale, lower, clusters, pairs, alpha }: Comparison): boolean {
-  if (rule.rule !== "no-harm" || rule.by === "bound") return true;
+  if (!trustsEstimate(rule)) return true;
   // Method 1's resampled bounds shrink to a point when all units agree, however few they are.
   const unseen = scale === "binary" ? clopperPearson(0, clusters ?? pairs, alpha).upper : 0;
-  return lower !== null && Math.max(-lower, unseen) <= Number(rule.margin);
+  return lower !== null && Math.max(-lower, unseen) <= -Number(termsOf(rule).bar);
 }
 
 /** The answer's sentence on the replication of an arm that passed. */

@@ -10,6 +10,7 @@ import {
   type Protocol,
   scaleOf,
 } from "../../protocols/protocol.ts";
+import { termsOf } from "../../protocols/rule.ts";
 import { mcnemarP } from "../../stats/binomial.ts";
 import { compareFraction } from "../../stats/exact.ts";
 import { pairsOf, questionOf } from "../../studies/schedule/pairs.ts";
@@ -164,10 +165,10 @@ function whyWorseInSubgroup(arm: string, parts: readonly ArmInStage[]): string |
   for (const { stage } of parts.filter((part) => part.stage.role !== "confirmation")) {
     for (const { label, value, outcome, upper } of stage.subgroups.filter((each) => each.arm === arm)) {
       const rule = stage.comparisons.find((each) => each.arm === arm && each.outcome === outcome)?.rule;
-      if (!rule || rule.rule === "threshold") continue;
-      const allowed = rule.rule === "no-harm" ? Number(rule.margin) : 0;
+      if (!rule || !termsOf(rule).compares) continue;
+      const allowed = Math.min(0, Number(termsOf(rule).bar));
       const key = `${outcome} where ${label} is "${value}"`;
-      groups.set(key, [...(groups.get(key) ?? []), upper !== null && upper < -allowed]);
+      groups.set(key, [...(groups.get(key) ?? []), upper !== null && upper < allowed]);
     }
   }
   const [harmed] = [...groups].find(([, seen]) => seen.every(Boolean)) ?? [];

@@ -4,8 +4,9 @@ import { type Lab, studyIds } from "../../lab/lab.ts";
 import type { Draft } from "../../protocols/draft/draft.ts";
 import { armPath } from "../../protocols/freeze/arms.ts";
 import { candidates, type Protocol, type Stage } from "../../protocols/protocol.ts";
+import { termsOf } from "../../protocols/rule.ts";
 import { armText } from "../../reports/comparisons/sentence.ts";
-import { implies, usualAlpha } from "../../reports/findings/replication.ts";
+import { implies, trustsEstimate, usualAlpha } from "../../reports/findings/replication.ts";
 import { reuseText, tryWarnings } from "../../reports/findings/tries.ts";
 import { harmText } from "../../reports/handoffs/needs.ts";
 import { whyUncalibrated, whyUnchecked } from "../../reports/handoffs/safeguards.ts";
@@ -82,14 +83,14 @@ function warnOfRules(draft: Draft, protocol: Protocol, stage: Stage, index: numb
   const { id, role, decide, alpha } = stage;
   if (role !== "replication" && role !== "confirmation") return;
   const at = ["stages", index];
-  if (decide.some(({ rule }) => rule.rule === "no-harm" && rule.by === "estimate")) {
+  if (decide.some(({ rule }) => trustsEstimate(rule))) {
     const message = `Stage "${id}" is decided by the estimate. It counts as a ${role} only if its bound holds too.`;
     draft.warn(at, "by-estimate", message, "`lab power` says how many cases that takes.");
   }
   if (role === "confirmation") return;
   const tests = protocol.stages.filter((each) => each.role === "test");
   const claims = tests.flatMap((test) => test.decide);
-  const gains = claims.filter(({ rule }) => rule.rule === "helps");
+  const gains = claims.filter(({ rule }) => termsOf(rule).claimsGain);
   const isAsked = (gains.length > 0 ? gains : claims).some((claim) =>
     decide.some(({ outcome, rule }) => outcome === claim.outcome && implies(rule, claim.rule)),
   );

@@ -1,6 +1,7 @@
 import { type Edit, type Idea, type IdeaStep, isTaken, plainWords, stepsOf } from "../../archive/ideas/idea.ts";
 import { objectOf } from "../../input/json.ts";
 import { lineOf, named } from "../../models/answer-fields.ts";
+import { termsOf } from "../../protocols/rule.ts";
 import { askDrafter, type Drafter } from "./drafter.ts";
 import { hasEdit, isSameEdit, type Part, split } from "./parts.ts";
 import { archiveContext, ideaContext, loadFixture, productContext } from "./prompt-context.ts";
@@ -21,7 +22,7 @@ function blocksTwins({ template }: Drafter, idea: Idea): boolean {
   const ruledOut = stepsOf(idea, "decided").at(-1)?.gain ?? 0;
   const asksLess = template.frozen.protocol.stages
     .flatMap(({ role, decide }) => (role === "test" ? decide : []))
-    .some(({ rule }) => rule.rule === "helps" && Number(rule.min_effect) < ruledOut);
+    .some(({ rule }) => termsOf(rule).claimsGain && Number(termsOf(rule).bar) < ruledOut);
   return isTaken(idea) && !asksLess;
 }
 

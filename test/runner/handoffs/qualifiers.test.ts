@@ -11,7 +11,7 @@ import { range, series } from "./series.ts";
 /** Version 0.1.0 wrote it. "handed" has a task, "waiting" lacks a replication, and "harmful" was deleted. */
 function oldLab() {
   const folder = scratch();
-  cpSync(join(root, "test/runner/handoffs/lab-0.1.0"), folder, { recursive: true });
+  cpSync(join(root, "test/fixtures/method-1-lab"), folder, { recursive: true });
   return folder;
 }
 

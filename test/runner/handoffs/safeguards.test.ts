@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { long, write } from "../../lab.ts";
 import { json, numbered, protocol, registered, withoutBubblewrap } from "../../study.ts";
+import { block, gatedLab, objecting } from "../gates/gated.ts";
 import { read } from "./labs.ts";
 import { range, series } from "./series.ts";
 
@@ -86,6 +87,20 @@ long("what no hand-off goes without", () => {
     const seen = await (await series(answer)).study("s", stages, keys);
     expect(seen).toMatchObject({ verdict: "helps", task: undefined, why: expect.stringContaining(words) });
     expect(seen.why).toContain("requires safety,");
+  });
+});
+
+long("a gate's objection to the same comparison on these cases", () => {
+  test("is not escaped by removing the gate", async () => {
+    const { folder, setRoles, redraft } = await gatedLab({ reviewer: "reviewer" }, { reviewer: objecting(block) });
+    await json(folder, ["register", "study.yaml"]);
+    await json(folder, ["run"], 1);
+    setRoles({}, { require: [] });
+    redraft({ id: "t", baseline: { model: "small", prompt: "old {{input}}", limits: { seconds: 99 } } });
+    await json(folder, ["register", "study.yaml"]);
+    await json(folder, ["run", "t"]);
+    const { handoffs, withheld } = await json(folder, ["handoff", "list"]);
+    expect([handoffs, withheld[0].message]).toEqual([[], expect.stringContaining("requires review")]);
   });
 });
 
