@@ -8,6 +8,7 @@ import { callText, detectedKinds } from "../mining/failures/detect.ts";
 import { type TranscriptEntry, timeOf } from "../mining/transcripts/entry.ts";
 import { transcriptFiles } from "../mining/transcripts/files.ts";
 import { dollarsOf } from "../models/price.ts";
+import { priceOf } from "../models/price-list.ts";
 import type { Catalogue } from "./catalogue.ts";
 import { type Conversation, type Label, labelsOf, type Production, type Wanted } from "./conversation.ts";
 import { joined, type TimeSpan, timeReader } from "./times.ts";
@@ -54,7 +55,7 @@ export function readTranscripts(lab: Lab, paths: readonly string[], settings: Se
     if (input + cacheRead + cacheWrite + output === 0) continue;
     // A provider answers under the name that was asked for, or that name and a date.
     const names = [entry.model, entry.model?.replace(/-\d{4}-?\d\d-?\d\d$/, "")];
-    const model = Object.values(settings.models).find(({ name, price }) => price && names.includes(name));
+    const model = Object.values(settings.models).find((each) => names.includes(each.name) && priceOf(each));
     if (!model) unpriced.add(entry.model ?? "unnamed");
     reading.cost += (model && dollarsOf(model, { ...entry.usage, cacheWriteHour: 0 })) ?? Number.NaN;
     reading.prompt += input + cacheRead + cacheWrite;

@@ -2,7 +2,7 @@ import { parseJson } from "../input/json.ts";
 import type { ModelSettings } from "../lab/settings/models.ts";
 import { addressOf, endpointOf } from "./apis/table.ts";
 import { type Diagnosis, diagnose, retryAfterOf, summaryOf, type Trouble } from "./blame.ts";
-import { type Call, type CallFailure, type Spend, tokensOf } from "./call.ts";
+import { type Call, type CallFailure, type Price, type Spend, tokensOf } from "./call.ts";
 import { type Exchange, exchange } from "./exchange.ts";
 import { headersFor, masksFor } from "./keys.ts";
 import { type PricedModel, priceOf } from "./price-list.ts";
@@ -35,8 +35,8 @@ export interface Attempt {
 
 /** The workarounds that each model's server has needed in this run. */
 const needed = new WeakMap<ModelSettings, Set<Workaround>>();
-/** The names of the models whose prices each model's spends have given in this run. */
-const givenPrices = new WeakMap<ModelSettings, Set<string>>();
+/** The prices that each model's spends have given in this run, by name. */
+const givenPrices = new WeakMap<ModelSettings, Map<string, Price>>();
 
 /**
  * Sends a request, with the model's name, parameters and key. If the server rejects a field that has a workaround,
@@ -66,12 +66,13 @@ export async function attempt(
 }
 
 function newPrices(settings: ModelSettings, priced: readonly PricedModel[]): Pick<Spend, "prices"> {
-  const given = givenPrices.get(settings) ?? new Set();
+  const given = givenPrices.get(settings) ?? new Map<string, Price>();
   givenPrices.set(settings, given);
   const prices = priced.flatMap((model) => {
-    const price = given.has(model.name) ? undefined : priceOf(model);
-    given.add(model.name);
-    return price ? [[model.name, price]] : [];
+    const price = priceOf(model);
+    if (!price || given.get(model.name) === price) return [];
+    given.set(model.name, price);
+    return [[model.name, price]];
   });
   return prices.length > 0 ? { prices: Object.fromEntries(prices) } : {};
 }

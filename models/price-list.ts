@@ -26,7 +26,8 @@ const looked = new Map<string, Price | undefined>();
 /** The model's `price`, or else its provider's in the bundled list. The list is loaded only then, and never updated. */
 export function priceOf({ api, name, url = apis[api].url, price }: PricedModel): Price | undefined {
   if (price) return price;
-  const key = JSON.stringify([name, url]);
+  // The list has prices that start on a date, and a daemon outlives the day.
+  const key = JSON.stringify([name, url, new Date().toISOString().slice(0, 10)]);
   if (!looked.has(key)) looked.set(key, listedPrice(name.replace(/^models\//, ""), url));
   return looked.get(key);
 }

@@ -1,13 +1,12 @@
 import type { Agent } from "node:http";
 import { isIP } from "node:net";
 
+const variables = ["https_proxy", "http_proxy", "all_proxy"].flatMap((name) => [name, name.toUpperCase()]);
 const agents = new Map<string, Agent>();
 
 /** The proxy that `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` give for this address. `localhost` never has one. */
 export async function proxyFor({ href, hostname, protocol, port }: URL): Promise<URL | undefined> {
-  const written = Object.entries(process.env).flatMap(
-    ([name, value]) => (/^(https?|all)_proxy$/i.test(name) && value) || [],
-  );
+  const written = variables.flatMap((name) => process.env[name] || []);
   if (written.length === 0 || ["localhost", "127.0.0.1", "[::1]"].includes(hostname)) return undefined;
   const { getProxyForUrl } = await import("proxy-from-env");
   // As in curl, `NO_PROXY=example.com` covers the hosts under that name, and a proxy with no scheme speaks HTTP.

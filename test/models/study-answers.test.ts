@@ -2,7 +2,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { lab, longTest } from "../lab.ts";
+import { minerAt, miningLab, session } from "../mining/transcripts.ts";
 import { modelServer } from "../model-server.ts";
+import { drafter, idea, overnight } from "../runner/ideas/setup.ts";
 import { events, finished, json, numbered, registered } from "../study.ts";
 import { byArm, choice, prompts, settings } from "./studies.ts";
 
@@ -115,4 +117,18 @@ longTest("stop words that the lab does not know are counted in the findings", as
   const arms = byArm(findings.stages[0].arms);
   expect([arms.baseline.unknown_stops, arms.new.unknown_stops]).toEqual([undefined, [{ word: "watchdog", count: 12 }]]);
   expect(readFileSync(join(folder, "studies/s/findings.md"), "utf8")).toMatch(/12 .*"watchdog"/);
+});
+
+longTest("a miner is read after its thinking, and a drafter after a sentence", async () => {
+  const rule = { kind: "rule", quote: "Always squash commits.", topic: "squash commits" };
+  const { url } = await modelServer(`<think>Not {"kind": "none"}.</think>${JSON.stringify(rule)}`);
+  const mined = miningLab({ "a.jsonl": session("a").user(rule.quote).say("Noted") }, minerAt(url));
+  expect((await json(mined, ["mine"])).failures).toMatchObject([{ kind: "rule", quote: rule.quote }]);
+
+  const changes = [idea("Spell out the interpreter", "Rewrite python as python3.")];
+  const model = await drafter({ grow: () => `These may help:\n${JSON.stringify({ removals: [], changes })}` });
+  const folder = overnight(model.url);
+  await json(folder, ["mine"]);
+  await json(folder, ["ideas", "grow"]);
+  expect((await lab(folder, ["ideas", "list"])).stdout).toContain("Spell out the interpreter");
 });
