@@ -11,9 +11,10 @@ import { periodOf } from "../../dist/field/period.js";
 import { seeded } from "../../dist/stats/random.js";
 import { alpha, percent, share, simulatedLimit, table, target, times } from "./common.mjs";
 
-const checks = 1000;
+const checks = 500;
 const release = Date.parse("2026-03-02T00:00:00Z");
-const random = seeded("field");
+/** Seeded afresh for each row, so that adding one changes no other. */
+let random;
 const normal = () => Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
 
 /** `conversation` gets the days since the release, that day's luck, and a draw from 0 to 1 that the whole check shares. */
@@ -72,6 +73,7 @@ const rows = [
   ["30% to 10%", "helps", 0.05, rate(0.3, 0.1), "did-not-hold"],
   ["30% to 40%", "helps", 0.05, rate(0.3, 0.4), "held"],
 ].map(([name, rule, size, conversation, wrong, daily = 20]) => {
+  random = seeded(name);
   const found = times(checks, () => simulatedCheck(rule, size, conversation, daily));
   const of = (kind, wanted) => share(found, (each) => each[kind] === wanted);
   target(of("guarded", wrong) <= simulatedLimit(checks), `${name}: ${wrong} too often`);

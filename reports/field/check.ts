@@ -1,6 +1,6 @@
 import { counted, listText } from "../../common/text.ts";
 import { timeText } from "../../common/time.ts";
-import type { Confounder, Effect, FieldCheck, Look, Projection } from "../../field/check.ts";
+import type { Confounder, Effect, FieldCheck, Flag, Look, Projection } from "../../field/check.ts";
 import { effectText, meanText, sizeText } from "../text/numbers.ts";
 import { projectedText } from "./plan.ts";
 
@@ -47,12 +47,27 @@ function reading({ plan }: FieldCheck, { verdict, scale, alike, withheld }: Look
   return `The registered improvement of ${size} ${found[verdict]}.`;
 }
 
+/** Flags of looks that an earlier version stored, which now keep a look from having a verdict. */
+const nowGuards: readonly Flag["code"][] = [
+  "model-changed",
+  "grader-changed",
+  "unmeasured",
+  "straddling",
+  "trend",
+  "vanished",
+];
+
 /** What the verdict does not claim. */
 function limits({ verdict, flags, unchecked }: Look): string[] {
   const unrecorded = unchecked.map((label) => `the ${label}`);
   const such = unrecorded.length > 0 ? `, such as ${listText(unrecorded)}, which the data don't record` : "";
   const assumed = `That is the release's doing only if nothing else changed with it${such}.`;
-  return [...(verdict === "too-early" ? [] : [assumed]), ...flags.map(({ message }) => message)];
+  const messages = flags.map(({ message }) => message);
+  if (verdict === "too-early") return messages;
+  const isDoubtful = flags.some(({ code }) => nowGuards.includes(code));
+  const doubt =
+    "This verdict is kept as it was stored, but what is flagged could explain it, and a new check would allow for that.";
+  return [assumed, ...messages, ...(isDoubtful ? [doubt] : [])];
 }
 
 function prospect({ verdict, final, next, reason }: FieldCheck): string[] {

@@ -20,7 +20,7 @@ function readFailedChecks(lab: Lab): FailedCheck[] {
     .filter(({ check }) => check.verdict === "did-not-hold")
     .map(({ check, revert = null }) => {
       const { study, handoff, release, at } = check;
-      const proposal = revert === null ? "" : ` A revert is proposed: \`lab ideas show ${revert}\`.`;
+      const proposal = revert === null ? "" : ` The idea ${revert} proposes a revert.`;
       const what = `The field check of "${handoff}", shipped in ${release}, says ${checkSentence(check)}${proposal}`;
       return { study, handoff, revert, what, since: at };
     })

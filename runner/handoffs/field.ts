@@ -41,7 +41,7 @@ function proposeRevert(lab: Lab, { id, study, arm, title }: Handoff, check: Fiel
   if (archive.ideas.get(study)?.state !== "decided") followStudy(archive, study);
   const { idea: revert } = archive.add({
     key: `revert:${id}`,
-    title: `Revert ${title}`,
+    title: `Revert "${title}"`,
     change: `Undo the change of arm "${arm}" in the study "${study}", which shipped in ${release}.`,
     prediction: "Undoing it does no harm.",
     note: `In production, ${checkSentence(check)}`,

@@ -52,6 +52,14 @@ test("a feature is harmful only where trouble was recorded, and came after it", 
   expect(audited({ "t.csv": withTrouble((place) => place < 6) }).f.verdict).toBe("confounded");
 });
 
+test("a feature that mostly fires in trouble is confounded even where its lift is above 0", () => {
+  const rows = daily(0, 10, (_, place) => ({ feature: place < 8 ? "f" : "", success: place < 9 }));
+  const verdict = (troubled) =>
+    audited({ "t.csv": csv(rows.map((row, at) => ({ ...row, trouble: troubled(at % 20) }))) }).f.verdict;
+  expect(verdict((place) => place % 8 === 0)).toBe("helpful");
+  expect(verdict((place) => place < 6 || place > 17)).toBe("confounded");
+});
+
 test("a feature is not credited with a good month, a skilled user or the feature that it fires with", () => {
   const rows = daily(0, 40, (date, place) => {
     const isSkilled = place >= 16;

@@ -1,6 +1,7 @@
 import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { FieldLog } from "../../field/checks.ts";
 import { at } from "../clock.ts";
 import { lab, long, root, scratch, write } from "../lab.ts";
 import { json, labWith, protocol } from "../study.ts";
@@ -119,7 +120,7 @@ async function shipped(others) {
     return (await run(days, ["field"])).checks[0];
   };
   const text = async (days, ...args) => (await lab(folder, args, at(on(days)))).stdout;
-  return { run, check, text };
+  return { folder, run, check, text };
 }
 
 const falls = (date, place) => ({ lost: place < (date < 0 ? 10 : 2) });
@@ -172,6 +173,20 @@ long("a field check", () => {
     });
     const swapped = (date, place) => ({ ...falls(date, place), model: date < 0 ? "old" : "new" });
     expect((await check(14, swapped)).verdict).toBe("held");
+  });
+
+  test("that was stored with a flag that is now a guard keeps its verdict, says so, and verifies", async () => {
+    const { folder, run, check, text } = await shipped();
+    await check(1, falls);
+    const side = (from, mean) => ({ from: on(from), to: on(from + 14), conversations: 280, mean });
+    const figures = { before: side(-14, 0.5), after: side(0, 0), effect: 0.5, lower: 0.43, upper: 0.57 };
+    const flags = [{ code: "vanished", message: "It is 0 in every conversation since the release." }];
+    const rest = { alike: [], flags, unchecked: [], projections: [], notes: [] };
+    const look = { number: 1, verdict: "held", scale: "binary", ...figures, ...rest };
+    new FieldLog(folder).append(() => [{ type: "look-taken", handoff: "s", look, next: null }]);
+    expect(await check(60, (date) => ({ lost: date < 0 }))).toMatchObject({ verdict: "held", final: true, look });
+    expect(await text(60, "field")).toContain("what is flagged could explain it");
+    await run(60, ["verify"]);
   });
 
   test("that says did-not-hold heads the status, shows in the findings and the idea, and proposes a revert", async () => {
