@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { isObject } from "../input/json.ts";
 import { isTooDeep } from "../input/limits.ts";
 
 let library: typeof import("lossless-json") | undefined;
@@ -33,6 +34,17 @@ export function fieldOf(text: string, path: string, { ignoreCase = false } = {})
 /** A string as it is, and anything else as JSON. */
 export function fieldText(field: unknown): string | undefined {
   return typeof field === "string" ? field : lossless().stringify(field);
+}
+
+/** A JSON list or object without its spaces, and with its keys in order. Any other text is returned as it is. */
+export function canonicalJson(text: string): string {
+  const value = /^\s*[[{]/.test(text) ? parseExact(text) : undefined;
+  if (value === undefined) return text;
+  const sorted = (_key: string, item: unknown): unknown =>
+    isObject(item) && !lossless().isLosslessNumber(item)
+      ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : item;
+  return lossless().stringify(value, sorted) ?? text;
 }
 
 /** Splits `meta.tags.0` into the column that it starts with and the path inside it. */

@@ -1,5 +1,6 @@
 import { digestOf } from "../lab/storage/digest.ts";
 import { BadConversation, type Conversation, conversationText, imagesIn, parseConversation } from "./chat.ts";
+import { canonicalJson } from "./fields.ts";
 import { variablesIn } from "./labels.ts";
 import type { Case, Subject } from "./protocol.ts";
 
@@ -39,7 +40,7 @@ export function imagesOf(item: Given): string[] {
 
 /**
  * The case's own texts that reach a subject, in the order of their columns' names. The words of the `input` template
- * and the format of messages are left out: changing those makes no new case.
+ * and the layout of messages or other JSON are left out: changing those makes no new case.
  */
 export function givenTexts({ input, builtFrom, variables }: Case): string[] {
   return Object.entries({ ...(builtFrom ?? { input }), ...variables })
@@ -51,7 +52,7 @@ export function givenTexts({ input, builtFrom, variables }: Case): string[] {
 function withoutFormat(text: string): string {
   try {
     const conversation = parseConversation(text);
-    return conversation ? conversationText(conversation, digestOf) : text;
+    return conversation ? conversationText(conversation, digestOf) : canonicalJson(text);
   } catch (error) {
     // A command takes any text.
     if (error instanceof BadConversation) return text;

@@ -13,7 +13,7 @@ import { readAnswers } from "./sources.ts";
 /** A `{{name}}` that would be filled in for a subject. */
 interface Use {
   name: string;
-  /** Such as "the prompt of "baseline"". */
+  /** What names it, for messages. */
   user: string;
   at: KeyPath;
   isTemplate?: boolean;
@@ -35,7 +35,7 @@ export function readCases(
   const inPrompts = [...subjects].flatMap(([arm, subject]) =>
     (["prompt", "system"] as const).flatMap((key) =>
       variablesIn(subject[key] ?? "").map(
-        (name): Use => ({ name, user: `the ${key} of "${arm}"`, at: [...armPath(arm), key] }),
+        (name): Use => ({ name, user: `the \`${key}\` of "${arm}"`, at: [...armPath(arm), key] }),
       ),
     ),
   );

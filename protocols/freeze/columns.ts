@@ -83,11 +83,19 @@ export class Columns {
       const single = [...template.matchAll(/(?<![{$])\{(\w+)\}(?!\})/g)];
       const [typed, name] = single.find(([, word = ""]) => this.names.includes(word.toLowerCase())) ?? [];
       const hint = `For the label, write {{${name}}}. If the braces are meant, rename the column or the variable.`;
-      if (typed) draft.refuseIfNew(method, at, "not-a-label", `In ${user}, ${typed} is not filled in.`, hint);
+      const message = `In ${user}, ${typed} is not filled in.`;
+      // These two are no answers, can't be renamed, and are common in text such as /users/{id}.
+      if (name === "id" || name === "input") draft.warn(at, "not-a-label", message, hint);
+      else if (name) draft.refuseIfNew(method, at, "not-a-label", message, hint);
     }
     for (const template of comparedTexts(part)) {
       const labels = [...new Set(labelsIn(template))].filter((label) => !["id", "input"].includes(label));
       for (const item of method > 1 ? cases : []) this.#checkLists(labels, item);
+      for (const label of labels) {
+        const python = cases.find((item) => /^\['.*'\]$/s.test(labelOf(item, label) ?? ""));
+        const message = `Case "${python?.id}" has a Python list as its "${label}", which is compared as one text.`;
+        if (python) draft.warn(at, "not-a-list", message, 'For several right answers, write JSON: ["a", "b"].');
+      }
       for (const label of match?.ignore_case || template === match?.last_number ? [] : labels) {
         const [one, other] = twoSpellings(cases.map((item) => labelOf(item, label) ?? "")) ?? [];
         const message = `The column "${label}" has both "${one}" and "${other}", which are different answers.`;

@@ -3,9 +3,11 @@ import { join } from "node:path";
 import { Ajv } from "ajv";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { root } from "../lab.ts";
+import { root, write } from "../lab.ts";
+import { settings } from "../models/studies.ts";
 import { json, labWith, numbered } from "../study.ts";
-import { frozen } from "./drafts.ts";
+import { commit } from "./commit.ts";
+import { frozenIn } from "./drafts.ts";
 
 const read = (path) => readFileSync(join(root, path), "utf8");
 const page = read("docs/protocol.md");
@@ -24,17 +26,33 @@ test("the page's first study has ten lines, and runs as it is", async () => {
 });
 
 test.each(parts)("the page's other examples fit into that study, with no warning (%#)", async (part) => {
-  const cases = (first) => numbered(6, (n) => ({ expected: "x", kind: n % 2 ? "control" : "spam" }), first);
+  const labels = (n) => ({ expected: "x", kind: n % 2 ? "control" : "spam", question: n, context: "", answer: 1 });
+  const cases = (first) => numbered(6, (n) => ({ ...labels(n), choices: '"[3,4]"' }), first);
   const files = { "agent.sh": "", "NOTES.md": "long", "short.md": "short", "hidden/test.sh": "exit 0" };
   const stages = { "cases.csv": cases(1), "pilot.csv": cases(10), "held-out.csv": cases(20) };
-  expect((await frozen({ ...parse(tenLines), ...parse(part) }, { ...files, ...stages })).warnings).toEqual([]);
+  const models = {
+    "lab.yaml": settings("http://127.0.0.1:9/v1", { local: {}, large: {} }),
+    "prompts/tutor.txt": "Help.",
+  };
+  const folder = labWith({ ...parse(tenLines), ...parse(part) }, { ...files, ...stages, ...models });
+  commit(folder);
+  write(folder, { "agent.sh": "cat" });
+  expect((await frozenIn(folder)).warnings).toEqual([]);
 });
 
 test("the page names every key of a protocol, an arm, an outcome, a test, a stage and a rule", () => {
   const { arms, outcomes, stages } = schema.properties;
   const [outcome, stage] = [outcomes.additionalProperties, stages.items];
   const rule = stage.properties.decide.additionalProperties;
-  const maps = [schema, arms.additionalProperties, outcome, outcome.properties.when, stage, rule];
+  const maps = [
+    schema,
+    arms.additionalProperties,
+    outcome,
+    outcome.properties.when,
+    outcome.properties.when.properties.output,
+    stage,
+    rule,
+  ];
   const keys = maps.flatMap(({ properties }) => Object.keys(properties));
   expect(keys.filter((key) => !new RegExp(`\`${key}[\`:]|\\b${key}: `).test(page))).toEqual([]);
 });

@@ -110,6 +110,7 @@ test.each([
   [[], { when: 'equals: "{{kind}}"' }, "a,x\nb,y"],
   [[], { when: 'equals: "{{kind}}", ignore_case: true' }, "a,cards\nb,Cards"],
   [["two-spellings"], { when: 'equals: "{{kind}}"' }, "a,cards\nb,Cards."],
+  [["not-a-list"], { when: 'equals: "{{kind}}"' }, "a,\"['x', 'y']\""],
   [["empty-input"], {}, "a,x\n,y"],
 ])("warns of %j", async (codes, parts, rows) => {
   const { warnings } = await frozen(draft(parts), { "cases.csv": `input,kind\n${rows}\n` });

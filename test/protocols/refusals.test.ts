@@ -19,7 +19,7 @@ test.each([
   ["null-label", draft({ when: 'equals: "{{kind}}"' })],
   ["not-a-label", draft({ when: 'contains: "{kind}"' })],
   ["bad-pattern", draft({ when: "matches: /yes/i" })],
-  ["no-cases", draft({ outcome: "where: { kind: [x, z] }" })],
+  ["no-cases", draft({ outcome: 'where: { kind: [x, "null", z] }' })],
   ["no-files", draft({ baseline: "files: [empty]" })],
   ["exit-is-crash", when('exit_code: "{{code}}"')],
   ["unlisted-file", draft({ arms: "a: { run: cat notes.md - }" })],

@@ -73,6 +73,7 @@ longTest(
   },
 );
 
+const yes = { output: { equals: "yes" } };
 const asks = { prompt: "{{question}}" };
 
 test.each([
@@ -114,8 +115,8 @@ test.each([
   [{ input: "{{question}}", baseline: asks }, "unused-key", /nothing reads `input`/],
   [{ baseline: { prompt: "Hello" } }, "no-input", /every case would be the same/],
   [{ baseline: { ...asks, system: "p.txt" } }, "bad-value", /system: \{ file: p.txt \}/],
-  [{ baseline: { ...asks, system: { file: "cases.jsonl" } } }, "answers-visible", /cases.jsonl/],
-  [{ baseline: { ...asks, system: { file: "study.yaml" } } }, "answers-visible", /study.yaml/],
+  [{ baseline: { ...asks, system: { file: "cases.jsonl" } }, when: yes }, "answers-visible", /cases.jsonl/],
+  [{ baseline: { ...asks, system: { file: "study.yaml" } }, when: yes }, "answers-visible", /study.yaml/],
   [{ baseline: { prompt: null, run: "cat" } }, "unused-key", /`system` does nothing/],
   [
     { baseline: asks, arms: { new: { system: "new", prompt: "{{context}}" } } },
@@ -152,6 +153,13 @@ test("a case's identity covers each column that is given, and not how a protocol
   const named = await identities({ baseline: { prompt: "{{a}} {{b}}" } }, pairs);
   expect(named.map((identity) => named.indexOf(identity))).toEqual([0, 1, 2, 0]);
   expect(await identities({ input: "Given {{b}}, answer {{a}}" }, pairs)).toEqual(named);
+
+  const objects = await identities({}, [
+    { input: { a: [{ x: 1, y: 2 }], b: 1 } },
+    { input: '{"b": 1, "a": [{"y": 2, "x": 1}]}' },
+    { input: { a: [], b: 1 } },
+  ]);
+  expect(objects.map((identity) => objects.indexOf(identity))).toEqual([0, 0, 2]);
 
   const plain = await identities({}, [{ input: "Why?" }]);
   expect(await identities({ baseline: { prompt: "Q: {{q}}" } }, [{ q: "Why?", input: "unread" }])).toEqual(plain);
