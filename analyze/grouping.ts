@@ -30,7 +30,8 @@ export function group(cases: Cases, layout: Layout): Grouping {
       mayBeCase: column.mayBeCase || isInputName(column.name),
       groups: countGroups(column.values, all),
     }))
-    .filter(({ groups }) => groups > 1 && groups < all)
+    // A column that never varies is a setting of the run, unless it holds one question over and over.
+    .filter(({ name, groups }) => groups < all && (groups > 1 || /^(question|query|problem|text)$/i.test(name)))
     .sort((a, b) => a.groups - b.groups);
   const chosen =
     layout.case === undefined ? shared.find(({ name, isField }) => !isField && isCaseName(name)) : undefined;

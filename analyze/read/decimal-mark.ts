@@ -4,8 +4,8 @@ export type DecimalMark = "." | ",";
 
 const ambiguous = /^[-+]?[1-9]\d{0,2}[.,]\d{3}$/;
 const written: Record<DecimalMark, RegExp> = {
-  ".": /^[-+]?(\d+|[1-9]\d{0,2}([,\s'’]\d{3})+)(\.\d+)?$/,
-  ",": /^[-+]?(\d+|[1-9]\d{0,2}([.\s'’]\d{3})+)(,\d+)?$/,
+  ".": /^[-+]?(\d+|[1-9]\d{0,2}([,\s'’])\d{3}(\2\d{3})*)(\.\d+)?$/,
+  ",": /^[-+]?(\d+|[1-9]\d{0,2}([.\s'’])\d{3}(\2\d{3})*)(,\d+)?$/,
 };
 
 export function withoutCurrency(cell: string): string {

@@ -36,6 +36,8 @@ long("copies of one input are one unit", () => {
   test("and a column that may be the input is not passed over", async () => {
     const lab = command({ r: csv("id,prompt,baseline,new", 30, (at) => `${at},text ${at % 3},0,1`) });
     expect(await lab.first("r")).toMatchObject(withheld("groups-differ", "helps"));
+    const { reason } = await first({ r: csv("id,text,baseline,new", 12, (at) => `${at},the same,0,1`) });
+    expect(reason).toBe("groups-differ");
   });
 });
 

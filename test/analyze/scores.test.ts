@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { long } from "../lab.ts";
 import { command, csv, jsonl } from "./command.ts";
@@ -135,6 +136,25 @@ describe("a number such as 1,234", () => {
   test.each(["1,234", "1.234"])("%s is refused where they don't", async (cell) => {
     const problem = await refusal({ r: `case;baseline;new\na;987;${cell}` }, { better: "lower" });
     expect(problem).toMatchObject({ code: "ambiguous-number", at: { line: 2 } });
+  });
+
+  test("is read right or refused, as any country writes it", async () => {
+    const amounts = fc.array(fc.tuple(fc.integer({ min: 2, max: 5e6 }), fc.constantFrom(1, 10, 1000)), {
+      minLength: 1,
+      maxLength: 3,
+    });
+    const locales = fc.constantFrom("en-US", "de-DE", "fr-FR", "de-CH");
+    let read = 0;
+    const property = fc.asyncProperty(amounts, locales, async (parts, locale) => {
+      const values = parts.map(([digits, scale]) => digits / scale);
+      const rows = values.map((value, at) => `c${at};2;${value.toLocaleString(locale)}`);
+      const found = await mean(rows.join("\n")).catch((error) => error.problem.code);
+      if (found === "ambiguous-number") return;
+      read++;
+      expect(found).toBeCloseTo(values.reduce((sum, value) => sum + value) / values.length, 5);
+    });
+    await fc.assert(property, { seed: 3, numRuns: 60 });
+    expect(read).toBeGreaterThan(45);
   });
 
   test("and an arm whose numbers can't be read is not taken for a label", async () => {
