@@ -75,10 +75,10 @@ test("one bad day before the release is not an improvement after it", () => {
 });
 
 test("a steady drift gives no verdict either way, and a step on top of it does", () => {
-  const drift = (step) => daily(-7, 7, (date, place) => ({ bad: place < 12 - date / 2 - (date < 0 ? 0 : step) }));
+  const drift = (step) => daily(-7, 7, (date, place) => ({ bad: place < 12 - date - (date < 0 ? 0 : step) }));
   for (const rule of [{}, { better: "higher", rule: "no-harm" }])
     expect(look(drift(0), rule)).toMatchObject({ verdict: "too-early", withheld: "trend" });
-  expect(look(drift(7))).toMatchObject({ verdict: "held", detrended: { effect: expect.closeTo(0.35, 1) } });
+  expect(look(drift(5))).toMatchObject({ verdict: "held", detrended: { effect: expect.closeTo(0.25) } });
 });
 
 test.each([
