@@ -110,7 +110,7 @@ export class Models {
     const attempts: Attempt[] = [];
     let failures = 0;
     let refusals = 0;
-    for (let answers = -1; ; ) {
+    for (let failedAt = Number.POSITIVE_INFINITY; ; ) {
       const slot = await limiter.slot(signal, attempts.length > 0);
       if (!slot) return { attempts, served: 0 };
       let last: Attempt | undefined;
@@ -136,8 +136,8 @@ export class Models {
       // A rate limit is waited out. The limiter holds back every call for it, so this one's own pause stays short.
       const isLimited = last.call.failure.status === 429;
       if (!isLimited) failures++;
-      else if (limiter.answers > answers) refusals++;
-      answers = limiter.answers;
+      else if (limiter.hasAnsweredSince(failedAt)) refusals++;
+      failedAt = performance.now();
       const pause =
         last.retryAfter ?? firstPauseSeconds * 2 ** (isLimited ? 0 : failures - 1) * (1 - Math.random() / 4);
       if (isLimited && (limiter.isHopeless || refusals === maxRefusals)) last.passing = false;

@@ -21,7 +21,7 @@ def script():
 def bench():
     return Task(dataset=csv_dataset("cases.csv"), solver=script(), scorer=includes())
 `;
-const countPasses = `
+export const countPasses = `
 from inspect_ai.log import list_eval_logs, read_eval_log
 results = read_eval_log(list_eval_logs("logs")[0], header_only=True).results
 print(round(results.completed_samples * results.scores[0].metrics["accuracy"].value))
@@ -34,12 +34,17 @@ const config = {
 };
 const quiet = ["TELEMETRY", "UPDATE", "SHARING", "REMOTE_GENERATION"].map((what) => [`PROMPTFOO_DISABLE_${what}`, "1"]);
 /** With only a loopback, a peer neither reports home nor waits for an answer. */
-const offline = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
+export const offline = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
+
+/** The whole environment of a peer that is installed in `folder` and runs in `cwd`. */
+export function peerVariables(folder, cwd) {
+  const bins = ["inspect/bin", "promptfoo/node_modules/.bin", "node/bin"].map((bin) => resolve(folder, bin));
+  const PATH = [...bins, dirname(process.execPath), "/usr/bin:/bin:/usr/sbin:/sbin"].join(":");
+  return { PATH, HOME: join(cwd, "home"), LANG: "C.UTF-8", ...Object.fromEntries(quiet) };
+}
 
 /** Each peer runs the subject two at a time, grades its output and writes its usual log, with no isolation. */
 export function peersIn(folder) {
-  const bins = ["inspect/bin", "promptfoo/node_modules/.bin", "node/bin"].map((bin) => resolve(folder, bin));
-  const PATH = [...bins, dirname(process.execPath), "/usr/bin:/bin:/usr/sbin:/sbin"].join(":");
   const peer = (command, passes) => (trials) => {
     const cwd = folderWith({
       "subject.sh": subjects.same,
@@ -48,7 +53,7 @@ export function peersIn(folder) {
       "promptfooconfig.json": JSON.stringify(config),
       "home/.keep": "",
     });
-    const env = { PATH, HOME: join(cwd, "home"), LANG: "C.UTF-8", ...Object.fromEntries(quiet) };
+    const env = peerVariables(folder, cwd);
     const run = (words) => timed([...offline, ...words], { cwd, env });
     const result = run(command.split(" "));
     if (passes(result, run) !== trials) throw new Error(`a trial failed under \`${command}\``);

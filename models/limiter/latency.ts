@@ -4,8 +4,8 @@ import { mean } from "simple-statistics";
 export interface Position {
   /** Calls in flight, with this one. */
   position: number;
-  /** The level that was being tried. */
-  level: number;
+  /** The level that was being tried. None before the first answer, since the server may be loading the model. */
+  level: number | undefined;
 }
 
 /** Calls that take this many times as long at a higher level are waiting in the server's own queue. */
@@ -32,17 +32,19 @@ export class LatencyProbe {
   /** Calls to be answered before the next level is tried. */
   #rest = 0;
   #restRounds = 2;
-  /** Early samples are few, and a first call may load the model. So the last step is tried again when the next fails. */
-  #lastStep: "unchecked" | "checking" | "checked" = "unchecked";
+  /** Early samples are few, so the last step is tried again when the next one fails. */
+  #lastStep: "unchecked" | "checking" | "checked" | undefined;
 
   constructor(cap: number) {
     this.#cap = cap;
     this.level = Math.min(2, cap);
   }
 
-  /** The milliseconds that this much work takes when it does not queue. */
-  usual(work: number): number | undefined {
-    return this.#low.length > 0 ? Math.exp(mean(this.#low)) * work - noiseMilliseconds : undefined;
+  /** What gives the milliseconds that an amount of work takes when it does not queue, as far as is known now. */
+  usual(): ((work: number) => number) | undefined {
+    if (this.#low.length === 0) return undefined;
+    const pace = Math.exp(mean(this.#low));
+    return (work) => pace * work - noiseMilliseconds;
   }
 
   answered({ position, level }: Position, milliseconds: number, work: number): void {
@@ -51,13 +53,15 @@ export class LatencyProbe {
     if (position <= this.proven && (!isTrying || this.#low.length === 0)) {
       this.#low = [...this.#low.slice(1 - maxSamples), sample];
       if (!isTrying && --this.#rest <= 0) this.#raise(2);
-    } else if (isTrying && level === this.level && position > Math.max(this.proven, level / 2)) {
+    } else if (isTrying && level === this.level && position > Math.max(this.proven, 0.75 * this.level)) {
       this.#high.push(sample);
     }
-    if (this.#high.length < Math.max(2, Math.min(this.level / 2, maxSamples / 2))) return;
+    if (this.#high.length < Math.max(2, Math.min(this.level / 4, maxSamples / 2))) return;
     // With no call to compare with, the level is not known to be safe.
     const ratio = this.#low.length > 0 ? Math.exp(mean(this.#high) - mean(this.#low)) : Number.POSITIVE_INFINITY;
-    if (ratio < queueing) this.#keep(ratio);
+    // Calls don't get quicker in company: the first one was slow for another reason.
+    if (ratio < 1 / queueing && this.#lastStep === undefined) this.#measureAgain(1);
+    else if (ratio < queueing) this.#keep(ratio);
     else this.#goBack();
     this.#high = [];
   }
@@ -73,7 +77,7 @@ export class LatencyProbe {
       this.#settle();
       return;
     }
-    this.#raise(ratio < flat && this.proven >= 4 && this.#lastStep === "unchecked" ? 4 : 2);
+    this.#raise(ratio < flat && this.proven >= 4 && this.#lastStep !== "checked" ? 4 : 2);
     this.#lastStep = "unchecked";
   }
 
@@ -82,10 +86,15 @@ export class LatencyProbe {
       this.#settle();
       return;
     }
-    this.level = this.proven = Math.ceil(this.proven / 2);
-    this.#low = [];
-    this.#rest = Math.max(2, Math.min(this.level, maxSamples));
+    this.#measureAgain(Math.ceil(this.proven / 2));
     this.#lastStep = "checking";
+  }
+
+  #measureAgain(level: number): void {
+    this.level = this.proven = level;
+    this.#low = [];
+    this.#rest = Math.min(level, maxSamples);
+    this.#lastStep = "unchecked";
   }
 
   #settle(): void {

@@ -6,6 +6,8 @@ const maxConcurrency = 512;
 /** Requests go out this far apart, or less for quick calls, so that a refusal is heard before many more are sent. */
 const spacingMilliseconds = 10;
 
+/** A request that has been out for this long was not refused. */
+const acceptedMilliseconds = 5000;
 /** Trials that do more than call the model get enough seats to keep this part of its slots busy. */
 const targetUse = 0.6;
 
@@ -31,6 +33,7 @@ interface Flying extends Slot, Position {
   serial: number;
   /** How many calls the server was then known to work on at one time. */
   proven: number;
+  usual: ReturnType<LatencyProbe["usual"]>;
 }
 
 type Waiter = () => void;
@@ -53,6 +56,7 @@ export class Limiter {
   #spacing = spacingMilliseconds;
   #timer: NodeJS.Timeout | undefined;
   #answers = 0;
+  #answeredSentAt = 0;
   #affordable = { calls: Number.POSITIVE_INFINITY, trials: Number.POSITIVE_INFINITY };
 
   constructor(cap: number = maxConcurrency) {
@@ -74,13 +78,13 @@ export class Limiter {
     return this.#calls.length + this.#trials.length;
   }
 
-  /** How many calls have been answered. */
-  get answers(): number {
-    return this.#answers;
+  /** Whether a request that went out after this time has been answered. */
+  hasAnsweredSince(time: number): boolean {
+    return this.#answeredSentAt > time;
   }
 
   get isHopeless(): boolean {
-    return this.#throttle.isHopeless(performance.now());
+    return this.#throttle.isHopeless;
   }
 
   /** Keeps what is under way within what a budget can pay for. */
@@ -158,7 +162,8 @@ export class Limiter {
     const { level, proven } = this.#latency;
     const call: Flying = {
       position,
-      level,
+      level: this.#answers > 0 ? level : undefined,
+      usual: position > proven ? this.#latency.usual() : undefined,
       proven,
       sentAt: now,
       servedAt: position <= proven ? now : undefined,
@@ -182,14 +187,16 @@ export class Limiter {
     if (result.kind === "silent") served = now - (call.servedAt ?? now);
     if (result.kind === "refused") {
       const { serial, sentAt } = call;
+      if (sentAt - (this.#flying[0]?.sentAt ?? now) > acceptedMilliseconds) this.#throttle.isWorking();
       this.#throttle.refused({ serial, sentAt, retryAfter: result.retryAfter }, now, this.#flying.length);
     }
     if (result.kind === "answered") {
-      // A call that a later one overtook was not in a queue.
-      for (const earlier of this.#flying.slice(0, place)) earlier.servedAt ??= earlier.sentAt;
-      const usual = this.#latency.usual(result.work);
+      // A call that a later one overtook is slow, and gets no excuse from a queue.
+      for (const earlier of this.#flying.slice(0, place)) earlier.servedAt = earlier.sentAt;
+      const usual = (call.usual ?? this.#latency.usual())?.(result.work);
       this.#latency.answered(call, served, result.work);
-      this.#throttle.answered();
+      this.#throttle.isWorking();
+      this.#answeredSentAt = Math.max(this.#answeredSentAt, call.sentAt);
       this.#answers++;
       this.#spacing = Math.min(spacingMilliseconds, served / call.position / 3);
       const sinceServed = now - (call.servedAt ?? call.sentAt);

@@ -17,9 +17,10 @@ interface Refusal {
 /** A rate is measured over at least this many accepted requests, and at most this long. */
 const minSpan = 8;
 const maxSpanMilliseconds = 180_000;
-/** The rate starts this far under the measured one, and passes it after about `probeCalls` calls. */
+/** The rate starts this far under the measured one, and passes it after this many calls, or this long. */
 const margin = 0.05;
 const probeCalls = 40;
+const probeMilliseconds = 30_000;
 const firstPauseMilliseconds = 250;
 const longestPauseMilliseconds = 5000;
 /** A provider that refuses all for longer counts by the minute, and takes requests at any rate until that is used up. */
@@ -41,11 +42,13 @@ export class Throttle {
   #recent: number[] = [];
   /** Refusals of requests up to this one have been acted on. */
   #handled = 0;
-  /** Grows with each refusal that came alone while the lab was within the limit, and fades. */
+  /** Grows with each refusal that comes alone just after the lab has slowed down, and fades. */
   #noise = 0;
-  #wasAlone = false;
   #marks: Mark[] = [];
   #isRate = false;
+  /** How often, in quick succession, the limit was met with fewer calls in flight. */
+  #falls = 0;
+  /** Calls in flight when the limit was last met. */
   #calls = 0;
   /** Milliseconds between requests, at the measured rate. */
   #gap = 0;
@@ -55,6 +58,7 @@ export class Throttle {
   #pauses = 0;
   #closed = 0;
   #refusingSince: number | undefined;
+  #refusedAt = 0;
 
   /** The most calls that may be in flight. */
   ceiling(now: number): number {
@@ -65,12 +69,12 @@ export class Throttle {
   /** When the next request may go out. */
   nextAt(now: number): number {
     // Each waiting call then fails at once, so that the study can pause.
-    return this.isHopeless(now) ? now : this.#dueAt;
+    return this.isHopeless ? now : this.#dueAt;
   }
 
   /** The provider has refused, and answered nothing, for longer than a rate limit lasts. */
-  isHopeless(now: number): boolean {
-    return now - (this.#refusingSince ?? now) > patienceMilliseconds;
+  get isHopeless(): boolean {
+    return this.#refusedAt - (this.#refusingSince ?? this.#refusedAt) > patienceMilliseconds;
   }
 
   /** Gives the request's serial number. */
@@ -85,7 +89,8 @@ export class Throttle {
     return ++this.#sent;
   }
 
-  answered(): void {
+  /** The provider has answered a call, or is at work on one. */
+  isWorking(): void {
     this.#refusingSince = undefined;
   }
 
@@ -93,47 +98,53 @@ export class Throttle {
   refused({ serial, sentAt, retryAfter }: Refusal, now: number, flying: number): void {
     this.#roundTrip = Math.min(now - sentAt, 1000);
     this.#refused++;
+    if (now - this.#refusedAt > patienceMilliseconds) this.#refusingSince = undefined;
     this.#refusingSince ??= now;
+    this.#refusedAt = now;
     const last = this.#marks.at(-1);
     const accepted = this.#sent - this.#refused;
     const since = this.#since();
-    const run = this.#runTo(serial);
+    this.#recent = [...this.#recent.slice(-15), serial];
     if (last && serial <= this.#handled) {
       // The mark counted this request as accepted, and as in flight.
       last.accepted = Math.min(last.accepted, accepted);
       this.#calls = Math.max(1, Math.min(this.#calls, flying));
       return;
     }
-    // A busy provider refuses some requests however slowly it is asked. At a limit, it refuses the next ones too.
-    if (run < 2 + Math.min(3, Math.floor(this.#noise))) {
-      if (run === 1 && this.#wasAlone) this.#noise++;
-      this.#wasAlone = since < probeCalls;
+    if (!this.#showsLimit(serial, since)) {
       this.#dueAt = Math.min(this.#dueAt, now);
       return;
     }
-    this.#wasAlone = false;
     this.#handled = this.#sent;
     const wasRate = this.#isRate && now - (last?.at ?? 0) < maxSpanMilliseconds;
-    this.#isRate = wasRate || flying === 0 || flying < 0.75 * this.#calls;
+    // Under a limit on calls at one time, a call that ends makes room for another, so the count does not keep falling.
+    this.#falls = since < minSpan ? this.#falls + Number(flying < this.#calls) : 0;
+    this.#isRate = wasRate || flying === 0 || flying < 0.75 * this.#calls || this.#falls >= 3;
     this.#calls = flying;
     if (!last || since > 0) this.#measure({ at: now, accepted, closed: this.#closed });
-    if (!this.#isRate) return;
+    if (this.#isRate) this.#pause(now, !last || since <= 0 || this.#gap === 0, retryAfter);
+  }
+
+  #pause(now: number, backsOff: boolean, retryAfter: number | undefined): void {
     const backOff = Math.min(firstPauseMilliseconds * 2 ** this.#pauses, longestPauseMilliseconds);
-    const isStillRefusing = !last || since <= 0 || this.#gap === 0;
-    const pause = Math.max(this.#gap, !isStillRefusing ? 0 : (retryAfter ?? backOff / 1000) * 1000);
+    const pause = Math.max(this.#gap, backsOff ? (retryAfter ?? backOff / 1000) * 1000 : 0);
     this.#pauses++;
     this.#dueAt = now + pause;
     const open = (this.#marks.at(-1)?.at ?? now) + Math.max(closedMilliseconds, 2 * this.#gap);
     this.#closed += Math.max(0, this.#dueAt - Math.max(now, open));
   }
 
-  /** How many requests in a row, with this one, were refused. */
-  #runTo(serial: number): number {
-    this.#recent = [...this.#recent.slice(-15), serial];
+  /** A busy provider refuses some requests however slowly it is asked. At a limit, it refuses the next ones too. */
+  #showsLimit(serial: number, since: number): boolean {
     let [first, last] = [serial, serial];
     while (this.#recent.includes(first - 1)) first--;
     while (this.#recent.includes(last + 1)) last++;
-    return last - first + 1;
+    const wasSlowed = !this.#isRate || this.#gap > 0;
+    if (first === last && wasSlowed && since > 1 && since < probeCalls / 2) this.#noise++;
+    if (last - first >= 1 + Math.min(3, Math.floor(this.#noise))) return true;
+    // Just over a rate, the requests in between may be accepted before the first refusal is heard.
+    const near = this.#recent.filter((other) => other > this.#handled && Math.abs(other - serial) < minSpan);
+    return this.#marks.length > 0 && this.#noise < 0.5 && near.length >= 2;
   }
 
   /** Between two moments at its limit, a provider accepts requests at just its rate. */
@@ -141,7 +152,8 @@ export class Throttle {
     const marks = this.#marks.filter(({ at }) => mark.at - at < maxSpanMilliseconds);
     const start = marks.findLastIndex(({ accepted }) => mark.accepted - accepted >= minSpan);
     const from = this.#isRate ? marks[start] : undefined;
-    this.#gap = from ? (mark.at - mark.closed - (from.at - from.closed)) / (mark.accepted - from.accepted) : 0;
+    const open = from ? Math.max(0, mark.at - mark.closed - (from.at - from.closed)) : 0;
+    this.#gap = from ? open / (mark.accepted - from.accepted) : 0;
     this.#marks = [...marks.slice(Math.max(0, start)), mark];
     this.#pauses = 0;
   }
@@ -155,7 +167,7 @@ export class Throttle {
     const mark = this.#marks.at(-1);
     if (!mark) return 1;
     const calls = this.#isRate ? probeCalls : Math.max(probeCalls, 2 * this.#calls);
-    const progress = Math.max(this.#since() / calls, (now - mark.at) / 60_000);
-    return 1 - margin + margin * progress ** 3;
+    const progress = Math.max(this.#since() / calls, (now - mark.at) / probeMilliseconds);
+    return 1 - margin + margin * progress ** 4;
   }
 }

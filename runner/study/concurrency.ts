@@ -1,17 +1,16 @@
-import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { ifPossible } from "../../common/errors.ts";
 import { BackOff } from "../../models/limiter/back-off.ts";
 import { allMeasures, commandsOf, modelsOf, partsOf } from "../../protocols/measures.ts";
 import { type Protocol, subjectsOf } from "../../protocols/protocol.ts";
 import type { TrialRuntime } from "../../trials/runtime.ts";
 import { Machine } from "../../trials/sandboxes/machine.ts";
+import { readOpenFilesLimit } from "../../trials/sandboxes/open-files.ts";
 
 const maxBlocks = 512;
 /** About what a coding agent takes. */
 const trialMegabytes = 512;
 /** File descriptors: the runner's own, and those of a prompt, of a command and of each of its services. */
-const descriptors = { runner: 80, prompt: 2, command: 16, service: 8 };
+const descriptors = { runner: 100, prompt: 2, command: 16, service: 8 };
 
 /** The trials that may compute at one time, unless `--jobs` says otherwise. */
 export const defaultJobs = (): number => Math.min(4, availableParallelism());
@@ -44,7 +43,7 @@ export class Concurrency {
     const services = Math.max(...subjectsOf(protocol).map((subject) => Object.keys(subject.services).length));
     const { runner, prompt, command, service } = descriptors;
     const each = commandsOf(protocol).length > 0 ? command + service * services : prompt;
-    const files = openFilesLimit();
+    const files = readOpenFilesLimit();
     const wanted = jobs ?? (this.#callsModels ? maxBlocks : this.#cores);
     this.max = Math.max(1, Math.min(wanted, Math.floor((files - runner) / each)));
     this.fileLimit = this.max < (jobs ?? this.#cores) ? files : undefined;
@@ -60,10 +59,4 @@ export class Concurrency {
     const waiting = this.#machine.waiting + (this.#callsModels ? this.runtime.models().waiting : 0);
     return running < this.limit && (running < this.#cores || waiting < this.#cores);
   }
-}
-
-/** Node has already raised it as far as it may. */
-function openFilesLimit(): number {
-  const limits = ifPossible(() => readFileSync("/proc/self/limits", "utf8"));
-  return Number(limits?.match(/^Max open files\s+(\d+)/m)?.[1] ?? Number.POSITIVE_INFINITY);
 }

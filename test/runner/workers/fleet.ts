@@ -118,7 +118,11 @@ export const here = { mounts: { here: "here" } };
 /** A worker in a folder of its own, once it is connected. `yaml` is the rest of its lab.yaml. */
 export async function worker(workers, { files = {}, yaml = "", jobs = 2, env = {}, namespace = undefined } = {}) {
   const folder = scratch({ "lab.yaml": yaml + stringify({ workers }), "here/version": "1", ...files });
-  const it = launch([process.execPath, main, "worker", "--jobs", String(jobs)], { cwd: folder, env, namespace });
+  const it = launch([process.execPath, main, "worker", ...(jobs ? ["--jobs", String(jobs)] : [])], {
+    cwd: folder,
+    env,
+    namespace,
+  });
   await it.says("is waiting for trials");
   return Object.assign(it, {
     folder,

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { modelServer } from "../../model-server.ts";
 import { prompts, settings } from "../../models/studies.ts";
 import { events, numbered, registered } from "../../study.ts";
+import { slowProvider } from "../../trials/waits/providers.ts";
 import { comparisons, freePort, runner, server, setWorkers, until, withServer, worker } from "./fleet.ts";
 
 // Each call costs a dollar at the lab's price, and nothing at a worker's.
@@ -22,6 +23,15 @@ async function labOn(url, draft, rest, files) {
 }
 
 withServer("workers that call models", () => {
+  test("with no `--jobs`, a worker takes as many trials as its provider allows", async () => {
+    const model = await slowProvider(1000, { slots: 12 });
+    const { url } = await server();
+    await worker(url, { yaml: settings(model.url, models({})), jobs: null });
+    const folder = await labOn(url, prompts(), {}, { "cases.csv": numbered(60) });
+    expect((await runner(folder).ended()).verdict).toBe("helps");
+    expect([model.seen.most, events(folder, "trial-faulted")]).toEqual([12, []]);
+  });
+
   test("hold their own keys under one budget, which outlives a killed runner or worker, and ask a judge", async () => {
     let [gate, open, waiting] = [undefined, undefined, 0];
     const shut = () => {

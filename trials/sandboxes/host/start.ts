@@ -1,7 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { openSync, readdirSync, readFileSync } from "node:fs";
+import { closeSync, openSync, readdirSync, readFileSync } from "node:fs";
 import { ifPossible } from "../../../common/errors.ts";
+import { readOpenFilesLimit } from "../open-files.ts";
 
 type Descriptor = number | "pipe" | "ipc" | "ignore";
 
@@ -17,10 +18,14 @@ let inherited: { descriptors: number[]; blank: number } | undefined;
 
 /** On Linux, Node passes on the high descriptors that it was started with, and can't be told to close them. */
 function inheritedDescriptors(): number[] {
-  return (ifPossible(() => readdirSync("/proc/self/fdinfo")) ?? []).map(Number).filter((fd) => {
+  const found = (ifPossible(() => readdirSync("/proc/self/fdinfo")) ?? []).map(Number).filter((fd) => {
     const flags = ifPossible(() => readFileSync(`/proc/self/fdinfo/${fd}`, "latin1"))?.match(/^flags:\s*(\d+)/m)?.[1];
     return fd > 2 && flags !== undefined && (Number.parseInt(flags, 8) & closeOnExec) === 0;
   });
+  // One that was opened before `ulimit -n` was lowered can't be replaced in a child.
+  const limit = readOpenFilesLimit();
+  for (const fd of found) if (fd >= limit) closeSync(fd);
+  return found.filter((fd) => fd < limit);
 }
 
 /** Starts a program in a session of its own, with these variables and descriptors and none of the runner's. */
