@@ -49,12 +49,15 @@ function pooled(values: ArrayLike<number>): Float64Array {
  * sum to no more than those below. Racing them one against one gives that chance exactly, with no subtraction.
  */
 function chanceAtMost(values: Float64Array, least: number, hypothesis: number): number {
-  const distances = Float64Array.from([...values, least], (value) => value - hypothesis);
-  const below = distances.filter((distance) => distance < 0).map((distance) => -distance);
-  const above = distances.filter((distance) => distance > 0);
+  const above: number[] = [];
+  const below = least < hypothesis ? [hypothesis - least] : [];
+  for (const value of values) {
+    if (value > hypothesis) above.push(value - hypothesis);
+    else if (value < hypothesis) below.push(hypothesis - value);
+  }
   if (above.length === 0) return 1;
   // chances[j]: those above that are left run out first, when j of those below have run out.
-  const chances = new Float64Array(below.length + 1).fill(1, 0, below.length);
+  const chances = below.map(() => 1);
   for (const a of above) {
     let next = 0;
     for (let j = below.length - 1; j >= 0; j--) {

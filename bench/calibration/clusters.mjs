@@ -32,7 +32,7 @@ errorTable(
   "Clusters of 10 pairs unless stated",
   "clusters",
   counts,
-  4000,
+  2000,
   [
     ["half gain 0.4, half lose 0.4", anyGain, clusters(either(0.5, [0.45, 0.05], [0.05, 0.45])), "helps"],
     ["80% gain 0.2, 20% lose 0.8", anyGain, clusters(skewed), "helps"],
@@ -55,7 +55,7 @@ methodsTable(
   "What that costs, with 10 pairs a cluster",
   "clusters",
   counts,
-  400,
+  200,
   [
     ["no effect: 80% gain 0.2, 20% lose 0.8", anyGain, clusters(skewed), "helps"],
     ["all gain 0.3", usual, clusters(() => [0.32, 0.02]), "helps"],

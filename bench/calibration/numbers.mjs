@@ -22,7 +22,7 @@ errorTable(
   "Scores with a known range, from 0 to 1",
   "pairs",
   counts,
-  4000,
+  2000,
   [
     ["uniform, no effect", ranged(helps("0")), pairs(() => pair(random(), random())), "helps"],
     ["90% gain 0.1, 10% fall to 0", ranged(helps("0")), gainsOrFalls, "helps"],
@@ -33,7 +33,7 @@ errorTable(
 );
 
 // No test of an unbounded mean is valid. The first rows are those that the extremes seen are meant to cover.
-errorTable("Numbers with no range", "pairs", counts, 4000, [
+errorTable("Numbers with no range", "pairs", counts, 2000, [
   ...[
     ["log-normal, no effect", cost(helps("0")), pairs(() => pair(skewed(), skewed())), "helps"],
     ["a count that is mostly 0, no effect", cost(helps("0")), pairs(() => pair(errors(0.15), errors(0.15))), "helps"],

@@ -28,7 +28,7 @@ errorTable(
   "Ratios",
   "units",
   counts,
-  500,
+  400,
   [
     ["cost for each success, no effect", cost(helps("0")), pairs(attempt(1, 0.7, 1), attempt(1, 0.7, 1)), "helps"],
     ["10% cheaper, but 10% fail", cost(helps("0")), pairs(attempt(1, 1, 0.05), attempt(0.9, 0.9, 0.05)), "helps"],

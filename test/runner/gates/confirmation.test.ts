@@ -16,12 +16,18 @@ long("confirmation", () => {
       if (body.model === "large-1") return n % 2 === 0 ? "yes" : "no";
       return arm === "old" && n % 2 === 0 ? "yes" : "no";
     });
-    const files = { ...few, "lab.yaml": settings(url, { small: {}, large: {}, huge: {} }) };
-    const stages = [{ cases: "cases.csv" }, confirm("large")];
+    // It takes 29 cases that tie to rule out a harm of 10 points.
+    const files = {
+      "few.csv": numbered(30, undefined, 101),
+      "lab.yaml": settings(url, { small: {}, large: {}, huge: {} }),
+    };
+    const usual = labWith(prompts({ stages: [{ cases: "cases.csv" }, confirm("large")] }), files);
+    expect((await json(usual, ["check", "study.yaml"])).stages[1].trials).toBe(30 * 20 * 2);
+    const stages = [{ cases: "cases.csv" }, confirm("large", { repeats: 2 })];
     const { findings } = await finished(prompts({ stages }), files);
-    expect(requests.filter(({ body }) => body.model === "large-1")).toHaveLength(4 * 20 * 2);
+    expect(requests.filter(({ body }) => body.model === "large-1")).toHaveLength(30 * 2 * 2);
     expect(findings.verdict).toBe("helps");
-    expect(findings.stages[1].comparisons[0].rule).toMatchObject({ rule: "no-harm", by: "estimate", margin: "0.1" });
+    expect(findings.stages[1].comparisons[0].rule).toMatchObject({ rule: "no-harm", by: "bound", margin: "0.1" });
     expect(findings.answer).toMatch(
       /with the model large-1, no harm was seen on ok, and .* That is no claim that the change helps there/,
     );
