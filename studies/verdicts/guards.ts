@@ -30,10 +30,27 @@ function crashGuarded(
   if (holds(ruling.verdict)) {
     const { verdict } = assess(question, pairs, { ...supposing, baselineSucceeded: true }).ruling;
     const neverRan = counts.imputed.baseline === counts.pairs;
-    return holds(verdict) && !neverRan ? ruling : inconclusive("baseline-crashed");
+    const stands = holds(verdict) || gainSurvives(question, pairs, counts, supposing);
+    return stands && !neverRan ? ruling : inconclusive("baseline-crashed");
   }
   const onlyArmRan = counts.imputed.baseline === counts.pairs && counts.imputed.arm < counts.pairs;
   return ruling.verdict === "inconclusive" && onlyArmRan ? inconclusive("baseline-crashed") : ruling;
+}
+
+/**
+ * Crashes that fall on both arms alike shrink no real gain, and to count the baseline's alone would stop one honest
+ * study in eight. So some gain must be shown with all of them as successes, and its size with only the surplus.
+ */
+function gainSurvives(question: Question, pairs: readonly Pair[], { imputed }: Tally, supposing: Supposing): boolean {
+  const { rule, scale, better } = question;
+  if (!methodOf(question).matchesCrashes || rule.rule !== "helps" || scale !== "binary") return false;
+  const passes = (asked: Question, given: readonly Pair[]): boolean =>
+    holds(assess(asked, given, { ...supposing, baselineSucceeded: true }).ruling.verdict);
+  const crashed = pairs.filter(({ baseline, arm }) => arm && baseline && !isValue(baseline));
+  const matched = new Set(crashed.slice(0, imputed.arm));
+  const failure = { value: better === "higher" ? 0 : 1 };
+  const surplus = pairs.map((pair) => (matched.has(pair) ? { ...pair, baseline: failure } : pair));
+  return passes(question, surplus) && passes({ ...question, rule: { ...rule, min_effect: "0" } }, pairs);
 }
 
 /** The worst number seen may be a good one, so it can't vouch for an arm that often gave none. */

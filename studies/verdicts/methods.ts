@@ -19,6 +19,8 @@ export interface Method {
   weighted(tally: Tally): Units;
   /** A pass on a number with a range must also hold with each crash at the range's worst end. */
   triesWorstCrashes: boolean;
+  /** The baseline's crashes count against the size of a gain only where it has more of them than the arm. */
+  matchesCrashes: boolean;
   /** The futility rule lets an arm go on while a small gain is in sight but not yet shown. */
   awaitsSmallGain: boolean;
 }
@@ -30,6 +32,7 @@ const methods: Record<Question["method"], Method> = {
     ratio: numericEvidence,
     weighted: ({ units }) => units,
     triesWorstCrashes: false,
+    matchesCrashes: false,
     awaitsSmallGain: false,
   },
   2: {
@@ -38,6 +41,7 @@ const methods: Record<Question["method"], Method> = {
     ratio: meanEvidence,
     weighted: equalUnits,
     triesWorstCrashes: true,
+    matchesCrashes: true,
     awaitsSmallGain: true,
   },
 };

@@ -46,9 +46,9 @@ longTest("a dead harness is at the floor, and is not called harmless", async () 
 
 longTest.each([
   ["a misspelt command", { arms: { new: { run: "pyhton3 agent.py" } } }, /pyhton3.*not found/],
-  ["a file that was not listed", { baseline: { run: "sh agent.sh" } }, /agent\.sh.*No such file/],
+  ["a file that is not there", { baseline: { run: "sh agent.sh" } }, /agent\.sh.*No such file/],
 ])("%s pauses the study after a few trials, with the error text", async (_, keys, error) => {
-  const folder = await registered(protocol("echo yes", keys), { "cases.csv": numbered(200), "agent.sh": "echo yes" });
+  const folder = await registered(protocol("echo yes", keys), { "cases.csv": numbered(200) });
   const { status, stdout } = await lab(folder, ["run", "--jobs", "1"]);
   expect(status).toBe(1);
   expect(stdout).toMatch(error);
@@ -92,10 +92,10 @@ longTest.each(kinds)("in the %s sandbox, limits stop a subject and no fragment i
   expect(findings.limitations.join().includes("plain processes")).toBe(kind === "process");
 });
 
-longTest("a subject that complains of a full disk is scored, with a warning", async () => {
+longTest("a baseline that complains of a full disk makes no arm look good", async () => {
   const script = "[ $V = new ] && echo yes || echo 'cp: No space left on device' >&2";
   const { findings } = await finished(protocol(script));
-  expect(findings.verdict).toBe("helps");
+  expect(findings.stages[0].comparisons).toMatchObject([{ verdict: "inconclusive", reason: "baseline-crashed" }]);
   expect(findings.warnings).toContainEqual(
     expect.stringMatching(/8 of 8 trials of the baseline complained of a full disk/),
   );

@@ -6,20 +6,20 @@ export const failures = ["wrong", "crash", "time-out", "broken-grader", "full-di
 
 /**
  * A sandbox whose subjects succeed at random, afresh at every run, so that a second run is a second chance. The world's
- * `subjects` gives each arm's chances, and `faultRate` that of a fault which is the apparatus's own, in any arm.
+ * `subjects` gives an arm's chances on a case, and `faultRate` that of a fault which is the apparatus's own, in any arm.
  */
 export function randomSandbox(Fault) {
   const open = async () => {
     const world = World.current;
     const { random, faultRate } = world;
     let left;
-    const exec = async ({ script, env, signal }) => {
+    const exec = async ({ script, env, stdin, signal }) => {
       await world.latency(300);
       if (signal?.aborted) return { stop: "aborted" };
       if (world.has("sandbox")) throw new Fault("sandbox-failed", "The simulated sandbox is down.");
       if (script === "tests") return { stop: "exit", code: { right: 0, wrong: 1, "broken-grader": 2 }[left] };
       if (random() < faultRate) throw new Fault(random() < 0.5 ? "sandbox-failed" : "disk-failed", "By chance.");
-      left = drawFrom(world.subjects[env.V], random());
+      left = drawFrom(world.subjects(env.V, String(stdin)), random());
       world.seen[left] = (world.seen[left] ?? 0) + 1;
       if (left === "full-disk") throw new Fault("disk-failed", "The subject filled the disk.");
       if (left === "dead-service") throw new Fault("service-failed", "The subject brought its service down.");
@@ -52,5 +52,5 @@ export function drawSubjects(random, harm) {
   const [main, other] = [0, 1].map(() => failures[Math.floor(random() * failures.length)]);
   const own = { right: right - harm, [main]: 0.8 * failing };
   own[other] = (own[other] ?? 0) + 0.2 * failing;
-  return { main, subjects: { old: { right }, new: own } };
+  return { main, subjects: (arm) => (arm === "new" ? own : { right }) };
 }

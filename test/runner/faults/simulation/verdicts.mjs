@@ -17,6 +17,7 @@ const { values: options } = parseArgs({
     studies: { type: "string", default: "1000" },
     from: { type: "string", default: "0" },
     honest: { type: "boolean" },
+    lost: { type: "string", default: "0.02" },
     // With no guard on one-sided faults, false passes must exceed alpha: it shows that the check can fail.
     "without-guard": { type: "boolean" },
   },
@@ -154,9 +155,18 @@ async function falseStudy(world) {
   return { passed: holds(state.end.verdict), verdict: state.end.verdict, groups };
 }
 
-/** A gain of 30 points, where each arm crashes in 2% of its trials and the apparatus faults in 2%. */
+/**
+ * A gain of 30 points. Without crashes, the arm would gain 32% of the cases and lose 2%, unless `--lost` gives another
+ * share. Each arm crashes in 2% of its trials, and 2% have a fault.
+ */
 async function honestStudy(world) {
-  const subjects = { old: { right: 0.5, crash: 0.02 }, new: { right: 0.8, crash: 0.02 } };
+  const lost = Number(options.lost);
+  const draws = Array.from({ length: 200 }, () => world.random());
+  const subjects = (arm, input) => {
+    const draw = draws[Number(input)];
+    const isRight = arm === "old" ? draw < 0.5 : draw >= lost && draw < 0.8 + lost;
+    return { crash: 0.02, right: isRight ? 0.98 : 0 };
+  };
   Object.assign(world, { subjects, faultRate: 0.02 });
   await command(world, () => register(lab, ...replicated));
   for (let ticks = 0; ticks < 10; ticks++) {
