@@ -1,5 +1,5 @@
 import { fieldOf, fieldText, splitName } from "./fields.ts";
-import type { Case, Outcome, Stage } from "./protocol.ts";
+import type { Case, Outcome } from "./protocol.ts";
 
 const placeholder = /\{\{\s*([^{}\s][^{}]*?)\s*\}\}/g;
 
@@ -54,17 +54,6 @@ export function fillVariables(template: string, values: Readonly<Record<string, 
 
 export function selects({ where }: Pick<Outcome, "where">, item: Case): boolean {
   return Object.entries(where).every(([name, values]) => values.some((value) => value === labelOf(item, name)));
-}
-
-/** All that a subject is given of a case. */
-export function contentOf({ input, variables, workspace }: Case): string {
-  return JSON.stringify([input.trim(), workspace, variables]);
-}
-
-/** How many cases give the subject what an earlier, supposedly independent one did. */
-export function repeatedInputs(stage: Stage): number {
-  if (stage.sequence || stage.cluster) return 0;
-  return stage.cases.length - new Set(stage.cases.map(contentOf)).size;
 }
 
 /**

@@ -8,7 +8,7 @@ import { draft, frozen, frozenIn, problemOf, refusal } from "./drafts.ts";
 
 const paths = (manifest) => manifest.map(({ path }) => path);
 
-test("`files: [.]` beside the cases, a grader and .git is refused, and the exclude that it names mends it", async () => {
+test("`files: [.]` beside the cases, a grader and .git is refused, and the exclude that it names fixes it", async () => {
   const text = (more) =>
     draft({ baseline: `files: [.]${more}` }).replace("output: { equals: yes }", "ask: sh grade.sh, files: [grade.sh]");
   const files = { "agent.sh": "", "grade.sh": "echo yes", ".git/HEAD": "", "old/copy.csv": numbered(8) };
