@@ -21,6 +21,7 @@ export function hasOver(most: number, character: string, text: string): boolean 
 
 /** Which limit JSON text passes, if any. It is asked before parsing, which would use up the stack or the memory. */
 function excessOf(json: string, maxValues: number): "levels" | "values" | undefined {
+  if (json.length <= Math.min(maxLevels, maxValues)) return undefined;
   const hasManyBrackets = hasOver(maxLevels / 2, "[", json) || hasOver(maxLevels / 2, "{", json);
   if (!hasManyBrackets && json.length <= maxValues) return undefined;
   let [levels, values, isQuoted] = [0, 1, false];

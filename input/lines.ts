@@ -64,7 +64,10 @@ export function* jsonLines<T>(utf8: Buffer, parse: (text: string, line: number) 
   let line = 0;
   for (const { text = "" } of splitLines([utf8], 0, Infinity)) {
     // A carriage return alone ends a line too.
-    for (const source of text.includes("\r") ? text.replace(/\r$/, "").split("\r") : [text]) {
+    for (let start = 0; start === 0 || start < text.length; ) {
+      const found = text.indexOf("\r", start);
+      const source = found < 0 ? text.slice(start) : text.slice(start, found);
+      start = found < 0 ? Infinity : found + 1;
       line++;
       if (source.trim() !== "") yield [parse(source, line), line];
     }

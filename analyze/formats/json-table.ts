@@ -3,7 +3,7 @@ import { listed, quoted } from "../../common/text.ts";
 import { isObject, type Json } from "../../input/json.ts";
 import { columnKey } from "../../input/table.ts";
 import { findColumns, isHeader, wantedColumns } from "../read/columns.ts";
-import { field, textAt } from "../read/json.ts";
+import { field, textOn } from "../read/json.ts";
 import type { Cases, Layout, ResultTable } from "../read/run.ts";
 import type { Header } from "../read/score-columns.ts";
 import { isPassName } from "../read/score-names.ts";
@@ -65,7 +65,7 @@ function readRows(file: string, rows: Rows, keys: Keys, layout: Layout, cases: C
       throw new InputError({ code: "bad-row", at: { file, line }, message, hint: "Put the ids in quotes." });
     }
     table.take(
-      read.map((path) => (path ? textAt(row, ...path) : "")),
+      read.map((path) => (path ? textOn(row, path) : "")),
       line,
     );
   }

@@ -2,6 +2,10 @@ import { isObject, type Json } from "../../input/json.ts";
 
 /** What is at this path, or undefined. Null is undefined too. */
 export function field(value: unknown, ...path: string[]): unknown {
+  return fieldOn(value, path);
+}
+
+function fieldOn(value: unknown, path: readonly string[]): unknown {
   let found = value;
   for (const key of path) found = isObject(found) && Object.hasOwn(found, key) ? found[key] : undefined;
   return found ?? undefined;
@@ -29,7 +33,12 @@ export function listAt(value: unknown, ...path: string[]): unknown[] {
 
 /** A value as a table's cell would hold it. */
 export function textAt(value: unknown, ...path: string[]): string {
-  const found = field(value, ...path) ?? "";
+  return textOn(value, path);
+}
+
+/** The same, for a path that is used on each of many rows: spreading it would copy it every time. */
+export function textOn(value: unknown, path: readonly string[]): string {
+  const found = fieldOn(value, path) ?? "";
   return typeof found === "object" ? JSON.stringify(found) : String(found);
 }
 
