@@ -1,3 +1,4 @@
+import type { AgentName } from "../agents/agents.ts";
 import type { Digest } from "../lab/storage/digest.ts";
 import type { FrozenModel } from "../models/frozen.ts";
 import type { Better, Decimal, Rule, Scale } from "./rule.ts";
@@ -41,6 +42,8 @@ export interface Service {
 export interface Subject {
   /** Steps that share one folder and home. Empty where there is a `prompt`. */
   run: string[];
+  /** The coding agent whose preset gave `run` and some of `env`. */
+  agent?: AgentName;
   prompt?: string;
   system?: string;
   /** By role; a single model has the role `default`. */

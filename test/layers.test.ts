@@ -17,6 +17,7 @@ const layers = [
   "parity",
   "trials",
   "protocols",
+  "agents",
   "models",
   "secrets",
   "lab",

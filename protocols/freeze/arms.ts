@@ -54,12 +54,13 @@ export function checkSubject(draft: Draft, name: string, subject: Subject, base:
   };
   const { prompt, run, limits } = subject;
   if ((prompt === undefined) === (run.length === 0)) {
-    const message = `"${name}" has ${prompt ? "both `run` and `prompt`" : "neither `run` nor `prompt`"}.`;
+    const key = subject.agent ? "agent" : "run";
+    const message = `"${name}" has ${prompt ? `both \`${key}\` and \`prompt\`` : "neither `run` nor `prompt`"}.`;
     refuse(
-      "run",
+      key,
       "no-subject",
       message,
-      "Give it one: a shell command, or a prompt with a model. null takes one away.",
+      "Give it one: a shell command, or an `agent` or a prompt with a model. null takes one away.",
     );
   }
   if (prompt === undefined && subject.system !== undefined) {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { excluder } from "../exclude.ts";
 import type { Manifest, Subject } from "../protocol.ts";
+import { withoutPreset } from "./agent.ts";
 
 interface Change {
   /** Such as `env.WINDOW`. */
@@ -10,12 +11,13 @@ interface Change {
 }
 
 /** A subject as the things that count as one change each: a variable, a file, a limit, or another key. */
-export function thingsOf(subject: Subject): Map<string, unknown> {
+export function thingsOf(whole: Subject): Map<string, unknown> {
+  const subject = withoutPreset(whole);
   const each = (key: string, map: object): [string, unknown][] =>
     Object.entries(map).map(([name, value]) => [`${key}.${name}`, value]);
   const { image } = subject;
   const things: [string, unknown][] = [
-    ["run", subject.run],
+    subject.agent ? ["agent", subject.agent] : ["run", subject.run],
     ["prompt", subject.prompt],
     ["system", subject.system],
     ["setup", subject.setup],
@@ -41,6 +43,10 @@ export function thingsOf(subject: Subject): Map<string, unknown> {
 /** What really differs, whatever the draft spelt out. */
 export function changesBetween(base: Subject, arm: Subject, workspaces: readonly Manifest[]): Change[] {
   const [before, after] = [thingsOf(base), thingsOf(arm)];
+  // To swap a command for an agent, or back, is one change.
+  if (before.has("agent") !== after.has("agent")) {
+    for (const things of [before, after]) if (things.delete("run")) things.set("agent", null);
+  }
   const changes = [...new Set([...before.keys(), ...after.keys()])]
     .filter((name) => !isDeepStrictEqual(before.get(name), after.get(name)))
     .map((name) => ({ name, removes: !after.has(name) }));

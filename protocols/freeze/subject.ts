@@ -11,13 +11,16 @@ import type { DraftArm, DraftPaths } from "../draft/schema.ts";
 import { excluder } from "../exclude.ts";
 import { overlay } from "../manifest.ts";
 import { emptySubject, type Image, type Subject } from "../protocol.ts";
+import { agentAfter, withoutPreset, withPreset } from "./agent.ts";
 import { readTree, splitRef } from "./commits.ts";
 import { type Freezer, insideName, namedPaths } from "./files.ts";
 import { readSource } from "./sources.ts";
 
 /** Lays the keys of the baseline or of an arm over a subject. Maps merge by key, and null takes a thing away. */
-export function applyKeys(base: Subject, keys: DraftArm, at: KeyPath, freezer: Freezer, settings: Settings): Subject {
+export function applyKeys(under: Subject, keys: DraftArm, at: KeyPath, freezer: Freezer, settings: Settings): Subject {
   const { draft } = freezer;
+  const base = withoutPreset(under);
+  const agent = agentAfter(base, keys, at, draft);
   const merge = <Typed, T>(
     key: "env" | "mounts" | "services" | "limits" | "model",
     old: Record<string, T>,
@@ -55,9 +58,10 @@ export function applyKeys(base: Subject, keys: DraftArm, at: KeyPath, freezer: F
   const [prompt, system] = (["prompt", "system"] as const).map((key) =>
     replace(base[key], keys[key], (typed) => (typed === null ? undefined : readPrompt(freezer, typed, [...at, key]))),
   );
-  return {
+  const subject: Subject = {
     run,
-    prompt: prompt ?? (system !== undefined && run.length === 0 ? "{{input}}" : undefined),
+    agent,
+    prompt: prompt ?? (system !== undefined && run.length === 0 && !agent ? "{{input}}" : undefined),
     system,
     models: merge("model", base.models, roles, (alias: string, here) =>
       freezeModel(settings, alias, draft.locate(here)),
@@ -81,6 +85,7 @@ export function applyKeys(base: Subject, keys: DraftArm, at: KeyPath, freezer: F
     services: merge("services", base.services, keys.services, same<Subject["services"][string]>),
     image: replace(base.image, keys.image, (name) => (name ? imageOf(name, [...at, "image"], freezer) : undefined)),
   };
+  return withPreset(subject, keys, at, draft);
 }
 
 /** A prompt's text, as it was typed or from its file. */

@@ -49,9 +49,9 @@ export async function openTemplate(
   say: (line: string) => void,
 ): Promise<Template> {
   const draft = new Draft(resolve(archive.lab, file));
-  const { run, prompt } = draft.value.baseline;
+  const { run, agent, prompt } = draft.value.baseline;
   const text = readPrompt(new Freezer(draft, archive.lab, currentMethod), prompt ?? "{{input}}", [baseline, "prompt"]);
-  draft.value.arms = { [armName]: run ? { env: { LAB_STAND_IN: "1" } } : { prompt: `${text}.` } };
+  draft.value.arms = { [armName]: run || agent ? { env: { LAB_STAND_IN: "1" } } : { prompt: `${text}.` } };
   const checked = await checkDraft(archive.lab, draft, say);
   const read = readerOf(checked.frozen);
   const parts = Object.entries(drafting.may_change).map(([part, given]) => partOf(checked, drafting, part, given));
