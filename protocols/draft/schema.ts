@@ -30,9 +30,7 @@ import {
 
 const subject = {
   run: nullable(oneOrMore("A shell command that gets the input on standard input, or a list of them as steps.")),
-  agent: nullable(
-    choice(agentNames, "A coding agent, in place of `run`. It gets the input as its task, and needs `model`."),
-  ),
+  agent: choice(agentNames, "A coding agent, in place of `run`. It gets the input as its task, and needs `model`."),
   prompt: nullable(promptText("One call to `model`, with the case's input at {{input}} and other columns by name.")),
   system: nullable(promptText("The system prompt of that call, or `{ file: PATH }`.")),
   model: nullable(either(text("A model of lab.yaml, or several by role."), map(nullable(text()), undefined, named))),

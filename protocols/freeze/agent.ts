@@ -19,7 +19,7 @@ export function agentAfter(base: Subject, keys: DraftArm, at: KeyPath, draft: Dr
     const hint = "Remove one. What must happen before the agent starts goes in `setup`.";
     throw draft.error([...at, "agent"], "no-subject", "`agent` is a command, so it can't stand beside `run`.", hint);
   }
-  return keys.agent === undefined && !keys.run ? base.agent : (keys.agent ?? undefined);
+  return keys.agent ?? (keys.run === undefined ? base.agent : undefined);
 }
 
 /** Expands `agent` into a command and variables. They are frozen, so that a later release runs the same. */

@@ -31,6 +31,8 @@ export interface EngineProgress {
   progressDetail?: { current?: number; total?: number };
   aux?: { ID?: string };
   error?: string;
+  /** Newer engines send only this. */
+  errorDetail?: { message?: string };
 }
 
 /** The engine answered, and said no. */
@@ -163,7 +165,8 @@ export class Engine {
         for await (const text of createInterface({ input, crlfDelay: Number.POSITIVE_INFINITY })) {
           alive();
           const line: EngineProgress = text === "" ? {} : JSON.parse(text);
-          if (line.error !== undefined) throw new Rejection(doing, line.error);
+          const reason = line.errorDetail?.message || line.error;
+          if (line.errorDetail || reason !== undefined) throw new Rejection(doing, reason || "no reason given");
           report(line);
         }
       } catch (error) {
