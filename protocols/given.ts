@@ -1,15 +1,19 @@
 import { digestOf } from "../lab/storage/digest.ts";
 import { BadConversation, type Conversation, conversationText, imagesIn, parseConversation } from "./chat.ts";
 import { canonicalJson } from "./fields.ts";
-import { variablesIn } from "./labels.ts";
+import { labelsIn, variablesIn } from "./labels.ts";
 import type { Case, Subject } from "./protocol.ts";
 
 /** All that one subject gets of a case, the workspace aside. It has no labels, so none can be filled in. */
 export type Given = Pick<Case, "input" | "chat" | "variables">;
 
-/** The names that a subject's prompt and system prompt fill in. */
-export function variablesOf({ prompt = "", system = "" }: Pick<Subject, "prompt" | "system">): string[] {
-  return [...new Set([prompt, system].flatMap(variablesIn))];
+/** The names that a subject's prompt, system prompt and `setup` fill in. */
+export function variablesOf({
+  prompt = "",
+  system = "",
+  setup = "",
+}: Pick<Subject, "prompt" | "system" | "setup">): string[] {
+  return [...new Set([...[prompt, system].flatMap(variablesIn), ...labelsIn(setup)])];
 }
 
 export function givenTo(subject: Subject, { input, chat, variables }: Case): Given {

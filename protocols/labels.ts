@@ -27,11 +27,11 @@ export function withoutLabels(template: string): string {
 export function fill(
   template: string,
   item: Case,
-  write = (value: string, _at: number, _name: string): string => value,
+  write = (value: string, _at: number, _name: string, _typed: string): string => value,
 ): string {
   return template.replace(placeholder, (whole, name: string, at: number) => {
     const value = labelOf(item, name.toLowerCase());
-    return value === undefined ? whole : write(value, at, name.toLowerCase());
+    return value === undefined ? whole : write(value, at, name.toLowerCase(), whole);
   });
 }
 

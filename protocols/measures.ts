@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import type { FrozenModel } from "../models/frozen.ts";
-import { labelsIn, selects } from "./labels.ts";
+import { labelOf, labelsIn, selects } from "./labels.ts";
 import {
   type Arm,
   type Case,
   type Grader,
+  type HiddenFiles,
   type Judge,
   type Manifest,
   type Match,
@@ -12,6 +13,7 @@ import {
   type MethodVersion,
   type Outcome,
   type Protocol,
+  type Solution,
   subjectsOf,
   type Test,
 } from "./protocol.ts";
@@ -65,16 +67,34 @@ export function comparedTexts(part: Test | Measure): string[] {
 export function templatesOf(part: Test | Measure): string[] {
   return [
     ...comparedTexts(part),
-    ...("grader" in part ? [part.grader.command] : []),
+    ...("grader" in part ? [part.grader.command, ...pathTemplates(part.grader)] : []),
     ...("judge" in part ? [part.judge.rubric] : []),
     ...("relevant" in part ? [part.relevant] : []),
   ];
 }
 
+function pathTemplates({ perCase }: HiddenFiles): string[] {
+  return perCase?.labels.map((label) => `{{${label}}}`) ?? [];
+}
+
+export function filesFor({ files, perCase }: HiddenFiles, item: Case): Manifest {
+  return perCase ? (item.files?.[perCase.key] ?? []) : files;
+}
+
+export function labelsOfSolution(solution: Solution | undefined): string[] {
+  return [...(solution?.perCase?.labels ?? []), ...labelsIn(solution?.run ?? "")];
+}
+
+/** A case has no solution if a label that the solution names is empty. */
+export function hasSolution(outcome: Outcome, item: Case): outcome is Outcome & { solution: Solution } {
+  const isGiven = (label: string): boolean => !["", "null"].includes(labelOf(item, label) ?? "");
+  return outcome.solution !== undefined && selects(outcome, item) && labelsOfSolution(outcome.solution).every(isGiven);
+}
+
 /** Every column that an outcome names. No subject may see one. */
-export function labelsOfOutcome({ where, value, per }: Outcome): string[] {
+export function labelsOfOutcome({ where, value, per, solution }: Outcome): string[] {
   const parts = [value, ...(per ? [per] : [])].flatMap(partsOf);
-  return [...Object.keys(where), ...parts.flatMap(templatesOf).flatMap(labelsIn)];
+  return [...Object.keys(where), ...parts.flatMap(templatesOf).flatMap(labelsIn), ...labelsOfSolution(solution)];
 }
 
 /** A grader needs the trial's folder, which is gone once the trial ends. */
@@ -128,6 +148,8 @@ export function manifestsOf(protocol: Protocol): Manifest[] {
     ...allMeasures(protocol)
       .flatMap(gradersOf)
       .map(({ files }) => files),
+    ...protocol.outcomes.map(({ solution }) => solution?.files ?? []),
+    ...protocol.stages.flatMap(({ cases }) => cases.flatMap(({ files }) => (files ? Object.values(files) : []))),
     ...Object.values(protocol.workspaces),
   ];
 }

@@ -17,10 +17,14 @@ export interface Case {
   chat?: true;
   /** The columns that the protocol's `input` template made `input` from. */
   builtFrom?: Record<string, string>;
-  /** The other columns that prompts name. */
+  /** The other columns that prompts or `setup` name. */
   variables?: Record<string, string>;
   /** A key of the protocol's `workspaces`. */
   workspace?: string;
+  /** Its workspace came from a commit, so a trial's folder is a git repository. */
+  repository?: true;
+  /** The files that graders and solutions have for this case alone, by their `perCase.key`. No subject sees them. */
+  files?: Record<string, Manifest>;
   /** The columns that no subject sees, by name in lower case. */
   labels: Record<string, string>;
 }
@@ -98,10 +102,21 @@ export interface Match {
   ignore_case?: true;
 }
 
-export interface Grader {
-  command: string;
+/** Files that no subject sees. To get them for a case, use `filesFor`. */
+export interface HiddenFiles {
   files: Manifest;
+  /** Their paths name these labels, so `files` is empty and each case has its own under this key. */
+  perCase?: { key: string; labels: string[] };
+}
+
+export interface Grader extends HiddenFiles {
+  command: string;
   seconds: number;
+}
+
+/** A known right answer. It takes the subject's place: its files are copied in, and then its command runs. */
+export interface Solution extends HiddenFiles {
+  run?: string;
 }
 
 /** For a preference, `answer` says whether `output` is better than `other`, and null is a tie. */
@@ -145,6 +160,7 @@ export interface Outcome {
   per?: Measure;
   /** The least and the most that a number can be. */
   range?: [Decimal, Decimal];
+  solution?: Solution;
 }
 
 export const roles = ["pilot", "screen", "test", "replication", "confirmation"] as const;

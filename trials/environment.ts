@@ -1,21 +1,24 @@
-import { resolve } from "node:path";
+import { isAbsolute, resolve } from "node:path";
 import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { excluder } from "../protocols/exclude.ts";
 import { overlay } from "../protocols/manifest.ts";
-import type { Service, Subject } from "../protocols/protocol.ts";
+import type { Case, Service, Subject } from "../protocols/protocol.ts";
 import { endingText, excerpt, failureText, type Ran, runCommand, type Script, succeeded, Tail } from "./command.ts";
 import { Fault } from "./fault.ts";
+import { withLabels } from "./labels.ts";
+import { withRepository } from "./repository.ts";
 import { placed, type TrialRuntime } from "./runtime.ts";
 import type { Share } from "./sandboxes/machine.ts";
-import type { Container } from "./sandboxes/sandbox.ts";
+import type { Container, Placed } from "./sandboxes/sandbox.ts";
 
 const setupSeconds = 1800;
 const readySeconds = 60;
 
 interface Spec {
   subject: Subject;
-  workspace: string | undefined;
+  /** Gives the workspace, and the columns that `setup` names. */
+  item: Case | undefined;
   seed: number;
 }
 
@@ -47,41 +50,43 @@ export class TrialEnvironment {
   }
 
   static async #open<T>(runtime: TrialRuntime, spec: Spec, share: Share | undefined, use: Use<T>): Promise<T> {
-    const { subject, workspace, seed } = spec;
-    if (!runtime.sandbox) throw new Error("a command needs a sandbox");
-    const start = workspace === undefined ? [] : (runtime.workspaces[workspace] ?? []);
+    const { subject, item, seed } = spec;
+    const { sandbox } = runtime;
+    if (!sandbox) throw new Error("a command needs a sandbox");
+    const start = item?.workspace === undefined ? [] : (runtime.workspaces[item.workspace] ?? []);
     const excluded = start.length > 0 ? excluder(subject.exclude) : () => false;
     const services = Object.entries(subject.services);
     const gateway = (connection: Duplex): void => {
       if (environment.gateway) environment.gateway(connection);
       else connection.destroy();
     };
-    const container = await runtime.sandbox.open({
-      files: placed(
-        overlay(
-          start.filter(({ path }) => !excluded(path)),
-          subject.files,
-        ),
-        runtime.files,
-      ),
-      home: placed(subject.home, runtime.files),
-      mounts: Object.entries(subject.mounts).map(([target, source]) => ({
-        target,
-        source: resolve(runtime.lab, source),
-      })),
-      network: subject.network,
-      image: runtime.imageOf(subject.image),
-      memory: subject.limits.memory,
-      processes: subject.limits.processes,
-      serves: services.length > 0,
-      gateway: Object.keys(subject.models).length > 0 ? gateway : undefined,
-    });
+    const kept = start.filter(({ path }) => !excluded(path));
+    const files = placed(overlay(kept, subject.files), runtime.files);
+    const open = (repository: Placed[]): Promise<Container> =>
+      sandbox.open({
+        files: [...files, ...repository],
+        home: placed(subject.home, runtime.files),
+        mounts: Object.entries(subject.mounts).map(([target, source]) => ({
+          target,
+          source: resolve(runtime.lab, source),
+        })),
+        network: subject.network,
+        image: runtime.imageOf(subject.image),
+        memory: subject.limits.memory,
+        processes: subject.limits.processes,
+        serves: services.length > 0,
+        gateway: Object.keys(subject.models).length > 0 ? gateway : undefined,
+      });
+    const mountsInside = Object.keys(subject.mounts).filter((target) => !isAbsolute(target));
+    const container = await (item?.repository ? withRepository(files, mountsInside, open) : open([]));
     const secrets = Object.fromEntries(subject.secrets.map((name) => [name, runtime.secrets[name] ?? ""]));
     const env = { ...subject.env, ...secrets, LAB_SEED: String(seed) };
     const environment = new TrialEnvironment(runtime, container, env, share);
     try {
       if (subject.setup) {
-        const ran = await environment.run({ script: subject.setup, env: environment.env, seconds: setupSeconds });
+        const given = ["input", ...Object.keys(item?.variables ?? {})];
+        const setup = item ? withLabels(subject.setup, item, given) : { script: subject.setup, env: {} };
+        const ran = await environment.run({ ...setup, env: { ...env, ...setup.env }, seconds: setupSeconds });
         if (!succeeded(ran)) throw new Fault("setup-failed", `\`setup\` ended with ${failureText(ran)}`);
       }
       for (const [name, service] of services) await environment.#serve(name, service);

@@ -68,7 +68,7 @@ export async function runTrials(
   };
   const [first] = trials;
   if (!first || subject.prompt !== undefined) return runAll();
-  return TrialEnvironment.with(runtime, { subject, workspace: first.item.workspace, seed: first.seed }, runAll);
+  return TrialEnvironment.with(runtime, { subject, item: first.item, seed: first.seed }, runAll);
 }
 
 async function runOne(
@@ -157,7 +157,7 @@ function evidenceOf(
       // A prompt leaves nothing, so its grader gets an empty folder.
       return environment
         ? use(environment)
-        : TrialEnvironment.with(runtime, { subject: emptySubject, workspace: undefined, seed }, use);
+        : TrialEnvironment.with(runtime, { subject: emptySubject, item: undefined, seed }, use);
     },
   };
 }

@@ -15,7 +15,7 @@ import { checkFile, probed, warningLines } from "../shared/checking.ts";
 
 export async function run(options: Common & { try?: boolean }, file: string): Promise<Result> {
   const checked = await checkFile(options, file);
-  const { lab, draft, frozen, stages, sandbox, settings, parity } = checked;
+  const { lab, draft, frozen, stages, sandbox, settings, parity, solutions } = checked;
   const { protocol, hash } = frozen;
   try {
     isRegistered(lab, draft, frozen);
@@ -37,6 +37,11 @@ export async function run(options: Common & { try?: boolean }, file: string): Pr
     `${protocol.id}: up to ${counted(trials, "trial")}${sandbox ? `, in the ${sandbox} sandbox` : ""}.`,
     ...arms.map(({ arm, against, changes }) => `Arm ${arm}, against ${against}, changes ${changes.join(", ")}.`),
     ...stages.flatMap(stageLines),
+    ...(solutions
+      ? [
+          `Solutions: ${counted(solutions.cases, "case fails", "cases fail")} untouched, and each passes with its solution.`,
+        ]
+      : []),
     costLine(checked, cost, tried?.some((each) => showsCost(each) || each.judges.length > 0) ?? false),
     ...(tried ?? []).map(triedText),
     ...timeLines(seconds),
@@ -52,6 +57,7 @@ export async function run(options: Common & { try?: boolean }, file: string): Pr
     sandbox,
     arms,
     stages,
+    solutions,
     cost,
     seconds,
     parity,

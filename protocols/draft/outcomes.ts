@@ -10,7 +10,9 @@ const match = {
   ignore_case: flag("Letter case makes no difference. Default: false."),
 };
 const grader = {
-  files: paths("The grader's files. They are frozen, and laid into the folder once the subject has ended."),
+  files: paths(
+    "The grader's files. They are frozen, and laid into the folder once the subject has ended. A path may name a label.",
+  ),
   seconds: seconds("The grader's time limit. Default: 300."),
 };
 
@@ -69,6 +71,14 @@ export const outcome = fields(
   {
     where: map(either(anyText(), list(anyText())), "The labels of the cases that it is measured on. Default: all."),
     when: tests,
+    solution: fields(
+      {
+        files: paths('Laid over the workspace. A path may name a label: `{ .: "solutions/{{id}}" }`.'),
+        run: filled("A command that then runs in the subject's place. It may name labels."),
+      },
+      [],
+      "A reference solution. `lab check` refuses a case unless it fails untouched and passes with this.",
+    ),
     prefer: fields(
       {
         rubric: filled("A question about two outputs, such as: Which reply is clearer?"),

@@ -2,7 +2,7 @@ import { suggest } from "../../input/validate.ts";
 import type { KeyPath } from "../../input/yaml.ts";
 import { type CaseFile, casesOf, columnsIn, maxCases } from "../draft/cases.ts";
 import { overlaps, splitName } from "../fields.ts";
-import { variablesIn } from "../labels.ts";
+import { labelsIn, variablesIn } from "../labels.ts";
 import { labelsOfOutcome } from "../measures.ts";
 import type { Outcome, Subject } from "../protocol.ts";
 import { armPath } from "./arms.ts";
@@ -17,6 +17,7 @@ interface Use {
   user: string;
   at: KeyPath;
   isTemplate?: boolean;
+  isSetup?: boolean;
 }
 
 /** Anything else between double braces, such as JSON, is plain text unless a column has that very name. */
@@ -39,10 +40,15 @@ export function readCases(
       ),
     ),
   );
+  const inSetups = [...subjects].flatMap(([arm, { setup = "" }]) =>
+    labelsIn(setup).map(
+      (name): Use => ({ name, user: `the \`setup\` of "${arm}"`, at: [...armPath(arm), "setup"], isSetup: true }),
+    ),
+  );
   const readsInput = inPrompts.some(({ name }) => name === "input") || [...subjects.values()].some(({ run }) => run[0]);
   const uses = [
     ...variablesIn(template ?? "").map((name): Use => ({ name, user: "`input`", at: ["input"], isTemplate: true })),
-    ...inPrompts.filter(({ name }) => name !== "input"),
+    ...[...inPrompts, ...inSetups].filter(({ name }) => name !== "input"),
   ];
   if (template !== undefined && !readsInput) {
     throw draft.error(["input"], "unused-key", "No prompt has {{input}}, so nothing reads `input`.", "Remove it.");
@@ -80,6 +86,12 @@ export function readCases(
     }
     if (isNew ? splitName(name, (key) => keys.has(key)) : name !== "workspace" && keys.has(name)) return true;
     if (!isNew || !likeAName.test(name)) return false;
+    if (use.isSetup) {
+      // It may belong to a template that the command writes.
+      const message = `The cases in ${typed} have no column "${name}", so {{${name}}} stays as it is in ${user}.`;
+      draft.warn(here, "not-a-label", message, suggest(name, [...keys]));
+      return false;
+    }
     const hint = `${suggest(name, [...keys])} To send the braces as they are, write \\{{${name}}}.`;
     throw draft.error(
       here,

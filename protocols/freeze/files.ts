@@ -30,6 +30,8 @@ interface Origin {
   at: KeyPath;
   /** It came with a folder, not by its own name. */
   swept: boolean;
+  /** It was read from git, so `source` may hold another version of it. */
+  committed?: true;
 }
 
 /** Reads the files that a draft names, and keeps the very bytes that were hashed until they are stored. */
@@ -44,6 +46,10 @@ export class Freezer {
   readonly answerFiles = new Set<string>();
   readonly answerDigests = new Set<Digest>();
   readonly promptFiles: { source: string; digest: Digest; at: KeyPath }[] = [];
+  /** The `files` of graders and solutions that name a label, by their `perCase.key`. */
+  readonly templates = new Map<string, { paths: DraftPaths; at: KeyPath }>();
+  /** The `.git` folders that workspaces came from. They hold the later commits, which no subject may see. */
+  readonly histories = new Set<string>();
   /** Never swept in: the draft holds the answers, and the lab's own files change as it runs. */
   readonly #skipped: string[];
   #bytes = 0;
@@ -135,7 +141,7 @@ export class Freezer {
       const entry = link
         ? { path, link }
         : { path, digest: this.keep(content), executable: item.mode === modes.executable };
-      this.origins.set(entry, { source: join(root, item.path), at, swept: item.path !== "." });
+      this.origins.set(entry, { source: join(root, item.path), at, swept: item.path !== ".", committed: true });
       return entry;
     });
   }

@@ -19,6 +19,7 @@ import {
   type Subject,
 } from "../protocol.ts";
 import { armPath, compareArms, freezeSubjects } from "./arms.ts";
+import { freezeCaseFiles } from "./case-files.ts";
 import { freezeField } from "./field.ts";
 import { Freezer } from "./files.ts";
 import { checkFresh, checkFreshStages } from "./fresh.ts";
@@ -36,6 +37,8 @@ export interface Frozen {
   hash: Digest;
   /** The bytes of every digest in the protocol, and of the protocol itself under its hash. */
   contents: ReadonlyMap<Digest, Buffer>;
+  /** The `.git` folders, on this machine, of the workspaces that are git repositories in a trial. */
+  histories?: readonly string[];
 }
 
 export function readerOf({ contents }: Frozen): ReadContent {
@@ -46,6 +49,8 @@ export function readerOf({ contents }: Frozen): ReadContent {
 export interface Pins {
   /** The method of the study that has this id in the lab, if there is one. */
   method(id: string): Promise<MethodVersion | undefined>;
+  /** Whether the study that has this id was registered with workspaces, and none of them as a git repository. */
+  hasPlainWorkspaces(id: string): Promise<boolean>;
   /** The frozen fixture, and what it lays beneath the baseline. */
   parity(freezer: Freezer): Promise<{ parity: Protocol["parity"]; ground: Partial<Subject> } | undefined>;
   image(image: Image, contents: Frozen["contents"]): Promise<object>;
@@ -67,7 +72,8 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
   const production = await pins.parity(freezer);
   const subjects = freezeSubjects(freezer, settings, { ...emptySubject, ...production?.ground });
   const stages = freezeStages(freezer, outcomes, subjects);
-  const workspaces = freezeWorkspaces(freezer, stages, [...subjects.values()]);
+  const makesRepositories = method > 1 && !(await pins.hasPlainWorkspaces(value.id));
+  const workspaces = freezeWorkspaces(freezer, stages, [...subjects.values()], makesRepositories);
   checkFreshStages({ method, workspaces }, stages);
   for (const image of new Set([...subjects.values()].map((subject) => subject.image))) {
     if (image) image.pinned = await pins.image(image, freezer.contents);
@@ -87,6 +93,7 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
     read.stage.with = freezeWith(freezer, settings, read, arms);
     checkWaiver(freezer, read, arms);
     checkLabels(freezer, read, outcomes, arms);
+    freezeCaseFiles(freezer, read, outcomes, arms);
     const study = read.keys.screen?.prior;
     const { screen } = read.stage;
     if (!screen || !study) continue;
@@ -119,28 +126,39 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
   };
   checkLeaks(freezer, protocol);
   const canonical = Buffer.from(canonicalize(protocol) ?? "");
-  return { protocol: JSON.parse(canonical.toString()), hash: freezer.keep(canonical), contents: freezer.contents };
+  return {
+    protocol: JSON.parse(canonical.toString()),
+    hash: freezer.keep(canonical),
+    contents: freezer.contents,
+    histories: makesRepositories ? [...freezer.histories] : [],
+  };
 }
 
-function freezeWorkspaces(freezer: Freezer, stages: ReadStage[], subjects: Subject[]): Record<string, Manifest> {
+function freezeWorkspaces(
+  freezer: Freezer,
+  stages: ReadStage[],
+  subjects: Subject[],
+  makesRepositories: boolean,
+): Record<string, Manifest> {
   // What only some arms exclude is frozen, and left out when their trials start.
   const shared = subjects[0]?.exclude.filter((pattern) => subjects.every(({ exclude }) => exclude.includes(pattern)));
   const excluded = excluder(shared ?? []);
   const workspaces = new Map<string, Manifest>();
   for (const { stage, source, at } of stages) {
-    const keys = new Map<string, string>();
+    const keys = new Map<string, Pick<Case, "workspace" | "repository">>();
     for (const item of stage.cases) {
       const typed = item.workspace;
       if (typed === undefined) continue;
-      // One name can mean two folders, beside two files of cases.
-      item.workspace = keys.get(typed) ?? (workspaces.has(typed) ? `${typed} (${stage.id})` : typed);
-      if (keys.has(typed)) continue;
-      keys.set(typed, item.workspace);
-      const cell = source.places.get(item) ?? { file: source.file };
-      workspaces.set(
-        item.workspace,
-        freezeWorkspace(freezer, { typed, cell, beside: source.folder, at: [...at, "cases"] }, excluded),
-      );
+      if (!keys.has(typed)) {
+        // One name can mean two folders, beside two files of cases.
+        const workspace = workspaces.has(typed) ? `${typed} (${stage.id})` : typed;
+        const cell = source.places.get(item) ?? { file: source.file };
+        const named = { typed, cell, beside: source.folder, at: [...at, "cases"] };
+        const { files, isCommit } = freezeWorkspace(freezer, named, excluded);
+        workspaces.set(workspace, files);
+        keys.set(typed, { workspace, ...(isCommit && makesRepositories && { repository: true }) });
+      }
+      Object.assign(item, keys.get(typed));
     }
   }
   return Object.fromEntries(workspaces);

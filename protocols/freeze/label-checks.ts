@@ -1,5 +1,5 @@
 import { labelOf, labelsIn, selects } from "../labels.ts";
-import { gradersOf, partsOf } from "../measures.ts";
+import { gradersOf, labelsOfSolution, partsOf } from "../measures.ts";
 import type { Arm, Case, Outcome } from "../protocol.ts";
 import { armPath } from "./arms.ts";
 import { Columns } from "./columns.ts";
@@ -40,9 +40,11 @@ export function checkLabels(
     if (selected.length === 0 && !isDecided && isDecidedElsewhere) continue;
     for (const label of Object.keys(outcome.where))
       columns.need(label, [], `the \`where\` of ${user}`, [...here, "where"]);
+    for (const label of labelsOfSolution(outcome.solution))
+      columns.need(label, [], `the solution of ${user}`, [...here, "solution"]);
     for (const measure of [outcome.value, ...(outcome.per ? [outcome.per] : [])]) {
       for (const part of partsOf(measure)) columns.fit(part, selected, user, here);
-      if (stage.sequence && gradersOf(measure).some(({ files }) => files.length > 0)) {
+      if (stage.sequence && gradersOf(measure).some(({ files, perCase }) => perCase ?? files.length > 0)) {
         const message = `The grader of ${user} has files, which the subject would see in a sequence's next case.`;
         throw draft.error(here, "answers-visible", message, "Test the output, or write the grader as one command.");
       }
@@ -51,7 +53,11 @@ export function checkLabels(
 
   for (const { name, active = [], subject } of arms) {
     for (const part of active) columns.fit(part, stage.cases, "`active`", ["active"]);
-    const inCommands = [...subject.run, subject.setup ?? "", ...Object.values(subject.env)].flatMap(labelsIn);
+    // A stage's `with` is read after the cases, so its `setup` can name only what an arm's does.
+    const inSetup = labelsIn(stage.with?.subjects[name]?.setup ?? "").filter(
+      (label) => label !== "input" && stage.cases[0]?.variables?.[label] === undefined,
+    );
+    const inCommands = [...[...subject.run, ...Object.values(subject.env)].flatMap(labelsIn), ...inSetup];
     const shown = inCommands.find((label) => columns.names.includes(label));
     if (shown) {
       const hint =
@@ -59,10 +65,15 @@ export function checkLabels(
       throw draft.error(armPath(name), "label-in-subject", `{{${shown}}} is not filled in for "${name}".`, hint);
     }
   }
-  checkGroups(freezer, read, columns);
+  checkGroups(
+    freezer,
+    read,
+    columns,
+    arms.flatMap(({ subject }) => labelsIn(subject.setup ?? "")),
+  );
 }
 
-function checkGroups({ draft }: Freezer, { stage, at }: ReadStage, columns: Columns): void {
+function checkGroups({ draft }: Freezer, { stage, at }: ReadStage, columns: Columns, inSetup: readonly string[]): void {
   for (const key of ["cluster", "sequence"] as const) {
     if (stage[key]) columns.need(stage[key], stage.cases, `\`${key}\``, [...at, key], true);
   }
@@ -83,9 +94,16 @@ function checkGroups({ draft }: Freezer, { stage, at }: ReadStage, columns: Colu
     const first = firsts.get(value) ?? item;
     firsts.set(value, first);
     const splits = stage.cluster && labelOf(first, stage.cluster) !== labelOf(item, stage.cluster);
-    if (splits || (item.workspace && item.workspace !== first.workspace)) {
-      const message = `has another ${splits ? stage.cluster : "workspace"} than the first case of its sequence.`;
-      throw columns.inCase(item, "split-sequence", message, "A sequence has one folder, and lies within one cluster.");
+    const moves = item.workspace && item.workspace !== first.workspace;
+    const differs = inSetup.find((label) => item.variables?.[label] !== first.variables?.[label]);
+    if (splits || moves || differs) {
+      const message = `has another ${splits ? stage.cluster : (differs ?? "workspace")} than the first case of its sequence.`;
+      throw columns.inCase(
+        item,
+        "split-sequence",
+        message,
+        "A sequence has one folder and one `setup`, and lies within one cluster.",
+      );
     }
   }
 }

@@ -2,8 +2,8 @@ import { realpathSync } from "node:fs";
 import { basename, relative, resolve } from "node:path";
 import { isWithin } from "../../lab/lab.ts";
 import { excluder } from "../exclude.ts";
-import { allMeasures, gradersOf } from "../measures.ts";
-import { armIn, type Manifest, type ManifestEntry, type Protocol } from "../protocol.ts";
+import { allMeasures, filesFor, gradersOf } from "../measures.ts";
+import { armIn, type HiddenFiles, type Manifest, type ManifestEntry, type Protocol } from "../protocol.ts";
 import { armPath } from "./arms.ts";
 import type { Freezer } from "./files.ts";
 
@@ -19,17 +19,28 @@ export function wordsOf(command: string): string[] {
   ];
 }
 
-/** Refuses a protocol that would show a subject the cases' labels, a grader, or a repository's history. */
+/** Refuses a protocol that would show a subject the cases' labels, a grader, a solution or a repository's history. */
 export function checkLeaks(freezer: Freezer, protocol: Protocol): void {
   const { draft, origins, answerFiles, answerDigests } = freezer;
   const graders = allMeasures(protocol).flatMap(gradersOf);
-  const graderFiles = new Set(
-    graders.flatMap(({ files }) => files.flatMap((entry) => origins.get(entry)?.source ?? [])),
+  const cases = protocol.stages.flatMap((stage) => stage.cases);
+  // A workspace may hold an earlier version of a file from git. If it holds the fix too, its case passes untouched.
+  const onDisk = (files: Manifest): string[] =>
+    files.flatMap((entry) => origins.get(entry) ?? []).flatMap(({ source, committed }) => (committed ? [] : source));
+  const perCase = (hidden: HiddenFiles): string[] =>
+    hidden.perCase ? cases.flatMap((item) => onDisk(filesFor(hidden, item))) : [];
+  const graderFiles = new Set([
+    ...graders.flatMap(({ files }) => files.flatMap((entry) => origins.get(entry)?.source ?? [])),
+    ...graders.flatMap(perCase),
+  ]);
+  const solutionFiles = new Set(
+    protocol.outcomes.flatMap(({ solution }) => (solution ? [...onDisk(solution.files), ...perCase(solution)] : [])),
   );
+  const histories = cases.some(({ repository }) => repository) ? freezer.histories : [];
   // A grader that lists no files may be relying on the subject's copy of itself.
   const graderWords = new Set(
-    graders.flatMap(({ command, files }) =>
-      files.length > 0 ? [] : wordsOf(command).map((word) => draft.resolve(word)),
+    graders.flatMap(({ command, files, perCase }) =>
+      perCase || files.length > 0 ? [] : wordsOf(command).map((word) => draft.resolve(word)),
     ),
   );
 
@@ -38,6 +49,7 @@ export function checkLeaks(freezer: Freezer, protocol: Protocol): void {
     if (!origin) return undefined;
     if (basename(origin.source) === ".git") return "the repository's history";
     if (answerFiles.has(origin.source) || ("digest" in entry && answerDigests.has(entry.digest))) return "the cases";
+    if (solutionFiles.has(origin.source)) return "a solution";
     return origin.swept && (graderFiles.has(origin.source) || graderWords.has(origin.source)) ? "a grader" : undefined;
   };
   const check = (manifest: Manifest, hint: (paths: string) => string): void => {
@@ -76,7 +88,7 @@ export function checkLeaks(freezer: Freezer, protocol: Protocol): void {
     );
     for (const source of Object.values(subject.mounts)) {
       const folder = realpathSync(resolve(freezer.lab, source));
-      const shown = [...answerFiles, ...graderFiles, draft.file].filter(Boolean).find(
+      const shown = [...answerFiles, ...graderFiles, ...solutionFiles, ...histories, draft.file].filter(Boolean).find(
         // The sandbox hides a lab that lies inside a mount, but Docker copies a mount whole.
         (file) =>
           isWithin(file, folder) && (subject.image || isWithin(folder, freezer.lab) || !isWithin(file, freezer.lab)),

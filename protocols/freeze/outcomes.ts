@@ -8,6 +8,7 @@ import type { Measure, Outcome } from "../protocol.ts";
 import { normalised } from "./decimal.ts";
 import type { Freezer } from "./files.ts";
 import { freezeJudge } from "./judge.ts";
+import { freezeSolution } from "./solution.ts";
 import { checkField, freezeTests, graderOf, refuseGraderKeys } from "./tests.ts";
 
 const costs = ["seconds", "tokens", "cost"] as const;
@@ -38,7 +39,9 @@ export function freezeOutcomes(freezer: Freezer, settings: Settings): Outcome[] 
     ]);
     const per = keys.per === undefined ? undefined : measureOf(keys.per, [...at, "per"], freezer);
     const [low, high] = keys.range?.map(normalised) ?? [];
-    if (low === undefined || high === undefined) return { name, where: Object.fromEntries(where), better, value, per };
+    const solution = keys.solution && freezeSolution(freezer, keys.solution, value, [...at, "solution"]);
+    if (low === undefined || high === undefined)
+      return { name, where: Object.fromEntries(where), better, value, per, solution };
     if (keys.when || per) {
       throw draft.error([...at, "range"], "unused-key", "Only a plain number has a `range`.", "Remove it.");
     }

@@ -3,9 +3,9 @@ import type { KeyPath } from "../../input/yaml.ts";
 import type { Settings } from "../../lab/settings/settings.ts";
 import type { Draft } from "../draft/draft.ts";
 import type { DraftMatch, DraftPaths, DraftTests } from "../draft/schema.ts";
-import { excluder } from "../exclude.ts";
 import { withoutLabels } from "../labels.ts";
 import type { Grader, Match, Test } from "../protocol.ts";
+import { freezeHiddenFiles } from "./case-files.ts";
 import type { Freezer } from "./files.ts";
 import { freezeJudge } from "./judge.ts";
 
@@ -41,8 +41,7 @@ interface GraderKeys {
 }
 
 export function graderOf(command: string, keys: GraderKeys, at: KeyPath, freezer: Freezer): Grader {
-  const files = freezer.applyKeys([], keys.files, excluder([".git", "__pycache__"]), [...at, "files"]);
-  return { command: command.trim(), files, seconds: keys.seconds ?? 300 };
+  return { command: command.trim(), ...freezeHiddenFiles(freezer, keys.files, at), seconds: keys.seconds ?? 300 };
 }
 
 export function refuseGraderKeys(keys: GraderKeys, at: KeyPath, draft: Draft): void {

@@ -1,4 +1,4 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { InputError, type Place } from "../../common/errors.ts";
 import { gitError, gitSync } from "../../common/git.ts";
@@ -21,7 +21,7 @@ export function freezeWorkspace(
   freezer: Freezer,
   source: WorkspaceSource,
   excluded: (path: string) => boolean,
-): Manifest {
+): { files: Manifest; isCommit: boolean } {
   const { typed, cell, beside, at } = source;
   // Beside the cases, or else beside the protocol.
   const folderAt = (path: string): string | undefined =>
@@ -29,9 +29,14 @@ export function freezeWorkspace(
       (folder) => existsSync(folder) && statSync(folder).isDirectory(),
     );
   const folder = folderAt(typed);
-  if (folder) return overlay([], freezer.read(folder, ".", excluded, at));
+  if (folder) return { files: overlay([], freezer.read(folder, ".", excluded, at)), isCommit: false };
 
-  const [, path, commit = typed] = /^(.+?)@(?!\{)(.+)$/.exec(typed) ?? [];
+  // A folder's own name may have an @ too.
+  const splits = [...typed.matchAll(/(?<=.)@(?=[^{])/g)].map(({ index }) => [
+    typed.slice(0, index),
+    typed.slice(index + 1),
+  ]);
+  const [path, commit = typed] = splits.find(([start = ""]) => folderAt(start)) ?? splits[0] ?? [];
   let repository = folderAt(path ?? ".");
   let tree: TreeItem[] = [];
   let cause = repository ? "it has no files" : `there is no folder "${path}"`;
@@ -52,5 +57,7 @@ export function freezeWorkspace(
     const message = `In the workspace "${typed}", "${file}" is ${what}, so it can't be frozen.`;
     return new InputError({ code: "unfreezable-file", at: cell, message, hint: `Add \`exclude: [${file}]\`.` });
   });
-  return overlay([], entries);
+  const history = gitSync(repository, ["rev-parse", "--git-common-dir"]).toString().slice(0, -1);
+  freezer.histories.add(realpathSync(resolve(found.root, history)));
+  return { files: overlay([], entries), isCommit: true };
 }

@@ -13,6 +13,7 @@ import { warnOf } from "../../protocols/warnings.ts";
 import { secretIn } from "../../secrets/mask.ts";
 import { missingPrograms } from "../../trials/regime/programs.ts";
 import type { TrialRuntime } from "../../trials/runtime.ts";
+import { isSystemPath } from "../../trials/sandboxes/host/view.ts";
 import { hostSandbox, unenforced } from "../../trials/sandboxes/host.ts";
 import type { SandboxKind } from "../../trials/sandboxes/sandbox.ts";
 import { pauseFor } from "../study/pause.ts";
@@ -20,6 +21,7 @@ import { modelProblems, type Needs, noContainer, openRuntime, runsCommands } fro
 import { checkFreshness, type Freshness } from "./freshness.ts";
 import { pinsFor, withScratchStore } from "./pins.ts";
 import { type StageSize, sizeStages } from "./sizing.ts";
+import type { SolutionCount } from "./solutions.ts";
 
 export interface CheckedDraft {
   lab: Lab;
@@ -34,6 +36,8 @@ export interface CheckedDraft {
   parityLines: string[];
   /** The regime guards that fail now. */
   broken: string[];
+  /** Absent if no outcome has a solution. */
+  solutions?: SolutionCount;
 }
 
 type Say = (line: string) => void;
@@ -53,6 +57,11 @@ export async function checkDraft(lab: Lab, file: string | Draft, say: Say): Prom
     draft.warn([], problem.code, problem.message, problem.hint);
   }
   const sandbox = await checkSandbox(lab, draft, protocol);
+  const history = sandbox === "bubblewrap" && frozen.histories?.find((folder) => isSystemPath(folder, lab));
+  if (history) {
+    const message = `The subject would see the later commits: the sandbox shows ${history} as part of the system.`;
+    throw draft.error(["stages"], "answers-visible", message, "Move the repository, such as into your home folder.");
+  }
 
   const checked: CheckedDraft = {
     lab,
@@ -66,6 +75,11 @@ export async function checkDraft(lab: Lab, file: string | Draft, say: Say): Prom
     parityLines: [],
     broken: [],
   };
+  if (protocol.outcomes.some(({ solution }) => solution)) {
+    const { checkSolutions } = await import("./solutions.ts");
+    const needs = { say, callsModels: false };
+    checked.solutions = await checkSolutions(checked, (use) => withRuntime(checked, needs, use), say);
+  }
   const [stage] = protocol.stages;
   if (!stage || (!protocol.parity && Object.keys(protocol.regime).length === 0)) return checked;
   const [{ readParity, readRegime }, { brokenIn }, { parityLines }] = await Promise.all([

@@ -8,7 +8,7 @@ import { Store } from "../../lab/storage/store.ts";
 import type { Pins } from "../../protocols/freeze/freeze.ts";
 import { selects } from "../../protocols/labels.ts";
 import { overlay } from "../../protocols/manifest.ts";
-import { type Manifest, outcomeNamed } from "../../protocols/protocol.ts";
+import { type Manifest, outcomeNamed, type Protocol } from "../../protocols/protocol.ts";
 import { placed } from "../../trials/runtime.ts";
 import { hostSandbox } from "../../trials/sandboxes/host.ts";
 import type { SandboxKind } from "../../trials/sandboxes/sandbox.ts";
@@ -27,11 +27,20 @@ export async function withScratchStore<T>(contents: Iterable<Buffer>, use: (file
 
 /** Pins what a draft names outside itself: production's fixture, images, commits and an earlier study's counts. */
 export function pinsFor(lab: Lab, say: (line: string) => void): Pins {
-  return {
-    async method(id) {
-      if (!studyIds(lab).includes(id)) return undefined;
+  const known = new Map<string, Protocol>();
+  const readRegistered = async (id: string): Promise<Protocol | undefined> => {
+    if (!known.has(id) && studyIds(lab).includes(id)) {
       const { Study } = await import("../../studies/study.ts");
-      return new Study(lab, id).protocol.method;
+      known.set(id, new Study(lab, id).protocol);
+    }
+    return known.get(id);
+  };
+  return {
+    method: async (id) => (await readRegistered(id))?.method,
+
+    async hasPlainWorkspaces(id) {
+      const cases = (await readRegistered(id))?.stages.flatMap((stage) => stage.cases) ?? [];
+      return cases.some(({ workspace }) => workspace !== undefined) && !cases.some(({ repository }) => repository);
     },
 
     commit: async (folder) => (await import("../../trials/regime/checkout.ts")).pinCheckout(folder),

@@ -86,7 +86,7 @@ function inEnvironment<T>(
   stage: Stage,
   use: (environment: TrialEnvironment) => Promise<T>,
 ): Promise<T> {
-  return TrialEnvironment.with(runtime, { subject, workspace: stage.cases[0]?.workspace, seed: 0 }, use);
+  return TrialEnvironment.with(runtime, { subject, item: stage.cases[0], seed: 0 }, use);
 }
 
 /** The guarded facts as they are now: the protocol's own, and the host programs that its commands name. */

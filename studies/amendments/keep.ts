@@ -1,7 +1,7 @@
 import { isDeepStrictEqual as same } from "node:util";
 import { givenTo, inputText } from "../../protocols/given.ts";
 import { labelOf, labelsIn } from "../../protocols/labels.ts";
-import { gradersOf, judgesOf, measuresDue, partsOf } from "../../protocols/measures.ts";
+import { filesFor, gradersOf, judgesOf, measuresDue, partsOf } from "../../protocols/measures.ts";
 import {
   armIn,
   armNamed,
@@ -27,8 +27,8 @@ function setupOf(protocol: Protocol, { id, role, sequence, cases }: Stage): unkn
 }
 
 function givenBy({ workspaces }: Protocol, item: Case, subject?: Subject): unknown {
-  const { input, chat, variables, workspace } = { ...item, ...(subject && givenTo(subject, item)) };
-  return [input, chat, variables, workspace === undefined ? null : workspaces[workspace]];
+  const { input, chat, variables, workspace, repository } = { ...item, ...(subject && givenTo(subject, item)) };
+  return [input, chat, variables, repository, workspace === undefined ? null : workspaces[workspace]];
 }
 
 /**
@@ -68,12 +68,13 @@ export function keptTrials(source: Version, protocol: Protocol, stage: Stage): M
   return kept;
 }
 
-/** A measure, with the labels that it names and the input that its judge reads. */
+/** A measure, with the labels and files that it names and the input that its judge reads. */
 function asked(measure: Measure | undefined, item: Case): unknown {
   const texts = (value: unknown): string[] =>
     typeof value === "string" ? [value] : Object.values(value ?? {}).flatMap(texts);
   const read = measure && judgesOf(measure).length > 0 && inputText(item);
-  return [measure, read, texts(measure).flatMap((text) => labelsIn(text).map((name) => labelOf(item, name)))];
+  const files = measure && gradersOf(measure).map((grader) => filesFor(grader, item));
+  return [measure, read, files, texts(measure).flatMap((text) => labelsIn(text).map((name) => labelOf(item, name)))];
 }
 
 function carry(trial: TrialState, due: Map<string, Measure>, changed: Map<string, Measure>): TrialState | undefined {

@@ -13,10 +13,11 @@ function trialsOf(protocol: Protocol, stage: Stage, arm: string): unknown {
     const { subject } = armIn(protocol, stage, side);
     return { ...subject, models: Object.values(subject.models).map((model) => ({ ...model, alias: "" })) };
   });
-  const cases = stage.cases.map(({ input, variables, labels, workspace = "" }) => [
+  const cases = stage.cases.map(({ input, variables, labels, files, workspace = "" }) => [
     variables ? [input, variables] : input,
     labels,
     protocol.workspaces[workspace] ?? [],
+    ...(files ? [files] : []),
   ]);
   const outcomes = stage.decide.map(({ outcome }) => ({ ...outcomeNamed(protocol, outcome), name: "" }));
   return [subjects, stage.sequence ? cases : unordered(cases), unordered(outcomes)];

@@ -30,6 +30,12 @@ export function privateFolders(labFolder: string): PrivateFolders {
   return { lab, home, all: [...new Set([lab, home, parent])].filter((path) => path !== undefined) };
 }
 
+/** Whether bubblewrap shows this real path to every trial, as part of the system. */
+export function isSystemPath(path: string, lab: string): boolean {
+  const isIn = (folders: readonly string[]): boolean => folders.some((folder) => within(folder, path));
+  return isIn(system) && !isIn(privateFolders(lab).all);
+}
+
 export function mountSource({ source }: Mount): string {
   const real = ifPossible(() => realpathSync(source));
   if (real === undefined) throw new Fault("sandbox-failed", `Could not mount ${source}: it is missing or unreadable.`);

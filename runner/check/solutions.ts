@@ -1,0 +1,163 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { dirname, join } from "node:path";
+import canonicalize from "canonicalize";
+import pLimit from "p-limit";
+import { Refusal } from "../../common/errors.ts";
+import { counted } from "../../common/text.ts";
+import { digestOf, hexOf } from "../../lab/storage/digest.ts";
+import { filesFor, gradersOf, hasSolution } from "../../protocols/measures.ts";
+import { armIn, baseline, type Case, type Outcome, type Solution, type Subject } from "../../protocols/protocol.ts";
+import { excerpt, failureText, type Ran } from "../../trials/command.ts";
+import { TrialEnvironment } from "../../trials/environment.ts";
+import { Fault } from "../../trials/fault.ts";
+import { runGrader } from "../../trials/graders/command.ts";
+import { grade } from "../../trials/graders/grade.ts";
+import { withLabels } from "../../trials/labels.ts";
+import { readPrograms } from "../../trials/regime/programs.ts";
+import { programsOf } from "../../trials/regime/script.ts";
+import { placed, type TrialRuntime } from "../../trials/runtime.ts";
+import type { CheckedDraft } from "./check.ts";
+
+/** One case to try, on one outcome, in the baseline's environment. */
+interface Task {
+  item: Case;
+  outcome: Outcome & { solution: Solution };
+  subject: Subject;
+  /** It exists once this very task has been shown to be sound. */
+  marker: string;
+}
+
+export interface SolutionCount {
+  /** The cases whose untouched workspace fails and whose solution passes. */
+  cases: number;
+  /** Those of them that an earlier check had tried. */
+  cached: number;
+}
+
+const maxListed = 10;
+
+/** Shows that each case with a solution fails untouched and passes with it. Refuses the draft if one does not. */
+export async function checkSolutions(
+  checked: CheckedDraft,
+  withRuntime: (use: (runtime: TrialRuntime) => Promise<void>) => Promise<void>,
+  say: (line: string) => void,
+): Promise<SolutionCount> {
+  if (!checked.sandbox) {
+    const message = "This study runs no command, so it has no sandbox to try a solution in.";
+    throw checked.draft.error(["outcomes"], "unused-key", message, "Remove `solution`.");
+  }
+  const tasks = await tasksOf(checked);
+  const due = tasks.filter(({ marker }) => !existsSync(marker));
+  const flaws = new Map<Task, string>();
+  const tryAll = async (runtime: TrialRuntime): Promise<void> => {
+    const limit = pLimit(availableParallelism());
+    let done = 0;
+    const tryOne = async (task: Task): Promise<void> => {
+      const flaw = await flawOf(runtime, task);
+      if (flaw) flaws.set(task, flaw);
+      else {
+        mkdirSync(dirname(task.marker), { recursive: true });
+        writeFileSync(task.marker, "");
+      }
+      say(`Tried the solution of case "${task.item.id}" (${++done} of ${due.length}).`);
+    };
+    await Promise.all(due.map((task) => limit(tryOne, task))).finally(() => limit.clearQueue());
+  };
+  if (due.length > 0) await withRuntime(tryAll);
+
+  const flawed = due.filter((task) => flaws.has(task));
+  const casesIn = (some: readonly Task[]): number => new Set(some.map(({ item }) => item)).size;
+  if (!flawed[0]) return { cases: casesIn(tasks), cached: casesIn(tasks) - casesIn(due) };
+  const lines = flawed.map((task) => `  Case "${task.item.id}", on "${task.outcome.name}": ${flaws.get(task)}`);
+  throw new Refusal({
+    code: "unsound-case",
+    at: checked.draft.locate(["outcomes", flawed[0].outcome.name, "solution"]),
+    message: [
+      `${counted(casesIn(flawed), "case")} of ${casesIn(tasks)} can't tell a solution from none.`,
+      ...lines.slice(0, maxListed),
+      ...(lines.length > maxListed ? [`  And ${lines.length - maxListed} more.`] : []),
+    ].join("\n"),
+    hint: "Fix the grader, the label or the solution, or remove the case. A label reaches a command as one word, even if it has spaces.",
+  });
+}
+
+async function tasksOf({ lab, frozen: { protocol }, sandbox }: CheckedDraft): Promise<Task[]> {
+  const tasks: Task[] = [];
+  for (const stage of protocol.stages) {
+    // Which agent and model will run makes no difference to a solution.
+    const { prompt: _prompt, system: _system, ...own } = armIn(protocol, stage, baseline).subject;
+    const subject = { ...own, run: [], models: {} };
+    for (const outcome of protocol.outcomes.filter(({ solution }) => solution)) {
+      const commands = [subject.setup, outcome.solution?.run, ...gradersOf(outcome.value).map((each) => each.command)];
+      const names = subject.image ? [] : commands.flatMap((command) => programsOf(command ?? ""));
+      const programs = Object.entries(await readPrograms(names, subject.env.PATH));
+      const machine = [sandbox, programs.map(([name, { value }]) => [name, value])];
+      for (const item of stage.cases) {
+        if (!hasSolution(outcome, item)) continue;
+        const workspace = protocol.workspaces[item.workspace ?? ""] ?? [];
+        const key = digestOf(canonicalize([protocol.method, machine, subject, outcome, item, workspace]) ?? "");
+        tasks.push({ item, outcome, subject, marker: join(lab, ".cache", "solutions", hexOf(key)) });
+      }
+    }
+  }
+  return tasks;
+}
+
+async function flawOf(runtime: TrialRuntime, task: Task): Promise<string | undefined> {
+  const solved = await tryCase(runtime, task, task.outcome.solution);
+  if (solved.success !== true) return `its solution does not pass. ${solved.said}`.trim();
+  const untouched = await tryCase(runtime, task);
+  if (untouched.success === undefined) {
+    return `untouched, it gets no answer. ${untouched.said} If that means no, end the grader with \`|| exit 1\`.`;
+  }
+  return untouched.success ? "it passes untouched." : undefined;
+}
+
+/** Grades a fresh environment after the solution, or after nothing. `success` is undefined if there was no answer. */
+async function tryCase(
+  runtime: TrialRuntime,
+  { item, outcome, subject }: Task,
+  solution?: Solution,
+): Promise<{ success?: boolean; said: string }> {
+  const use = async (environment: TrialEnvironment): Promise<{ success?: boolean; said: string }> => {
+    const run = {
+      output: Buffer.alloc(0) as Buffer,
+      stderr: Buffer.alloc(0) as Buffer,
+      exit: 0,
+      seconds: 0,
+      calls: [],
+    };
+    if (solution) await environment.container.add(placed(filesFor(solution, item), runtime.files));
+    if (solution?.run) {
+      const { script, env } = withLabels(solution.run, item);
+      const { seconds } = subject.limits;
+      const ran = await environment.run({ script, env: { ...environment.env, ...env }, stdin: item.input, seconds });
+      if (ran.ending.stop !== "exit" || !subject.ok_exit.includes(ran.ending.code)) {
+        return { said: `It ended with ${failureText(ran)}` };
+      }
+      Object.assign(run, ran.clear, { exit: ran.ending.code });
+    }
+    let said = "";
+    const saw = ({ stdout, stderr }: Ran): void => {
+      const printed = excerpt(Buffer.concat([stdout, stderr]));
+      said = printed && `The grader printed: ${printed}`;
+    };
+    const noModel = (): never => {
+      throw new Error("a solution is never judged by a model");
+    };
+    const value = await grade(outcome.value, {
+      item,
+      run,
+      grader: async (kind, grader) =>
+        (await runGrader(runtime, environment, kind, grader, item, run.output.toString(), saw)).value,
+      judge: noModel,
+      prefer: noModel,
+    });
+    return { success: value === (outcome.better === "higher" ? 1 : 0), said };
+  };
+  return TrialEnvironment.with(runtime, { subject, item, seed: 1 }, use).catch((error: unknown) => {
+    if (!(error instanceof Fault && ["grader-failed", "setup-failed"].includes(error.code))) throw error;
+    return { said: error.message };
+  });
+}
