@@ -5,6 +5,7 @@ import { excluder } from "../protocols/exclude.ts";
 import { overlay } from "../protocols/manifest.ts";
 import type { Case, Service, Subject } from "../protocols/protocol.ts";
 import { endingText, excerpt, failureText, type Ran, runCommand, type Script, succeeded, Tail } from "./command.ts";
+import { ChangeWatch } from "./evidence/changes.ts";
 import { Fault } from "./fault.ts";
 import { withLabels } from "./labels.ts";
 import { withRepository } from "./repository.ts";
@@ -27,6 +28,7 @@ type Use<T> = (environment: TrialEnvironment) => Promise<T>;
 /** A container made ready for a subject: its files copied in, its `setup` done and its services up. */
 export class TrialEnvironment {
   readonly container: Container;
+  readonly changes: ChangeWatch;
   /** The subject's variables, secrets included. */
   readonly env: Record<string, string>;
   /** Takes the subject's connections to the gateway, while a trial runs. */
@@ -40,6 +42,7 @@ export class TrialEnvironment {
     this.share = share;
     this.#runtime = runtime;
     this.container = container;
+    this.changes = new ChangeWatch(container, runtime);
     this.env = env;
   }
 
@@ -83,6 +86,7 @@ export class TrialEnvironment {
     const env = { ...subject.env, ...secrets, LAB_SEED: String(seed) };
     const environment = new TrialEnvironment(runtime, container, env, share);
     try {
+      await environment.changes.start(files, Object.keys(subject.mounts));
       if (subject.setup) {
         const given = ["input", ...Object.keys(item?.variables ?? {})];
         const setup = item ? withLabels(subject.setup, item, given) : { script: subject.setup, env: {} };

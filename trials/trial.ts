@@ -1,13 +1,15 @@
 import type { Call } from "../models/call.ts";
 import { givenTo } from "../protocols/given.ts";
 import { judgesOf } from "../protocols/measures.ts";
-import { type Case, emptySubject, type Measure, type Subject } from "../protocols/protocol.ts";
-import { excerpt } from "./command.ts";
+import { type Case, emptySubject, type Judge, type Measure, type Subject } from "../protocols/protocol.ts";
+import { excerpt, type Ran } from "./command.ts";
 import { TrialEnvironment } from "./environment.ts";
+import { type GradingNote, graderNote, judgeNote } from "./evidence/notes.ts";
 import { Fault, GraderFault } from "./fault.ts";
-import { askJudge, askPreference } from "./graders/ask.ts";
+import { type Asked, askJudge, askPreference } from "./graders/ask.ts";
 import { runGrader } from "./graders/command.ts";
 import { type GradingInput, grade } from "./graders/grade.ts";
+import type { Called } from "./graders/judge.ts";
 import { Interruption, type TrialRuntime } from "./runtime.ts";
 import { type Run, runSubject } from "./subject.ts";
 
@@ -22,16 +24,17 @@ export interface Trial {
   measures: ReadonlyMap<string, Measure>;
   /** For a preference: the output of the arm that it is compared with, if that one completed. */
   other?(): string | undefined;
-  ran(run: Run): void;
+  /** `diff`: what it changed in its folder. Empty if it left a workspace as it was; absent if there is nothing to say. */
+  ran(run: Run, diff?: string): void;
   /**
    * The calls of a run that has no result: they are the evidence for its fault. `otherModel`: it asked for, or was
    * answered by, a model that the stage does not have.
    */
   discarded?(calls: readonly Call[], otherModel: boolean): void;
   /** `partial`: a judge is still to come. `remark`: the error text of a `run` grader that said no. */
-  graded(values: Values, partial: boolean, remark?: string): void;
+  graded(values: Values, partial: boolean, remark: string | undefined, notes: GradingNote[]): void;
   /** A grader command gave no answer. Without this, its fault is thrown. */
-  ungraded?(fault: GraderFault): void;
+  ungraded?(fault: GraderFault, notes: GradingNote[]): void;
   /** A judge's calls, whether or not they gave an answer. */
   judged(calls: readonly Call[]): void;
 }
@@ -47,26 +50,29 @@ export async function runTrials(
   subject: Subject,
   trials: readonly Trial[],
 ): Promise<Map<Trial, Run>> {
+  const [first] = trials;
   const runAll = async (environment?: TrialEnvironment): Promise<Map<Trial, Run>> => {
     const toJudge = new Map<Trial, Run>();
     for (const trial of trials) {
+      // What `setup`, a service or an earlier trial's grader did is no part of this trial's diff.
+      if (trial !== first || subject.setup || Object.keys(subject.services).length > 0)
+        await environment?.changes.mark();
       const run = await runOne(runtime, subject, trial, environment);
       const measures = [...trial.measures];
       if (run.stop !== "completed") continue;
       const own = measures.filter(([, measure]) => !needsJudge(measure));
-      const evidence = evidenceOf(runtime, trial, { ...run, ...run.clear }, environment);
-      const values = await gradeAll(own, evidence).catch((error: unknown) => {
+      const grading: Grading = { runtime, trial, run: { ...run, ...run.clear }, environment, notes: [] };
+      const values = await gradeAll(own, grading).catch((error: unknown) => {
         if (!(error instanceof GraderFault && trial.ungraded)) throw error;
         // A sequence goes on: to run it again later would be a second chance for the subject.
-        trial.ungraded(error);
+        trial.ungraded(error, grading.notes);
       });
       if (!values) continue;
-      trial.graded(values, own.length < measures.length, evidence.remarks.at(-1));
+      trial.graded(values, own.length < measures.length, grading.remark, grading.notes);
       if (own.length < measures.length) toJudge.set(trial, run);
     }
     return toJudge;
   };
-  const [first] = trials;
   if (!first || subject.prompt !== undefined) return runAll();
   return TrialEnvironment.with(runtime, { subject, item: first.item, seed: first.seed }, runAll);
 }
@@ -94,7 +100,8 @@ async function runOne(
         `The runner was suspended for ${stood.toFixed(0)} s, which the trial's time includes.`,
       );
     }
-    trial.ran(run);
+    const diff = await environment?.changes.diff();
+    trial.ran(run, diff || trial.item.workspace !== undefined ? diff : undefined);
     return run;
   } catch (error) {
     const otherModel = error instanceof Interruption && error.code === "regime-broken";
@@ -107,18 +114,29 @@ async function runOne(
 /** Grades what needs a judge. It needs no environment, so a stored output can be judged again. */
 export async function judgeTrial(runtime: TrialRuntime, trial: Trial, run: GradingInput["run"]): Promise<void> {
   const measures = [...trial.measures].filter(([, measure]) => needsJudge(measure));
-  trial.graded(await gradeAll(measures, evidenceOf(runtime, trial, run)), false);
+  const notes: GradingNote[] = [];
+  trial.graded(await gradeAll(measures, { runtime, trial, run, notes }), false, undefined, notes);
 }
 
 function readsStderr(measure: Measure): boolean {
   return measure.kind === "tests" && measure.tests.some(({ kind }) => kind === "stderr");
 }
 
-async function gradeAll(measures: readonly [string, Measure][], evidence: GradingInput): Promise<Values> {
+/** One pass over a trial's measures, and what its graders and judges have said so far. */
+interface Grading {
+  runtime: TrialRuntime;
+  trial: Trial;
+  run: GradingInput["run"];
+  environment?: TrialEnvironment;
+  notes: GradingNote[];
+  remark?: string;
+}
+
+async function gradeAll(measures: readonly [string, Measure][], grading: Grading): Promise<Values> {
   const values: Values = {};
   for (const [key, measure] of measures) {
     try {
-      values[key] = await grade(measure, evidence);
+      values[key] = await grade(measure, gradingInput(grading, key));
     } catch (error) {
       if (error instanceof GraderFault) error.measure = key;
       throw error;
@@ -127,31 +145,34 @@ async function gradeAll(measures: readonly [string, Measure][], evidence: Gradin
   return values;
 }
 
-function evidenceOf(
-  runtime: TrialRuntime,
-  trial: Trial,
-  run: GradingInput["run"],
-  environment?: TrialEnvironment,
-): GradingInput & { remarks: string[] } {
+function gradingInput(grading: Grading, key: string): GradingInput {
+  const { runtime, trial, run, environment, notes } = grading;
   const { item, seed } = trial;
-  const remarks: string[] = [];
+  const asked = (): Asked => ({ item, seed: seed ^ (trial.attempt - 1), output: run.output.toString() });
+  const called =
+    ({ model }: Judge): Called =>
+    (calls, said) => {
+      trial.judged(calls);
+      if (said) notes.push(judgeNote(key, model.alias, said, runtime.secrets));
+    };
   return {
-    remarks,
     item,
     run,
-    judge: (judge) =>
-      askJudge(runtime, judge, { item, seed: seed ^ (trial.attempt - 1), output: run.output.toString() }, trial.judged),
+    judge: (judge) => askJudge(runtime, judge, asked(), called(judge)),
     async prefer(judge) {
       const other = trial.other?.();
       // Any output beats none.
-      if (other === undefined) return 1;
-      const asked = { item, seed: seed ^ (trial.attempt - 1), output: run.output.toString(), other };
-      return askPreference(runtime, judge, asked, trial.judged);
+      return other === undefined ? 1 : askPreference(runtime, judge, { ...asked(), other }, called(judge));
     },
     grader(kind, grader) {
       const use = async (at: TrialEnvironment): Promise<number> => {
-        const { value, stderr } = await runGrader(runtime, at, kind, grader, item, run.output.toString());
-        if (kind === "run" && value === 0 && stderr.length > 0) remarks.push(excerpt(stderr));
+        const place = notes.length;
+        // A grader that gives no answer is tried again, and only its last try is kept.
+        const saw = (ran: Ran): void => {
+          notes[place] = graderNote(key, grader.command, ran);
+        };
+        const { value, stderr } = await runGrader(runtime, at, kind, grader, item, run.output.toString(), saw);
+        if (kind === "run" && value === 0 && stderr.length > 0) grading.remark = excerpt(stderr);
         return value;
       };
       // A prompt leaves nothing, so its grader gets an empty folder.

@@ -48,6 +48,8 @@ export interface RunSummary extends Stopped {
   seconds: number;
   output: Digest;
   stderr?: Digest;
+  /** What it changed in its folder. */
+  diff?: Digest;
   /** The gist of the error text, where it did not complete or printed nothing else. */
   error?: string;
   /** It printed or sent a secret, so what is stored is not quite what was graded. */
@@ -124,7 +126,8 @@ export type StudyEvent =
   | ({ type: "stage-started"; expected?: Record<string, string> } & Conditions)
   | ({ type: "judge-measured"; stage: string; judged: CallSummary } & Agreement)
   | ({ type: "trial-ran" } & Attempt & RunSummary)
-  | ({ type: "trial-graded"; values: Values; partial?: true; remark?: string } & Attempt)
+  /** `notes`: a list of what its graders printed and its judges gave as reasons. */
+  | ({ type: "trial-graded"; values: Values; partial?: true; remark?: string; notes?: Digest } & Attempt)
   | ({ type: "trial-judged"; judged: CallSummary } & Attempt)
   /** The model calls of an attempt that a fault, a budget or the regime cut short. `other_model`: its own call did. */
   | ({ type: "trial-spoilt"; calls: Digest; other_model?: true } & Attempt)
@@ -136,6 +139,7 @@ export type StudyEvent =
       message: string;
       judging?: true;
       measure?: string;
+      notes?: Digest;
     } & Attempt)
   /** Its grader's failure was the subject's doing, so it is an outcome and no fault. */
   | ({ type: "trial-ungradable" } & TrialId)

@@ -24,10 +24,10 @@ export function applyToStage(stage: StageState, event: StageEvent): void {
 
   switch (event.type) {
     case "trial-ran": {
-      const { stop, exit, signal, seconds, output, stderr, error, masked, no_room, models } = event;
-      const run = { stop, exit, signal, seconds, output, stderr, error, masked, no_room, models };
+      const { stop, exit, signal, seconds, output, stderr, diff, error, masked, no_room, models } = event;
+      const run = { stop, exit, signal, seconds, output, stderr, diff, error, masked, no_room, models };
       Object.assign(trialOf(event), { attempts: event.attempt, run, serial: ++stage.runs, values: undefined });
-      trialOf(event).worker = event.worker;
+      Object.assign(trialOf(event), { worker: event.worker, notes: undefined });
       settle(event, stop !== "completed");
       noteAnswers(models?.answered);
       const opening = stage.openings.get(event.arm);
@@ -40,6 +40,10 @@ export function applyToStage(stage: StageState, event: StageEvent): void {
       trial.values = { ...trial.values, ...event.values };
       trial.stale = undefined;
       if (event.remark) trial.remark = event.remark;
+      if (event.notes || trial.notes) {
+        const own = Object.keys(event.values).map((key) => [key, event.notes]);
+        trial.notes = { ...trial.notes, ...Object.fromEntries(own) };
+      }
       settle(event, !event.partial);
       break;
     }
@@ -70,6 +74,7 @@ export function applyToStage(stage: StageState, event: StageEvent): void {
         fault: { code, message, worker, measure },
         faultCount,
       });
+      if (measure !== undefined) trial.notes = { [measure]: event.notes };
       if (!event.judging) Object.assign(trial, { values: undefined, redrawn: [...(trial.redrawn ?? []), code] });
       const faults = stage.faults.get(arm) ?? new Map();
       stage.faults.set(arm, faults.set(code, { count: (faults.get(code)?.count ?? 0) + 1, message }));

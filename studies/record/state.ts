@@ -22,6 +22,8 @@ export interface TrialState {
   values?: Values;
   /** The error text of a `run` grader that said no. */
   remark?: string;
+  /** The file of what a measure's graders and judges said of this run, by the measure's key. */
+  notes?: Record<string, Digest | undefined>;
   /** It has its result, or is void. */
   settled: boolean;
   void?: true;

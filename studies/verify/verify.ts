@@ -74,12 +74,14 @@ function straysOf(study: Study, stored: Iterable<Digest>): Problem[] {
 function filesNamed(event: Recorded): [Digest | undefined, string][] {
   if (isGateEvent(event)) return gateFiles(event);
   if (event.type === "judge-measured") return [[event.judged.calls, "The judge's answers on its examples"]];
-  if (event.type !== "trial-ran" && event.type !== "trial-judged" && event.type !== "trial-spoilt") return [];
+  if (!("regime" in event && "arm" in event)) return [];
   const trial = `case "${event.case}" in arm "${event.arm}" of stage "${event.stage}"`;
   if (event.type === "trial-spoilt")
     return [[event.calls, `The file of model calls of a discarded attempt at ${trial}`]];
   if (event.type === "trial-judged") return [[event.judged.calls, `The judge's answer on ${trial}`]];
+  if (event.type !== "trial-ran") return [[event.notes, `The file of graders' and judges' notes on ${trial}`]];
   return [
+    [event.diff, `The diff of ${trial}`],
     [event.output, `The output of ${trial}`],
     [event.stderr, `The error text of ${trial}`],
     [event.models?.calls, `The file of model calls of ${trial}`],

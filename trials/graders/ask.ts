@@ -1,21 +1,17 @@
-import type { Call } from "../../models/call.ts";
 import { imagesOf, inputText } from "../../protocols/given.ts";
 import { fill } from "../../protocols/labels.ts";
 import type { Case, Judge } from "../../protocols/protocol.ts";
 import { Interruption, type TrialRuntime } from "../runtime.ts";
-import type { Question } from "./judge.ts";
+import type { Called, Question } from "./judge.ts";
 import type { Preference } from "./prefer.ts";
 
 // The judges are loaded on first use, since most studies call no model.
 
-interface Asked {
+export interface Asked {
   item: Case;
   output: string;
   seed: number;
 }
-
-/** Takes a judge's calls, whether or not they gave an answer. */
-type Called = (calls: readonly Call[]) => void;
 
 export async function askJudge(
   runtime: TrialRuntime,
@@ -25,8 +21,8 @@ export async function askJudge(
 ): Promise<boolean> {
   const { judge } = await import("./judge.ts");
   const asking = judge(runtime.models(), model, questionOf(rubric, asked), runtime.signal);
-  const { answer, calls } = await reportingCalls(asking, called);
-  called(calls);
+  const { answer, reason, calls } = await reportingCalls(asking, called);
+  called(calls, { verdict: answer ? "yes" : "no", reason });
   return answer;
 }
 

@@ -17,6 +17,9 @@ export interface Question {
   seed: number;
 }
 
+/** Takes a judge's calls, whether or not they gave an answer, and its answer if they did. */
+export type Called = (calls: readonly Call[], said?: { verdict: string; reason: string }) => void;
+
 /** No verdict came, though calls may have been made and paid for. */
 export class JudgeFault extends Fault {
   readonly calls: Call[];
@@ -70,10 +73,10 @@ export async function judge(
   model: FrozenModel,
   { rubric, input, images, output, seed }: Question,
   signal?: AbortSignal,
-): Promise<{ answer: boolean; calls: Call[] }> {
+): Promise<{ answer: boolean; reason: string; calls: Call[] }> {
   const form = { system: instructions(rubric), verdicts: ["yes", "no"], outputs: { output } };
-  const { verdict, calls } = await askVerdict(models, model, { ...form, input, images, seed }, signal);
-  return { answer: verdict === "yes", calls };
+  const { verdict, reason, calls } = await askVerdict(models, model, { ...form, input, images, seed }, signal);
+  return { answer: verdict === "yes", reason, calls };
 }
 
 interface Form extends Pick<Question, "input" | "images" | "seed"> {
@@ -89,7 +92,7 @@ export async function askVerdict(
   model: FrozenModel,
   { system, verdicts, outputs, input, images, seed }: Form,
   signal?: AbortSignal,
-): Promise<{ verdict: string; calls: Call[] }> {
+): Promise<{ verdict: string; reason: string; calls: Call[] }> {
   const prompt = {
     system,
     prompt: withImages(JSON.stringify({ input, ...outputs }), images),
@@ -122,7 +125,7 @@ export async function askVerdict(
   }
   if (Object.values(outputs).some((output) => holds(output, reply)))
     throw failed("only repeated a verdict that the subject printed.");
-  return { verdict, calls };
+  return { verdict, reason: reply.reason, calls };
 }
 
 /** Whether the text has this object in it, however it is spaced or its keys are ordered. */

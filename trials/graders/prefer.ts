@@ -1,7 +1,6 @@
-import type { Call } from "../../models/call.ts";
 import type { FrozenModel } from "../../models/frozen.ts";
 import type { Models } from "../../models/models.ts";
-import { askVerdict, type Question } from "./judge.ts";
+import { askVerdict, type Called, type Question } from "./judge.ts";
 
 /** 1 if both orders favour `output`, −1 if both favour `other`, 0 if both say tie, and null if they disagree. */
 export type Preference = 1 | 0 | -1 | null;
@@ -28,17 +27,20 @@ export async function prefer(
   models: Models,
   model: FrozenModel,
   { rubric, output, other, ...question }: Question & { other: string },
-  called: (calls: readonly Call[]) => void,
+  called: Called,
   signal?: AbortSignal,
 ): Promise<Preference> {
   if (output === other) return 0;
-  const ask = async (a: string, b: string): Promise<string> => {
+  const ask = async (own: "a" | "b"): Promise<string> => {
+    const [a, b] = own === "a" ? [output, other] : [other, output];
     const form = { ...question, system: instructions(rubric), verdicts: ["a", "b", "tie"], outputs: { a, b } };
-    const { verdict, calls } = await askVerdict(models, model, form, signal);
-    called(calls);
+    const { verdict, reason, calls } = await askVerdict(models, model, form, signal);
+    const favours = verdict === "tie" ? "tie" : `prefers ${verdict === own ? "this" : "the other"} output`;
+    // The reason speaks of "a" and "b".
+    called(calls, { verdict: `${favours} (this one was "${own}")`, reason });
     return verdict;
   };
-  const both = `${await ask(output, other)} ${await ask(other, output)}`;
+  const both = `${await ask("a")} ${await ask("b")}`;
   return agreed[both] ?? null;
 }
 

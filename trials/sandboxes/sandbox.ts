@@ -59,6 +59,8 @@ export type CommandEnd =
 export interface Container {
   /** `http://127.0.0.1:PORT` as its commands see it, where the spec has a `gateway`. */
   readonly gatewayUrl?: string;
+  /** The working folder, where this machine sees all of it as the commands do. */
+  readonly folder?: string;
   /** A failed command is a result; a failed sandbox throws a `Fault`. No process of the command outlives it. */
   exec(command: Command): Promise<CommandEnd>;
   /** Starts a daemon that later commands can reach, and that runs until `close`. */

@@ -7,7 +7,6 @@ import { structuredAnswer } from "../../../models/prompt.ts";
 import type { Protocol } from "../../../protocols/protocol.ts";
 import { secretsFor } from "../../../protocols/secrets.ts";
 import { LeakGuard } from "../../../secrets/leaks/guard.ts";
-import { maskJson } from "../../../secrets/mask.ts";
 import type { Unusable } from "../../../studies/gates/events.ts";
 import { fitSections, type PromptSection } from "./sections.ts";
 
@@ -57,7 +56,7 @@ export async function consult<T>(
       const system = instructions + again;
       const answer = await ask(lab, settings, { ...rest, system, prompt, signal, study, seed: earlier.length });
       // Read from what is stored, so that `lab verify` reads the same.
-      const packed = maskJson(packCalls(answer.calls), secrets);
+      const packed = packCalls(answer.calls, secrets);
       const call = unpackCalls(packed).at(-1);
       const result = answer.truncated
         ? { unusable: "It was cut off at the model's `max_tokens` or the end of its context." }

@@ -4,13 +4,14 @@ import { type Call, unknownStops } from "../../../models/call.ts";
 import { packCalls } from "../../../models/packed.ts";
 import { measuresDue } from "../../../protocols/measures.ts";
 import { type Arm, armIn, type Case, type Protocol } from "../../../protocols/protocol.ts";
-import { maskJson, maskText, type Secrets, secretIn } from "../../../secrets/mask.ts";
+import { maskText, type Secrets, secretIn } from "../../../secrets/mask.ts";
 import type { CallSummary, RunSummary, StudyEvent } from "../../../studies/record/events.ts";
 import { storedRun } from "../../../studies/record/stored-run.ts";
 import type { Job } from "../../../studies/schedule/plan.ts";
 import { isPreferred, otherOutput } from "../../../studies/schedule/preference.ts";
 import { type CaseRepeat, type StageRun, seedOf, trialAt } from "../../../studies/schedule/schedule.ts";
 import { excerpt } from "../../../trials/command.ts";
+import type { GradingNote } from "../../../trials/evidence/notes.ts";
 import { blames, Fault, GraderFault } from "../../../trials/fault.ts";
 import { type GradingInput, usedBy } from "../../../trials/graders/grade.ts";
 import { fingerprint } from "../../../trials/regime/witness.ts";
@@ -100,7 +101,7 @@ export interface Sink {
 }
 
 interface Recording extends Trial {
-  faulted(fault: Fault, judging?: true): void;
+  faulted(fault: Fault, judging?: true, notes?: Digest): void;
   graderFault?: Fault;
   /** Its subject has run and all but its judge has graded it. */
   done: boolean;
@@ -147,30 +148,32 @@ function recordings(protocol: Protocol, arm: Arm, spec: JobSpec, sink: Sink, sec
       measures: measuresDue(protocol, arm, item),
       other: () => other && sink.outputs.read(other, "A trial's output").toString(),
       done: false,
-      ran(run) {
-        sink.add({ type: "trial-ran", ...id, ...keepRun(sink, run, secrets) });
+      ran(run, changes) {
+        const diff = changes === undefined ? undefined : sink.outputs.put(changes);
+        sink.add({ type: "trial-ran", ...id, ...keepRun(sink, run, secrets), diff });
         trial.done = run.stop !== "completed";
       },
       discarded(calls, otherModel) {
         const stored = storeCalls(sink, calls, secrets);
         sink.add({ type: "trial-spoilt", ...id, calls: stored, other_model: otherModel || undefined });
       },
-      graded(values, partial, remark) {
-        sink.add({ type: "trial-graded", ...id, values, partial: partial || undefined, remark });
+      graded(values, partial, remark, said) {
+        const notes = storeNotes(sink, said);
+        sink.add({ type: "trial-graded", ...id, values, partial: partial || undefined, remark, notes });
         trial.done = true;
       },
-      ungraded(fault) {
-        trial.faulted(fault);
+      ungraded(fault, said) {
+        trial.faulted(fault, undefined, storeNotes(sink, said));
         Object.assign(trial, { done: true, graderFault: fault });
       },
       judged(calls) {
         if (calls.length > 0) sink.add({ type: "trial-judged", ...id, judged: keepCalls(sink, calls, secrets) });
       },
-      faulted(error, judging) {
+      faulted(error, judging, notes) {
         const { code, message } = error;
         const measure = error instanceof GraderFault && !judging ? error.measure : undefined;
         const fault = { fault: code, blames: blames[code], message: maskText(message, secrets), judging };
-        sink.add({ type: "trial-faulted", ...id, ...fault, measure });
+        sink.add({ type: "trial-faulted", ...id, ...fault, measure, notes });
       },
     };
     return trial;
@@ -198,8 +201,12 @@ function keepRun(sink: Sink, run: Run, secrets: Secrets): RunSummary {
   };
 }
 
+function storeNotes({ outputs }: Sink, notes: readonly GradingNote[]): Digest | undefined {
+  return notes.length > 0 ? outputs.put(JSON.stringify(notes)) : undefined;
+}
+
 function storeCalls({ outputs }: Sink, calls: readonly Call[], secrets: Secrets): Digest {
-  return outputs.put(maskJson(packCalls(calls), secrets));
+  return outputs.put(packCalls(calls, secrets));
 }
 
 /** Throws if another model answered than did before in this stage. */

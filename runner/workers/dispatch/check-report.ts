@@ -39,15 +39,24 @@ const events = [
   event(
     "trial-ran",
     { stop: choice(Object.keys(stops), ""), seconds: amount, output: word },
-    { exit: { type: ["number"] }, signal: word, stderr: word, error: word, masked: yes, no_room: yes, models: calls },
+    {
+      exit: { type: ["number"] },
+      signal: word,
+      stderr: word,
+      diff: word,
+      error: word,
+      masked: yes,
+      no_room: yes,
+      models: calls,
+    },
   ),
-  event("trial-graded", { values: map({ type: ["number", "null"] }) }, { partial: yes, remark: word }),
+  event("trial-graded", { values: map({ type: ["number", "null"] }) }, { partial: yes, remark: word, notes: word }),
   event("trial-judged", { judged: calls }),
   event("trial-spoilt", { calls: word }, { other_model: yes }),
   event(
     "trial-faulted",
     { fault: choice(Object.keys(blames), ""), blames: word, message: word },
-    { judging: yes, measure: word },
+    { judging: yes, measure: word, notes: word },
   ),
 ];
 
@@ -99,9 +108,9 @@ export function flawIn(report: unknown, task: WorkerTask, stageRun: StageRun, pr
 }
 
 function contentsOf(event: TrialEvent): (Digest | undefined)[] {
-  if (event.type === "trial-ran") return [event.output, event.stderr, event.models?.calls];
+  if (event.type === "trial-ran") return [event.output, event.stderr, event.diff, event.models?.calls];
   if (event.type === "trial-judged") return [event.judged.calls];
-  return event.type === "trial-spoilt" ? [event.calls] : [];
+  return event.type === "trial-spoilt" ? [event.calls] : [event.notes];
 }
 
 type Ordered = JobSpec["trials"][number];

@@ -120,6 +120,7 @@ export async function openContainer(
 
   return {
     gatewayUrl: enclosure.gatewayUrl,
+    folder: folders.work,
     async exec(command: Command): Promise<CommandEnd> {
       const { ended } = await begin(command);
       return needingRoom(root, ended);
