@@ -12,6 +12,7 @@ import { isRegistered } from "../../studies/register.ts";
 import type { Common } from "../command.ts";
 import { type Result, tell } from "../output.ts";
 import { checkFile, probed, warningLines } from "../shared/checking.ts";
+import { triedLines } from "../views/trial-text.ts";
 
 export async function run(options: Common & { try?: boolean }, file: string): Promise<Result> {
   const checked = await checkFile(options, file);
@@ -43,7 +44,7 @@ export async function run(options: Common & { try?: boolean }, file: string): Pr
         ]
       : []),
     costLine(checked, cost, tried?.some((each) => showsCost(each) || each.judges.length > 0) ?? false),
-    ...(tried ?? []).map(triedText),
+    ...(tried ?? []).flatMap((each) => [triedText(each), ...triedLines(each)]),
     ...timeLines(seconds),
     ...probes.lines,
     ...warningLines(checked),

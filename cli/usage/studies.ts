@@ -67,7 +67,8 @@ export function studiesCommands(lab: Command): void {
     () => import("../commands/findings.ts"),
   );
   does(
-    command("trials <id>", "show the pairs that disagreed, side by side")
+    command("trials <id>", "show the pairs that disagreed or both failed, side by side")
+      .option("--case <id>", "show everything about one case, in each arm: transcript, diff and graders' output")
       .option("--csv", "print every trial as CSV")
       .option("--of <version>", "an earlier version's, from 1", wholeNumber(10_000)),
     "lab trials starter --csv > trials.csv",

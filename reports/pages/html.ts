@@ -5,6 +5,7 @@ import { shortened } from "../text/shortened.ts";
 interface Text {
   text: string;
   most: number;
+  isDiff?: true;
 }
 
 /** Tags come only from the `html` template, so no string can pass for one. */
@@ -37,11 +38,24 @@ export function excerpt(text: string, most: number): Markup {
   return new Markup([{ text, most }]);
 }
 
+/** The same for a diff, whose added and removed lines get their colours. */
+export function diffExcerpt(text: string, most: number): Markup {
+  return new Markup([{ text, most, isDiff: true }]);
+}
+
 /** Each text is redacted, then cut, then escaped: in any other order a secret could slip past the guard. */
 export function serialised({ parts }: Markup, redact: (text: string) => string): string {
-  return parts
-    .map((part) => (typeof part === "string" ? part : escaped(shortened(redact(part.text), part.most))))
-    .join("");
+  const written = ({ text, most, isDiff }: Text): string => {
+    const safe = escaped(shortened(redact(text), most));
+    return isDiff ? safe.split("\n").map(colouredLine).join("\n") : safe;
+  };
+  return parts.map((part) => (typeof part === "string" ? part : written(part))).join("");
+}
+
+function colouredLine(line: string): string {
+  const isHeader = /^(diff --git |(\+\+\+|---) (&#34;)?([ab]\/|\/dev\/null))/.test(line);
+  const tone = isHeader ? "neutral" : { "+": "good", "-": "bad" }[line.charAt(0)];
+  return tone ? `<span class="${tone}">${line}</span>` : line;
 }
 
 /** The joiners are left alone: emoji and several scripts need them. */

@@ -12,7 +12,7 @@ import { toneOf } from "../text/tone.ts";
 import { effects } from "./effects.ts";
 import { html } from "./html.ts";
 import type { Page } from "./page.ts";
-import { pairsSection } from "./pairs.ts";
+import { pairsSections } from "./pairs.ts";
 import { note } from "./parts.ts";
 import { proseOf } from "./prose.ts";
 import { type Source, sectionOf } from "./source.ts";
@@ -56,7 +56,7 @@ export async function studyPage(source: Source, id: string): Promise<{ page: Pag
       ...sectionOf("Field checks", checks, fieldBody),
       ...sections,
       timeline(entries, findings.deviations),
-      pairsSection(study),
+      ...pairsSections(study),
     ],
   };
   return { page, findings, study };

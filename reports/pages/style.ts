@@ -94,6 +94,7 @@ summary .note, h3 .note, figcaption .note { margin-left: .4rem; }
 .pair[open] { padding-bottom: .75rem; }
 .pair > summary { overflow: hidden; white-space: nowrap; text-overflow: ellipsis; }
 .sides { display: grid; grid-auto-flow: column; grid-auto-columns: minmax(0, 1fr); gap: 1rem; margin-top: .75rem; }
+.diff span { background: var(--wash); color: var(--tone); }
 .label { margin: .5rem 0 0; color: var(--soft); font-size: .75rem; }
 
 .timeline, .entries { padding: 0; list-style: none; }

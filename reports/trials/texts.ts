@@ -1,16 +1,19 @@
 import { outcomeNamed, scaleOf } from "../../protocols/protocol.ts";
 import { trialKey } from "../../studies/record/state.ts";
+import { type Evidence, readEvidence } from "../../studies/record/stored-evidence.ts";
 import { storedRun } from "../../studies/record/stored-run.ts";
 import type { Study } from "../../studies/study.ts";
+import { toolLines } from "./evidence.ts";
 import { type Turn, transcriptOf } from "./transcript.ts";
 import type { TrialRow } from "./trials.ts";
 
 /** Far more than anything shows, so that the leak guard sees whole whatever reaches into the shown part. */
 const bytesAtEachEnd = 2 ** 16;
 
-interface Texts {
+export interface Texts extends Evidence {
   output: string;
   stderr: string;
+  tools: string[];
   transcript: Turn[];
 }
 
@@ -21,12 +24,18 @@ export function outcomeText({ protocol }: Study, { outcomes }: TrialRow, outcome
   return `${outcome} = ${scale === "binary" ? (value ? "yes" : "no") : Number(value.toPrecision(6))}`;
 }
 
-/** What a trial printed and said to models. Nothing, while its row withholds its output. */
-export function textsOf(study: Study, row: TrialRow): Texts {
-  const run = row.output_file && study.state.stages.get(row.stage)?.trials.get(trialKey(row))?.run;
-  if (!run) return { output: "", stderr: "", transcript: [] };
-  const { output, stderr, calls } = storedRun(study, run);
-  return { output: endsOf(output), stderr: endsOf(stderr), transcript: transcriptOf(calls) };
+/** What a trial printed, changed and said to models, and what graded it. Nothing, while its row withholds its output. */
+export function readTexts(study: Study, row: TrialRow, { transcript = true } = {}): Texts {
+  const trial = row.output_file ? study.state.stages.get(row.stage)?.trials.get(trialKey(row)) : undefined;
+  if (!trial?.run) return { output: "", stderr: "", diff: null, notes: [], tools: [], transcript: [] };
+  const { output, stderr, calls } = storedRun(study, trial.run);
+  return {
+    output: endsOf(output),
+    stderr: endsOf(stderr),
+    ...readEvidence(study.outputs, trial),
+    tools: toolLines(calls),
+    transcript: transcript ? transcriptOf(calls) : [],
+  };
 }
 
 function endsOf(bytes: Buffer): string {

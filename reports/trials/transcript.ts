@@ -1,17 +1,21 @@
 import { isObject } from "../../input/json.ts";
 import type { Call } from "../../models/call.ts";
 import { textsIn } from "../../models/content.ts";
+import { piecesOf } from "../../models/packed-edits.ts";
 
 export interface Turn {
   speaker: string;
   text: string;
 }
 
+const minRepeat = 500;
+
 /** A trial's model calls as one conversation. An agent sends its history with every call; each message is told once. */
 export function transcriptOf(calls: readonly Call[]): Turn[] {
   const turns: Turn[] = [];
   const seen = new Set<string>();
   const replies = new Set<string>();
+  const texts: string[] = [];
   let earlier: unknown[] = [];
   for (const { endpoint, request, alias, text, thinking = "", toolCalls, failure } of calls) {
     if (endpoint === "count-tokens") continue;
@@ -29,7 +33,8 @@ export function transcriptOf(calls: readonly Call[]): Turn[] {
       const key = JSON.stringify([place, turn]);
       // The history repeats the model's replies, which are told as they came.
       const isEcho = turn.speaker === "assistant" && [...replies].some((reply) => turn.text.includes(reply));
-      if (!seen.has(key) && !isEcho) turns.push(turn);
+      if (!seen.has(key) && !isEcho) turns.push({ ...turn, text: withoutRepeats(turn.text, texts[place]) });
+      texts[place] = turn.text;
       seen.add(key);
     }
     earlier = messages;
@@ -41,6 +46,16 @@ export function transcriptOf(calls: readonly Call[]): Turn[] {
     for (const reply of [text.trim(), ...toolCalls.map(({ name }) => name)]) if (reply) replies.add(reply);
   }
   return turns.filter(({ text }) => text.trim());
+}
+
+/** Some agents keep their history in one message that grows. Only what is new in it is told. */
+function withoutRepeats(text: string, before = ""): string {
+  if (before.length < minRepeat) return text;
+  const pieces = piecesOf(text, before).map((piece) => {
+    if (typeof piece === "string") return piece;
+    return piece[1] - piece[0] < minRepeat ? before.slice(...piece) : "[… as before …]";
+  });
+  return pieces.join("");
 }
 
 /** OpenAI's Responses API gives tool calls and their results no role, and Anthropic's gives results the user's. */

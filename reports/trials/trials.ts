@@ -36,6 +36,8 @@ export interface TrialRow {
   output_file: string | null;
   /** The subject's model calls, within the lab. */
   calls_file: string | null;
+  /** What the subject changed in its folder, within the lab. */
+  diff_file?: string;
   error: string | null;
 }
 
@@ -47,21 +49,27 @@ interface Disagreement {
 }
 
 /** A trial that counts against a threshold. */
-export interface Shortfall {
+interface Shortfall {
   outcome: string;
   arm: TrialRow;
 }
 
-interface Trials {
+export interface Trials {
   trials: TrialRow[];
   disagreements: Disagreement[];
   shortfalls: Shortfall[];
+  /** Each pair once, with the first deciding outcome that neither arm met. */
+  bothFailed: Notable[];
   /** The stage that is still running. */
   withheld: string | null;
 }
 
-/** Every trial that counts, in schedule order, and those that a reader should look at. Without `outputs` it opens no file. */
-export function trialsOf(study: Study, { outputs = true } = {}): Trials {
+/**
+ * Every trial that counts, or those of the case `only`, in schedule order, and those that a reader should look at.
+ * Without `outputs` it opens no file.
+ */
+export function trialsOf(study: Study, { outputs = true, only }: { outputs?: boolean; only?: string } = {}): Trials {
+  const bothFailed = new Map<TrialRow, Notable>();
   const shortfalls: Shortfall[] = [];
   const trials: TrialRow[] = [];
   const disagreements: Disagreement[] = [];
@@ -74,6 +82,7 @@ export function trialsOf(study: Study, { outputs = true } = {}): Trials {
     const rows = new Map<CaseRepeat, Map<string, TrialRow>>();
     for (const { caseRepeats, arm } of plan.jobs()) {
       for (const caseRepeat of caseRepeats.filter((each) => trialAt(stageRun, each, arm))) {
+        if (only !== undefined && caseRepeat.item.id !== only) continue;
         const row = rowOf(study, stageRun, caseRepeat, arm, isShown, outputs);
         rows.set(caseRepeat, (rows.get(caseRepeat) ?? new Map()).set(arm, row));
         trials.push(row);
@@ -91,18 +100,25 @@ export function trialsOf(study: Study, { outputs = true } = {}): Trials {
             shortfalls.push({ outcome: outcome.name, arm });
           }
           const gain = pair.baseline ? gainOf(pair.arm, pair.baseline, outcome) : 0;
-          if (!baseline || gain === 0) continue;
+          if (!baseline) continue;
+          if (gain === 0) {
+            const hasFailed = pair.baseline && scaleOf(outcome) === "binary" && !isSuccess(pair.arm, outcome);
+            if (hasFailed && termsOf(rule).compares && !bothFailed.has(arm)) {
+              bothFailed.set(arm, { outcome: outcome.name, result: "both failed", baseline, arm });
+            }
+            continue;
+          }
           disagreements.push({ outcome: outcome.name, result: gain > 0 ? "gained" : "lost", baseline, arm });
         }
       }
     }
   }
-  return { trials, disagreements, shortfalls, withheld };
+  return { trials, disagreements, shortfalls, bothFailed: [...bothFailed.values()], withheld };
 }
 
-/** A pair whose arms disagree, or a trial that falls short of a threshold. */
+/** A pair whose arms disagree or both failed, or a trial that falls short of a threshold. */
 export interface Notable {
-  result: "lost" | "short" | "gained";
+  result: "lost" | "short" | "gained" | "both failed";
   outcome: string;
   baseline?: TrialRow;
   arm: TrialRow;
@@ -174,6 +190,7 @@ function rowOf(
         : undefined,
     output_file: output ? relative(study.lab, study.outputs.path(output)) : null,
     calls_file: output && run?.models ? relative(study.lab, study.outputs.path(run.models.calls)) : null,
+    diff_file: output && run?.diff ? relative(study.lab, study.outputs.path(run.diff)) : undefined,
     error: (hasResult ? run?.error : fault?.message) ?? null,
   };
 }
@@ -182,7 +199,8 @@ function rowOf(
 export function trialsCsv({ protocol }: Study, trials: readonly TrialRow[]): string {
   const before = ["stage", "case", "repeat", "arm", "attempts", "stop", "seconds"] as const;
   const thinking = trials.some((row) => row.thinking) ? (["thinking"] as const) : [];
-  const after = ["input", "output", "output_file", "calls_file", "error", ...thinking] as const;
+  const diff = trials.some((row) => row.diff_file) ? (["diff_file"] as const) : [];
+  const after = ["input", "output", "output_file", "calls_file", "error", ...thinking, ...diff] as const;
   const names = protocol.outcomes.map(({ name }) => name);
   const taken: string[] = [...before, ...after];
   const fields = [

@@ -1,13 +1,17 @@
 import { sum } from "simple-statistics";
 import { ApparatusError } from "../../common/errors.ts";
 import { type Call, tokensOf } from "../../models/call.ts";
+import { packCalls, unpackCalls } from "../../models/packed.ts";
 import { totalDollars } from "../../models/price.ts";
 import { armPath } from "../../protocols/freeze/arms.ts";
 import { selects } from "../../protocols/labels.ts";
 import { activeKey, measuresDue } from "../../protocols/measures.ts";
 import { type Arm, armNamed, type Case, type Protocol } from "../../protocols/protocol.ts";
 import { dollarsText } from "../../reports/text/numbers.ts";
-import { maskText } from "../../secrets/mask.ts";
+import { type Turn, transcriptOf } from "../../reports/trials/transcript.ts";
+import { cut } from "../../secrets/leaks/cut.ts";
+import { maskText, type Secrets } from "../../secrets/mask.ts";
+import type { Evidence } from "../../studies/record/stored-evidence.ts";
 import { excerpt } from "../../trials/command.ts";
 import { Fault } from "../../trials/fault.ts";
 import { Interruption, type TrialRuntime } from "../../trials/runtime.ts";
@@ -20,7 +24,10 @@ interface Tokens {
   output: number;
 }
 
-export interface Tried {
+/** Of each turn of a transcript, at each end. */
+const turnCharacters = 200;
+
+export interface Tried extends Evidence {
   arm: string;
   case: string;
   stop: string;
@@ -40,6 +47,8 @@ export interface Tried {
   output: string;
   error: string;
   outcomes: Values;
+  /** Without the system prompt, and with each turn cut short. */
+  transcript: Turn[];
 }
 
 /** Runs one case in each arm, outside any record. What it spends still counts against the month. */
@@ -84,6 +93,9 @@ async function tryArm(
     output: "",
     error: "",
     outcomes: {},
+    transcript: [],
+    diff: null,
+    notes: [],
   };
   // Loading the gateway's code is no part of any trial's time.
   if (Object.keys(arm.subject.models).length > 0) await import("../../trials/gateway/session.ts");
@@ -96,7 +108,7 @@ async function tryArm(
     attempt: 1,
     measures: measuresDue(protocol, arm, item),
     other: () => outputs.get(arm.against ?? ""),
-    ran(run) {
+    ran(run, diff) {
       if (run.stop === "completed") outputs.set(arm.name, run.output.toString());
       ranAt = elapsed();
       Object.assign(tried, {
@@ -106,9 +118,12 @@ async function tryArm(
         ...usedBy(run.calls),
         output: excerpt(run.output),
         error: excerpt(run.stderr),
+        transcript: shortTranscript(run.calls, runtime.secrets),
+        diff: diff ?? null,
       });
     },
-    graded(values, _, remark) {
+    graded(values, _, remark, notes) {
+      tried.notes.push(...notes);
       Object.assign(tried.outcomes, values);
       if (remark) tried.error = `${tried.error} The grader said no, and printed: ${remark}`.trim();
     },
@@ -117,6 +132,13 @@ async function tryArm(
   const run = (await runTrials(runtime, arm.subject, [trial])).get(trial);
   if (run) await judgeTrial(runtime, trial, run);
   return { ...tried, grading_seconds: elapsed() - ranAt };
+}
+
+function shortTranscript(calls: readonly Call[], secrets: Secrets): Turn[] {
+  // Through the stored form, which is masked before any text is cut.
+  return transcriptOf(unpackCalls(packCalls(calls, secrets)))
+    .filter(({ speaker }) => speaker !== "system" && speaker !== "developer")
+    .map(({ speaker, text }) => ({ speaker, text: cut(text, turnCharacters, turnCharacters) }));
 }
 
 function tokensIn(calls: readonly Call[]): Tokens {

@@ -5,7 +5,7 @@ import { isObject } from "../../../input/json.ts";
 import type { Digest, ReadContent } from "../../../lab/storage/digest.ts";
 import type { Parity } from "../../../parity/frozen.ts";
 import { inputText } from "../../../protocols/given.ts";
-import { allMeasures, commandsOf, gradersOf } from "../../../protocols/measures.ts";
+import { allMeasures, commandsOf, filesFor, gradersOf } from "../../../protocols/measures.ts";
 import {
   type Arm,
   armNamed,
@@ -72,6 +72,11 @@ export function filesContext(protocol: Protocol, read: ReadContent): object[] {
     }
   }
   for (const grader of allMeasures(protocol).flatMap(gradersOf)) add(grader.files.slice(0, maxFiles), "a grader", 2);
+  for (const grader of allMeasures({ outcomes: protocol.outcomes, arms: [] }).flatMap(gradersOf)) {
+    for (const item of grader.perCase ? (protocol.stages[0]?.cases.slice(0, 3) ?? []) : []) {
+      add(filesFor(grader, item).slice(0, maxFiles), `the grader of case ${item.id}`, 5);
+    }
+  }
   for (const [name, manifest] of Object.entries(protocol.workspaces).slice(0, 3)) {
     add(manifest.slice(0, maxFiles), `the workspace ${name}`, 6);
   }
