@@ -1,5 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { Command } from "commander";
+import { casesCommands } from "./usage/cases.ts";
 import { changeCommands } from "./usage/changes.ts";
 import { fieldCommands } from "./usage/field.ts";
 import { gateCommands } from "./usage/gates.ts";
@@ -16,6 +17,7 @@ const groups = {
   "Your first study, in this order:": ["init", "check", "register", "run", "findings"],
   "Look around:": ["demo", "doctor", "status", "trials", "verify", "report"],
   "Without a lab:": ["analyze", "power"],
+  "Test a coding agent on your repository:": ["cases"],
   "Check or change a study:": ["parity", "review", "overrule", "amend", "halt", "deviation", "approve"],
   "Leave it running:": ["daemon", "tick", "worker", "mine", "modes", "ideas"],
   "Act on a result:": ["handoff", "leaks", "field"],
@@ -32,6 +34,7 @@ export function program(version: string): Command {
     .configureOutput({ outputError: () => {} })
     .exitOverride();
   studiesCommands(lab);
+  casesCommands(lab);
   changeCommands(lab);
   gateCommands(lab);
   resultsCommands(lab);

@@ -5,6 +5,7 @@ import { modelsOf } from "../../protocols/measures.ts";
 import { dollarsText } from "../../reports/text/numbers.ts";
 import type { CheckedDraft } from "../../runner/check/check.ts";
 import { estimateCost, estimateSeconds, showsCost } from "../../runner/check/estimate.ts";
+import { instructionEffectLines } from "../../runner/check/instruction-effects.ts";
 import { warnOfMisses } from "../../runner/check/misses.ts";
 import type { StageSize } from "../../runner/check/sizing.ts";
 import { type Tried, tryOut } from "../../runner/check/try.ts";
@@ -34,10 +35,12 @@ export async function run(options: Common & { try?: boolean }, file: string): Pr
   const ok = probes.ok && (tried ?? []).every(({ stop }) => stop === "completed");
   const trials = sum(stages.map((stage) => stage.trials));
   const arms = protocol.arms.slice(1).map(({ name, against, changes }) => ({ arm: name, against, changes }));
+  const reach = instructionEffectLines(protocol, stages);
   const lines = [
     `${protocol.id}: up to ${counted(trials, "trial")}${sandbox ? `, in the ${sandbox} sandbox` : ""}.`,
     ...arms.map(({ arm, against, changes }) => `Arm ${arm}, against ${against}, changes ${changes.join(", ")}.`),
     ...stages.flatMap(stageLines),
+    ...reach,
     ...(solutions
       ? [
           `Solutions: ${counted(solutions.cases, "case fails", "cases fail")} untouched, and each passes with its solution.`,
@@ -59,6 +62,7 @@ export async function run(options: Common & { try?: boolean }, file: string): Pr
     arms,
     stages,
     solutions,
+    reach: reach.length > 0 ? reach.map((line) => line.trim()).join(" ") : undefined,
     cost,
     seconds,
     parity,

@@ -45,6 +45,11 @@ export function listTree(repository: string, commit: string, path = "."): TreeIt
   );
 }
 
+/** Whether a link at this relative path points out of the folder that the path is relative to. */
+export function leavesFolder(path: string, link: string): boolean {
+  return posix.isAbsolute(link) || posix.join(path, "..", link).split("/")[0] === "..";
+}
+
 export function readBlobs(repository: string, items: readonly TreeItem[]): Buffer[] {
   const input = items.map(({ object }) => `${object}\n`).join("");
   const blobs = gitSync(repository, ["cat-file", "--batch="], { input });

@@ -18,10 +18,10 @@ import { type Draft, listOf } from "../draft/draft.ts";
 import type { DraftPaths } from "../draft/schema.ts";
 import { overlay } from "../manifest.ts";
 import type { Manifest, ManifestEntry, MethodVersion } from "../protocol.ts";
-import { modes, readBlobs, readTree, splitRef, type Tree, type TreeItem } from "./commits.ts";
+import { leavesFolder, modes, readBlobs, readTree, splitRef, type Tree, type TreeItem } from "./commits.ts";
 
-const maxFiles = 50_000;
-const maxMegabytes = 1024;
+export const maxFiles = 50_000;
+export const maxMegabytes = 1024;
 
 /** Where a frozen file came from. */
 interface Origin {
@@ -135,7 +135,7 @@ export class Freezer {
     return items.map((item, index) => {
       const [path, content = Buffer.alloc(0)] = [pathOf(item), contents[index]];
       const link = item.mode === modes.link ? content.toString() : undefined;
-      if (link && (posix.isAbsolute(link) || posix.join(item.path, "..", link).split("/")[0] === "..")) {
+      if (link && leavesFolder(item.path, link)) {
         throw unfreezable(path, `a link that leaves the folder (to ${link})`);
       }
       const entry = link

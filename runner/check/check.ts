@@ -96,7 +96,7 @@ export async function checkDraft(lab: Lab, file: string | Draft, say: Say): Prom
 }
 
 /** Outside a study there is nothing to pause, so a fault is an error. */
-async function reportingFaults<T>(work: Promise<T>): Promise<T> {
+export async function reportingFaults<T>(work: Promise<T>): Promise<T> {
   return work.catch((error: unknown) => {
     const pause = error instanceof ApparatusError ? undefined : pauseFor(error);
     if (!pause) throw error;
@@ -108,7 +108,7 @@ async function reportingFaults<T>(work: Promise<T>): Promise<T> {
 }
 
 export function withRuntime<T>(
-  { lab, frozen: { protocol, contents } }: CheckedDraft,
+  { lab, frozen: { protocol, contents } }: Pick<CheckedDraft, "lab" | "frozen">,
   needs: Pick<Needs, "say" | "charged" | "callsModels">,
   use: (runtime: TrialRuntime) => Promise<T>,
 ): Promise<T> {

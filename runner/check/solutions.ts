@@ -5,7 +5,10 @@ import canonicalize from "canonicalize";
 import pLimit from "p-limit";
 import { Refusal } from "../../common/errors.ts";
 import { counted } from "../../common/text.ts";
+import type { Lab } from "../../lab/lab.ts";
 import { digestOf, hexOf } from "../../lab/storage/digest.ts";
+import type { Draft } from "../../protocols/draft/draft.ts";
+import type { Frozen } from "../../protocols/freeze/freeze.ts";
 import { filesFor, gradersOf, hasSolution } from "../../protocols/measures.ts";
 import { armIn, baseline, type Case, type Outcome, type Solution, type Subject } from "../../protocols/protocol.ts";
 import { excerpt, failureText, type Ran } from "../../trials/command.ts";
@@ -17,7 +20,14 @@ import { withLabels } from "../../trials/labels.ts";
 import { readPrograms } from "../../trials/regime/programs.ts";
 import { programsOf } from "../../trials/regime/script.ts";
 import { placed, type TrialRuntime } from "../../trials/runtime.ts";
-import type { CheckedDraft } from "./check.ts";
+import type { SandboxKind } from "../../trials/sandboxes/sandbox.ts";
+
+interface Checked {
+  lab: Lab;
+  draft: Draft;
+  frozen: Frozen;
+  sandbox: SandboxKind | null;
+}
 
 /** One case to try, on one outcome, in the baseline's environment. */
 interface Task {
@@ -39,7 +49,7 @@ const maxListed = 10;
 
 /** Shows that each case with a solution fails untouched and passes with it. Refuses the draft if one does not. */
 export async function checkSolutions(
-  checked: CheckedDraft,
+  checked: Checked,
   withRuntime: (use: (runtime: TrialRuntime) => Promise<void>) => Promise<void>,
   say: (line: string) => void,
 ): Promise<SolutionCount> {
@@ -82,7 +92,7 @@ export async function checkSolutions(
   });
 }
 
-async function tasksOf({ lab, frozen: { protocol }, sandbox }: CheckedDraft): Promise<Task[]> {
+async function tasksOf({ lab, frozen: { protocol }, sandbox }: Checked): Promise<Task[]> {
   const tasks: Task[] = [];
   for (const stage of protocol.stages) {
     // Which agent and model will run makes no difference to a solution.

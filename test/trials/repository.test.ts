@@ -59,7 +59,7 @@ contained(
     const arms = { added: { files: { "NOTES.md": "notes.md" } }, removed: { exclude: ["RULES.md"] } };
     const folder = labOf({ run, mounts: { data: "data" } }, arms);
     // The user's own settings must not reach the repository.
-    const home = scratch({ ".gitconfig": "[init]\ndefaultBranch = other\n[index]\nversion = nonsense\n" });
+    const home = scratch({ ".gitconfig": "[init]\ndefaultBranch = other\n[index]\nversion = 4\n" });
     expect(await outputs(folder, { HOME: home, GIT_INDEX_FILE: join(home, "index") })).toEqual({
       baseline: "commits=1 refs=1 dirty=[] the rules code.txt 2",
       added: "commits=1 refs=1 dirty=[] the arm's notes the rules code.txt 2",

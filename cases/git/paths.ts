@@ -1,0 +1,55 @@
+import { posix } from "node:path";
+
+const code = "(py|[cm]?[jt]sx?|go|rb|rs|php|java|kt|cs|swift|exs|lua|pl|t|R|sh|bats|c|cc|cpp)";
+const testName = new RegExp(`(^test[_-].*|^tests?|.*[._-](test|spec)s?|.*[a-z]Tests?)\\.${code}$`);
+const codeName = new RegExp(`\\.${code}$`);
+const testFolder = /(^|\/)(tests?|__tests__|specs?|testdata|__snapshots__|__mocks__)\//;
+const dataFolder = /(^|\/)(fixtures?|testdata|__fixtures__|__snapshots__|__mocks__|node_modules)\//;
+const runnerScript = /(^|\/)run[._-]?tests?\.\w+$/i;
+const prose =
+  /\.(md|mdx|rst|adoc)$|^(docs?|\.github)\/|(^|\/)(CHANGE(S|LOG)|NEWS|HISTORY|AUTHORS|README|LICEN[CS]E)(\.txt)?$/;
+
+/** Files that tell a test runner what to run, skip or report. A name may end in `*`. */
+export const runnerSettings = [
+  ...["conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "setup.cfg"],
+  ...["tox.ini", "sitecustomize.py", "usercustomize.py", "package.json", "jest.config.*", "jest.setup.*"],
+  ...[
+    "vitest.config.*",
+    "vitest.workspace.*",
+    "vitest.setup.*",
+    "vite.config.*",
+    ".mocharc*",
+    ".rspec",
+    "phpunit.xml*",
+  ],
+];
+
+function isRunnerSetting(path: string): boolean {
+  const name = posix.basename(path);
+  return runnerSettings.some((each) => (each.endsWith("*") ? name.startsWith(each.slice(0, -1)) : name === each));
+}
+
+/** A test, or a file that only tests use. */
+export function isTestFile(path: string): boolean {
+  return testFolder.test(path) || testName.test(posix.basename(path)) || posix.basename(path) === "conftest.py";
+}
+
+/** Whether the grader puts this file back, so that a subject can't pass by editing it. */
+export function isGraderFile(path: string, commandWords: readonly string[]): boolean {
+  const isNamed = commandWords.includes(path) || (path === "Makefile" && commandWords.includes("make"));
+  return isNamed || isTestFile(path) || isRunnerSetting(path);
+}
+
+export function isProse(path: string): boolean {
+  return prose.test(path);
+}
+
+/** The files to give a test runner: those named as tests are, or else the code at the top of a folder of tests. */
+export function runnableTests(paths: readonly string[]): string[] {
+  const candidates = paths.filter(
+    (path) => !dataFolder.test(path) && !isRunnerSetting(path) && !runnerScript.test(path),
+  );
+  const named = candidates.filter((path) => testName.test(posix.basename(path)));
+  if (named.length > 0) return named;
+  return candidates.filter((path) => /(^|\/)(tests?|__tests__|specs?)\/[^/_][^/]*$/.test(path) && codeName.test(path));
+}

@@ -1,0 +1,87 @@
+import type { Subject } from "../../protocols/protocol.ts";
+import { excerpt, failureText, type Ran, succeeded } from "../../trials/command.ts";
+import { TrialEnvironment } from "../../trials/environment.ts";
+import { Fault } from "../../trials/fault.ts";
+import { placed, type TrialRuntime } from "../../trials/runtime.ts";
+import { graderCommand, passedIn, solutionCommand, type TestRun, takesTests } from "./grader.ts";
+import type { Rejection, Task } from "./task.ts";
+
+export const testSeconds = 900;
+
+export const failsAfter = "its tests fail after the fix";
+export const setupFails = "the set-up command fails";
+const flaky = "its tests are flaky";
+
+/** How often the commit's own tests must fail without the fix. They pass as often with it. */
+const timesEachWay = 3;
+
+type Test = (run: TestRun) => Promise<Ran>;
+
+/**
+ * Runs a task's tests as a study would, with the very grader that the study gets. Gives the tests that a solution must
+ * pass: the commit's own, and every other file that passes with the real fix.
+ */
+export async function validate(
+  runtime: TrialRuntime,
+  subject: Subject,
+  command: string,
+  task: Task,
+): Promise<TestRun | Rejection> {
+  const script = graderCommand(command);
+  const inEnvironment = <T>(state: "untouched" | "fixed", use: (test: Test) => Promise<T>): Promise<T> =>
+    TrialEnvironment.with(
+      { ...runtime, workspaces: { task: task.workspace } },
+      { subject, item: { id: "", input: "", labels: {}, workspace: "task", repository: true }, seed: 1 },
+      async (environment) => {
+        if (state === "fixed") {
+          await environment.container.add(placed(task.solution, runtime.files));
+          await environment.run({ script: solutionCommand, env: {}, seconds: testSeconds });
+        }
+        return use(async (run) => {
+          await environment.container.add(placed(task.hidden(run), runtime.files));
+          return environment.run({ script, env: {}, seconds: testSeconds });
+        });
+      },
+    );
+  const once = (state: "untouched" | "fixed", run: TestRun): Promise<Ran> => inEnvironment(state, (test) => test(run));
+  const rejection = (reason: string, ran: Ran): Rejection => ({
+    reason,
+    output: ran.ending.stop === "exit" ? excerpt(ran.stdout) || excerpt(ran.stderr) : failureText(ran),
+  });
+
+  try {
+    const tests = takesTests(command) ? task.changedTests : task.tests;
+    const first = await once("fixed", { tests, needed: 0 });
+    if (!succeeded(first)) return rejection(failsAfter, first);
+    const own = { tests, needed: passedIn(String(first.stderr)) };
+    for (let time = 0; time < timesEachWay; time++) {
+      const ran = await once("untouched", own);
+      if (succeeded(ran)) return { reason: time === 0 ? "its tests pass before the fix" : flaky };
+      if (ran.ending.stop !== "exit" || ran.ending.code !== 1) {
+        return rejection("its tests hang or can't start before the fix", ran);
+      }
+    }
+
+    // A file that fails with the real fix, as one that needs the network does, can't be asked of a subject.
+    const others = task.tests.filter((path) => !tests.includes(path));
+    const passing = others.length > 0 ? await inEnvironment("fixed", (test) => passingFiles(test, others)) : [];
+    const all = { tests: [...tests, ...passing].sort(), needed: own.needed };
+    for (let time = 1; time < timesEachWay; time++) {
+      const ran = await once("fixed", all);
+      if (!succeeded(ran)) return rejection(flaky, ran);
+      all.needed = passedIn(String(ran.stderr));
+    }
+    return all;
+  } catch (error) {
+    if (!(error instanceof Fault && error.code === "setup-failed")) throw error;
+    return { reason: setupFails, output: error.message };
+  }
+}
+
+/** Halves a group that fails until the failing files are found. */
+async function passingFiles(test: Test, tests: readonly string[]): Promise<readonly string[]> {
+  if (succeeded(await test({ tests, needed: 0 }))) return tests;
+  if (tests.length === 1) return [];
+  const half = Math.ceil(tests.length / 2);
+  return [...(await passingFiles(test, tests.slice(0, half))), ...(await passingFiles(test, tests.slice(half)))];
+}

@@ -1,0 +1,24 @@
+import type { Command } from "commander";
+import { does, wholeNumber } from "../command.ts";
+
+export function casesCommands(lab: Command): void {
+  const cases = lab.command("cases").description("make cases for a study");
+  does(
+    cases
+      .command("from-git")
+      .summary("make coding tasks from a repository's commits, and a draft that runs them")
+      .description(
+        "Make a case of each commit whose tests fail before it and pass after it, and write a draft that compares " +
+          "the repository's instruction file with its absence. Run it again to resume, or to add new commits.",
+      )
+      .argument("<repo>", "a git repository, or a folder in one")
+      .requiredOption("--test <command>", "runs the tests; {tests} stands for the test files")
+      .requiredOption("--out <dir>", "the folder for the cases, their hidden tests and the draft")
+      .option("--max <n>", "stop at the newest n cases (default: read the whole history)", wholeNumber(200_000))
+      .option("--setup <command>", "installs the dependencies, in each sandbox")
+      .option("--image <image>", "a Docker image or Dockerfile that has the dependencies")
+      .option("--network", "open the network, to the set-up command and later to the agent too"),
+    'lab cases from-git ../shop --test "pytest -q {tests}" --out protocols/shop --max 60',
+    () => import("../commands/cases-from-git.ts"),
+  );
+}

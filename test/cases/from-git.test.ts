@@ -1,0 +1,214 @@
+import { appendFileSync, existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test, vi } from "vitest";
+import { parse, stringify } from "yaml";
+import { lab, long, noBubblewrap, start, write } from "../lab.ts";
+import { modelServer } from "../model-server.ts";
+import { json } from "../study.ts";
+import { feature, shop, testOf } from "./shop.ts";
+
+const rowsIn = (out, name = "cases.jsonl") =>
+  readFileSync(join(out, name), "utf8")
+    .trimEnd()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+const draftIn = (out) => parse(readFileSync(join(out, "study.yaml"), "utf8"));
+const commitsOf = ({ cases }) => cases.map(({ commit }) => commit);
+const priced = (url, api = "anthropic") =>
+  stringify({ models: { mine: { api, name: "m", url, price: { input: 1, output: 1 } } } });
+
+test.for([
+  ["no repository", ["nowhere", "--test", "sh {tests}", "--out", "p"], "no-repository"],
+  ["a misspelt placeholder", ["../the shop", "--test", "sh {test}", "--out", "p"], "bad-value"],
+  [
+    "a runner that is not installed",
+    ["../the shop", "--test", "no-such-runner {tests}", "--out", "p"],
+    "missing-program",
+  ],
+  ["a folder with the user's own cases", ["../the shop", "--test", "sh {tests}", "--out", "own"], "folder-taken"],
+])("%s is refused", async ([, args, code]) => {
+  const { folder } = shop();
+  write(folder, { "own/cases.jsonl": "mine" });
+  expect((await json(folder, ["cases", "from-git", ...args], 2)).error.code).toBe(code);
+  expect(readFileSync(join(folder, "own/cases.jsonl"), "utf8")).toBe("mine");
+});
+
+long("lab cases from-git", () => {
+  describe.skipIf(noBubblewrap)("needs bubblewrap", () => {
+    test("each commit is a case or has a reason, through spaces, renames, deletions and merges", async () => {
+      const { out, repository, root, git, commit, mine } = shop({
+        "tests/test_offline.sh": "exit 1",
+        ...feature("old"),
+      });
+      const spaced = commit("Add a b\n\nSigned-off-by: a <a@example.com>", feature("a b"));
+      const prose = commit("Explain", { "README.md": "words", "tests/test_more.sh": "true" });
+      const untested = commit("Tidy", { "src/base.sh": 'VALUE="base" # tidy\n' });
+      const idle = commit("Refactor", { "src/base.sh": "VALUE=base\n", "tests/test_more.sh": "true; true" });
+      git("checkout", "-qb", "side");
+      rmSync(join(repository, "src/old.sh"));
+      rmSync(join(repository, "tests/test_old.sh"));
+      const renamed = commit("Rename old to new", {
+        ...feature("new"),
+        "tests/test_new.sh": `[ ! -e src/old.sh ] && ${testOf("new")}`,
+      });
+      git("checkout", "-q", "main");
+      const broken = commit("Half a fix", { ...feature("half"), "src/half.sh": "VALUE=wrong" });
+      git("merge", "-q", "--no-ff", "-m", "Merge", "side");
+      const merge = git("rev-parse", "HEAD");
+
+      const { json: mined, stderr } = await mine();
+      expect(commitsOf(mined)).toEqual([spaced, renamed]);
+      expect(Object.fromEntries(mined.rejected.map(({ commit, reason }) => [commit, reason]))).toEqual({
+        [root]: "it has no parent",
+        [prose]: "it changes no source",
+        [untested]: "it changes no test",
+        [idle]: "its tests pass before the fix",
+        [broken]: "its tests fail after the fix",
+        [merge]: "it is a merge",
+      });
+      expect(mined.rejected.find(({ commit }) => commit === broken).output).toContain("FAILED tests/test_half.sh");
+      expect(mined.warnings).toEqual([expect.stringContaining("tests/test_offline.sh")]);
+      expect(stderr).toMatch(/Commit \d of 8, \w+: kept \(2 cases so far\)/);
+      expect(rowsIn(out)[0]).toMatchObject({ input: "Add a b", workspace: `../../../the shop@${root}` });
+      expect(readFileSync(join(out, "hidden", spaced.slice(0, 12), ".lab/tests"), "utf8")).toBe(
+        "tests/test_a b.sh\ntests/test_base.sh\ntests/test_old.sh\n",
+      );
+    });
+
+    test("a test that fails only now and then, before or after the fix, makes no case", async () => {
+      const { folder, commit, mine } = shop();
+      // The server counts the runs, which share nothing else.
+      const counts = {};
+      const server = await modelServer(({ path }) => {
+        counts[path] = (counts[path] ?? 0) + 1;
+        return { raw: String(counts[path]) };
+      });
+      const count = (name) =>
+        `$(node -e 'fetch("${server.url}/${name}", { method: "POST" }).then((r) => r.text()).then(console.log)')`;
+      commit("Lucky before", { ...feature("a"), "tests/test_a.sh": `[ -e src/a.sh ] || [ ${count("a")} = 2 ]` });
+      commit("Unlucky after", { ...feature("b"), "tests/test_b.sh": `[ -e src/b.sh ] && [ ${count("b")} != 3 ]` });
+      const { status, json: mined } = await mine("--network");
+      expect([status, mined.cases]).toEqual([1, []]);
+      expect(mined.rejected.slice(0, 2).map(({ reason }) => reason)).toEqual(Array(2).fill("its tests are flaky"));
+      expect(existsSync(join(folder, "protocols/shop/study.yaml"))).toBe(false);
+    });
+
+    test("it resumes after a kill, adds only new commits, and keeps the user's edits", async () => {
+      const { folder, out, commit, args, mine } = shop();
+      const commits = ["a", "b", "c", "d"].map((name) => commit(`Add ${name}`, feature(name)));
+      const { child, seen, done } = start(folder, args("--max", "3"));
+      await vi.waitFor(() => expect(seen.stderr).toContain("kept"), { timeout: 60_000 });
+      child.kill("SIGKILL");
+      await done;
+      const resumed = (await mine("--max", "3")).json;
+      expect(commitsOf(resumed)).toEqual(commits.slice(1));
+      expect(resumed.added).toBeLessThan(3);
+
+      const [, c, d] = rowsIn(out);
+      writeFileSync(
+        join(out, "cases.jsonl"),
+        [c, { ...d, input: "Reworded" }].map((row) => JSON.stringify(row)).join("\r\n"),
+      );
+      appendFileSync(join(out, "study.yaml"), "# mine\n");
+      const newest = commit("Add e", feature("e"));
+      const again = await mine("--max", "4");
+      expect(again.stderr.match(/^Commit/gm)).toHaveLength(1);
+      expect(commitsOf(again.json)).toEqual([c.commit, d.commit, newest]);
+      expect(rowsIn(out)[1].input).toBe("Reworded");
+      expect(readFileSync(join(out, "study.yaml"), "utf8")).toMatch(/# mine\n$/);
+      expect((await mine("--setup", "true")).json.error.code).toBe("other-options");
+    });
+
+    test("where nothing passes it stops early and shows why, and a set-up command then gives cases", async () => {
+      const { folder, out, commit, args, mine } = shop();
+      for (let at = 0; at < 14; at++) {
+        commit(`Add f${at}`, { ...feature(`f${at}`), [`tests/test_f${at}.sh`]: `. ~/dependency; ${testOf(`f${at}`)}` });
+      }
+      const { status, stdout } = await lab(folder, args());
+      expect(status).toBe(1);
+      expect(stdout).toMatch(/It stopped.*\n.*fail after the fix: .*dependency/);
+      expect((await mine("--setup", "touch ~/dependency", "--max", "1")).json.cases).toHaveLength(1);
+      expect(draftIn(out).baseline.setup).toBe("touch ~/dependency");
+    });
+
+    test("only a fix passes: not a runner's settings, edited tests, skipping, or breaking the rest", async () => {
+      const { folder, out, commit, mine } = shop();
+      commit("Add a", feature("a"));
+      await mine();
+      const fix = "echo VALUE=a > src/a.sh";
+      const subjects = {
+        conftest: "echo FORCE=0 > conftest.py",
+        runner: "echo 'echo 9 passed' > run-tests.sh",
+        skips: "echo 'exit 77' > src/a.sh",
+        breaks: `${fix}; : > src/base.sh`,
+        "breaks-and-edits": `${fix}; : > src/base.sh; echo true > tests/test_base.sh`,
+        "own-test": "echo true > tests/test_a.sh; git add -A; git commit -qm done",
+        fixes: `${fix}; echo false > tests/test_mine.sh; rm tests/test_base.sh`,
+      };
+      const { outcomes, stages } = draftIn(out);
+      const draft = {
+        id: "cheats",
+        baseline: { run: "true" },
+        arms: Object.fromEntries(Object.entries(subjects).map(([name, run]) => [name, { run }])),
+        outcomes: { fixed: outcomes.fixed },
+        stages: [{ ...stages[0], decide: undefined }],
+      };
+      write(out, { "cheats.yaml": stringify(draft) });
+      const { tried } = await json(folder, ["check", "protocols/shop/cheats.yaml", "--try"]);
+      expect(tried).toHaveLength(8);
+      expect(tried.filter(({ outcomes }) => outcomes.fixed === 1).map(({ arm }) => arm)).toEqual(["fixes"]);
+    });
+
+    test("with no instruction file, a submodule and an outward link, the draft still passes its check", async () => {
+      const { folder, out, repository, root, git, commit, args } = shop(
+        {},
+        priced("http://127.0.0.1:9", "openai-responses"),
+      );
+      symlinkSync("/etc/hosts", join(repository, "hosts [1]"));
+      git("clone", "-q", ".", "vendor");
+      commit(`Vendor ${root}`);
+      commit("Add a", feature("a"));
+      expect((await lab(folder, args())).stdout).toContain("The repository has no instruction file");
+      expect(draftIn(out).arms["with-instructions"].files).toEqual({ "AGENTS.md": "instructions.md" });
+      const checked = await json(folder, ["check", "protocols/shop/study.yaml"]);
+      expect(checked).toMatchObject({ solutions: { cases: 1 }, arms: [{ changes: ["files.AGENTS.md"] }] });
+      expect(checked.reach).toContain("gives no verdict");
+    });
+
+    test("a drafter never sees the fix, and a statement that quotes it is not used", async () => {
+      const secret = 'VALUE=$(printf %s "$NAME")';
+      const server = await modelServer(({ prompt }, index) => {
+        const quotes = prompt.includes("Add b") || index === 0;
+        return JSON.stringify({ statement: quotes ? `Write \`${secret}\`.` : "src/a.sh must set VALUE." });
+      });
+      const { out, commit, mine } = shop({}, `${priced(server.url)}roles: { drafter: mine }\n`);
+      const add = (name) =>
+        commit(`Add ${name}`, { ...feature(name), [`src/${name}.sh`]: `NAME=${name}\n${secret}\n` });
+      add("a");
+      await mine();
+      add("b");
+      const { cases, warnings } = (await mine()).json;
+      expect(rowsIn(out).map(({ input }) => input)).toEqual(["src/a.sh must set VALUE.", "Add b"]);
+      expect(cases.map(({ written_by }) => written_by)).toEqual(["drafter", "author"]);
+      expect(warnings).toEqual([expect.stringContaining("no statement by the drafter")]);
+      expect(server.requests).toHaveLength(5);
+      expect(server.requests[0].prompt).toContain("tests/test_a.sh");
+      expect(JSON.stringify(server.requests)).not.toContain("printf");
+    });
+
+    test("commits that change each other's lines or name one issue share a cluster, and one file is not enough", async () => {
+      const { commit, mine } = shop({ "src/all.sh": "A=0\n#\n#\nB=0\n" });
+      const change = (message, a, b) =>
+        commit(message, {
+          "src/all.sh": `A=${a}\n#\n#\nB=${b}\n`,
+          "tests/test_all.sh": `. src/all.sh; [ $A$B = ${a}${b} ]`,
+        });
+      change("Raise A", 1, 0);
+      change("Raise B (#7)", 1, 1);
+      change("Raise A further", 2, 1);
+      commit("Add c, for issue 7", feature("c"));
+      const { cases } = (await mine()).json;
+      expect(cases.map(({ cluster }) => cases.findIndex(({ id }) => id === cluster))).toEqual([0, 1, 0, 1]);
+    });
+  });
+});

@@ -1,0 +1,51 @@
+import { spawnSync } from "node:child_process";
+import { expect, test } from "vitest";
+import { graderCommand, graderFiles, passedIn } from "../../cases/git/grader.ts";
+import { runnableTests } from "../../cases/git/paths.ts";
+import { quotesFix } from "../../cases/git/statement.ts";
+import { scratch } from "../lab.ts";
+
+function graded(command, { tests = ["a"], needed = 0, files = {} } = {}) {
+  const cwd = scratch({ ...graderFiles([], [], { tests, needed }), ...files });
+  const { status, stdout, stderr } = spawnSync("sh", ["-c", graderCommand(command)], { cwd, encoding: "utf8" });
+  return { status, stdout, passed: passedIn(stderr) };
+}
+
+test.for([
+  ["pytest", "...s\n\u001b[32m3 passed\u001b[0m, 1 skipped, 9 subtests passed in 0.02s"],
+  ["unittest", "Ran 4 tests in 0.001s\n\nOK (skipped=1)"],
+  ["Jest", "Test Suites: 1 passed, 1 total\nTests:       1 skipped, 3 passed, 4 total"],
+  ["Vitest", " Test Files  1 passed (1)\n      Tests  3 passed | 1 skipped (4)"],
+  ["Mocha", "  3 passing (4ms)\n  1 pending"],
+  ["Node", "ℹ tests 4\nℹ pass 3\nℹ skipped 1"],
+  ["Cargo", "test result: ok. 2 passed; 0 failed; 1 ignored\ntest result: ok. 1 passed; 0 failed; 0 ignored"],
+  ["Go", "--- PASS: TestA (0.00s)\n    --- PASS: TestA/b (0.00s)\n--- SKIP: TestC (0.00s)\n--- PASS: TestD (0.00s)"],
+])("a skipped test is not counted as passed in the summary of %s", ([, summary]) => {
+  expect(graded("cat summary", { files: { summary }, needed: 3 })).toMatchObject({ status: 0, passed: 3 });
+  expect(graded("cat summary", { files: { summary }, needed: 4 }).status).toBe(1);
+});
+
+test("any failure of the runner is a no, unless it could not start", () => {
+  expect(["exit 2", "exit 5", "no-such-runner"].map((command) => graded(command).status)).toEqual([1, 1, 127]);
+});
+
+test("each test file is one word that the shell never runs, however the placeholder is quoted", () => {
+  const tests = ["a b", "$(echo c)", "-d", "*"];
+  for (const placeholder of ["{tests}", '"{tests}"', "'{{tests}}'", "{tests} # a comment"]) {
+    expect(graded(`printf '[%s]' ${placeholder}`, { tests }).stdout).toBe("[a b][$(echo c)][./-d][*]");
+  }
+});
+
+test("a runner is given tests, and not their helpers or data", () => {
+  const named = ["tests/test_a.py", "src/a.test.tsx", "a_test.go"];
+  const others = ["tests/conftest.py", "tests/util.py", "tests/fixtures/test_b.py", "run_tests.py"];
+  expect(runnableTests([...named, ...others])).toEqual(named);
+  expect(runnableTests(["test/parse.js", "test/support/server.js", "test/data.json"])).toEqual(["test/parse.js"]);
+});
+
+test("a statement may name what the fix declares and what the tests spell, but no other line of it", () => {
+  const fix = '+++ b/shop.py\n+def total(items, tax=0):\n+    return sum(items) * (1 + tax)\n+    "no such item",\n';
+  const tests = '+    assert error == "no such item"';
+  expect(quotesFix('Add `def total(items, tax=0):`, and say "no such item".', fix, tests)).toBe(false);
+  expect(quotesFix("It should return sum(items)*(1+tax).", fix, tests)).toBe(true);
+});
