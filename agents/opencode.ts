@@ -1,6 +1,7 @@
 import { shellWord } from "../common/text.ts";
 import type { ApiName } from "../models/apis/table.ts";
 import type { Agent } from "./agent.ts";
+import { plainPreset } from "./parity/preset.ts";
 
 /** OpenCode has these packages built in, and fills in `{env:NAME}` itself. */
 const providers: Record<ApiName, [npm: string, baseURL: string, key: string]> = {
@@ -18,10 +19,14 @@ function command(api: ApiName): string {
   return `OPENCODE_CONFIG_CONTENT=${shellWord(config)} opencode run --auto --title trial -m "lab/$LAB_MODEL"`;
 }
 
+const configs = [".opencode/opencode.jsonc", ".opencode/opencode.json", "opencode.jsonc", "opencode.json"];
+const folders = ["agent", "agents", "command", "commands", "plugin", "plugins", "skill", "skills", "tool", "tools"];
+
 export const opencode: Agent = {
   title: "OpenCode",
   program: "opencode",
   install: "npm install -g opencode-ai",
+  version: "opencode --version",
   apis: Object.keys(providers) as ApiName[],
   command,
   variables: {
@@ -32,4 +37,28 @@ export const opencode: Agent = {
   },
   instructionFiles: [["AGENTS.md"], ["CLAUDE.md"]],
   skillFolders: [".opencode/skills", ".claude/skills", ".agents/skills"],
+  overriddenVariables: ["OPENCODE_CONFIG_CONTENT"],
+  settings: Object.fromEntries(
+    configs.map((path) => [path, { model: "model", overridden: ["small_model"], servers: "mcp" }]),
+  ),
+  parity: plainPreset({
+    prefix: "opencode",
+    variables: ["OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_AUTOCOMPACT"],
+    home: {
+      path: ".config/opencode",
+      place: `\${XDG_CONFIG_HOME:-$HOME/.config}/opencode`,
+      names: ["opencode.json", "opencode.jsonc", "AGENTS.md", ...folders],
+    },
+    files: [
+      ...configs,
+      ...folders.map((name) => `.opencode/${name}`),
+      ...[".claude/skills", ".agents/skills"].flatMap((path) => [path, `~/${path}`]),
+      "~/.claude/CLAUDE.md",
+    ],
+    above: ["AGENTS.md", "CLAUDE.md"],
+    model: [...configs, "~/.config/opencode/opencode.jsonc", "~/.config/opencode/opencode.json"].map((file) => [
+      file,
+      "model",
+    ]),
+  }),
 };

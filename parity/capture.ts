@@ -113,9 +113,10 @@ export async function capture(request: Request): Promise<Capture> {
   const existing = existsSync(file) ? readFixture(file) : undefined;
   const last = existing ?? latestRelease(request.folder);
   const watch = watchOf(last?.watch, request);
+  const format = existing?.format ?? (watch.preset ? 3 : 2);
   const { facts, env, files, problems, stuck } = await readWiring(watch, {
     shell: hostShell,
-    format: existing?.format ?? 2,
+    format,
     env: process.env,
   });
   if (stuck) {
@@ -142,7 +143,7 @@ export async function capture(request: Request): Promise<Capture> {
   // Releases are ordered by this time, and two machines' clocks need not agree.
   const captured = new Date(Math.max(Date.now(), last ? Date.parse(last.captured) + 1 : 0)).toISOString();
   const fixture: Fixture = {
-    format: existing?.format ?? 2,
+    format,
     release: request.release,
     captured,
     watch,
@@ -158,6 +159,6 @@ export async function capture(request: Request): Promise<Capture> {
   const changes = differing(before, facts)
     .map((fact) => ({ fact, before: factIn(before, fact), after: factIn(facts, fact) }))
     // An old fixture has values that are no longer stored, and must not be printed again.
-    .filter(({ before, after }) => !(last?.format !== fixture.format && before !== null && isWithheld(after)));
+    .filter(({ before, after }) => !(last?.format === 1 && format > 1 && before !== null && isWithheld(after)));
   return { file, fixture, written: !existing, since: last?.release, changes };
 }

@@ -1,7 +1,7 @@
+import { agentOfFact, agents } from "../agents/agents.ts";
 import { isWithheld } from "../secrets/marks.ts";
 import { differing, type Facts, factIn, partlyCompared } from "./facts.ts";
 import type { Allowance, Parity } from "./frozen.ts";
-import { claudeVariables, isClaudeSettings } from "./production/claude-code.ts";
 
 export interface Difference {
   fact: string;
@@ -42,8 +42,12 @@ function isChange(fact: string, change: string): boolean {
 }
 
 function feedsPreset(change: string, fact: string): boolean {
-  if (change.startsWith("files.")) return isClaudeSettings(change.slice("files.".length)) || change === "files..claude";
-  return change === "env.ANTHROPIC_MODEL" ? fact === "claude.model" : fact === `claude.${change}`;
+  const preset = agentOfFact(fact)?.parity;
+  if (!preset) return false;
+  const path = /^files\.(.*)/s.exec(change)?.[1];
+  // The folder of the settings may itself be a link.
+  if (path) return preset.isSettings(path) || preset.isSettings(`${path}/settings.json`);
+  return fact === `${preset.prefix}.${change === `env.${preset.modelVariable}` ? "model" : change}`;
 }
 
 /**
@@ -53,13 +57,14 @@ function feedsPreset(change: string, fact: string): boolean {
 function follows({ fact, lab, arm }: Difference, change: string): boolean {
   const [key] = change.split(".");
   // Not yet in play when the facts are read.
-  if (["run", "prompt", "system", "ok_exit"].includes(key ?? "") || change === "limits.seconds") return false;
+  if (["run", "agent", "prompt", "system", "ok_exit"].includes(key ?? "") || change === "limits.seconds") return false;
   if (fact.startsWith("probes.")) return true;
-  const isVariable = /^(claude\.)?env\./.test(fact);
+  const own = agentOfFact(fact) ? fact.replace(/^\w+\./, "") : fact;
+  const isVariable = own.startsWith("env.");
   if (key === "secrets") return isVariable && [lab, arm?.value].some(isWithheld);
-  if (key === "model") return fact === "claude.model" || (isVariable && /MODEL|BASE_URL|API_KEY/.test(fact));
+  if (key === "model") return own === "model" || (isVariable && /MODEL|BASE_URL|API_KEY/.test(fact));
   if (key === "setup" || key === "mounts" || key === "exclude") return !fact.startsWith("env.");
-  return fact.startsWith("claude.") && feedsPreset(change, fact);
+  return feedsPreset(change, fact);
 }
 
 function names({ fact, arm }: Allowance, difference: Difference): boolean {
@@ -95,11 +100,11 @@ export function checkParity(parity: Parity, baseline: Facts, arms: Record<string
       (changes.some((change) => follows(difference, change)) ? followed : found).push(difference);
     }
     for (const change of changes) {
-      const shows = (fact: string): boolean =>
-        isChange(fact, change) || (fact.startsWith("claude.") && feedsPreset(change, fact));
+      const shows = (fact: string): boolean => isChange(fact, change) || feedsPreset(change, fact);
       const watched =
         Object.keys(facts).some(shows) ||
-        (parity.watch.preset && claudeVariables.some((variable) => change === `env.${variable}`));
+        (parity.watch.preset &&
+          agents[parity.watch.preset].parity.variables.some((variable) => change === `env.${variable}`));
       if (!watched || moved.some(shows)) continue;
       const fails = method > 1 && !parity.allow.some((entry) => excuses(entry, { arm: name, change }));
       inert.push({ arm: name, change, ...(fails && { fails }) });

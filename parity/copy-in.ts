@@ -1,3 +1,4 @@
+import { agents } from "../agents/agents.ts";
 import { InputError } from "../common/errors.ts";
 import { isTree } from "../input/json.ts";
 import { isWithheld, marks } from "../secrets/marks.ts";
@@ -58,7 +59,8 @@ export function copiedIn(
       return { path, content: Buffer.from(placed(unmasked(path, lines.join("\n")))), executable };
     });
   // The sandbox's own: production's would point at folders that a trial does not have.
-  const own = ["PATH", "HOME", "TMPDIR", "PWD", "CLAUDE_CONFIG_DIR"];
+  const moved = Object.values(agents).flatMap((agent) => agent.parity.homeFolder?.variable ?? []);
+  const own = ["PATH", "HOME", "TMPDIR", "PWD", ...moved];
   const env = Object.entries(parity.env).filter(([name, value]) => !own.includes(name) && !isMasked(value));
   return {
     files: kept.filter(({ path }) => !path.startsWith("~/")),

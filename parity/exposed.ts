@@ -1,7 +1,7 @@
 import { InputError } from "../common/errors.ts";
+import { flatten } from "../input/flatten.ts";
 import { isTree, parseJson } from "../input/json.ts";
 import { marks } from "../secrets/marks.ts";
-import { flatten } from "./facts.ts";
 import type { Fixture } from "./fixture.ts";
 import { formatOf } from "./production/formats.ts";
 import { isVariablesFile, VariableFilter } from "./production/variables.ts";

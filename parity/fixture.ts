@@ -1,3 +1,4 @@
+import { agentNames } from "../agents/agents.ts";
 import { InputError } from "../common/errors.ts";
 import { isTree } from "../input/json.ts";
 import { choice, fields, flag, list, map, nullable, type Schema, text } from "../input/schema.ts";
@@ -10,8 +11,11 @@ import type { KeptText } from "./production/wiring.ts";
 
 /** Production's wiring at one release. */
 export interface Fixture {
-  /** Format 1 has the value of every variable that did not look secret. Format 2 has only those that were named. */
-  format: 1 | 2;
+  /**
+   * Format 1 has the value of every variable that did not look secret. Later ones have only those that were named.
+   * In format 3, Claude Code's preset also watches AGENTS.md and auto memory.
+   */
+  format: 1 | 2 | 3;
   release: string;
   captured: string;
   watch: Watch;
@@ -28,12 +32,14 @@ const variable = { pattern: variableName.source };
 
 export const fixtureSchema = fields(
   {
-    format: { enum: [1, 2], description: "A newer lab wrote this fixture: update this one." } as Schema<1 | 2>,
+    format: { enum: [1, 2, 3], description: "A newer lab wrote this fixture: update this one." } as Schema<
+      Fixture["format"]
+    >,
     release: text(),
     captured: text("A time in UTC.", { pattern: "^\\d{4}-\\d\\d-\\d\\dT\\d\\d:\\d\\d:\\d\\d\\.\\d{3}Z$" }),
     watch: fields(
       {
-        preset: choice(["claude-code"], "The agent whose settings are read."),
+        preset: choice(agentNames, "The agent whose settings are read."),
         files: list(text()),
         env: list(text("A variable's name.", variable)),
         probes: map(text()),

@@ -1,3 +1,4 @@
+import { agents } from "../agents/agents.ts";
 import { InputError } from "../common/errors.ts";
 import { isTree } from "../input/json.ts";
 import { fields, list, nullable, text } from "../input/schema.ts";
@@ -22,13 +23,14 @@ export interface Parity extends Fixture {
   allow: Allowance[];
 }
 
+const prefixes = Object.values(agents).map(({ parity }) => parity.prefix);
 const why = "Say in `reason:` why this difference does not change the answer; the findings quote it.";
 const pin = nullable(text("The value, or null for unset.", { minLength: 0 }));
 export const allowListSchema = list(
   fields(
     {
       fact: text("A fact's name as `lab parity check` prints it, such as env.MODEL, or the start of several and a *.", {
-        pattern: "^(env|files|probes|claude)\\..",
+        pattern: `^(env|files|probes|${prefixes.join("|")})\\..`,
       }),
       reason: text(why),
       production: pin,

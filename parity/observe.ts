@@ -1,3 +1,4 @@
+import { agents } from "../agents/agents.ts";
 import { marks } from "../secrets/marks.ts";
 import { Fault } from "../trials/fault.ts";
 import type { Container } from "../trials/sandboxes/sandbox.ts";
@@ -24,8 +25,9 @@ export async function observe(parity: Fixture, container: Container, env: Record
     return Buffer.concat(chunks);
   };
   // A variable that production sets in a settings file may reach a trial through `secrets`.
+  const prefix = `${parity.watch.preset && agents[parity.watch.preset].parity.prefix}.env.`;
   const variables = Object.keys(parity.facts)
-    .flatMap((fact) => (fact.startsWith("claude.env.") ? [fact.slice("claude.env.".length)] : []))
+    .flatMap((fact) => (fact.startsWith(prefix) ? [fact.slice(prefix.length)] : []))
     .filter((name) => variableName.test(name));
   const aliases = [
     [uncontained.project, marks.project],

@@ -132,8 +132,18 @@ export interface Judge {
   };
 }
 
+/** It took effect if a request has one of the phrases `shown`, or if the opening requests lack one of those `gone`. */
+export interface InstructionChange {
+  /** Absent where it is the same in all. "" stands for a case with none. */
+  workspaces?: string[];
+  shown: string[];
+  gone: string[];
+}
+
 export type Test =
   | { kind: "output" | "stderr" | "request"; match: Match }
+  /** No draft has this: the lab makes it for an arm that changes only what an `agent` is told. */
+  | { kind: "instructions"; changes: InstructionChange[] }
   | { kind: "exit_code"; equals: string }
   | { kind: "tool"; name: string; input?: Match }
   | { kind: "ask" | "run"; grader: Grader }
@@ -241,6 +251,11 @@ export const emptySubject: Subject = {
   limits: { seconds: 300 },
   services: {},
 };
+
+/** The `active` that the draft gave an arm. One that the lab made follows from the arm's files, and is no part of the design. */
+export function statedActive({ active }: Arm): Test[] | undefined {
+  return active?.[0]?.kind === "instructions" ? undefined : active;
+}
 
 export function armNamed(protocol: Protocol, name: string): Arm {
   const arm = protocol.arms.find((each) => each.name === name);

@@ -175,12 +175,14 @@ function chat({ id, model, text, tools, stop, usage }, body) {
   return { whole: { ...head, object: "chat.completion", choices, usage: counts }, events };
 }
 
-function responses({ id, model, text, tools, stop, usage }) {
+function responses({ id, model, text, tools, stop, usage, fail }) {
   const status = stop === "truncated" ? "incomplete" : "completed";
   const output = [
     { type: "message", id, role: "assistant", content: [{ type: "output_text", text, annotations: [] }] },
     ...tools.map(({ id, name, input }) => ({
       type: "function_call",
+      id: `item_${id}`,
+      status: "completed",
       call_id: id,
       name,
       arguments: JSON.stringify(input),
@@ -197,12 +199,15 @@ function responses({ id, model, text, tools, stop, usage }) {
     usage: usage && {
       input_tokens: usage.input + usage.cacheRead,
       output_tokens: usage.output,
+      total_tokens: usage.input + usage.cacheRead + usage.output,
       input_tokens_details: { cached_tokens: usage.cacheRead },
     },
   };
   const events = [
     { type: "response.created", response: { ...whole, status: "in_progress", output: [], usage: null } },
-    ...halves(text).map((delta) => ({ type: "response.output_text.delta", delta })),
+    // Clients need these, but an answer that fails half-way must get as far as its text.
+    ...(fail ? [] : output.map((item, output_index) => ({ type: "response.output_item.added", item, output_index }))),
+    ...halves(text).map((delta) => ({ type: "response.output_text.delta", item_id: id, output_index: 0, delta })),
     ...output.map((item, output_index) => ({ type: "response.output_item.done", item, output_index })),
     { type: `response.${status}`, response: whole },
   ];

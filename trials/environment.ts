@@ -1,5 +1,4 @@
 import { isAbsolute, resolve } from "node:path";
-import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { excluder } from "../protocols/exclude.ts";
 import { overlay } from "../protocols/manifest.ts";
@@ -7,6 +6,7 @@ import type { Case, Service, Subject } from "../protocols/protocol.ts";
 import { endingText, excerpt, failureText, type Ran, runCommand, type Script, succeeded, Tail } from "./command.ts";
 import { ChangeWatch } from "./evidence/changes.ts";
 import { Fault } from "./fault.ts";
+import { GatewayEntrance } from "./gateway/entrance.ts";
 import { withLabels } from "./labels.ts";
 import { withRepository } from "./repository.ts";
 import { placed, type TrialRuntime } from "./runtime.ts";
@@ -31,12 +31,12 @@ export class TrialEnvironment {
   readonly changes: ChangeWatch;
   /** The subject's variables, secrets included. */
   readonly env: Record<string, string>;
-  /** Takes the subject's connections to the gateway, while a trial runs. */
-  gateway: ((connection: Duplex) => void) | undefined;
+  readonly gateway = new GatewayEntrance();
   /** Set once a service has ended, which none may. */
   lostService: Fault | undefined;
   readonly share: Share | undefined;
   readonly #runtime: TrialRuntime;
+  readonly #logs = new Map<string, Tail>();
 
   private constructor(runtime: TrialRuntime, container: Container, env: Record<string, string>, share?: Share) {
     this.share = share;
@@ -59,10 +59,7 @@ export class TrialEnvironment {
     const start = item?.workspace === undefined ? [] : (runtime.workspaces[item.workspace] ?? []);
     const excluded = start.length > 0 ? excluder(subject.exclude) : () => false;
     const services = Object.entries(subject.services);
-    const gateway = (connection: Duplex): void => {
-      if (environment.gateway) environment.gateway(connection);
-      else connection.destroy();
-    };
+    const gateway: GatewayEntrance["accept"] = (connection) => environment.gateway.accept(connection);
     const kept = start.filter(({ path }) => !excluded(path));
     const files = placed(overlay(kept, subject.files), runtime.files);
     const open = (repository: Placed[]): Promise<Container> =>
@@ -93,7 +90,7 @@ export class TrialEnvironment {
         const ran = await environment.run({ ...setup, env: { ...env, ...setup.env }, seconds: setupSeconds });
         if (!succeeded(ran)) throw new Fault("setup-failed", `\`setup\` ended with ${failureText(ran)}`);
       }
-      for (const [name, service] of services) await environment.#serve(name, service);
+      for (const [name, service] of services) await environment.#serve(name, service, subject);
       return await use(environment);
     } finally {
       await container.close();
@@ -112,9 +109,16 @@ export class TrialEnvironment {
     return ran;
   }
 
-  async #serve(name: string, { run, ready }: Service): Promise<void> {
-    const { env } = this;
+  /** The end of what each service has printed. */
+  serviceLogs(): Buffer {
+    const logs = [...this.#logs].map(([name, log]) => [name, excerpt(log.masked(this.#runtime.secrets))]);
+    return Buffer.from(logs.map(([name, said]) => said && `\nThe service "${name}" printed: ${said}\n`).join(""));
+  }
+
+  async #serve(name: string, { run, ready }: Service, subject: Subject): Promise<void> {
+    const env = await this.gateway.variables(this.env, subject, this.container.gatewayUrl);
     const log = new Tail();
+    this.#logs.set(name, log);
     const fault = (what: string): Fault => {
       const said = excerpt(log.masked(this.#runtime.secrets));
       return new Fault("service-failed", `The service "${name}" ${what}${said ? `. It printed: ${said}` : ""}`);

@@ -7,6 +7,8 @@ import { mask } from "../secrets/mask.ts";
 import { excerpt, type Ran } from "./command.ts";
 import type { TrialEnvironment } from "./environment.ts";
 import { Fault } from "./fault.ts";
+import { withGateway } from "./gateway/entrance.ts";
+import { nestedSandboxFault } from "./gateway/nested-sandbox.ts";
 import type { GatewaySession, SessionRecord } from "./gateway/session.ts";
 import { promptFor } from "./prompt.ts";
 import { Interruption, type TrialRuntime } from "./runtime.ts";
@@ -54,12 +56,19 @@ export async function runSubject(
   let record: SessionRecord | undefined;
   try {
     signal.throwIfAborted();
-    const options = { roles: subject.models, limits: subject.limits, seed: given.seed, setWaiting };
+    const options = {
+      roles: subject.models,
+      limits: subject.limits,
+      seed: given.seed,
+      setWaiting,
+      key: environment?.gateway.key,
+    };
     session = gateway?.openSession(runtime.models(), options);
     run = environment
       ? await runSteps(runtime, environment, subject, given, session)
       : await ask(runtime, subject, given, session);
   } finally {
+    if (environment) environment.gateway.session = undefined;
     try {
       record = await session?.close(run?.stop);
     } finally {
@@ -71,6 +80,9 @@ export async function runSubject(
   if (record) run = withCalls(run, record, subject);
   // The subject may have brought the service down itself, by using up the container's memory.
   if (environment?.lostService && run.stop !== "out-of-memory") throw environment.lostService;
+  // A preset turns the agent's own sandbox off.
+  const nested = environment && !subject.agent && nestedSandboxFault(run.calls);
+  if (nested) throw nested;
   const isRefused = run.stop === "crashed" && subject.retry_exit?.includes(exitOf(run) ?? -1) === true;
   tellRefusal?.(isRefused);
   if (isRefused) {
@@ -78,6 +90,8 @@ export async function runSubject(
     const message = `The subject ended with exit status ${exitOf(run)}, which \`retry_exit\` names${said ? `: ${said}` : "."}`;
     throw new Fault("provider-failed", message);
   }
+  // An app that fails a request says why in its own log, and seldom in its answer.
+  if (environment && run.stop !== "completed") run.stderr = Buffer.concat([run.stderr, environment.serviceLogs()]);
   return run;
 }
 
@@ -88,7 +102,7 @@ async function runSteps(
   given: Given,
   session?: GatewaySession,
 ): Promise<Run> {
-  environment.gateway = session?.accept;
+  environment.gateway.session = session?.accept;
   const env = {
     ...withGateway(environment.env, session?.env(environment.container.gatewayUrl ?? "")),
     LAB_SEED: String(given.seed),
@@ -115,12 +129,6 @@ async function runSteps(
     if (run.stop !== "completed") break;
   }
   return run;
-}
-
-/** The gateway's address and key always hold. Its other variables are defaults, which an arm may be changing. */
-export function withGateway(own: Record<string, string>, gateway: Record<string, string> = {}): Record<string, string> {
-  const fixed = Object.entries(gateway).filter(([name]) => /_(URL|BASE|KEY|TOKEN)$/.test(name));
-  return { ...gateway, ...own, ...Object.fromEntries(fixed) };
 }
 
 /** A shell reports a signal as 128 and its number, so `exit 130` arrives as a signal. */

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import type { AgentName } from "../../agents/agents.ts";
 import { InputError } from "../../common/errors.ts";
 import { optionalLab } from "../../lab/lab.ts";
 import { type Capture, capture } from "../../parity/capture.ts";
@@ -10,7 +11,7 @@ import type { Common } from "../command.ts";
 import { type Result, shortPath } from "../output.ts";
 
 interface Options {
-  preset?: "claude-code";
+  preset?: AgentName;
   file?: string[];
   env?: string[];
   probe?: string[];

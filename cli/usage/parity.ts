@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { agentNames } from "../../agents/agents.ts";
 import { does } from "../command.ts";
 
 function another(value: string, earlier: string[] = []): string[] {
@@ -19,7 +20,7 @@ export function parityCommands(lab: Command): void {
           "no lab. It watches what the last release did and what you add, and shows what changed. Secrets, and variables that you do not name, are masked.",
       )
       .argument("<release>", "a name for this state of production, such as v2.3")
-      .addOption(new Option("--preset <agent>", "watch all that this agent reads").choices(["claude-code"]))
+      .addOption(new Option("--preset <agent>", "watch all that this agent reads").choices(agentNames))
       .option("--file <path>", "a file or folder; JSON, YAML, TOML and .env are compared by key (repeatable)", another)
       .option("--env <name>", "a variable, set or not; its value is then stored from files too (repeatable)", another)
       .option("--probe <name=command>", "a shell command whose output is a fact (repeatable)", another)

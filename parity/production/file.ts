@@ -1,12 +1,12 @@
 import { basename } from "node:path";
 import { InputError } from "../../common/errors.ts";
+import { flatten } from "../../input/flatten.ts";
 import { decodeText } from "../../input/text.ts";
 import { digestOf } from "../../lab/storage/digest.ts";
 import { holdsSecrets } from "../../secrets/leaks/names.ts";
 import { marks } from "../../secrets/marks.ts";
 import type { Masker } from "../../secrets/masker.ts";
-import { type Facts, flatten, settings } from "../facts.ts";
-import { claudeWiring } from "./claude-code.ts";
+import { type Facts, settings } from "../facts.ts";
 import { type ConfigFormat, dotenv, formatOf, mapText, wholeYaml } from "./formats.ts";
 import { isVariablesFile, type VariableFilter } from "./variables.ts";
 
@@ -16,7 +16,8 @@ interface Found {
   executable: boolean;
   /** It must be in the format that its name gives. One found in a folder may be a template, and is then text. */
   strict: boolean;
-  forPreset: boolean;
+  /** Gives the part of its settings that is kept. */
+  keep?(path: string, value: unknown): unknown;
 }
 
 interface Read {
@@ -76,11 +77,11 @@ function cleaned(path: string, value: unknown, { masker, variables }: Cleaner): 
   return variables.settings(path, masker.tree(value, nameOver(path)));
 }
 
-function readSettings({ path, forPreset }: Found, format: ConfigFormat, raw: string, cleaner: Cleaner): Read {
+function readSettings({ path, keep }: Found, format: ConfigFormat, raw: string, cleaner: Cleaner): Read {
   const { masker, variables, moved } = cleaner;
   const fact = `files.${path}`;
   const whole = mapText(format.read(path, raw), moved);
-  const value = cleaned(path, forPreset ? claudeWiring(path, whole) : whole, cleaner);
+  const value = cleaned(path, keep ? keep(path, whole) : whole, cleaner);
   const entries = flatten(fact, value, "#");
   // The text is kept only if it says just that, and no comment or overridden key in it holds a secret or a variable.
   const text = moved(raw);

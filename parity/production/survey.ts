@@ -1,9 +1,11 @@
 import { randomBytes } from "node:crypto";
+import type { AgentName } from "../../agents/agents.ts";
+import type { Watched } from "../../agents/parity/preset.ts";
 import { shellWord } from "../../common/text.ts";
 
 /** What to read. A path is relative to the project, or starts with `~/` or `/`. */
 export interface Watch {
-  preset?: "claude-code";
+  preset?: AgentName;
   files: string[];
   env: string[];
   probes: Record<string, string>;
@@ -47,22 +49,31 @@ lab_say project "" "$PWD"; lab_say project ""; printf '%s' "$(pwd -P)"
 lab_say home "" "$HOME"; lab_say home ""; printf '%s' "$(cd "$HOME" 2>/dev/null && pwd -P)"`;
 
 /** A line of the script that reads a file or folder. `place` is in the shell's words. */
-export function reading(path: string, place?: string): string {
+function reading(path: string, place?: string): string {
   const usual = path.startsWith("~/")
     ? `"$HOME"${shellWord(path.slice(1))}`
     : shellWord(path.startsWith("/") ? path : `./${path}`);
   return `lab_read ${shellWord(path)} ${place ?? usual} 0`;
 }
 
+function presetLines({ prepare = [], files, above = [] }: Watched): string[] {
+  const upwards = `lab_up=$(pwd -P); lab_way=
+  while [ -n "$lab_up" ] && [ "$lab_up" != / ]; do
+    lab_up=\${lab_up%/*}; lab_way=../$lab_way
+    for lab_file in ${above.map(shellWord).join(" ")}; do lab_read "$lab_way$lab_file" "$lab_up/$lab_file" 0; done
+  done`;
+  return [...prepare, ...files.map((file) => (typeof file === "string" ? reading(file) : reading(...file))), upwards];
+}
+
 /** Reads everything with one script, since each command in a remote container can take seconds. */
-export async function survey(watch: Watch, more: readonly string[], shell: Shell): Promise<Survey> {
+export async function survey(watch: Watch, preset: Watched | undefined, shell: Shell): Promise<Survey> {
   const mark = randomBytes(16).toString("hex");
   const script = [
     `lab_mark=${mark}`,
     functions,
     ...watch.env.map((name) => `[ -z "\${${name}+set}" ] || lab_say env ${name} "$${name}"`),
     ...watch.files.map((path) => reading(path)),
-    ...more,
+    ...(preset ? presetLines(preset) : []),
     ...Object.entries(watch.probes).map(
       ([name, command]) =>
         `lab_say probe ${shellWord(name)}; sh -c ${shellWord(command)} < /dev/null 2>&1; lab_say status ${shellWord(name)} $?`,

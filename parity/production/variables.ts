@@ -1,9 +1,11 @@
 import { basename } from "node:path";
+import { agents } from "../../agents/agents.ts";
 import { literalPattern } from "../../common/text.ts";
 import { isTree } from "../../input/json.ts";
 import { secrecyOf } from "../../secrets/leaks/names.ts";
 import { marks } from "../../secrets/marks.ts";
-import { claudeVariables } from "./claude-code.ts";
+
+const presetVariables = Object.values(agents).flatMap(({ parity }) => parity.variables);
 
 /** Variables that choose a model or how it is called. An address can hold a password, which is masked like any other. */
 const modelSetting =
@@ -40,7 +42,7 @@ export class VariableFilter {
 
   value<T>(name: string, value: T): T | string {
     if (this.#named === "all" || this.#named.includes(name)) return value;
-    if (claudeVariables.includes(name) || modelSetting.test(name)) return value;
+    if (presetVariables.includes(name) || modelSetting.test(name)) return value;
     // No value at all, or only the name of another variable.
     if (value === null || /^(?:\$[A-Z_][A-Z\d_]*|\$\{(?:env:|input:)?\w+\}|)$/.test(String(value))) return value;
     // By the name alone, so that two machines with different values get the same mark.

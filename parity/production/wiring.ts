@@ -1,8 +1,9 @@
+import { agents } from "../../agents/agents.ts";
+import type { ParityPreset } from "../../agents/parity/preset.ts";
 import { InputError } from "../../common/errors.ts";
 import { marks } from "../../secrets/marks.ts";
 import { Masker } from "../../secrets/masker.ts";
 import type { Facts } from "../facts.ts";
-import { claudeFacts, claudeProbes, claudeReadings, claudeVariables, isClaudeSettings } from "./claude-code.ts";
 import { type Cleaner, readFile, summary } from "./file.ts";
 import { type Shell, type Survey, survey, type Watch } from "./survey.ts";
 import { VariableFilter } from "./variables.ts";
@@ -25,7 +26,7 @@ interface Wiring {
 interface Setting {
   shell: Shell;
   /** The fixture's. */
-  format: 1 | 2;
+  format: number;
   /** The variables that the shell was given. Its secrets are masked wherever they turn up. */
   env: Readonly<Record<string, string | undefined>>;
   /** Variables to read for the preset beside its own. */
@@ -34,10 +35,14 @@ interface Setting {
   aliases?: readonly (readonly [string, string])[];
 }
 
-function portable(found: Survey, more: Setting["aliases"] = []): (text: string) => string {
-  const config = found.env.get("CLAUDE_CONFIG_DIR");
+function portable(
+  found: Survey,
+  home: ParityPreset["homeFolder"],
+  more: Setting["aliases"] = [],
+): (text: string) => string {
+  const config = home && found.env.get(home.variable);
   const places = [
-    ...(config?.startsWith("/") ? [[config, `${marks.home}/.claude`] as const] : []),
+    ...(config?.startsWith("/") ? [[config, `${marks.home}/${home?.path}`] as const] : []),
     ...found.home.map((path) => [path, marks.home] as const),
     ...found.project.map((path) => [path, marks.project] as const),
     ...more,
@@ -53,19 +58,26 @@ function portable(found: Survey, more: Setting["aliases"] = []): (text: string) 
 
 /** Reads the facts, in production and in a trial alike. Nothing that it returns holds a secret. */
 export async function readWiring(watch: Watch, setting: Setting): Promise<Wiring> {
-  const claude = watch.preset === "claude-code";
-  const presetNames = claude ? [...claudeVariables, ...(setting.variables ?? [])] : [];
+  const agent = watch.preset && agents[watch.preset];
+  const preset = agent?.parity;
+  const presetNames = preset ? [...preset.variables, ...(setting.variables ?? [])] : [];
+  const unstored = preset ? ["LAB_MODEL", ...(preset.homeFolder ? [preset.homeFolder.variable] : [])] : [];
+  // With the agent's variables, so that asking for its version sends no telemetry.
+  const quiet = Object.entries(agent?.variables ?? {}).map(([name, value]) => `${name}=${value} `);
+  const version = agent && {
+    [`${agent.program}-version`]: `{ ${quiet.join("")}${agent.version}; } 2>/dev/null || echo 'not installed'`,
+  };
   const everything = {
     files: watch.files,
-    env: [...new Set([...watch.env, ...presetNames, ...(claude ? ["CLAUDE_CONFIG_DIR"] : [])])],
-    probes: { ...(claude ? claudeProbes : {}), ...watch.probes },
+    env: [...new Set([...watch.env, ...presetNames, ...unstored])],
+    probes: { ...version, ...watch.probes },
   };
-  const found = await survey(everything, claude ? claudeReadings : [], setting.shell);
+  const found = await survey(everything, preset?.watched(setting.format), setting.shell);
   const masker = new Masker();
   for (const [name, value] of Object.entries(setting.env)) masker.value(name, value ?? "");
   const variables = new VariableFilter(setting.format === 1 ? "all" : watch.env);
   for (const probe of found.probes.values()) probe.output = variables.output(probe.output, setting.env);
-  const cleaner = { masker, variables, moved: portable(found, setting.aliases) };
+  const cleaner = { masker, variables, moved: portable(found, preset?.homeFolder, setting.aliases) };
   const read = (): Wiring => describe(watch, presetNames, found, cleaner);
   // Twice, since a secret that is recognised in one place may have no name in an earlier one.
   read();
@@ -76,6 +88,7 @@ function describe(watch: Watch, presetNames: readonly string[], found: Survey, c
   const { masker, variables, moved } = cleaner;
   const wiring: Wiring = { facts: {}, env: {}, files: {}, problems: [], stuck: found.stuck };
   const { facts } = wiring;
+  const preset = watch.preset && agents[watch.preset].parity;
   const problem = (fact: string, error: InputError): void => {
     facts[fact] = `unreadable: ${masker.text(error.message)}`;
     wiring.problems.push(new InputError({ ...error.problem, message: masker.text(error.message) }));
@@ -104,9 +117,12 @@ function describe(watch: Watch, presetNames: readonly string[], found: Survey, c
   }
   for (const [path, file] of found.files) {
     const named = watch.files.includes(path);
-    const forPreset = watch.preset !== undefined && isClaudeSettings(path);
+    const forPreset = preset?.isSettings(path) === true;
     try {
-      const read = readFile({ path, ...file, strict: named || forPreset, forPreset }, cleaner);
+      const read = readFile(
+        { path, ...file, strict: named || forPreset, keep: forPreset ? preset?.keep : undefined },
+        cleaner,
+      );
       if (named || !forPreset) Object.assign(facts, read.facts);
       if (read.value !== undefined) parsed.set(path, read.value);
       if (read.text === undefined) continue;
@@ -124,12 +140,8 @@ function describe(watch: Watch, presetNames: readonly string[], found: Survey, c
     );
   }
 
-  if (watch.preset) {
-    Object.assign(
-      facts,
-      claudeFacts(parsed, Object.fromEntries(presetNames.map((name) => [name, wiring.env[name] ?? null]))),
-    );
-  }
+  const values = Object.fromEntries(presetNames.map((name) => [name, wiring.env[name] ?? null]));
+  Object.assign(facts, preset?.facts(parsed, values, found.env.get("LAB_MODEL")));
   return { ...wiring, facts: sorted(facts), env: sorted(wiring.env), files: sorted(wiring.files) };
 }
 

@@ -2,7 +2,8 @@ import { suggest } from "../../input/validate.ts";
 import type { KeyPath } from "../../input/yaml.ts";
 import type { Settings } from "../../lab/settings/settings.ts";
 import { byName, type Draft } from "../draft/draft.ts";
-import { type Arm, baseline, type Manifest, type Subject } from "../protocol.ts";
+import { type Arm, baseline, type Manifest, type Stage, type Subject } from "../protocol.ts";
+import { AgentArms } from "./agent-arms/agent-arms.ts";
 import { changesBetween } from "./changes.ts";
 import type { Freezer } from "./files.ts";
 import { applyKeys } from "./subject.ts";
@@ -119,27 +120,37 @@ const commandKeys = [
 ];
 
 /** Names what each arm changes, and refuses an arm that changes nothing, or several things without a reason. */
-export function compareArms(draft: Draft, subjects: Map<string, Subject>, workspaces: readonly Manifest[]): Arm[] {
+export function compareArms(
+  freezer: Freezer,
+  subjects: Map<string, Subject>,
+  workspaces: Record<string, Manifest>,
+  stages: readonly { stage: Stage }[],
+): Arm[] {
+  const { draft } = freezer;
+  const used = stages.flatMap(({ stage }) => stage.cases.map(({ workspace }) => workspace));
+  const agentArms = new AgentArms(freezer, workspaces, used);
   return [...subjects].map(([name, subject]): Arm => {
     if (name === baseline) return { name, against: null, changes: [], removal: false, subject };
     const { against = baseline, bundle, removal, ...keys } = draft.value.arms?.[name] ?? {};
-    const found = changesBetween(subjects.get(against) ?? subject, subject, workspaces);
+    const base = subjects.get(against) ?? subject;
+    const found = changesBetween(base, subject, Object.values(workspaces));
     const changes = found.map((change) => change.name);
     if (changes.length === 0) {
       const message = `Arm "${name}" changes nothing: it would run exactly as "${against}" does.`;
       const hint = "Change one thing. Lists of files add to the baseline's; `files: { NAME: null }` takes one away.";
       throw draft.error(armPath(name), "arm-changes-nothing", message, hint);
     }
-    if (changes.length > 1 && !bundle) {
+    const { things, active } = agentArms.examine({ name, changes, bundle, subject, base });
+    if (things.length > 1 && !bundle) {
       const listed =
-        changes.length > 6 ? `${changes.length} things (${changes.slice(0, 6).join(", ")}, …)` : changes.join(" and ");
+        things.length > 6 ? `${things.length} things (${things.slice(0, 6).join(", ")}, …)` : things.join(" and ");
       const message = `Arm "${name}" changes ${listed}; an arm may change one thing.`;
       const hint =
         "Give each change its own arm, or list every arm's files in the baseline, or add `bundle: REASON` to test them as one.";
       throw draft.error(armPath(name), "arm-changes-several", message, hint);
     }
     const removes = removal === true || found.some((change) => change.removes) || hasNull(keys);
-    return { name, against, changes, bundle, removal: removes, subject };
+    return { name, against, changes, bundle, removal: removes, subject, active };
   });
 }
 

@@ -81,13 +81,13 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
 
   // Only here is shortening a removal by itself: any other protocol keeps the hash that it has always had.
   const isConfirmed = stages.some(({ stage }) => stage.role === "confirmation");
-  const arms = compareArms(draft, subjects, Object.values(workspaces)).map((arm) => {
+  const arms = compareArms(freezer, subjects, workspaces, stages).map((arm) => {
     const own = value.arms?.[arm.name]?.active;
     const keys = arm.against === null ? undefined : (own ?? value.active);
     const at = own ? [...armPath(arm.name), "active"] : ["active"];
     const base = subjects.get(arm.against ?? arm.name) ?? arm.subject;
     const removal = arm.removal || (isConfirmed && shortens(freezer, base, arm));
-    return { ...arm, removal, active: keys && freezeTests(keys, at, freezer, settings) };
+    return { ...arm, removal, active: keys ? freezeTests(keys, at, freezer, settings) : arm.active };
   });
   for (const read of stages) {
     read.stage.with = freezeWith(freezer, settings, read, arms);

@@ -14,6 +14,7 @@ function matchText(thing: string, { json, ignore_case, ...ways }: Match): string
 
 function testText(test: Test): string {
   if (test.kind === "exit_code") return `the exit status is ${test.equals}`;
+  if (test.kind === "instructions") return "the changed instructions reach the model";
   if (test.kind === "judge") return `the model ${test.judge.model.name} says yes to ${quoted(test.judge.rubric)}`;
   if (test.kind === "tool")
     return `the tool ${quoted(test.name)} is called${test.input ? `, and ${matchText("its input", test.input)}` : ""}`;

@@ -1,4 +1,5 @@
 import { stringify } from "yaml";
+import { agentOfFact } from "../../agents/agents.ts";
 import { counted } from "../../common/text.ts";
 import type { Difference, ParityReport } from "../../parity/compare.ts";
 import { canCopyIn } from "../../parity/copy-in.ts";
@@ -8,7 +9,8 @@ import { inertSentence, presenceLines, sentence } from "./differences.ts";
 
 function remedy({ fact, production, lab, arm }: Difference): string {
   if (arm) return `That is a second change beside the arm's own. Make it the same in both`;
-  const variable = /^(?:claude\.)?env\.(.*)$/s.exec(fact)?.[1];
+  const agent = agentOfFact(fact);
+  const variable = /^env\.(.*)$/s.exec(agent ? fact.replace(/^\w+\./, "") : fact)?.[1];
   const file = /^files\.([^#]*)/s.exec(fact)?.[1];
   if (lab?.includes(marks.gateway)) {
     const claude = fact.startsWith("claude.")
@@ -33,6 +35,8 @@ function remedy({ fact, production, lab, arm }: Difference): string {
   if (fact.startsWith("probes.")) return "Give the baseline the same `files`, programs and `services` as production";
   if (fact === "claude.model")
     return "Give the baseline production's ANTHROPIC_MODEL, which beats `model` in the settings";
+  if (agent && fact === `${agent.parity.prefix}.model`)
+    return "Give the baseline a `model` with production's name, or name that model in production's settings";
   if (file === undefined)
     return "Give the baseline the same Claude Code settings, in .claude/settings.local.json or .mcp.json";
   if (!canCopyIn(file))

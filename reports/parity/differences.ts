@@ -1,3 +1,4 @@
+import { agentOfFact } from "../../agents/agents.ts";
 import type { Difference, ParityReport } from "../../parity/compare.ts";
 import { marks } from "../../secrets/marks.ts";
 
@@ -7,18 +8,17 @@ export function factValue(fact: string, value: string | null): string {
   if (value === marks.unnamed) return "set (its value is not stored)";
   const short = value.length > 300 ? `${[...value].slice(0, 300).join("")}…` : value;
   // A setting's list, or its text that would pass for a number, has its quotes already.
-  if (!/^claude\.|#/.test(fact) || !/^["[]/.test(value)) return JSON.stringify(short);
+  if (!(agentOfFact(fact) || fact.includes("#")) || !/^["[]/.test(value)) return JSON.stringify(short);
   return value.startsWith("[") ? short : `the text ${short}`;
 }
 
 function subject(fact: string): string {
-  const [, kind, name = ""] = /^(env|probes|files|claude\.env|claude)\.(.*)$/s.exec(fact) ?? [];
+  const [, kind, name = ""] = /^(\w+)\.(.*)$/s.exec(fact) ?? [];
   const [file, key] = name.split(/#(.*)/s);
   if (kind === "env") return `The variable ${name}`;
   if (kind === "probes") return `The output of the probe "${name}"`;
   if (kind === "files") return key === undefined ? `The file ${file}` : `The setting ${key} in ${file}`;
-  if (kind === "claude.env") return `Claude Code's variable ${name}`;
-  return name === "model" ? "Claude Code's model" : `Claude Code's ${name}`;
+  return `${agentOfFact(fact)?.title}'s ${name.replace(/^env\./, "variable ")}`;
 }
 
 export function sentence({ fact, production, lab, arm }: Difference): string {

@@ -8,7 +8,7 @@ import { replaceFile } from "../../lab/storage/store.ts";
 import { type Draft, listOf } from "../../protocols/draft/draft.ts";
 import { changesBetween } from "../../protocols/freeze/changes.ts";
 import { readerOf } from "../../protocols/freeze/freeze.ts";
-import { armIn, armNamed, baseline, type Protocol } from "../../protocols/protocol.ts";
+import { armIn, armNamed, baseline, type Protocol, statedActive } from "../../protocols/protocol.ts";
 import { editText } from "../../reports/ideas.ts";
 import type { CheckedDraft } from "../check/check.ts";
 import { split, valueIn } from "./parts.ts";
@@ -79,7 +79,7 @@ function fixed(protocol: Protocol): Record<string, unknown> {
   return {
     ...rest,
     baseline: armNamed(protocol, baseline),
-    arms: arms.map(({ name, against, bundle, active }) => [name, against, bundle, active]),
+    arms: arms.map((arm) => [arm.name, arm.against, arm.bundle, statedActive(arm)]),
     stages: stages.map((stage) => ({ ...stage, with: stage.with?.subjects[baseline] })),
   };
 }

@@ -20,6 +20,7 @@ import type { Conditions } from "../../studies/record/events.ts";
 import { type StudyFacts, stageRunsOf, survivors } from "../../studies/schedule/schedule.ts";
 import { excerpt, succeeded } from "../../trials/command.ts";
 import { TrialEnvironment } from "../../trials/environment.ts";
+import { withGateway } from "../../trials/gateway/entrance.ts";
 import { readGuards } from "../../trials/regime/guards.ts";
 import { readMounted } from "../../trials/regime/mounted.ts";
 import { readPrograms } from "../../trials/regime/programs.ts";
@@ -27,7 +28,6 @@ import { brokenIn, type Regime } from "../../trials/regime/regime.ts";
 import { programsOf } from "../../trials/regime/script.ts";
 import type { TrialRuntime } from "../../trials/runtime.ts";
 import { unenforced } from "../../trials/sandboxes/host.ts";
-import { withGateway } from "../../trials/subject.ts";
 import { amendIt, goOn, Paused } from "./pause.ts";
 
 /** The arms that the first undecided stage tests. */

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual as same } from "node:util";
-import { armNamed, baseline, candidates, type Protocol, type Stage } from "../../protocols/protocol.ts";
+import { armNamed, baseline, candidates, type Protocol, type Stage, statedActive } from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
 import type { Amendment } from "../record/events.ts";
 import { type State, trialIdOf, type Version, versionOf } from "../record/state.ts";
@@ -64,7 +64,12 @@ function apartFromSubjects(protocol: Protocol): object {
     });
   return {
     ...designOf(protocol),
-    arms: protocol.arms.map(({ name, against, removal, active }) => ({ name, against, removal, active })),
+    arms: protocol.arms.map((arm) => ({
+      name: arm.name,
+      against: arm.against,
+      removal: arm.removal,
+      active: statedActive(arm),
+    })),
     stages: protocol.stages.map((stage) => ({ ...stage, with: setBy(stage) })),
   };
 }

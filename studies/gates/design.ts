@@ -1,6 +1,14 @@
 import canonicalize from "canonicalize";
 import { type Digest, digestOf } from "../../lab/storage/digest.ts";
-import { armIn, armNamed, candidates, outcomeNamed, type Protocol, type Stage } from "../../protocols/protocol.ts";
+import {
+  armIn,
+  armNamed,
+  candidates,
+  outcomeNamed,
+  type Protocol,
+  type Stage,
+  statedActive,
+} from "../../protocols/protocol.ts";
 
 // A design leaves out ids, names, prose and the order of cases, so that rewording a protocol makes no new one.
 
@@ -38,6 +46,6 @@ export function protocolDesign(protocol: Protocol): Digest {
     );
     return { role, alpha, repeats, cluster, sequence, screen, trials, rules };
   });
-  const active = unordered(protocol.arms.map((arm) => arm.active ?? []));
+  const active = unordered(protocol.arms.map((arm) => statedActive(arm) ?? []));
   return digestOf(canonical([stages, active, unordered(Object.values(protocol.regime))]));
 }

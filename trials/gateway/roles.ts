@@ -1,3 +1,5 @@
+import type { Agent } from "../../agents/agent.ts";
+import { agents } from "../../agents/agents.ts";
 import { apis, versionOf } from "../../models/apis/table.ts";
 import type { FrozenModel } from "../../models/frozen.ts";
 import { isSameModel } from "../../models/usage.ts";
@@ -30,7 +32,7 @@ export function variablesFor(roles: readonly GatewayRole[], url: string, key: st
   ]);
   return {
     ...Object.fromEntries(clients),
-    ...claudeCodeVariables(roles.filter(({ model }) => model.api === "anthropic")),
+    ...Object.fromEntries(Object.values(agents).flatMap((agent) => agentVariables(roles, agent))),
     ...Object.fromEntries(roles.map(({ role, name }) => [variableOf(role), name])),
   };
 }
@@ -39,20 +41,10 @@ function variableOf(role: string): string {
   return role === "default" ? "LAB_MODEL" : `LAB_MODEL_${role.toUpperCase().replace(/\W/g, "_")}`;
 }
 
-/** Claude Code picks models of its own for small jobs and subagents, unless it is told which to use. */
-function claudeCodeVariables(roles: readonly GatewayRole[]): Record<string, string> {
-  const [main] = roles;
-  if (!main) return {};
-  const families = ["haiku", "sonnet", "opus", "fable"].map((family) => [
-    `ANTHROPIC_DEFAULT_${family.toUpperCase()}_MODEL`,
-    (roles.find(({ role }) => role === family) ?? main).name,
-  ]);
-  return {
-    ANTHROPIC_MODEL: main.name,
-    ...Object.fromEntries(families),
-    // It turns tool search off behind any base URL, which would make it another agent than the one in use.
-    ENABLE_TOOL_SEARCH: "true",
-  };
+function agentVariables(all: readonly GatewayRole[], { apis, modelVariables }: Agent): [string, string][] {
+  const roles = all.filter(({ model }) => apis.includes(model.api));
+  const byRole = Object.fromEntries(roles.map(({ role, name }) => [role, name]));
+  return Object.entries((roles[0] && modelVariables?.(roles[0].name, byRole)) ?? {});
 }
 
 /** The first of these models that the protocol names neither in a role nor in a role's parameters. */

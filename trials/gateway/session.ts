@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import type { Server } from "node:http";
 import type { Duplex } from "node:stream";
 import { ApparatusError } from "../../common/errors.ts";
@@ -13,6 +12,7 @@ import { type TimedCall, TrialClock } from "../clock.ts";
 import type { Fault } from "../fault.ts";
 import type { Stop } from "../stops.ts";
 import { blame, type CallOutcome, isSpoiled, questionOf, refusalFault } from "./blame.ts";
+import { newKey } from "./entrance.ts";
 import { firstUnnamed, type GatewayRole, nameRoles, variablesFor } from "./roles.ts";
 import { gatewayServer } from "./server.ts";
 
@@ -21,6 +21,8 @@ interface SessionOptions {
   roles: Readonly<Record<string, FrozenModel>>;
   limits: { seconds?: number; tokens?: number; calls?: number; dollars?: number };
   seed: number;
+  /** What the subject must send as its API key. Default: a new one. */
+  key?: string;
   /** Is told when the subject starts to wait for a model, and when it no longer does. */
   setWaiting?(isWaiting: boolean): void;
 }
@@ -59,7 +61,7 @@ export class GatewaySession {
   readonly #models: Models;
   readonly #options: SessionOptions;
   readonly #roles: GatewayRole[];
-  readonly #key = `lab-${randomBytes(24).toString("hex")}`;
+  readonly #key: string;
   readonly #clock = new TrialClock();
   readonly #stop = new AbortController();
   readonly #connections = new Set<Duplex>();
@@ -78,6 +80,7 @@ export class GatewaySession {
   constructor(models: Models, options: SessionOptions) {
     this.#models = models;
     this.#options = options;
+    this.#key = options.key ?? newKey();
     this.#roles = nameRoles(options.roles);
   }
 

@@ -12,6 +12,7 @@ import {
   type Test,
 } from "../../protocols/protocol.ts";
 import { ndcgAt, recallAt, reciprocalRank } from "../../stats/ranking.ts";
+import { showsChange } from "../gateway/instructions.ts";
 import type { Run } from "../subject.ts";
 import { holds, numberIn, partOf, wantedTexts } from "./text.ts";
 
@@ -74,6 +75,8 @@ async function passes(test: Test, { run, item, grader, judge }: GradingInput, me
       return holds(test.match, run[test.kind].toString(), item, method);
     case "request":
       return holds(test.match, requestText(run.calls), item, method);
+    case "instructions":
+      return showsChange(test.changes, item, run.calls);
     case "exit_code":
       return wantedTexts(test.equals, item, method).some((wanted) => run.exit === Number(wanted));
     case "tool":

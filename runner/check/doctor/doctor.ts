@@ -8,6 +8,7 @@ import { Fault } from "../../../trials/fault.ts";
 import { diagnose } from "../../../trials/sandboxes/docker/diagnose.ts";
 import { hostSandbox, unenforced } from "../../../trials/sandboxes/host.ts";
 import { selfCheck } from "../../../trials/sandboxes/self-check.ts";
+import { agentChecks } from "./agents.ts";
 import type { DoctorCheck } from "./check.ts";
 import { featureChecks } from "./features.ts";
 
@@ -32,6 +33,7 @@ async function sandboxChecks(lab: Lab): Promise<DoctorCheck[]> {
   const { sandbox, whyNotBubblewrap } = await hostSandbox({ lab });
   const name = `the ${sandbox.kind} sandbox`;
   const checks: DoctorCheck[] = [];
+  let agents: DoctorCheck[] = [];
   let passed = 0;
   try {
     for await (const { name: what, problem } of selfCheck(sandbox)) {
@@ -44,6 +46,7 @@ async function sandboxChecks(lab: Lab): Promise<DoctorCheck[]> {
         });
       else passed++;
     }
+    agents = await agentChecks(sandbox);
   } catch (error) {
     if (!(error instanceof Fault)) throw error;
     checks.push({ name, state: "fails", detail: error.message });
@@ -53,6 +56,7 @@ async function sandboxChecks(lab: Lab): Promise<DoctorCheck[]> {
   const ignored = unenforced(sandbox.kind);
   const limits = ignored.length > 0 ? ` It can't enforce a limit on ${ignored.join(" or ")} here.` : "";
   if (checks.length === 0) checks.push({ name, state: "works", detail: `It passed all ${passed} checks.${limits}` });
+  checks.push(...agents);
   if (!whyNotBubblewrap) return checks;
   return [
     {

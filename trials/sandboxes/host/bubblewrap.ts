@@ -1,5 +1,6 @@
 import { existsSync, lstatSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
+import { shellWord } from "../../../common/text.ts";
 import { Fault } from "../../fault.ts";
 import type { ContainerSpec } from "../sandbox.ts";
 import { runContained } from "./contained.ts";
@@ -7,7 +8,7 @@ import { type Enclosure, type Folders, type Isolation, openContainer } from "./c
 import { resolverFiles, user, writeEtc } from "./etc.ts";
 import { reach, reclaim, vacate, within } from "./folders.ts";
 import { hostRoute, type Network, privateNetwork } from "./network.ts";
-import { findOnPath } from "./path.ts";
+import { findOnPath, realOf } from "./path.ts";
 import type { Programs } from "./programs.ts";
 import type { Scratch } from "./scratch.ts";
 import { hostView, type Layer, mountSource, mountView, type PrivateFolders } from "./view.ts";
@@ -86,11 +87,17 @@ export async function bubblewrap(scratch: Scratch, programs: Programs, hidden: P
     problem = await probe(scratch, older);
     if (problem === undefined) return older;
   }
-  throw new Fault(
-    "sandbox-failed",
-    `${bwrap} can't make a container (${problem}). It needs user namespaces: on Ubuntu 23.10 and later, allow them ` +
-      "for bwrap with an AppArmor profile; elsewhere, check the sysctl user.max_user_namespaces; inside Docker, run " +
-      "the outer container with --privileged.",
+  throw new Fault("sandbox-failed", `${bwrap} can't make a container (${problem}). ${namespaceAdvice(bwrap)}`);
+}
+
+/** The profile lifts Ubuntu's restriction for this one program, and lasts through a restart. */
+function namespaceAdvice(bwrap: string): string {
+  const file = "/etc/apparmor.d/lab-bwrap";
+  const profile = `abi <abi/4.0>, profile lab-bwrap "${realOf(bwrap) ?? bwrap}" flags=(unconfined) { userns, }`;
+  return (
+    "It needs user namespaces. On Ubuntu 23.10 and later, give it an AppArmor profile: " +
+    `\`echo ${shellWord(profile)} | sudo tee ${file} && sudo apparmor_parser -r ${file}\`. ` +
+    "Elsewhere, run `sudo sysctl -w user.max_user_namespaces=15000`. Inside Docker, run the outer container with --privileged."
   );
 }
 

@@ -1,14 +1,15 @@
+import { flatten } from "../../input/flatten.ts";
 import { isTree, type Tree } from "../../input/json.ts";
 import { marks } from "../../secrets/marks.ts";
-import { type Facts, flatten } from "../facts.ts";
-import { reading } from "./survey.ts";
+import type { ParityPreset, Watched } from "./preset.ts";
+
+type Facts = Record<string, string | null>;
 
 const managed = "/etc/claude-code";
 const state = "~/.claude.json";
 const folders = ["skills", "agents", "commands", "rules", "hooks", "output-styles"];
 
-/** Variables that choose a model or change what it is sent. How one signs in is not among them. */
-export const claudeVariables = [
+const variables = [
   "ANTHROPIC_MODEL",
   "ANTHROPIC_DEFAULT_OPUS_MODEL",
   "ANTHROPIC_DEFAULT_SONNET_MODEL",
@@ -24,8 +25,6 @@ export const claudeVariables = [
   "MAX_THINKING_TOKENS",
 ];
 
-export const claudeProbes = { "claude-version": "claude --version 2>/dev/null || echo 'not installed'" };
-
 /** From the weakest to the strongest. */
 const layers = [
   "~/.claude/settings.json",
@@ -36,29 +35,46 @@ const layers = [
 const dropIns = `${managed}/managed-settings.d`;
 const managedServers = `${managed}/managed-mcp.json`;
 
-/** Whether a file counts through the `claude.` facts, where only what takes effect is compared. */
-export function isClaudeSettings(path: string): boolean {
+function isSettings(path: string): boolean {
   return [...layers, state, ".mcp.json", managedServers].includes(path) || path.startsWith(`${dropIns}/`);
 }
 
-/** The survey's lines. Files get the same names wherever a machine keeps them. */
-export const claudeReadings = [
-  `lab_managed=${managed}; [ ! -d /Library ] || lab_managed='/Library/Application Support/ClaudeCode'`,
-  ...["managed-settings.json", "managed-settings.d", "managed-mcp.json", "CLAUDE.md"].map((name) =>
-    reading(`${managed}/${name}`, `"$lab_managed"/${name}`),
-  ),
-  reading(state, `"\${CLAUDE_CONFIG_DIR:-$HOME}"/.claude.json`),
-  ...["settings.json", "CLAUDE.md", ...folders].flatMap((name) => [
-    reading(`~/.claude/${name}`, `"\${CLAUDE_CONFIG_DIR:-$HOME/.claude}"/${name}`),
-    reading(`.claude/${name}`),
-  ]),
-  ...[".claude/settings.local.json", ".mcp.json", "CLAUDE.md", "CLAUDE.local.md"].map((path) => reading(path)),
-  `lab_up=$(pwd -P); lab_way=
-  while [ -n "$lab_up" ] && [ "$lab_up" != / ]; do
-    lab_up=\${lab_up%/*}; lab_way=../$lab_way
-    for lab_file in CLAUDE.md CLAUDE.local.md; do lab_read "$lab_way$lab_file" "$lab_up/$lab_file" 0; done
-  done`,
+const configFolder = `"\${CLAUDE_CONFIG_DIR:-$HOME/.claude}"`;
+
+/** Auto memory is kept under a name made from the repository's path. It is stored under the name that a trial's has. */
+const memory: [string, string] = [
+  "~/.claude/projects/-trial-work/memory",
+  `${configFolder}/projects/"$lab_key"/memory`,
 ];
+const findMemory = `lab_root=$(git rev-parse --path-format=absolute --git-common-dir 2>/dev/null)
+case $lab_root in */.git) lab_root=\${lab_root%/.git} ;; *) lab_root=$(pwd -P) ;; esac
+lab_key=$(printf %s "$lab_root" | sed 's/[^a-zA-Z0-9]/-/g')`;
+
+/** Files get the same names wherever a machine keeps them. */
+function watched(format: number): Watched {
+  const above = ["CLAUDE.md", "CLAUDE.local.md", ...(format > 2 ? ["AGENTS.md"] : [])];
+  return {
+    prepare: [
+      `lab_managed=${managed}; [ ! -d /Library ] || lab_managed='/Library/Application Support/ClaudeCode'`,
+      findMemory,
+    ],
+    files: [
+      ...["managed-settings.json", "managed-settings.d", "managed-mcp.json", "CLAUDE.md"].map(
+        (name): [string, string] => [`${managed}/${name}`, `"$lab_managed"/${name}`],
+      ),
+      [state, `"\${CLAUDE_CONFIG_DIR:-$HOME}"/.claude.json`],
+      ...["settings.json", "CLAUDE.md", ...folders].flatMap((name): Watched["files"] => [
+        [`~/.claude/${name}`, `${configFolder}/${name}`],
+        `.claude/${name}`,
+      ]),
+      ".claude/settings.local.json",
+      ".mcp.json",
+      ...above,
+      ...(format > 2 ? [memory] : []),
+    ],
+    above,
+  };
+}
 
 function treeAt(value: unknown, ...keys: string[]): Tree {
   const found = keys.reduce((node, key) => (isTree(node) ? node[key] : undefined), value);
@@ -73,7 +89,7 @@ function picked(tree: Tree, keys: readonly string[]): Tree {
 const switches = ["disabledMcpServers", "enabledMcpjsonServers", "disabledMcpjsonServers"];
 
 /** What to keep of a file. `~/.claude.json` also holds the account, counters and every other project's history. */
-export function claudeWiring(path: string, value: unknown): unknown {
+function keep(path: string, value: unknown): unknown {
   if (path !== state) return value;
   const project = picked(treeAt(value, "projects", marks.project), ["mcpServers", ...switches]);
   const projects = picked({ [marks.project]: project }, [marks.project]);
@@ -112,24 +128,34 @@ function servers(files: ReadonlyMap<string, unknown>, settings: Tree): Tree {
   return without(all, listAt(local, "disabledMcpServers"));
 }
 
-/** What takes effect, given the parsed files and the process's variables. */
-export function claudeFacts(files: ReadonlyMap<string, unknown>, variables: Facts): Facts {
+function facts(files: ReadonlyMap<string, unknown>, values: Facts): Facts {
   const order = [...layers, ...[...files.keys()].filter((path) => path.startsWith(`${dropIns}/`)).sort()];
   const settings = treeAt(order.map((path) => files.get(path)).reduce(merged, {}));
   const { model, env: _, hooks: __, permissions: ___, $schema, ...rest } = settings;
   // A settings file's `env` beats the process's.
   const own = Object.entries(treeAt(settings, "env")).map(([name, value]) => [name, String(value)]);
-  const { ANTHROPIC_MODEL: override, ...env }: Facts = { ...variables, ...Object.fromEntries(own) };
+  const { ANTHROPIC_MODEL: override, ...env }: Facts = { ...values, ...Object.fromEntries(own) };
   const groups = {
     hooks: settings.disableAllHooks === true ? {} : asSets(treeAt(settings, "hooks")),
     permissions: asSets(treeAt(settings, "permissions")),
     mcp: servers(files, settings),
     settings: rest,
   };
-  const facts = Object.entries(groups).flatMap(([name, tree]) => flatten(`claude.${name}`, tree));
+  const found = Object.entries(groups).flatMap(([name, tree]) => flatten(`claude.${name}`, tree));
   return Object.fromEntries([
     ["claude.model", override || (typeof model === "string" ? model : null)],
     ...Object.entries(env).map(([name, value]) => [`claude.env.${name}`, value]),
-    ...facts.filter(([, value]) => value !== "{}" && value !== "[]"),
+    ...found.filter(([, value]) => value !== "{}" && value !== "[]"),
   ]);
 }
+
+export const claudeParity: ParityPreset = {
+  prefix: "claude",
+  variables,
+  modelVariable: "ANTHROPIC_MODEL",
+  homeFolder: { variable: "CLAUDE_CONFIG_DIR", path: ".claude" },
+  watched,
+  isSettings,
+  keep,
+  facts,
+};
