@@ -8,8 +8,11 @@ import type { Rejection, Task } from "./task.ts";
 
 export const testSeconds = 900;
 
-export const failsAfter = "its tests fail after the fix";
-export const setupFails = "the set-up command fails";
+const failsAfter = "its tests fail after the fix";
+const passesBefore = "its tests pass before the fix";
+const setupFails = "the set-up command fails";
+/** Where every commit is rejected for these, the cause is the command or the dependencies. */
+export const environmentReasons = [failsAfter, passesBefore, setupFails];
 const flaky = "its tests are flaky";
 
 /** How often the commit's own tests must fail without the fix. They pass as often with it. */
@@ -56,7 +59,7 @@ export async function validate(
     const own = { tests, needed: passedIn(String(first.stderr)) };
     for (let time = 0; time < timesEachWay; time++) {
       const ran = await once("untouched", own);
-      if (succeeded(ran)) return { reason: time === 0 ? "its tests pass before the fix" : flaky };
+      if (succeeded(ran)) return { reason: time === 0 ? passesBefore : flaky, output: excerpt(ran.stdout) };
       if (ran.ending.stop !== "exit" || ran.ending.code !== 1) {
         return rejection("its tests hang or can't start before the fix", ran);
       }

@@ -80,9 +80,12 @@ function noCaseLines({ rejected, gaveUp }: Mined): string[] {
   const example = rejected.find(({ output }) => output);
   if (!example) return ["No commit changes both source and tests in a way that the tests can tell."];
   return [
-    ...(gaveUp ? ["It stopped, because commit after commit fails even with its own fix."] : []),
+    ...(gaveUp
+      ? ["It stopped, because the tests gave the same result with and without the fix, commit after commit."]
+      : []),
     `At ${example.commit.slice(0, 12)}, ${example.reason}: ${example.output}`,
     "Check --test, and give the dependencies by PATH, --setup or --image. The sandbox has no network without --network.",
+    "The tests must use the code in their working folder, and not an installed copy of the project.",
   ];
 }
 

@@ -7,7 +7,7 @@ import { CaseFolder, type Recipe, type Rejected } from "../../cases/git/folder.t
 import { takesTests } from "../../cases/git/grader.ts";
 import { type Commit, readHistory } from "../../cases/git/history.ts";
 import { TaskReader } from "../../cases/git/task.ts";
-import { failsAfter, setupFails } from "../../cases/git/validate.ts";
+import { environmentReasons } from "../../cases/git/validate.ts";
 import { onlyPath, type Written, writeStudy } from "../../cases/git/write.ts";
 import { ApparatusError, InputError, Refusal } from "../../common/errors.ts";
 import { counted, oneLine } from "../../common/text.ts";
@@ -38,7 +38,7 @@ export interface Mined {
   added: number;
   /** How many older commits were not looked at. */
   unread: number;
-  /** The first candidates all failed even with their fix, so it stopped. */
+  /** The first candidates were all rejected, so it stopped. */
   gaveUp: boolean;
   comparison: Comparison;
   /** Undefined if there is no case. */
@@ -47,8 +47,8 @@ export interface Mined {
 
 type Say = (line: string) => void;
 
-/** If this many fail with their fix before any case is made, the cause is the command or a missing dependency. */
-const maxFailures = 10;
+/** It stops if this many are rejected for `environmentReasons` before any case is made. */
+const maxFailures = 12;
 
 /** Makes cases of a repository's commits, the newest first, and a draft that runs them. It can be killed at any moment. */
 export async function casesFromGit(lab: Lab, request: Request, say: Say): Promise<Mined> {
@@ -162,7 +162,7 @@ async function examineAll(
   const hadCases = folder.kept.size > 0;
   const stands = ({ reason, environment: then }: Rejected): boolean =>
     reason !== noParent && (then === undefined || (then === environment && (hadCases || !isBroken(reason))));
-  const isBroken = (reason: string): boolean => reason === failsAfter || reason === setupFails;
+  const isBroken = (reason: string): boolean => environmentReasons.includes(reason);
   const running = new Set<Promise<void>>();
   const errors: unknown[] = [];
   let [kept, failures, seen] = [0, 0, 0];

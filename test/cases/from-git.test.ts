@@ -5,7 +5,7 @@ import { parse, stringify } from "yaml";
 import { lab, long, noBubblewrap, start, write } from "../lab.ts";
 import { modelServer } from "../model-server.ts";
 import { json } from "../study.ts";
-import { feature, shop, testOf } from "./shop.ts";
+import { feature, shop, testCommand, testOf } from "./shop.ts";
 
 const rowsIn = (out, name = "cases.jsonl") =>
   readFileSync(join(out, name), "utf8")
@@ -121,7 +121,7 @@ long("lab cases from-git", () => {
 
     test("where nothing passes it stops early and shows why, and a set-up command then gives cases", async () => {
       const { folder, out, commit, args, mine } = shop();
-      for (let at = 0; at < 14; at++) {
+      for (let at = 0; at < 16; at++) {
         commit(`Add f${at}`, { ...feature(`f${at}`), [`tests/test_f${at}.sh`]: `. ~/dependency; ${testOf(`f${at}`)}` });
       }
       const { status, stdout } = await lab(folder, args());
@@ -194,6 +194,34 @@ long("lab cases from-git", () => {
       expect(server.requests).toHaveLength(5);
       expect(server.requests[0].prompt).toContain("tests/test_a.sh");
       expect(JSON.stringify(server.requests)).not.toContain("printf");
+    });
+
+    test("a folder inside a repository, and a bare clone, give cases whose draft passes its check", async () => {
+      const { folder, git, commit } = shop({}, priced("http://127.0.0.1:9"));
+      const inApp = (files) => Object.fromEntries(Object.entries(files).map(([path, text]) => [`app/${path}`, text]));
+      commit("Start the app", inApp(feature("a")));
+      const inside = commit("Add b", inApp(feature("b")));
+      const outside = commit("Add c", { ...feature("c"), "CLAUDE.md": "Be brief, and run the tests.\n" });
+      git("clone", "-q", "--bare", ".", "../bare.git");
+      for (const [name, repository, command, wanted] of [
+        ["app", "../the shop/app", "for file in {tests}; do sh $file || exit 1; done", inside],
+        ["bare", "../bare.git", testCommand, outside],
+      ]) {
+        const mined = await json(folder, [
+          "cases",
+          "from-git",
+          repository,
+          "--test",
+          command,
+          "--out",
+          name,
+          "--max",
+          "1",
+        ]);
+        expect(commitsOf(mined)).toEqual([wanted]);
+        expect(mined.warnings.some((warning) => warning.includes("no count of passed tests"))).toBe(name === "app");
+        expect((await json(folder, ["check", `${name}/study.yaml`])).solutions.cases).toBe(1);
+      }
     });
 
     test("commits that change each other's lines or name one issue share a cluster, and one file is not enough", async () => {
