@@ -1,4 +1,5 @@
 // What the subjects and the apparatus do in one study of `verdicts.mjs`.
+import { withListing } from "./stand-ins.mjs";
 import { World } from "./world.mjs";
 
 /** Each way in which a trial can fail. After the last two, the lab runs the subject again. */
@@ -27,7 +28,7 @@ export function randomSandbox(Fault) {
       await world.latency(3000);
       return { stop: "out-of-time" };
     };
-    return { exec, close: async () => {} };
+    return { exec: withListing(exec), close: async () => {} };
   };
   return { kind: "bubblewrap", open, close: async () => {} };
 }

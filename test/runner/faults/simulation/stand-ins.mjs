@@ -4,6 +4,15 @@ import { World } from "./world.mjs";
 /** The new arm is always right. The baseline is right on one case of a stage, and crashes on another. */
 const isRight = (arm, number) => arm === "new" || number % 10 === 4;
 
+/** Answers the command that lists a trial's folder for its diff, with an empty folder. */
+export function withListing(exec) {
+  return async (command) => {
+    if (!command.script.includes("-exec stat")) return exec(command);
+    command.stdout(Buffer.from("0\n41ed 0 1 0 |.//\n"));
+    return { stop: "exit", code: 0 };
+  };
+}
+
 export function sandboxOf(Fault) {
   const work = async (most) => {
     const world = World.current;
@@ -11,14 +20,14 @@ export function sandboxOf(Fault) {
     if (world.has("sandbox")) throw new Fault("sandbox-failed", "The simulated sandbox is down.");
   };
   const container = {
-    async exec({ env, stdin, stdout, signal }) {
+    exec: withListing(async ({ env, stdin, stdout, signal }) => {
       await work(300);
       if (signal?.aborted) return { stop: "aborted" };
       const number = Number(stdin.toString());
       if (env.V === "old" && number % 10 === 9) return { stop: "exit", code: 1 };
       stdout(Buffer.from(`${isRight(env.V, number) ? "right" : "wrong"} ${number % 2}\n`));
       return { stop: "exit", code: 0 };
-    },
+    }),
     close: async () => {},
   };
   return { kind: "bubblewrap", open: () => work(10).then(() => container), close: async () => {} };
