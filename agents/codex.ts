@@ -9,6 +9,8 @@ const command = [
   // It ignores OPENAI_BASE_URL.
   "-c model_provider=lab -c model_providers.lab.name=lab -c model_providers.lab.wire_api=responses",
   '-c model_providers.lab.base_url="$OPENAI_BASE_URL" -c model_providers.lab.env_key=OPENAI_API_KEY',
+  // On a busy machine it would start without an MCP server that is slow to answer.
+  "-c mcp_optional_startup_grace_ms=30000",
   "-c analytics.enabled=false -c check_for_update_on_startup=false -c features.plugins=false -",
 ].join(" ");
 

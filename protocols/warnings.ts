@@ -27,6 +27,10 @@ export function warnOf(draft: Draft, protocol: Protocol, settings: Settings): vo
   checkModelUse(draft, protocol, settings);
   checkExitCodes(draft, protocol);
   checkNamedFiles(draft, protocol);
+  if (!protocol.contained && subjectsOf(protocol).some(({ agent, image }) => agent && !image)) {
+    const message = "Where there is no container, the agent will run any command on this machine without asking.";
+    draft.warn(["contained"], "uncontained-agent", message, "Remove `contained: false`, or name an `image`.");
+  }
   for (const arm of protocol.arms) if (arm.against !== null) checkIdleChange(draft, protocol, arm);
   for (const { path } of manifestsOf(protocol).flat()) {
     if (!/(^|\/)\.env(\.local)?$/.test(path)) continue;
@@ -82,8 +86,8 @@ function checkExitCodes(draft: Draft, { method, arms, outcomes, stages }: Protoc
 /** A command that names a file beside the protocol, which no trial has, runs without it and need not crash. */
 function checkNamedFiles(draft: Draft, protocol: Protocol): void {
   const subjects = subjectsOf(protocol);
-  const commandsOf = ({ run, setup, services }: Subject): string[] => [
-    ...run,
+  const commandsOf = ({ run, agent, setup, services }: Subject): string[] => [
+    ...(agent ? [] : run),
     setup ?? "",
     ...Object.values(services).flatMap((service) => [service.run, service.ready]),
   ];
@@ -151,7 +155,7 @@ function checkIdleChange(draft: Draft, protocol: Protocol, { name, against, chan
         `${hint} If it is meant, show that it takes effect with \`active\`.`,
       );
   };
-  const words = subject.run.flatMap(wordsOf).map((word) => posix.normalize(word));
+  const words = (subject.agent ? [] : subject.run).flatMap(wordsOf).map((word) => posix.normalize(word));
   const isNew = (path: string): boolean => !base.files.some((entry) => entry.path === path);
   const added = subject.files.find(({ path }) => changes.join() === `files.${path}` && isNew(path))?.path;
   const old = base.files.find(({ path }) => words.includes(path) && posix.extname(path) === posix.extname(added ?? ""));

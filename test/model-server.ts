@@ -191,6 +191,7 @@ function responses({ id, model, text, tools, stop, usage, fail }) {
   const whole = {
     id,
     object: "response",
+    created_at: 0,
     model,
     status,
     output,

@@ -5,18 +5,14 @@ title: Does a CLAUDE.md line get Claude Code to keep the changelog?
 hypothesis: Told to, it adds a changelog entry with its change, and gets the code right no less often.
 
 baseline:
-  run: claude -p --permission-mode dontAsk --allowedTools Read,Edit,Write,Glob,Grep,Bash
+  agent: claude-code
   model: sonnet # through the gateway: the sandbox has no key and no other network
   files: { .: shop } # the repository is the working folder
-  env: { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" }
   limits: { seconds: 300, calls: 30, dollars: 0.50 }
 
 arms:
-  with-line:
+  with-line: # the lab checks by itself that the line is put before the model
     files: { CLAUDE.md: with-line.md }
-
-active: # the line was put before the model
-  request: { contains: add a line under "Unreleased" in CHANGELOG.md }
 
 outcomes: # the grader is laid into the folder after Claude Code has ended
   works:

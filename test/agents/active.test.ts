@@ -1,10 +1,13 @@
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { phrasesIn } from "../../protocols/freeze/agent-arms/instructions.ts";
 import { showsChange } from "../../trials/gateway/instructions.ts";
 import { longTest } from "../lab.ts";
 import { modelServer } from "../model-server.ts";
-import { finished, numbered } from "../study.ts";
+import { frozenIn } from "../protocols/drafts.ts";
+import { finished, labWith, numbered } from "../study.ts";
 import { freezeStudy, labFor, skill, study, withPrograms } from "./studies.ts";
 
 const call = (text, toolCalls = []) => ({ endpoint: "messages", request: { system: text }, toolCalls });
@@ -57,6 +60,14 @@ describe("an instruction file", () => {
     const draft = study({ files: { "docs/style.md": "b.md" } }, { files: { ...old.files, "docs/style.md": "a.md" } });
     const { isActive } = await tester(draft, files);
     expect([isActive(line), isActive(rules)]).toEqual([true, false]);
+  });
+
+  test("a change to the file that it links to is one change, and is tested", async () => {
+    const draft = study({ files: { "AGENTS.md": "new.md" } }, { files: { ".": "repo" } });
+    const folder = labWith(draft, { ...labFor(), "repo/AGENTS.md": rules, "new.md": line });
+    symlinkSync("AGENTS.md", join(folder, "repo/CLAUDE.md"));
+    const [{ changes }] = (await frozenIn(folder)).protocol.arms[1].active;
+    expect([line, rules].map((text) => showsChange(changes, {}, [call(text)]))).toEqual([true, false]);
   });
 
   test("each workspace is tested on its own file, and one that has none is not active", async () => {
@@ -126,6 +137,11 @@ describe("a skill", () => {
     const { isActive } = await tester(study(at("two"), at("one")), files);
     const listed = `- pdf-forms: ${about}`;
     expect([isActive([listed, files["two/SKILL.md"]]), isActive(listed)]).toEqual([true, false]);
+  });
+
+  test("one that is hidden from the model gets no test, since it would never be opened", async () => {
+    const hidden = files["one/SKILL.md"].replace("\n---", "\ndisable-model-invocation: true\n---");
+    expect((await tester(study(at("two"), at("one")), { ...files, "two/SKILL.md": hidden })).made).toBeUndefined();
   });
 
   test("its removal is active unless it is still listed", async () => {

@@ -24,12 +24,24 @@ describe("the key `agent`", () => {
     expect(digests).toMatchInlineSnapshot(`
       [
         "claude-code 475f5c81e673",
-        "codex 20f78a93f739",
+        "codex cb6e2d6badff",
         "gemini 1ef664bd0c54",
         "opencode 7ed42115d0c6",
         "mini-swe-agent f763a843f45c",
       ]
     `);
+  });
+
+  test("a file beside the protocol is not mistaken for one that the preset names", async () => {
+    const draft = study(change, { agent: "gemini", model: "flash" });
+    expect(
+      (await freezeStudy(draft, { "settings.json": "{}" })).warnings.filter(({ code }) => code === "unlisted-file"),
+    ).toEqual([]);
+  });
+
+  test("with `contained: false` gets a warning", async () => {
+    const { warnings } = await freezeStudy(study(change, {}, { contained: false }));
+    expect(warnings.map(({ code }) => code)).toContain("uncontained-agent");
   });
 
   test("another agent is one change, and leaves none of the first one's variables", async () => {

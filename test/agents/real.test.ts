@@ -21,7 +21,7 @@ const files = {
     'import { add } from "./add.mjs";\nif (add(2, 3) !== 5) process.exit(1);\nconsole.log("SUM" + "_OK");\n',
   "notes.md":
     "---\nowner: us\n---\n<!-- A comment. -->\n# Rules\n\n- Always run the **whole** suite before you finish.\n",
-  "cases.jsonl": [task, "b"].map((input, id) => JSON.stringify({ id, input })).join("\n"),
+  "cases.jsonl": [task, ..."bcdefgh"].map((input, id) => JSON.stringify({ id, input })).join("\n"),
 };
 const rest = {
   outcomes: { fixed: { when: { run: "test ! -e x && node add.test.mjs" } } },
@@ -87,7 +87,9 @@ describe("real agents in the sandbox (set LAB_TEST_AGENTS to the folders of thei
     const { id, method, params } = JSON.parse(line);
     const tools = [{ name: "look_up_manual", description: "Looks a word up.", inputSchema: { type: "object" } }];
     const hello = { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "docs", version: "1" } };
-    if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result: method === "initialize" ? hello : { tools } }));
+    const result = { initialize: hello, "tools/list": { tools } }[method];
+    const answer = result ? { result } : { error: { code: -32601, message: "No such method" } };
+    if (id !== undefined) setTimeout(() => console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer })), 500);
   });`;
   const hooks = JSON.stringify({ hooks: { SessionStart: [{ hooks: [{ type: "command", command: "sh greet.sh" }] }] } });
 

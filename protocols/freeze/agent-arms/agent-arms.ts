@@ -93,7 +93,9 @@ export class AgentArms {
     const check = (reads: Folder, skips: Folder, what: string): void => {
       const others = loadedBy(agent, skips).map((path) => skips.text(path) ?? "");
       const isLost = (path: string): boolean => missingFrom(others, phrasesIn(reads.text(path) ?? "")).length > 0;
-      const hidden = foundBy(agent, reads).find((path) => !touched.includes(path) && isLost(path));
+      const isSkipped = (path: string): boolean =>
+        skips.text(path) !== undefined && !foundBy(agent, skips).includes(path);
+      const hidden = foundBy(agent, reads).find((path) => !touched.includes(path) && isSkipped(path) && isLost(path));
       const hider = listText(foundBy(agent, skips));
       if (!hidden || !hider) return;
       const message = `Arm "${name}" changes two things: ${agent.title} reads ${hidden} only where there is no ${hider}, so the arm also ${what} ${hidden}.`;

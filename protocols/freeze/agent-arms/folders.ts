@@ -39,7 +39,7 @@ export class Folder {
 }
 
 function identity(entry: ManifestEntry | undefined): string | undefined {
-  return entry && ("link" in entry ? entry.link : entry.digest);
+  return entry && ("link" in entry ? entry.link : `${entry.digest} ${entry.executable}`);
 }
 
 /** Workspaces that have the same Markdown, skills and agents' settings. `undefined` stands for a case with none. */

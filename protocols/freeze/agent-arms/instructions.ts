@@ -58,10 +58,19 @@ function sample(phrases: readonly string[]): string[] {
   return phrases.filter((_, at) => at < 4 || at % step === 0);
 }
 
+function frontMatter(text: string): string {
+  return /^---\r?\n([\s\S]*?)\n---/.exec(text)?.[1] ?? "";
+}
+
+/** The rest of a skill's front matter, which can hide the skill from the model or change how it runs. */
+function optionsOf(text: string): string {
+  return wordsIn(frontMatter(text).replace(/^(name|description):.*(\r?\n[ \t].*)*/gm, "")).join(" ");
+}
+
 /** A skill's name and description, which an agent lists before it opens the skill. Some list the name alone. */
 function listingOf(skill: string, text: string | undefined): string[] {
   if (text === undefined) return [];
-  const front = /^---\r?\n([\s\S]*?)\n---/.exec(text)?.[1] ?? "";
+  const front = frontMatter(text);
   const name = /^name:(.*)/m.exec(front)?.[1] ?? posix.basename(skill);
   const description = /^description:(.*(?:\r?\n[ \t].*)*)/m.exec(front)?.[1] ?? "";
   return [wordsIn(name).join(" "), ...phrasesIn(description)].filter(Boolean);
@@ -92,6 +101,7 @@ function evidenceOf(agent: Agent, { before, after }: FolderPair): Evidence | und
 
   for (const skill of skills) {
     const [first, second] = [before, after].map((folder) => folder.text(`${skill}/SKILL.md`));
+    if (first && second && optionsOf(first) !== optionsOf(second)) return undefined;
     const [listed, lists] = [listingOf(skill, first), listingOf(skill, second)];
     const body = phrasesIn(second ?? "");
     const written = missingFrom([first ?? ""], body);
