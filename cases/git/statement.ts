@@ -47,6 +47,8 @@ export async function draftStatement(
   for (let seed = 0; seed < tries; seed++) {
     const { json, truncated } = await ask(lab, settings, { role: "drafter", system, prompt, schema, seed });
     const statement = stringOf(objectOf(json).statement).trim();
+    // A small model may only repeat the message.
+    if (squeezed(statement) === squeezed(message)) continue;
     if (statement && !truncated && !/\p{Surrogate}/u.test(statement) && !quotesFix(statement, fixDiff, testDiff))
       return statement;
   }

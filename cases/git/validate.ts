@@ -18,7 +18,7 @@ const flaky = "its tests are flaky";
 /** How often the commit's own tests must fail without the fix. They pass as often with it. */
 const timesEachWay = 3;
 
-type Test = (run: TestRun) => Promise<Ran>;
+type Test = (run: TestRun, seconds?: number) => Promise<Ran>;
 
 /**
  * Runs a task's tests as a study would, with the very grader that the study gets. Gives the tests that a solution must
@@ -40,13 +40,14 @@ export async function validate(
           await environment.container.add(placed(task.solution, runtime.files));
           await environment.run({ script: solutionCommand, env: {}, seconds: testSeconds });
         }
-        return use(async (run) => {
+        return use(async (run, seconds = testSeconds) => {
           await environment.container.add(placed(task.hidden(run), runtime.files));
-          return environment.run({ script, env: {}, seconds: testSeconds });
+          return environment.run({ script, env: {}, seconds });
         });
       },
     );
-  const once = (state: "untouched" | "fixed", run: TestRun): Promise<Ran> => inEnvironment(state, (test) => test(run));
+  const once = (state: "untouched" | "fixed", run: TestRun, seconds?: number): Promise<Ran> =>
+    inEnvironment(state, (test) => test(run, seconds));
   const rejection = (reason: string, ran: Ran): Rejection => ({
     reason,
     output: ran.ending.stop === "exit" ? excerpt(ran.stdout) || excerpt(ran.stderr) : failureText(ran),
@@ -57,8 +58,10 @@ export async function validate(
     const first = await once("fixed", { tests, needed: 0 });
     if (!succeeded(first)) return rejection(failsAfter, first);
     const own = { tests, needed: passedIn(String(first.stderr)) };
+    // The bug may be an endless loop, and a study would wait for it in every trial that fails.
+    const patience = Math.min(testSeconds, 60 + 10 * first.seconds);
     for (let time = 0; time < timesEachWay; time++) {
-      const ran = await once("untouched", own);
+      const ran = await once("untouched", own, patience);
       if (succeeded(ran)) return { reason: time === 0 ? passesBefore : flaky, output: excerpt(ran.stdout) };
       if (ran.ending.stop !== "exit" || ran.ending.code !== 1) {
         return rejection("its tests hang or can't start before the fix", ran);

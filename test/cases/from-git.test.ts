@@ -178,6 +178,7 @@ long("lab cases from-git", () => {
     test("a drafter never sees the fix, and a statement that quotes it is not used", async () => {
       const secret = 'VALUE=$(printf %s "$NAME")';
       const server = await modelServer(({ prompt }, index) => {
+        if (index === 2) return JSON.stringify({ statement: "Add b" });
         const quotes = prompt.includes("Add b") || index === 0;
         return JSON.stringify({ statement: quotes ? `Write \`${secret}\`.` : "src/a.sh must set VALUE." });
       });
