@@ -36,10 +36,10 @@ test("twice the messages take twice the space", () => {
 
 test("a secret is masked where two pieces would meet in it", () => {
   const secret = "correct horse battery staple";
-  const calls = [asked(`${steps[0]}correct horse`), asked(`${steps[0]}${secret}`)];
+  const calls = [asked(`${history(1)}correct horse`), asked(`${history(1)}${secret}`)];
   const packed = packCalls(calls, { PHRASE: secret });
   expect(packed).toContain('"edits"');
-  expect(unpackCalls(packed)[1]).toEqual(asked(`${steps[0]}[secret PHRASE]`));
+  expect(unpackCalls(packed)[1]).toEqual(asked(`${history(1)}[secret PHRASE]`));
 });
 
 test("calls that share long stretches come back as they were", () => {
