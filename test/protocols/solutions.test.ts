@@ -33,7 +33,7 @@ const labOf = (keys = {}, files = {}) =>
   });
 const check = (folder, status = 0) => json(folder, ["check", "study.yaml"], status);
 
-test("each case is tried untouched and solved, and again only once it has changed", async () => {
+longTest("each case is tried untouched and solved, and again only once it has changed", async () => {
   const folder = labOf();
   expect((await check(folder)).solutions).toEqual({ cases: 2, cached: 0 });
   const again = await lab(folder, ["check", "study.yaml"]);

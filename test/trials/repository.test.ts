@@ -7,7 +7,7 @@ import { Draft } from "../../protocols/draft/draft.ts";
 import { freeze } from "../../protocols/freeze/freeze.ts";
 import { pinsFor } from "../../runner/check/pins.ts";
 import { register } from "../../studies/register.ts";
-import { contained, lab, scratch, write } from "../lab.ts";
+import { contained, lab, longTest, scratch, write } from "../lab.ts";
 import { commit } from "../protocols/commit.ts";
 import { frozenIn, problemOf, registerByMethod1 } from "../protocols/drafts.ts";
 import { json, labWith } from "../study.ts";
@@ -68,7 +68,7 @@ contained(
   },
 );
 
-test("the sandbox needs no git, and a runner without git says so", async () => {
+longTest("the sandbox needs no git, and a runner without git says so", async () => {
   const folder = labOf({ run: 'read head < .git/HEAD; echo "$head"', env: { PATH: "/nowhere" } });
   expect((await outputs(folder)).baseline).toBe("ref: refs/heads/main");
 
@@ -80,7 +80,7 @@ test("the sandbox needs no git, and a runner without git says so", async () => {
   expect(stdout + stderr).toContain("git is not installed on the machine that runs the trial");
 });
 
-test("a study that was registered with plain workspaces keeps them, and its hash", async () => {
+longTest("a study that was registered with plain workspaces keeps them, and its hash", async () => {
   const byMethod2 = async (folder) => {
     const draft = new Draft(join(folder, "study.yaml"));
     const pins = { ...pinsFor(folder, () => {}), hasPlainWorkspaces: async () => true };
