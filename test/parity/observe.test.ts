@@ -1,11 +1,11 @@
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { claudeParity } from "../../agents/parity/claude-code.ts";
 import { checkParity } from "../../parity/compare.ts";
 import { copiedIn } from "../../parity/copy-in.ts";
 import { loadParity } from "../../parity/frozen.ts";
 import { observe } from "../../parity/observe.ts";
-import { claudeFacts } from "../../parity/production/claude-code.ts";
 import { parityLines } from "../../reports/parity/check.ts";
 import { marks } from "../../secrets/marks.ts";
 import { hostSandbox } from "../../trials/sandboxes/host.ts";
@@ -101,6 +101,9 @@ test("managed settings beat the rest, and the variable beats `model`", () => {
     [".claude/settings.local.json", { model: "local", hooks: { Stop: [{ matcher: "" }] } }],
     [".mcp.json", { mcpServers: { docs: { command: "docs" } } }],
   ]);
-  expect(claudeFacts(files, {})).toEqual({ "claude.model": "managed", "claude.settings.disableAllHooks": "true" });
-  expect(claudeFacts(files, { ANTHROPIC_MODEL: "opus" })["claude.model"]).toBe("opus");
+  expect(claudeParity.facts(files, {})).toEqual({
+    "claude.model": "managed",
+    "claude.settings.disableAllHooks": "true",
+  });
+  expect(claudeParity.facts(files, { ANTHROPIC_MODEL: "opus" })["claude.model"]).toBe("opus");
 });
