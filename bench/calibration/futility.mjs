@@ -48,7 +48,7 @@ table(
     row("power lost", 0.5, 0.3, powerLost),
     row("false `too-small`", 0.15, 0.15, endsAs("too-small"), (value) => value <= simulatedLimit(studies)),
     row("false `does-not-help`", 0.25, 0.05, endsAs("does-not-help"), (value) => value <= simulatedLimit(studies)),
-    row("a small gain is `too-small`", 0.075, 0, endsAs("too-small")),
+    row("a small gain is `too-small`", 0.08, 0, endsAs("too-small")),
     row("`upper` misses", 0.25, 0.05, (all, run) => (run === all ? finished : stopped)(...counts(run)).upper < 0.2),
   ],
 );

@@ -13,7 +13,7 @@ type FutilityWatcher = (pair: Pair) => boolean;
 const slack = 0.8;
 
 /** A gain is in sight while its p is under this, or some pair was gained and none lost. */
-const promising = 0.15;
+const promising = 0.1;
 
 /**
  * A watcher for one comparison of `planned` pairs, or undefined where stopping is not known to be sound. It is for

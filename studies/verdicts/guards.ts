@@ -43,7 +43,7 @@ function crashGuarded(
  */
 function gainSurvives(question: Question, pairs: readonly Pair[], { imputed }: Tally, supposing: Supposing): boolean {
   const { rule, scale, better } = question;
-  if (!methodOf(question).matchesCrashes || rule.rule !== "helps" || scale !== "binary") return false;
+  if (!methodOf(question).matchesCrashes || !("min_effect" in rule) || scale !== "binary") return false;
   const passes = (asked: Question, given: readonly Pair[]): boolean =>
     holds(assess(asked, given, { ...supposing, baselineSucceeded: true }).ruling.verdict);
   const crashed = pairs.filter(({ baseline, arm }) => arm && baseline && !isValue(baseline));
