@@ -16,16 +16,16 @@ import { contained, long, root, write } from "../../lab.ts";
 import { events, json, numbered, withoutBubblewrap } from "../../study.ts";
 import { drafter, edit, idea, overnight, part, resettle } from "./setup.ts";
 
-// Chores are called as a tick calls them, but in this process: a command for each would take a minute.
+// Tasks are called as a tick calls them, but in this process: a command for each would take a minute.
 
 const template = readFileSync(join(root, "examples/overnight/protocols/template.yaml"), "utf8");
 const { signal } = new AbortController();
 
-/** What the chore did or what it threw, or undefined if it was not due. */
-async function attend(chore, lab) {
-  const moment = { lab, settings: readSettings(lab), now: new Date() };
-  if (!(await chore.due(moment))) return undefined;
-  return chore.run({ ...moment, signal, say: () => {} }).catch((error) => {
+/** What the task did or what it threw, or undefined if it was not due. */
+async function attend(task, lab) {
+  const context = { lab, settings: readSettings(lab), now: new Date() };
+  if (!(await task.due(context))) return undefined;
+  return task.run({ ...context, signal, say: () => {} }).catch((error) => {
     if (!error.problem) throw error;
     return `${error.problem.code}: ${error.message}`;
   });
