@@ -14,6 +14,8 @@ const queueing = 1.35;
 const flat = 1.1;
 /** Added to each latency, so that noise in very quick calls decides nothing. */
 const noiseMilliseconds = 20;
+/** Without a sign that calls overlap, latency alone decides only from this many calls that went one at a time. */
+const minSerialSamples = 4;
 const maxSamples = 32;
 const maxRestRounds = 128;
 
@@ -26,6 +28,8 @@ export class LatencyProbe {
   level: number;
   /** The most calls that are known not to queue. */
   proven = 1;
+  /** A call has overtaken another, or ended just after it, which none does on a server with one slot. */
+  hasOverlapped = false;
   readonly #cap: number;
   #low: number[] = [];
   #high: number[] = [];
@@ -57,12 +61,15 @@ export class LatencyProbe {
       this.#high.push(sample);
     }
     if (this.#high.length < Math.max(2, Math.min(this.level / 4, maxSamples / 2))) return;
+    const maybeSerial = this.proven === 1 && !this.hasOverlapped;
     // With no call to compare with, the level is not known to be safe.
     const ratio = this.#low.length > 0 ? Math.exp(mean(this.#high) - mean(this.#low)) : Number.POSITIVE_INFINITY;
     // Calls don't get quicker in company: the first one was slow for another reason.
     if (ratio < 1 / queueing && this.#lastStep === undefined) this.#measureAgain(1);
-    else if (ratio < queueing) this.#keep(ratio);
-    else this.#goBack();
+    else if (ratio >= queueing) this.#goBack();
+    else if (!maybeSerial || this.#low.length >= minSerialSamples) this.#keep(ratio);
+    else if (this.#high.length < minSerialSamples) return;
+    else this.#settle();
     this.#high = [];
   }
 

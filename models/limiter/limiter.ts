@@ -194,12 +194,15 @@ export class Limiter {
       // A call that a later one overtook is slow, and gets no excuse from a queue.
       for (const earlier of this.#flying.slice(0, place)) earlier.servedAt = earlier.sentAt;
       const usual = (call.usual ?? this.#latency.usual())?.(result.work);
+      const sinceServed = now - (call.servedAt ?? call.sentAt);
+      // The first calls may have spent most of their time on loading the model.
+      const justAfter = Math.min(served, usual ?? 0) / (call.level === undefined ? 50 : 6);
+      if (place > 0 || sinceServed < justAfter) this.#latency.hasOverlapped = true;
       this.#latency.answered(call, served, result.work);
       this.#throttle.isWorking();
       this.#answeredSentAt = Math.max(this.#answeredSentAt, call.sentAt);
       this.#answers++;
       this.#spacing = Math.min(spacingMilliseconds, served / call.position / 3);
-      const sinceServed = now - (call.servedAt ?? call.sentAt);
       if (usual !== undefined && explains(usual, sinceServed, served)) served = sinceServed;
     }
     for (const [ahead, next] of this.#flying.entries()) if (ahead < next.proven) next.servedAt ??= now;

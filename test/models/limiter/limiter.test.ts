@@ -116,9 +116,10 @@ test("a slow call to a server that queues nothing keeps all its time", async () 
   expect(served.filter((milliseconds) => milliseconds === 2500).length).toBeGreaterThanOrEqual(148);
 });
 
-test("a server with one slot is found out, though its first call was slow", async () => {
-  const { served } = await simulate(100, () => providers.queue(1, 10_000));
-  expect(Math.max(...served.slice(20))).toBeLessThan(1.1 * latency);
+test.each([1500, 10_000])("a server with one slot is found out, though it takes %i ms to load", async (loading) => {
+  const { served } = await simulate(100, () => providers.queue(1, loading));
+  expect(Math.max(...served.slice(8))).toBeLessThan(1.1 * latency);
+  expect(Math.max(...served.slice(2))).toBeLessThan(2.1 * latency);
 });
 
 test("a provider that only ever answers 429 is given up after a little over a minute", async () => {
