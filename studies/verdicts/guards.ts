@@ -1,4 +1,5 @@
 import { termsOf } from "../../protocols/rule.ts";
+import { mcnemarP } from "../../stats/binomial.ts";
 import { inconclusive, type Ruling } from "../../stats/rules/ruling.ts";
 import { type Assessment, assess } from "./assess.ts";
 import { holds } from "./combine.ts";
@@ -39,18 +40,14 @@ function crashGuarded(
 
 /**
  * Crashes that fall on both arms alike shrink no real gain, and to count the baseline's alone would stop one honest
- * study in eight. So some gain must be shown with all of them as successes, and its size with only the surplus.
+ * study in eight. So unless it has more than chance explains, they must leave some gain shown, of whatever size.
  */
 function gainSurvives(question: Question, pairs: readonly Pair[], { imputed }: Tally, supposing: Supposing): boolean {
-  const { rule, scale, better } = question;
+  const { rule, scale } = question;
   if (!methodOf(question).matchesCrashes || !("min_effect" in rule) || scale !== "binary") return false;
-  const passes = (asked: Question, given: readonly Pair[]): boolean =>
-    holds(assess(asked, given, { ...supposing, baselineSucceeded: true }).ruling.verdict);
-  const crashed = pairs.filter(({ baseline, arm }) => arm && baseline && !isValue(baseline));
-  const matched = new Set(crashed.slice(0, imputed.arm));
-  const failure = { value: better === "higher" ? 0 : 1 };
-  const surplus = pairs.map((pair) => (matched.has(pair) ? { ...pair, baseline: failure } : pair));
-  return passes(question, surplus) && passes({ ...question, rule: { ...rule, min_effect: "0" } }, pairs);
+  if (mcnemarP(imputed.baseline, imputed.arm) < 0.05) return false;
+  const anyGain = { ...question, rule: { ...rule, min_effect: "0" } };
+  return holds(assess(anyGain, pairs, { ...supposing, baselineSucceeded: true }).ruling.verdict);
 }
 
 /** The worst number seen may be a good one, so it can't vouch for an arm that often gave none. */

@@ -19,7 +19,7 @@ export interface Method {
   weighted(tally: Tally): Units;
   /** A pass on a number with a range must also hold with each crash at the range's worst end. */
   triesWorstCrashes: boolean;
-  /** The baseline's crashes count against the size of a gain only where it has more of them than the arm. */
+  /** The baseline's crashes count against the size of a gain only where they exceed the arm's by more than chance. */
   matchesCrashes: boolean;
   /** The futility rule lets an arm go on while a small gain is in sight but not yet shown. */
   awaitsSmallGain: boolean;
