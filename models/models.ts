@@ -187,7 +187,7 @@ function resultOf(last: Attempt | undefined): Result {
   return { kind: failure?.kind === "abandoned" && text === "" && toolCalls.length === 0 ? "silent" : "other" };
 }
 
-/** The same attempt, with its rejection laid to the provider. */
+/** The same attempt, with its rejection blamed on the provider. */
 function excused({ call, ...rest }: Attempt, why: string): Attempt {
   const message = `${call.failure?.message} (${why})`;
   return { ...rest, doubtful: false, call: { ...call, failure: { ...call.failure, kind: "provider", message } } };

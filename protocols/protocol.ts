@@ -229,7 +229,7 @@ export function armNamed(protocol: Protocol, name: string): Arm {
   return arm;
 }
 
-/** An arm as a stage runs it, with the stage's own change laid over it. */
+/** An arm as a stage runs it, with the stage's own change applied. */
 export function armIn(protocol: Protocol, stage: Stage, name: string): Arm {
   const arm = armNamed(protocol, name);
   return stage.with ? { ...arm, subject: stage.with.subjects[name] ?? arm.subject } : arm;

@@ -14,17 +14,17 @@ interface AnalysisParts {
   /** A header, then a row for each arm. */
   arms: string[][];
   remarks: string[];
-  standing: string;
+  caveat: string;
   settling: string[];
 }
 
 export function analysisText(analysis: Analysis, align: Align): string {
-  const { answers, arms, remarks, standing, settling } = analysisParts(analysis);
+  const { answers, arms, remarks, caveat, settling } = analysisParts(analysis);
   return [
     ...answers.map(({ headline, sentence }) => `${headline}\n${sentence}`),
     align(arms),
     remarks.map((remark) => `- ${remark}`).join("\n"),
-    standing,
+    caveat,
     settling.join("\n"),
   ]
     .filter(Boolean)
@@ -54,7 +54,7 @@ export function analysisParts(analysis: Analysis): AnalysisParts {
     })),
     arms: armRows(analysis),
     remarks,
-    standing:
+    caveat:
       "Exploratory: the question was put after the results existed. A registered study on new cases can confirm it.",
     settling: comparisons.flatMap((comparison) => about(comparison, settling(comparison, analysis))),
   };

@@ -78,16 +78,16 @@ function answer(
 
 /** An arm that builds on another carries that one's change too, so it passes only if that one does. */
 function hasFailedBase(plan: Plan, arm: string): boolean {
-  const { protocol, judged } = plan.stageRun;
+  const { protocol, tested } = plan.stageRun;
   const { against } = armNamed(protocol, arm);
   if (against === null || against === baseline) return false;
-  return !judged.includes(against) || compareArm(plan, against).some(({ comparison }) => !holds(comparison.verdict));
+  return !tested.includes(against) || compareArm(plan, against).some(({ comparison }) => !holds(comparison.verdict));
 }
 
 /** More than a fifth of the pairs are void. */
 function isVoid(plan: Plan): boolean {
   const { stageRun } = plan;
-  const pairs = stageRun.judged.flatMap((arm) => {
+  const pairs = stageRun.tested.flatMap((arm) => {
     const sides = [arm, armNamed(stageRun.protocol, arm).against ?? arm];
     return plan.caseRepeatsOf(arm).map((caseRepeat) => sides.some((side) => trialAt(stageRun, caseRepeat, side)?.void));
   });
@@ -96,10 +96,10 @@ function isVoid(plan: Plan): boolean {
 
 /** The verdicts of a stage whose trials have all settled. */
 export function decide(plan: Plan): Decision {
-  const { stage, judged } = plan.stageRun;
+  const { stage, tested } = plan.stageRun;
   const voided = isVoid(plan);
   if (stage.screen && plan.replay) return decideScreen(plan.stageRun, stage.screen, plan.replay.counts(), voided);
-  const byArm = judged.map((arm) => ({ arm, comparisons: compareArm(plan, arm).map(({ comparison }) => comparison) }));
+  const byArm = tested.map((arm) => ({ arm, comparisons: compareArm(plan, arm).map(({ comparison }) => comparison) }));
   const verdicts = byArm.map(({ arm, comparisons }) => ({ arm, verdict: armVerdict(comparisons) }));
   return {
     stage: stage.id,
@@ -119,7 +119,7 @@ function decideScreen(stageRun: StageRun, screen: Screen, counts: Counts, voided
   return {
     stage: stageRun.stage.id,
     verdict,
-    arms: stageRun.judged.map((arm) => ({ arm, verdict, goes_on: !voided && order.indexOf(arm) < screen.keep })),
+    arms: stageRun.tested.map((arm) => ({ arm, verdict, goes_on: !voided && order.indexOf(arm) < screen.keep })),
     comparisons: [],
     ranking: order.map((arm) => ({ arm, successes: 0, trials: 0, ...counts[arm] })),
   };

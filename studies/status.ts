@@ -128,7 +128,7 @@ async function foldedStatus(lab: Lab, id: string): Promise<Status> {
     stage: stageRun.stage.id,
     trials: {
       done: [...stageRun.state.trials.values()].filter(({ settled }) => settled).length,
-      planned: plannedTrials(study.protocol, stageRun.stage, stageRun.judged),
+      planned: plannedTrials(study.protocol, stageRun.stage, stageRun.tested),
     },
   };
   const hasStarted = [...versions.values()].some(({ stages }) => stages.size > 0);

@@ -57,11 +57,11 @@ export function noteConsidered(lab: Lab, event: Considered): void {
 
 /** The tasks in whose change another study has found harm. It opens no study, so one that is gone is no exception. */
 export function contradicted(lab: Lab, tasks: readonly Handoff[]): { task: Handoff; harms: string[] }[] {
-  const standing = tasks.filter(({ status }) => status !== "withdrawn");
-  if (standing.length === 0) return [];
+  const active = tasks.filter(({ status }) => status !== "withdrawn");
+  if (active.length === 0) return [];
   const latest = considered(lab);
   const harmful = new CaseLedger(lab).uses().filter(({ arms }) => arms.some(({ verdict }) => verdict === "harms"));
-  return standing.flatMap((task) => {
+  return active.flatMap((task) => {
     const watch = latest.get(task.study)?.watches?.find(({ arm }) => arm === task.arm);
     if (!watch) return [];
     const found = harmsIn(harmful, watch.directions, { study: task.study, registered: watch.registered });

@@ -24,7 +24,7 @@ export function probed({ parity, parityLines, broken }: CheckedDraft): { ok: boo
   return { ok: parity?.ok !== false && broken.length === 0, lines };
 }
 
-/** Vets a draft, and refuses one whose stages could not start. */
+/** Checks a draft, and refuses one whose stages could not start. */
 export async function checkRunnable(
   options: Common,
   file: string,

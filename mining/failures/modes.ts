@@ -1,3 +1,4 @@
+import { sum } from "simple-statistics";
 import { day } from "../../common/time.ts";
 import type { Lab } from "../../lab/lab.ts";
 import type { Settings } from "../../lab/settings/settings.ts";
@@ -50,7 +51,7 @@ function modeOf(failures: [Failure, ...Failure[]], settings: Pick<Settings, "min
   // A conversation counts once, for one agent. Each agent after the first counts once more.
   const conversations = oneEach(failures, "conversation");
   const agents = oneEach(conversations, "agent");
-  const weight = [...conversations, ...agents.slice(1)].reduce((sum, failure) => sum + faded(failure), 0);
+  const weight = sum([...conversations, ...agents.slice(1)].map(faded));
   const isCandidate = conversations.length >= enough || newest.kind === "did-not-hold";
   return {
     id: modeIdOf(newest),

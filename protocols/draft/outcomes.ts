@@ -10,7 +10,7 @@ const match = {
   ignore_case: flag("Letter case makes no difference. Default: false."),
 };
 const grader = {
-  files: paths("The grader's files. They are frozen, and laid into the folder once the subject has ended."),
+  files: paths("The grader's files. They are frozen, and copied into the folder once the subject has ended."),
   seconds: seconds("The grader's time limit. Default: 300."),
 };
 

@@ -162,7 +162,7 @@ export const draftSchema = {
           {
             fixture: text("A fixture from `lab parity capture`."),
             allow: text("An allow-list of differences from production."),
-            lay: flag("Lay the fixture's files and variables into each trial. Default: true."),
+            lay: flag("Copy the fixture's files and variables into each trial. Default: true."),
           },
           ["fixture"],
         ),

@@ -192,7 +192,7 @@ export class Freezer {
     return this.#skipped.some((skipped) => source === skipped || source.startsWith(`${skipped}/`));
   }
 
-  /** Lays a `files` key over a manifest. A name replaces all that was under it, and null takes that away. */
+  /** Applies a `files` key to a manifest. A name replaces all that was under it, and null takes that away. */
   applyKeys(base: Manifest, files: DraftPaths | undefined, excluded: (path: string) => boolean, at: KeyPath): Manifest {
     let manifest = base;
     const depth = ([name]: [string, unknown]): number => (insideName(name) === "." ? 0 : insideName(name).length);
@@ -207,7 +207,7 @@ export class Freezer {
         const message = `"${name}" is not a name inside the trial's folder.`;
         throw this.draft.error(here, "bad-name", message, "Write `name-inside: source`, with a relative name.");
       }
-      // "." is laid over the parity fixture's files, but replaces an earlier ".".
+      // "." is added to the parity fixture's files, but replaces an earlier ".".
       const isReplaced = (entry: ManifestEntry): boolean =>
         inside === "." ? this.origins.get(entry)?.swept === true : isWithin(entry.path, inside);
       const kept = manifest.filter((entry) => !isReplaced(entry));

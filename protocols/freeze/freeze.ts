@@ -46,7 +46,7 @@ export function readerOf({ contents }: Frozen): ReadContent {
 export interface Pins {
   /** The method of the study that has this id in the lab, if there is one. */
   method(id: string): Promise<MethodVersion | undefined>;
-  /** The frozen fixture, and what it lays beneath the baseline. */
+  /** The frozen fixture, and what it puts beneath the baseline. */
   parity(freezer: Freezer): Promise<{ parity: Protocol["parity"]; ground: Partial<Subject> } | undefined>;
   image(image: Image, contents: Frozen["contents"]): Promise<object>;
   commit(folder: string): Promise<string>;

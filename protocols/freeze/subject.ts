@@ -15,7 +15,7 @@ import { readTree, splitRef } from "./commits.ts";
 import { type Freezer, insideName, namedPaths } from "./files.ts";
 import { readSource } from "./sources.ts";
 
-/** Lays the keys of the baseline or of an arm over a subject. Maps merge by key, and null takes a thing away. */
+/** Applies the keys of the baseline or of an arm to a subject. Maps merge by key, and null takes a thing away. */
 export function applyKeys(base: Subject, keys: DraftArm, at: KeyPath, freezer: Freezer, settings: Settings): Subject {
   const { draft } = freezer;
   const merge = <Typed, T>(

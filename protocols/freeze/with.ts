@@ -6,7 +6,7 @@ import type { Freezer } from "./files.ts";
 import type { ReadStage } from "./stages.ts";
 import { applyKeys } from "./subject.ts";
 
-/** Lays a stage's `with` over every arm, and refuses one under which the stage would not test what it seems to. */
+/** Applies a stage's `with` to every arm, and refuses one under which the stage would not test what it seems to. */
 export function freezeWith(
   freezer: Freezer,
   settings: Settings,
@@ -22,13 +22,13 @@ export function freezeWith(
   const subjects: Record<string, Subject> = {};
   const changes = new Set<string>();
   for (const { name, subject, changes: own } of arms) {
-    const laid = applyKeys(subject, keys, here, freezer, settings);
-    const made = changesBetween(subject, laid, []).map((change) => change.name);
+    const changed = applyKeys(subject, keys, here, freezer, settings);
+    const made = changesBetween(subject, changed, []).map((change) => change.name);
     const undone = own.find((change) => made.includes(change) || changes.has(change));
     if (undone) {
       refuse(`\`with\` sets ${undone} in every arm, which undoes the change of "${name}".`, "Leave that to the arm.");
     }
-    const role = Object.keys(laid.models).find((each) => !Object.hasOwn(subject.models, each));
+    const role = Object.keys(changed.models).find((each) => !Object.hasOwn(subject.models, each));
     if (role && name === baseline) {
       const roles = Object.keys(subject.models);
       refuse(
@@ -38,8 +38,8 @@ export function freezeWith(
           : "Give the baseline a `model`, or change what its command reads: `with: { env: { MODEL: … } }`.",
       );
     }
-    checkSubject(draft, name, laid, subjects[baseline] ?? laid);
-    subjects[name] = laid;
+    checkSubject(draft, name, changed, subjects[baseline] ?? changed);
+    subjects[name] = changed;
     for (const change of made) changes.add(change);
   }
   if (changes.size === 0) {

@@ -54,7 +54,7 @@ function linesOf(
   if (end.verdict === "void") {
     return [
       `The apparatus failed too often for a verdict, ${notEvidence}`,
-      `Faults voided more than a fifth of the pairs of stage "${stages.at(-1)?.id}". Mend them, and register the study under a new id.`,
+      `Faults voided more than a fifth of the pairs of stage "${stages.at(-1)?.id}". Fix them, and register the study under a new id.`,
     ];
   }
   if (!stages.some(isEvidence)) return ["This study had only a pilot, which proves nothing.", "Register a test stage."];

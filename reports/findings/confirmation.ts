@@ -4,9 +4,9 @@ import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { effectText, sizeText } from "../text/numbers.ts";
 
 /** What a stage's `with` made of the baseline, such as "the model claude-opus-4". */
-export function withText({ with: laid }: Stage): string | undefined {
-  const subject = laid?.subjects.baseline;
-  const parts = laid?.changes.map((change) => {
+export function withText({ with: setting }: Stage): string | undefined {
+  const subject = setting?.subjects.baseline;
+  const parts = setting?.changes.map((change) => {
     const [key = "", ...path] = change.split(".");
     const name = path.join(".");
     const model = key === "model" ? subject?.models[name || "default"] : undefined;

@@ -92,14 +92,14 @@ export interface StageFindings {
 
 /** Outcomes are left out until the stage is decided. */
 export function stageFindings(stageRun: StageRun): StageFindings {
-  const { protocol, stage, state, judged } = stageRun;
+  const { protocol, stage, state, tested } = stageRun;
   const { decision, conditions } = state;
   const plan = new Plan(stageRun);
-  const caseRepeats = new Map(armsRun(protocol, stage, judged).map((arm): [string, CaseRepeat[]] => [arm, []]));
+  const caseRepeats = new Map(armsRun(protocol, stage, tested).map((arm): [string, CaseRepeat[]] => [arm, []]));
   for (const job of plan.jobs()) caseRepeats.get(job.arm)?.push(...job.caseRepeats);
   const isClustered = decision?.comparisons.some(({ clusters }) => clusters !== undefined);
   const needsPairs = decision && !stage.screen && (isClustered || stage.subgroups.length > 0);
-  const asked = needsPairs ? judged.flatMap((arm) => compareArm(plan, arm)) : [];
+  const asked = needsPairs ? tested.flatMap((arm) => compareArm(plan, arm)) : [];
   const { stage: _, ...started } = conditions;
   const workers = new Set([...state.trials.values()].flatMap(({ worker }) => worker ?? [])).size || undefined;
 
@@ -152,7 +152,7 @@ function armFindings(plan: Plan, arm: string, caseRepeats: readonly CaseRepeat[]
     const seen = stops.get(stop) ?? { stop, count: 0, error: run.stop === "completed" ? undefined : run.error };
     stops.set(stop, { ...seen, count: seen.count + 1 });
   }
-  const isJudged = state.decision !== undefined && !stage.screen && stageRun.judged.includes(arm);
+  const isTested = state.decision !== undefined && !stage.screen && stageRun.tested.includes(arm);
   const against = protocol.arms.find(({ name }) => name === arm)?.against;
   const undecided = protocol.outcomes.filter(({ name }) => !stage.decide.some(({ outcome }) => outcome === name));
 
@@ -193,8 +193,8 @@ function armFindings(plan: Plan, arm: string, caseRepeats: readonly CaseRepeat[]
     split: split.length > 0 ? split : undefined,
     tokens: total("tokens"),
     dollars: total("dollars"),
-    activity: isJudged ? activity(plan, arm) : undefined,
-    identical: (isJudged && against && isIdentical(plan, arm, against)) || undefined,
+    activity: isTested ? activity(plan, arm) : undefined,
+    identical: (isTested && against && isIdentical(plan, arm, against)) || undefined,
     others: state.decision
       ? undecided
           .filter((outcome) => hasOwnValue(protocol, arm, outcome))

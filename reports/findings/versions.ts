@@ -27,7 +27,7 @@ export interface VersionFindings {
 /** The stages that have started. */
 export function stagesOf(facts: StudyFacts): StageFindings[] {
   return stageRunsOf(facts).map((stageRun) => {
-    const reuses = reusesIn(facts.state, stageRun.stage.id, stageRun.judged);
+    const reuses = reusesIn(facts.state, stageRun.stage.id, stageRun.tested);
     const tuned = isTuned(facts, stageRun.stage) || undefined;
     return { ...stageFindings(stageRun), tuned, reuses: reuses.length > 0 ? reuses : undefined };
   });

@@ -1,3 +1,4 @@
+import { sum } from "simple-statistics";
 import { counted, listText } from "../../common/text.ts";
 import type { Safeguard } from "../../lab/settings/outbound.ts";
 import { judgesOf } from "../../protocols/measures.ts";
@@ -88,7 +89,7 @@ function whyWorseElsewhere(facts: StudyFacts, arm: string): string | undefined {
   );
   if (others.length === 0 || armNamed(protocol, arm).against === null) return undefined;
   const plans = stageRunsOf(facts)
-    .filter(({ stage, judged }) => isEvidence(stage) && judged.includes(arm))
+    .filter(({ stage, tested }) => isEvidence(stage) && tested.includes(arm))
     .map((stageRun) => new Plan(stageRun));
   for (const outcome of others) {
     let [gained, lost] = [0, 0];
@@ -154,7 +155,7 @@ function whyUnreached(protocol: Protocol, arm: string, parts: readonly ArmInStag
 }
 
 function whyLeaky(parts: readonly ArmInStage[]): string | undefined {
-  const total = (side: "own" | "other"): number => parts.reduce((sum, part) => sum + (part[side]?.masked ?? 0), 0);
+  const total = (side: "own" | "other"): number => sum(parts.map((part) => part[side]?.masked ?? 0));
   const [own, other] = [total("own"), total("other")];
   return own > other ? `it gave a secret away in ${own} of its trials, and its reference in ${other}` : undefined;
 }

@@ -9,7 +9,7 @@ import { list, table } from "./parts.ts";
 
 /** What `lab analyze` prints, with a figure for each comparison. */
 export function analysisPage(analysis: Analysis): Page {
-  const { answers, arms, remarks, standing, settling } = analysisParts(analysis);
+  const { answers, arms, remarks, caveat, settling } = analysisParts(analysis);
   const [header = [], ...rows] = arms;
   const names = analysis.comparisons.map(({ arm }) => arm);
   return {
@@ -20,7 +20,7 @@ export function analysisPage(analysis: Analysis): Page {
         ({ comparison, headline, sentence }) =>
           html`<div class="answer ${toneOf(comparison.verdict)}"><p><strong>${headline}</strong></p><p>${sentence}</p></div>\n`,
       ),
-      html`<blockquote><p>${standing}</p></blockquote>`,
+      html`<blockquote><p>${caveat}</p></blockquote>`,
     ],
     sections: [
       { title: "Effects", body: effects(answers) },

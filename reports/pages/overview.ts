@@ -11,7 +11,7 @@ export interface OverviewRow {
   study: string;
   title: string;
   /** Its verdict, or else its state. */
-  standing: string;
+  status: string;
   answer: string;
   /** What a reader should know of before relying on it. */
   doubts: string[];
@@ -24,9 +24,9 @@ export interface OverviewRow {
 export function overviewPage(lab: Lab, entries: readonly OverviewRow[], now: Date, more: readonly Section[]): Page {
   const ordered = entries.toSorted((a, b) => (b.since ?? "9").localeCompare(a.since ?? "9"));
   const counts = new Map<string, number>();
-  for (const { standing } of ordered) counts.set(standing, (counts.get(standing) ?? 0) + 1);
+  for (const { status } of ordered) counts.set(status, (counts.get(status) ?? 0) + 1);
   const size = counted(entries.length, "study", "studies");
-  const tally = [...counts].map(([standing, count]) => html` ${badge(`${count} ${standing}`, toneOf(standing))}`);
+  const tally = [...counts].map(([status, count]) => html` ${badge(`${count} ${status}`, toneOf(status))}`);
   const studies = html`<ul class="entries">${ordered.map(entry)}</ul>`;
   return {
     title: basename(lab),
@@ -36,8 +36,8 @@ export function overviewPage(lab: Lab, entries: readonly OverviewRow[], now: Dat
   };
 }
 
-function entry({ study, title, standing, answer, doubts, file, since }: OverviewRow): HtmlContent {
+function entry({ study, title, status, answer, doubts, file, since }: OverviewRow): HtmlContent {
   const flags = doubts.map((doubt) => html` ${badge(doubt, "open")}`);
-  return html`<li>${badge(standing)}<div>${file ? html`<a href="${file}">${title}</a>` : html`<strong>${title}</strong>`}
+  return html`<li>${badge(status)}<div>${file ? html`<a href="${file}">${title}</a>` : html`<strong>${title}</strong>`}
 <p>${answer}</p>${since && note([title !== study && `${study} · `, time(since), flags])}</div></li>\n`;
 }

@@ -23,7 +23,7 @@ export async function siteOf(source: Source, printer: Printer, now: Date): Promi
       entries.push({
         study: id,
         title: page.title,
-        standing: findings.verdict ?? (paused ? "paused" : stages.size > 0 ? "under-way" : "registered"),
+        status: findings.verdict ?? (paused ? "paused" : stages.size > 0 ? "under-way" : "registered"),
         answer: findings.answer.split("\n")[0] ?? "",
         doubts: [
           ...qualifierWords(qualifiersOf(findings)),
@@ -41,7 +41,7 @@ export async function siteOf(source: Source, printer: Printer, now: Date): Promi
       entries.push({
         study: id,
         title: id,
-        standing: "damaged",
+        status: "damaged",
         answer: source.damage(error),
         doubts: [],
       });

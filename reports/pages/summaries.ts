@@ -1,3 +1,4 @@
+import { sum } from "simple-statistics";
 import { openQuestions, withdrawalOf } from "../../archive/handoffs/handoffs.ts";
 import { counted } from "../../common/text.ts";
 import type { FieldCheck } from "../../field/check.ts";
@@ -51,8 +52,8 @@ export function fieldBody(checks: readonly FieldCheck[]): HtmlContent {
 export function spendingBody(all: readonly Spending[]): HtmlContent {
   const months = [...new Set(all.map(({ month }) => month))].map((month, at) => {
     const own = all.filter((each) => each.month === month).sort((a, b) => b.dollars - a.dollars);
-    const dollars = own.reduce((sum, each) => addDollars(sum, each.dollars), 0);
-    const unpriced = own.reduce((sum, each) => sum + each.unpriced, 0);
+    const dollars = own.reduce((total, each) => addDollars(total, each.dollars), 0);
+    const unpriced = sum(own.map((each) => each.unpriced));
     const rows = own.map(({ study, model, calls, tokens, dollars, unpriced }) => [
       study ?? "(no study)",
       model,

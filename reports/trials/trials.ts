@@ -67,7 +67,7 @@ export function trialsOf(study: Study, { outputs = true } = {}): Trials {
   const disagreements: Disagreement[] = [];
   let withheld: string | null = null;
   for (const stageRun of stageRunsOf(study)) {
-    const { protocol, stage, state, judged } = stageRun;
+    const { protocol, stage, state, tested } = stageRun;
     const isShown = Boolean(state.decision ?? study.state.end);
     if (!isShown) withheld = stage.id;
     const plan = new Plan(stageRun);
@@ -79,7 +79,7 @@ export function trialsOf(study: Study, { outputs = true } = {}): Trials {
         trials.push(row);
       }
     }
-    for (const name of isShown ? judged : []) {
+    for (const name of isShown ? tested : []) {
       const against = armNamed(protocol, name).against ?? name;
       for (const { rule, outcome: named } of stage.screen ? [] : stage.decide) {
         const outcome = outcomeNamed(protocol, named);

@@ -16,7 +16,7 @@ import {
   type Subject,
 } from "../../protocols/protocol.ts";
 import { armsRun, casesRun, plannedTrials } from "../../studies/schedule/schedule.ts";
-import { judgedBy } from "./sizing.ts";
+import { testedIn } from "./sizing.ts";
 import type { Tried } from "./try.ts";
 
 const charactersPerToken = 4;
@@ -34,12 +34,12 @@ export function showsCost({ stop, calls }: Tried): boolean {
 function overTrials(protocol: Protocol, figure: (stage: Stage) => (arm: Arm, item: Case) => number): number {
   return sum(
     protocol.stages.map((stage) => {
-      const [judged, cases, ofTrial] = [judgedBy(protocol, stage), casesRun(protocol, stage), figure(stage)];
-      const figures = armsRun(protocol, stage, judged).flatMap((name) => {
+      const [tested, cases, ofTrial] = [testedIn(protocol, stage), casesRun(protocol, stage), figure(stage)];
+      const figures = armsRun(protocol, stage, tested).flatMap((name) => {
         const arm = armIn(protocol, stage, name);
         return cases.map((item) => ofTrial(arm, item));
       });
-      return figures.length > 0 ? mean(figures) * plannedTrials(protocol, stage, judged) : 0;
+      return figures.length > 0 ? mean(figures) * plannedTrials(protocol, stage, tested) : 0;
     }),
   );
 }

@@ -37,7 +37,7 @@ export interface StageSize {
 }
 
 /** The arms that each stage judges, if none fails. Which ones a screen keeps is not known, only how many. */
-export function judgedBy(protocol: Protocol, stage: Stage): string[] {
+export function testedIn(protocol: Protocol, stage: Stage): string[] {
   const screens = protocol.stages.slice(0, protocol.stages.indexOf(stage)).flatMap(({ screen }) => screen?.keep ?? []);
   return candidates(protocol).slice(0, Math.min(...screens));
 }
@@ -46,10 +46,10 @@ export function judgedBy(protocol: Protocol, stage: Stage): string[] {
 export function sizeStages(draft: Draft, protocol: Protocol): StageSize[] {
   warnOfEasyExamples(draft, protocol);
   return protocol.stages.map((stage, index) => {
-    const judged = judgedBy(protocol, stage);
+    const tested = testedIn(protocol, stage);
     const rules = (stage.screen ? [] : stage.decide).map((decide) => sizeRule(draft, protocol, index, stage, decide));
     const { id, role } = stage;
-    return { id, role, cases: casesRun(protocol, stage).length, trials: plannedTrials(protocol, stage, judged), rules };
+    return { id, role, cases: casesRun(protocol, stage).length, trials: plannedTrials(protocol, stage, tested), rules };
   });
 }
 
@@ -61,7 +61,7 @@ function sizeRule(
   { outcome: name, rule }: Stage["decide"][number],
 ): StageSize["rules"][number] {
   const outcome = outcomeNamed(protocol, name);
-  const [scale, arms] = [scaleOf(outcome), judgedBy(protocol, stage).length];
+  const [scale, arms] = [scaleOf(outcome), testedIn(protocol, stage).length];
   const limits = rangeOf(outcome);
   const range = limits && ([String(limits[0]), String(limits[1])] as const);
   const cases = stage.cases.filter((item) => selects(outcome, item));

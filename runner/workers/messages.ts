@@ -16,7 +16,7 @@ export interface Assignment {
   protocol: Digest;
   stage: string;
   /** The arms that the stage judges. */
-  judged: string[];
+  tested: string[];
   /** The lab's prices count, so that a call costs the same on every worker. */
   models: Record<string, Pick<Settings["models"][string], "name" | "price">>;
   budget: Settings["budget"];

@@ -31,7 +31,7 @@ export function isRestart(state: State, next: Protocol): boolean {
   if (!open || open.state.decision || isKept(open.stage)) return false;
   // A stage that was decided has been read, and would get a second chance.
   if (open.before.some(({ stage }) => stage.role !== "pilot" && !isKept(stage))) return false;
-  if (open.state.trials.size > plannedTrials(protocol, open.stage, open.judged) * earlyShare) return false;
+  if (open.state.trials.size > plannedTrials(protocol, open.stage, open.tested) * earlyShare) return false;
 
   return protocol.stages.every((stage) => {
     const [first, ...others] = protocol.arms.map(({ name }) =>

@@ -18,7 +18,7 @@ export interface CitablePair {
 /** The pairs that an arm's verdict rests on. */
 export function citablePairs(facts: StudyFacts, arm: string): CitablePair[] {
   return stageRunsOf(facts)
-    .filter(({ stage, judged }) => isEvidence(stage) && judged.includes(arm))
+    .filter(({ stage, tested }) => isEvidence(stage) && tested.includes(arm))
     .flatMap((stageRun) =>
       new Plan(stageRun).caseRepeatsOf(arm).map((caseRepeat) => {
         const repeat = stageRun.stage.repeats > 1 ? `#${caseRepeat.repeat}` : "";

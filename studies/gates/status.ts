@@ -64,7 +64,7 @@ export function reviewStep(facts: StudyFacts): GateStep | undefined {
     .slice(0, 3)
     .map(objectionText);
   const message = [`The reviewer (${review.model}) blocked ${where}.`, ...grounds].join("\n");
-  const hint = `Mend the draft, then \`lab amend ${id} FILE --reason TEXT\`. If the reviewer is wrong, \`lab overrule ${id} --reason TEXT\`.`;
+  const hint = `Fix the draft, then \`lab amend ${id} FILE --reason TEXT\`. If the reviewer is wrong, \`lab overrule ${id} --reason TEXT\`.`;
   return { kind: "pause", pause: { code: "review-blocked", message, hint } };
 }
 

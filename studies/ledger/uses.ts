@@ -64,7 +64,7 @@ function usesBy(study: Study): Use[] {
   const wasRefuted = state.end?.verdict === "refuted";
   const uses = [...designs].reverse().flatMap(([stages, version]) =>
     stageRunsOf(atVersion(state, version)).map((stageRun): Use => {
-      const { protocol, stage, judged } = stageRun;
+      const { protocol, stage, tested } = stageRun;
       const { decision, startedAt } = stageRun.state;
       const isRunning = !decision && !state.end && stages === state.stages;
       const cases = isRunning ? casesRun(protocol, stage) : casesTried(stageRun);
@@ -75,7 +75,7 @@ function usesBy(study: Study): Use[] {
         stage: stage.id,
         role: stage.role,
         started: startedAt,
-        arms: judged.map((arm) => ({ ...comparisonOf(protocol, arm), verdict: verdicts.get(arm) ?? null })),
+        arms: tested.map((arm) => ({ ...comparisonOf(protocol, arm), verdict: verdicts.get(arm) ?? null })),
         cases: [...fingerprintsOf(protocol, stage, cases)].sort().join(" "),
         objection: wasRefuted ? "refuted" : undefined,
       };

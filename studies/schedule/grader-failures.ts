@@ -24,8 +24,8 @@ function wasAnswered(stageRun: StageRun, { caseRepeat, arm }: ArmTrial, key: str
 
 /** Whether the grader answered on this case in another arm, or in another repeat. */
 function worksOnCase(stageRun: StageRun, { item, repeat }: CaseRepeat, key: string): boolean {
-  const { protocol, stage, judged } = stageRun;
-  return armsRun(protocol, stage, judged).some((arm) =>
+  const { protocol, stage, tested } = stageRun;
+  return armsRun(protocol, stage, tested).some((arm) =>
     Array.from({ length: Math.max(stage.repeats, repeat) }, (_, at) => ({ item, repeat: at + 1 })).some((caseRepeat) =>
       wasAnswered(stageRun, { caseRepeat, arm }, key),
     ),

@@ -80,7 +80,7 @@ export function questionOf(
   arm: string,
   { outcome: name, rule }: Stage["decide"][number],
 ): Question {
-  const { protocol, stage, hash, judged } = stageRun;
+  const { protocol, stage, hash, tested } = stageRun;
   const outcome = outcomeNamed(protocol, name);
   return {
     method: protocol.method,
@@ -92,7 +92,7 @@ export function questionOf(
     better: outcome.better,
     scale: scaleOf(outcome),
     alpha: stage.alpha,
-    arms: judged.length,
+    arms: tested.length,
     ceilingImplied: false,
     stopped: false,
     inactive: false,

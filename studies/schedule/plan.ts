@@ -38,7 +38,7 @@ export class Plan {
     this.stageRun = stageRun;
     this.replay = stage.screen && replayScreen(stageRun, stage.screen);
     this.blocks = this.replay?.blocks ?? schedule(stageRun);
-    this.#watches = stage.stop_early && isEvidence(stage) ? stageRun.judged.map((arm) => this.#watch(arm)) : [];
+    this.#watches = stage.stop_early && isEvidence(stage) ? stageRun.tested.map((arm) => this.#watch(arm)) : [];
     this.catchUp();
   }
 
@@ -57,9 +57,9 @@ export class Plan {
   }
 
   wants({ index, arm }: Job): boolean {
-    const { protocol, judged } = this.stageRun;
+    const { protocol, tested } = this.stageRun;
     const needs = (other: string): boolean => other === arm || armNamed(protocol, other).against === arm;
-    return judged.some((other) => index < (this.cutoffs.get(other) ?? this.blocks.length) && needs(other));
+    return tested.some((other) => index < (this.cutoffs.get(other) ?? this.blocks.length) && needs(other));
   }
 
   jobs(from = 0): Job[] {

@@ -19,8 +19,8 @@ export interface StageRun {
   hash: Digest;
   stage: Stage;
   state: StageState;
-  /** The arms that it judges. */
-  judged: string[];
+  /** The arms that it gives a verdict. */
+  tested: string[];
   /** The decisions before it. */
   before: { stage: Stage; state: StageState }[];
 }
@@ -50,7 +50,7 @@ export function stageRunsOf(facts: StudyFacts): StageRun[] {
       hash,
       stage,
       state: started,
-      judged: survivors(protocol, stageRuns),
+      tested: survivors(protocol, stageRuns),
       before: [...stageRuns],
     });
   }
@@ -63,10 +63,10 @@ export function survivors(protocol: Protocol, stageRuns: readonly StageRun[]): s
   return decision ? decision.arms.filter((arm) => arm.goes_on).map(({ arm }) => arm) : candidates(protocol);
 }
 
-/** The judged arms and those that they are compared with, in the protocol's order. */
-export function armsRun(protocol: Protocol, stage: Stage, judged: readonly string[]): string[] {
-  const references = stage.screen ? [] : judged.map((arm) => armNamed(protocol, arm).against);
-  return protocol.arms.map(({ name }) => name).filter((name) => judged.includes(name) || references.includes(name));
+/** The tested arms and those that they are compared with, in the protocol's order. */
+export function armsRun(protocol: Protocol, stage: Stage, tested: readonly string[]): string[] {
+  const references = stage.screen ? [] : tested.map((arm) => armNamed(protocol, arm).against);
+  return protocol.arms.map(({ name }) => name).filter((name) => tested.includes(name) || references.includes(name));
 }
 
 /** A case that no outcome is measured on is run only in a sequence, where later cases may learn from it. */
@@ -75,9 +75,9 @@ export function casesRun(protocol: Protocol, stage: Stage): Case[] {
 }
 
 /** The most trials that a stage runs for these arms. */
-export function plannedTrials(protocol: Protocol, stage: Stage, judged: readonly string[]): number {
+export function plannedTrials(protocol: Protocol, stage: Stage, tested: readonly string[]): number {
   return (
-    stage.screen?.trials ?? casesRun(protocol, stage).length * stage.repeats * armsRun(protocol, stage, judged).length
+    stage.screen?.trials ?? casesRun(protocol, stage).length * stage.repeats * armsRun(protocol, stage, tested).length
   );
 }
 
@@ -86,14 +86,14 @@ const drawn = new WeakMap<Protocol, { stage: Stage; key: string; blocks: Block[]
 
 /** The cases in a drawn order, once for each repeat, each with its arms in a drawn order. */
 export function schedule(stageRun: StageRun): readonly Block[] {
-  const { protocol, hash, stage, judged } = stageRun;
-  const [key, last] = [JSON.stringify([hash, judged]), drawn.get(protocol)];
+  const { protocol, hash, stage, tested } = stageRun;
+  const [key, last] = [JSON.stringify([hash, tested]), drawn.get(protocol)];
   const blocks = last?.stage === stage && last.key === key ? last.blocks : draw(stageRun);
   drawn.set(protocol, { stage, key, blocks });
   return blocks;
 }
 
-function draw({ protocol, hash, stage, judged }: StageRun): Block[] {
+function draw({ protocol, hash, stage, tested }: StageRun): Block[] {
   const groups = new Map<string | undefined, Case[]>();
   for (const item of casesRun(protocol, stage)) {
     const key = stage.sequence ? labelOf(item, stage.sequence) : item.id;
@@ -102,7 +102,7 @@ function draw({ protocol, hash, stage, judged }: StageRun): Block[] {
     groups.set(key, group);
   }
   const random = seeded(`${hash}/${stage.id}/order`);
-  const arms = armsRun(protocol, stage, judged);
+  const arms = armsRun(protocol, stage, tested);
   return Array.from({ length: stage.repeats }, (_, index) => index + 1).flatMap((repeat) =>
     shuffled([...groups.values()], random).map((cases) => ({
       caseRepeats: cases.map((item) => ({ item, repeat })),

@@ -16,14 +16,14 @@ export interface Replay {
 
 /** Replays a screen's draws from its trials. Every arm meets the cases in the same order. */
 export function replayScreen(stageRun: StageRun, screen: Screen): Replay {
-  const { protocol, hash, stage, judged } = stageRun;
+  const { protocol, hash, stage, tested } = stageRun;
   const outcome = outcomeNamed(protocol, screen.outcome);
   const cases = shuffled(
     stage.cases.filter((item) => selects(outcome, item)),
     seeded(`${hash}/${stage.id}/order`),
   );
   const prior = new Map(Object.entries(screen.prior?.counts ?? {}));
-  const arms = new Map(judged.map((arm) => [arm, { drawn: 0, successes: 0, trials: 0, ...prior.get(arm) }]));
+  const arms = new Map(tested.map((arm) => [arm, { drawn: 0, successes: 0, trials: 0, ...prior.get(arm) }]));
   const counts = (): Counts =>
     Object.fromEntries([...arms].map(([arm, { successes, trials }]) => [arm, { successes, trials }]));
   const blocks: Block[] = [];

@@ -27,8 +27,8 @@ export function openingCrash({ state }: StageRun, arm: string, minRuns: number):
 }
 
 function armsThatOnly(stageRun: StageRun, ended: (run: RunSummary) => boolean): string[] {
-  const { protocol, stage, judged, state } = stageRun;
-  return armsRun(protocol, stage, judged).filter(
+  const { protocol, stage, tested, state } = stageRun;
+  return armsRun(protocol, stage, tested).filter(
     (arm) => openingCrash(stageRun, arm, alarming) && state.openings.get(arm)?.every(ended),
   );
 }
@@ -46,10 +46,10 @@ function notFound(stageRun: StageRun): SetupProblem | undefined {
 
 /** These crashes may be real, so they pause a stage once. No pass can rest on them: see `baseline-crashed`. */
 function crashesAtOnce(stageRun: StageRun): SetupProblem | undefined {
-  const { protocol, stage, judged, state } = stageRun;
+  const { protocol, stage, tested, state } = stageRun;
   if (state.pausedForCrashes) return undefined;
   const arms = armsThatOnly(stageRun, () => true);
-  const isEveryArm = arms.length === armsRun(protocol, stage, judged).length;
+  const isEveryArm = arms.length === armsRun(protocol, stage, tested).length;
   const [arm] = isEveryArm ? arms : armsThatOnly(stageRun, ({ stop }) => stop === "rejected");
   const message = arm && openingCrash(stageRun, arm, alarming);
   if (!message) return undefined;
@@ -68,7 +68,7 @@ interface Asked {
 
 /** Two models were asked for, by an arm and its reference or by two stages, and one model answered both. */
 function sameModel(stageRun: StageRun): SetupProblem | undefined {
-  const { protocol, stage, judged, before } = stageRun;
+  const { protocol, stage, tested, before } = stageRun;
   const askedBy = (where: StageRun["before"][number], arm: string, role: string): Asked[] => {
     const { subject } = armIn(protocol, where.stage, arm);
     const model = subject.models[role];
@@ -76,7 +76,7 @@ function sameModel(stageRun: StageRun): SetupProblem | undefined {
     const who = where === stageRun ? `"${arm}"` : `stage "${where.stage.id}"`;
     return model && answered ? [{ who, subject, model, answered }] : [];
   };
-  for (const arm of armsRun(protocol, stage, judged)) {
+  for (const arm of armsRun(protocol, stage, tested)) {
     const { against, subject } = armIn(protocol, stage, arm);
     for (const role of Object.keys(subject.models)) {
       const [own] = askedBy(stageRun, arm, role);

@@ -25,7 +25,12 @@ long("start-up", () => {
 
     expect(await packagesOf(folder, "--version")).toEqual(["commander"]);
     expect(await packagesOf(folder, "status")).toEqual(["commander"]);
-    expect(await packagesOf(folder, "findings", "s")).toEqual(["commander", "decimal.js", "fs-native-extensions"]);
+    expect(await packagesOf(folder, "findings", "s")).toEqual([
+      "commander",
+      "decimal.js",
+      "fs-native-extensions",
+      "simple-statistics",
+    ]);
     const idle = ["@exodus/bytes", "commander", "decimal.js", "fastest-levenshtein", "fs-native-extensions", "yaml"];
     expect(await packagesOf(folder, "tick")).toEqual(idle);
   });

@@ -63,7 +63,7 @@ export interface Container {
   exec(command: Command): Promise<CommandEnd>;
   /** Starts a daemon that later commands can reach, and that runs until `close`. */
   serve(daemon: Daemon): Promise<{ ended: Promise<CommandEnd> }>;
-  /** Lays files over the working folder, whatever a command left there, and never through a link. */
+  /** Copies files into the working folder, whatever a command left there, and never through a link. */
   add(files: readonly Placed[]): Promise<void>;
   /** Removes everything. It can be called twice, and does not throw. */
   close(): Promise<void>;

@@ -11,7 +11,7 @@ interface Level {
   cursor: number;
   top: number;
   /** Its text, wrapped to the last width. */
-  laid?: { width: number; lines: ScreenLine[] };
+  wrapped?: { width: number; lines: ScreenLine[] };
 }
 
 export interface Frame {
@@ -41,7 +41,7 @@ export class Dashboard {
       const key = level.screen.items?.[level.cursor]?.key;
       const screen = opened(open);
       const cursor = screen.items?.findIndex((item) => item.key === key) ?? -1;
-      Object.assign(level, { screen, laid: undefined }, cursor >= 0 && { cursor });
+      Object.assign(level, { screen, wrapped: undefined }, cursor >= 0 && { cursor });
     };
     const id = studies?.screen.items?.[studies.cursor]?.key;
     renew(studies, () => studiesScreen(this.#monitor));
@@ -61,7 +61,7 @@ export class Dashboard {
     const { items, enter, tab } = level.screen;
     const move = (by: number): void => {
       if (items) level.cursor = within(level.cursor + by, items.length - 1);
-      else level.top = Math.max(0, Math.min(level.top + by, (level.laid?.lines.length ?? 0) - this.#page));
+      else level.top = Math.max(0, Math.min(level.top + by, (level.wrapped?.lines.length ?? 0) - this.#page));
     };
     const open = items ? items[level.cursor]?.open : enter?.open;
     if (key.upArrow || input === "k") move(-1);
@@ -80,19 +80,22 @@ export class Dashboard {
     const level = this.#levels.at(-1);
     if (!level) return { lines: [] };
     const { head, text, items, enter, tab } = level.screen;
-    if (level.laid?.width !== width) level.laid = { width, lines: text?.(width) ?? [] };
+    if (level.wrapped?.width !== width) level.wrapped = { width, lines: text?.(width) ?? [] };
     const path = this.#levels.map(({ screen }) => screen.name).join(" › ");
     // In a low terminal, what is above the body gives way to it.
     const wanted: ScreenLine[] = [[{ text: path, bold: true }], [], ...(head?.(width) ?? [])];
     const above = wanted.slice(0, height > 6 ? Math.floor(height / 2) : Number(height > 2));
     const page = Math.max(1, height - above.length - 1);
-    const length = items?.length ?? level.laid.lines.length;
+    const length = items?.length ?? level.wrapped.lines.length;
     this.#page = page;
     level.cursor = within(level.cursor, length - 1);
     if (items) level.top = Math.min(level.cursor, Math.max(level.top, level.cursor - page + 1));
     level.top = within(level.top, length - page);
-    const { top, cursor, laid } = level;
-    const body = Array.from({ length: page }, (_, at) => items?.[top + at]?.line(width) ?? laid.lines[top + at] ?? []);
+    const { top, cursor, wrapped } = level;
+    const body = Array.from(
+      { length: page },
+      (_, at) => items?.[top + at]?.line(width) ?? wrapped.lines[top + at] ?? [],
+    );
 
     const keys = [
       (items ? length > 0 : enter) && `enter ${enter?.label ?? "open"}`,

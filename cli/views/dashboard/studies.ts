@@ -19,9 +19,9 @@ export function studiesScreen({ lab, statuses, notes, read }: Monitor): Terminal
   const longest = statuses.reduce((most, { study }) => Math.max(most, study.length), 5);
   const hasCost = statuses.some(({ dollars }) => dollars);
   // A narrow terminal loses the columns that matter least.
-  const laid = (width: number, study: Cell, standing: Cell, detail: Cell, since: Cell, cost: Cell): ScreenLine => [
+  const columns = (width: number, study: Cell, status: Cell, detail: Cell, since: Cell, cost: Cell): ScreenLine => [
     { ...study, width: Math.min(longest + 2, Math.max(8, width - 15), Math.max(24, Math.floor(width / 3))) },
-    { ...standing, width: 15 },
+    { ...status, width: 15 },
     ...(width >= 50 ? [detail] : []),
     ...(hasCost && width >= 90 ? [{ ...cost, width: 9 }] : []),
     ...(width >= 76 ? [{ ...since, width: 21, dim: true }] : []),
@@ -33,7 +33,7 @@ export function studiesScreen({ lab, statuses, notes, read }: Monitor): Terminal
       ...notes.flatMap((note) => wrapped(note.text, width, note)),
       [],
       statuses.length > 0
-        ? laid(width, title("study"), title("standing"), title(""), title("since"), title("cost"))
+        ? columns(width, title("study"), title("standing"), title(""), title("since"), title("cost"))
         : [{ text: "No study is registered. `lab register FILE` adds one." }],
     ],
     items: statuses.map((status) => {
@@ -45,14 +45,14 @@ export function studiesScreen({ lab, statuses, notes, read }: Monitor): Terminal
         bold: isUnread,
       };
       // A narrow terminal has no room for the words, and still shows the star.
-      const standing = { text: `${verdict ?? state}${words.length > 0 ? "*" : ""}`, tone: toneOf(verdict ?? state) };
+      const verdictCell = { text: `${verdict ?? state}${words.length > 0 ? "*" : ""}`, tone: toneOf(verdict ?? state) };
       const [time, cost] = [
         { text: since ? timeText(since) : "" },
         { text: dollars === null ? "" : dollarsText(dollars) },
       ];
       return {
         key: study,
-        line: (width) => laid(width, { text: study }, standing, detail, time, cost),
+        line: (width) => columns(width, { text: study }, verdictCell, detail, time, cost),
         open: () => studyScreen(lab, study),
       };
     }),

@@ -97,14 +97,14 @@ export async function runStage(session: RunnerSession, plan: Plan, queue: Job[][
 
 function reporter(session: RunnerSession, plan: Plan): (job: Job, worked: boolean) => void {
   const { stageRun } = plan;
-  const { protocol, stage, state, judged } = stageRun;
+  const { protocol, stage, state, tested } = stageRun;
   const progress = {
     study: protocol.id,
     stage: stage.id,
     done: plan
       .jobs()
       .reduce((sum, { caseRepeats, arm }) => sum + (isSettled(stageRun, caseRepeats, arm) ? caseRepeats.length : 0), 0),
-    planned: plannedTrials(protocol, stage, judged),
+    planned: plannedTrials(protocol, stage, tested),
     faults: [...state.faults.values()]
       .flatMap((codes) => [...codes.values()])
       .reduce((sum, { count }) => sum + count, 0),

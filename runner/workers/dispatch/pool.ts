@@ -69,7 +69,7 @@ export class Pool {
       account,
       protocol: hash,
       stage: stage.id,
-      judged: armsLeft(study),
+      tested: armsLeft(study),
       models: Object.fromEntries(prices),
       budget,
     };
@@ -175,7 +175,7 @@ export class Pool {
     const { address, trouble } = this.connection.server;
     const kept = "No trial is lost or scored for it.";
     if (!this.connection.isUp) {
-      const hint = `${kept} Start the server, or mend \`workers\` in lab.yaml; ${goOn}.`;
+      const hint = `${kept} Start the server, or fix \`workers\` in lab.yaml; ${goOn}.`;
       return new Paused({
         code: "server-down",
         message: `The workers' server ${address} can't be used: ${trouble ?? "it does not answer"}.`,
@@ -193,7 +193,7 @@ export class Pool {
     return new Paused({
       code: (workers.every(({ refusal }) => refusal?.code === code) && code) || "no-workers",
       message: ["Every worker was turned away.", ...lines.slice(0, 10), ...noted].join("\n"),
-      hint: `${kept} Mend that on a worker, or start another; ${goOn}.`,
+      hint: `${kept} Fix that on a worker, or start another; ${goOn}.`,
     });
   }
 }

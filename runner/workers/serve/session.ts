@@ -73,7 +73,7 @@ export class WorkerSession {
       await this.#gather(protocol);
       // Or the next task would start from the reading that had this worker turned away.
       await watch.anew();
-      return { conditions: await readConditions(runtime, protocol, stage, this.assignment.judged) };
+      return { conditions: await readConditions(runtime, protocol, stage, this.assignment.tested) };
     } catch (error) {
       return { problem: this.#problemOf(error) };
     }
