@@ -84,6 +84,8 @@ export class LatencyProbe {
       this.#settle();
       return;
     }
+    // The steps that failed before this one met noise, and no limit.
+    this.#restRounds = 1;
     this.#raise(ratio < flat && this.proven >= 4 && this.#lastStep !== "checked" ? 4 : 2);
     this.#lastStep = "unchecked";
   }
