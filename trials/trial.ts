@@ -54,7 +54,7 @@ export async function runTrials(
       const measures = [...trial.measures];
       if (run.stop !== "completed") continue;
       const own = measures.filter(([, measure]) => !needsJudge(measure));
-      const evidence = evidenceOf(runtime, trial, { ...run, ...run.clear }, environment);
+      const evidence = { ...evidenceOf(runtime, trial, { ...run, ...run.clear }, environment), masked: run.output };
       const values = await gradeAll(own, evidence).catch((error: unknown) => {
         if (!(error instanceof GraderFault && trial.ungraded)) throw error;
         // A sequence goes on: to run it again later would be a second chance for the subject.

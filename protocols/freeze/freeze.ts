@@ -23,7 +23,7 @@ import { freezeField } from "./field.ts";
 import { Freezer } from "./files.ts";
 import { checkFresh, checkFreshStages } from "./fresh.ts";
 import { checkLabels } from "./label-checks.ts";
-import { checkLeaks } from "./leaks.ts";
+import { checkGradersUnchanged, checkLeaks } from "./leaks.ts";
 import { freezeOutcomes } from "./outcomes.ts";
 import { checkSelections } from "./selections.ts";
 import { freezeStages, type ReadStage } from "./stages.ts";
@@ -118,6 +118,7 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
     field: freezeField(draft),
   };
   checkLeaks(freezer, protocol);
+  if (method > 1) checkGradersUnchanged(freezer, protocol);
   const canonical = Buffer.from(canonicalize(protocol) ?? "");
   return { protocol: JSON.parse(canonical.toString()), hash: freezer.keep(canonical), contents: freezer.contents };
 }

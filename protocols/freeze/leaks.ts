@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs";
-import { basename, relative, resolve } from "node:path";
+import { basename, posix, relative, resolve } from "node:path";
 import { isWithin } from "../../lab/lab.ts";
 import { excluder } from "../exclude.ts";
 import { allMeasures, gradersOf } from "../measures.ts";
@@ -84,6 +84,22 @@ export function checkLeaks(freezer: Freezer, protocol: Protocol): void {
       if (!shown) continue;
       const message = `The subject would see the answers: the mount ${source} holds ${relative(folder, shown) || basename(shown)}.`;
       throw draft.error([...armPath(name), "mounts"], "answers-visible", message, "Mount a narrower folder.");
+    }
+  }
+}
+
+/** An arm that swaps the file which only a grader uses would be marking its own work. */
+export function checkGradersUnchanged({ draft }: Freezer, protocol: Protocol): void {
+  const paths = (command: string): string[] => wordsOf(command).map((word) => posix.normalize(word));
+  for (const { command, files } of allMeasures(protocol).flatMap(gradersOf)) {
+    const borrowed = paths(command).filter((path) => files.every((entry) => entry.path !== path));
+    for (const { name, changes, subject } of protocol.arms) {
+      const own = [...subject.run, subject.setup ?? ""].flatMap(paths);
+      const path = borrowed.find((each) => changes.includes(`files.${each}`) && !own.includes(each));
+      if (!path) continue;
+      const message = `Arm "${name}" changes ${path}, which the grader \`${command}\` uses and the subject's command does not.`;
+      const hint = `The arms must be graded alike. If it belongs to the grader, move it to the grader's own \`files\`. If it is the work to be graded, name it inside a script in those files.`;
+      throw draft.error([...armPath(name), "files"], "arm-changes-grader", message, hint);
     }
   }
 }

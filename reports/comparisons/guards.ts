@@ -9,12 +9,16 @@ interface GuardWording {
 const wordings: Record<GuardReason, GuardWording> = {
   "one-sided-faults": {
     cause: () =>
-      "more of its trials met a fault and were run again, and it does not pass if those were its own failures",
+      "some of its trials met a fault and were run again, and it does not pass if those were its own failures",
     remedy: "Find what causes its faults, fix that and run again",
   },
   "arm-silent": {
     cause: (against) => `it printed nothing in any trial, though ${against} did`,
     remedy: "Check that its command runs",
+  },
+  "missing-program": {
+    cause: () => "its command names a program that is not there",
+    remedy: "Install the program, or correct its name",
   },
   "model-unused": {
     cause: () => "it never called its model through the lab",

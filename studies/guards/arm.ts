@@ -1,9 +1,9 @@
 import { digestOf } from "../../lab/storage/digest.ts";
-import { scaleOf } from "../../protocols/protocol.ts";
+import { armIn, scaleOf } from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
 import type { TrialState } from "../record/state.ts";
 import { isValue } from "../verdicts/tally.ts";
-import { all } from "./baseline.ts";
+import { all, missingPrograms } from "./baseline.ts";
 import { imbalanceOf, type Pass, type PassGuard } from "./guard.ts";
 
 /**
@@ -33,6 +33,14 @@ export const silentArm: PassGuard = ({ outcome, pairs }) =>
   !all(pairs, "baseline", isEmpty)
     ? "arm-silent"
     : undefined;
+
+/** Nor does a pipeline that could not find one of its programs. Where higher is better, a pass shows that it worked. */
+export const missingProgram: PassGuard = ({ stageRun, arm, outcome }) => {
+  const shared =
+    arm.against === null ? [] : missingPrograms(stageRun, armIn(stageRun.protocol, stageRun.stage, arm.against));
+  const isBroken = missingPrograms(stageRun, arm).some((program) => !shared.includes(program));
+  return outcome.better === "lower" && isBroken ? "missing-program" : undefined;
+};
 
 /** An arm that never called its model through the lab shows nothing of that model, nor of what it spends. */
 export const unusedModel: PassGuard = (pass) => {

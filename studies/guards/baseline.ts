@@ -3,6 +3,7 @@ import { termsOf } from "../../protocols/rule.ts";
 import { absent } from "../../trials/regime/regime.ts";
 import type { TrialState } from "../record/state.ts";
 import { isSuccess } from "../schedule/pairs.ts";
+import type { StageRun } from "../schedule/schedule.ts";
 import { imbalanceOf, type Pass, type PassGuard, type Side, type TrialPair } from "./guard.ts";
 import { studiedStop } from "./studied-limit.ts";
 
@@ -54,13 +55,19 @@ export function all(pairs: readonly TrialPair[], side: Side, has: (trial: TrialS
   return completed.length > 0 && completed.every(has);
 }
 
-/** Its command names a program that is not there, or it never called the model that the arm did. */
-function lacksMeans({ stageRun, pairs }: Pass, { subject }: Arm): boolean {
+/** The programs that an arm's command names, and that were not there. */
+export function missingPrograms({ state }: StageRun, { subject }: Arm): string[] {
   const words = new Set(subject.run.flatMap((step) => step.split(/[\s;&|()`]+/)));
   const mayInstall = subject.setup ?? subject.env.PATH;
-  const lacksProgram = Object.entries(stageRun.state.conditions.regime).some(
-    ([fact, { value }]) => value === absent && !mayInstall && words.has(fact.replace(/^program /, "")),
-  );
+  return Object.entries(state.conditions.regime)
+    .filter(([, { value }]) => value === absent && !mayInstall)
+    .map(([fact]) => fact.replace(/^program /, ""))
+    .filter((program) => words.has(program));
+}
+
+/** It lacks a program, or it never called the model that the arm did. */
+function lacksMeans({ stageRun, pairs }: Pass, reference: Arm): boolean {
   const isUncalled = (side: Side): boolean => all(pairs, side, ({ run }) => !run?.models);
-  return lacksProgram || (Object.keys(subject.models).length > 0 && isUncalled("baseline") && !isUncalled("arm"));
+  const hasModel = Object.keys(reference.subject.models).length > 0;
+  return missingPrograms(stageRun, reference).length > 0 || (hasModel && isUncalled("baseline") && !isUncalled("arm"));
 }

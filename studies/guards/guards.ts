@@ -1,7 +1,7 @@
 import { holds } from "../verdicts/combine.ts";
 import { compare } from "../verdicts/compare.ts";
 import type { Comparison, Question, Reason } from "../verdicts/comparison.ts";
-import { crashingArm, estimatedUsage, silentArm, unenforcedChange, unusedModel } from "./arm.ts";
+import { crashingArm, estimatedUsage, missingProgram, silentArm, unenforcedChange, unusedModel } from "./arm.ts";
 import { brokenBaseline, lowBaseline } from "./baseline.ts";
 import { oneSidedFaults } from "./faults.ts";
 import type { Pass, PassGuard } from "./guard.ts";
@@ -14,6 +14,7 @@ const guards: PassGuard[] = [
   brokenBaseline,
   crashingArm,
   silentArm,
+  missingProgram,
   oneSidedFaults,
   estimatedUsage,
   lowBaseline,

@@ -17,6 +17,7 @@ export type Reason =
 export type GuardReason =
   | "one-sided-faults"
   | "arm-silent"
+  | "missing-program"
   | "model-unused"
   | "usage-estimated"
   | "low-baseline"

@@ -19,6 +19,8 @@ import { holds, numberIn, partOf, wantedTexts } from "./text.ts";
 export interface GradingInput {
   item: Case;
   run: Pick<Run, "output" | "stderr" | "exit" | "seconds" | "calls">;
+  /** The output with its secrets masked, where `run` has them in clear. */
+  masked?: Buffer;
   grader(kind: "ask" | "run" | "number", grader: Grader): Promise<number>;
   judge(judge: Judge): Promise<boolean>;
   /** Against the output of the arm that it is compared with. */
@@ -50,7 +52,8 @@ export async function grade(measure: DueMeasure, evidence: GradingInput): Promis
       return measure.kind === "cost" ? used.dollars : used.tokens;
     }
     case "output":
-      return numberIn(partOf(run.output.toString(), measure.json, method));
+      // The number is stored, so it is read from the masked output.
+      return numberIn(partOf((evidence.masked ?? run.output).toString(), measure.json, method));
     case "ask":
       return evidence.grader("number", measure.grader);
     case "prefer":

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { lab, long } from "../../lab.ts";
 import { modelServer } from "../../model-server.ts";
-import { chat, prompts, settings } from "../../models/studies.ts";
+import { allText, chat, prompts, settings } from "../../models/studies.ts";
 import { registerByMethod1 } from "../../protocols/drafts.ts";
 import { finished, json, labWith, numbered, protocol } from "../../study.ts";
 
@@ -62,6 +62,22 @@ long("a pass that the record explains otherwise", () => {
     const outcomes = { rude: { when: { output: { contains: "fool" } }, better: "lower" } };
     const draft = protocol("[ $V = old ] && echo fool; true", { outcomes });
     expect((await finished(draft)).comparisons).toMatchObject(withheld("arm-silent"));
+  });
+
+  test("an arm that avoids a bad thing because its program is missing", async () => {
+    const outcomes = { rude: { when: { output: { contains: "fool" } }, better: "lower" } };
+    const draft = protocol("echo fool", { outcomes, arms: { new: { run: "awkk 1 2>&1 | head -1" } } });
+    expect((await finished(draft)).comparisons).toMatchObject(withheld("missing-program"));
+  });
+
+  test("an arm that swaps the grader's script is refused", async () => {
+    const draft = protocol("echo no", {
+      baseline: { files: ["check.sh"] },
+      arms: { lax: { files: { "check.sh": "lax.sh" } } },
+      outcomes: { ok: { when: { run: "sh ./check.sh" } } },
+    });
+    const folder = labWith(draft, { "check.sh": "grep -q yes", "lax.sh": "exit 0" });
+    expect((await json(folder, ["register", "study.yaml"], 2)).error.code).toBe("arm-changes-grader");
   });
 
   test("an arm that saves tokens by never calling its model through the lab", async () => {
@@ -177,10 +193,20 @@ long("what a verdict claims", () => {
     await json(folder, ["verify"]);
   });
 
+  test("a secret that is a number is never an outcome's value", async () => {
+    const draft = protocol("[ $V = new ] && echo $PIN || echo $n", {
+      baseline: { secrets: ["PIN"] },
+      outcomes: { n: { value: "output" } },
+    });
+    const { folder, findings } = await finished(draft, {}, { PIN: "48151623" });
+    expect(findings.stages[0].arms[1].missing).toEqual([{ outcome: "n", count: 8 }]);
+    expect(allText(folder)).not.toContain("48151623");
+  });
+
   test("a number outside its range is no number", async () => {
     const outcomes = { score: { value: "output", range: [0, 10] } };
     const { findings } = await finished(protocol("[ $V = new ] && echo 500 || echo 5", { outcomes }), cases(20));
-    expect(findings.verdict).toBe("harms");
+    expect(findings.verdict).toBe("inconclusive");
     expect(findings.warnings.join()).toContain('20 of 20 trials of "new" gave no number within the range of score');
   });
 });
