@@ -55,16 +55,19 @@ function estimateTokens(characters: number): number {
 
 /** The provider's count, or an estimate where it took the request and gave none: lost usage is not free. */
 function usageOf(answer: ApiAnswer, request: Call["request"]): Usage {
-  const { input, cacheRead = 0, cacheWrite = 0, cacheWriteHour = 0, output = 0, webSearches } = answer.usage;
+  const { input: reported, cacheRead = 0, cacheWrite = 0, cacheWriteHour = 0, output = 0, webSearches } = answer.usage;
+  // Every request has some input, so a server that reports none has not counted it.
+  const isBlank = reported === 0 && cacheRead + cacheWrite + cacheWriteHour + output === 0;
+  const [input, counted] = isBlank ? [undefined, false] : [reported, answer.counted];
   const rest = { cacheRead, cacheWrite, cacheWriteHour, ...(webSearches && { webSearches }) };
-  if (answer.counted && input !== undefined) return { input, ...rest, output };
+  if (counted && input !== undefined) return { input, ...rest, output };
   const written = [answer.text, answer.thinking, ...answer.tools.map((tool) => tool.input)].join("").length;
   // Gemini's requests for embeddings hold their texts under names of their own.
   const read = textsIn({ ...request, contents: request.contents ?? request.content ?? request.requests });
   return {
     input: input ?? estimateTokens(read.reduce((sum, text) => sum + text.length, 0)),
     ...rest,
-    output: answer.counted ? output : Math.max(output, estimateTokens(written + answer.unread)),
+    output: counted ? output : Math.max(output, estimateTokens(written + answer.unread)),
     estimated: true,
   };
 }

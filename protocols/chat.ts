@@ -26,8 +26,14 @@ export function parseConversation(text: string): Conversation | undefined {
     ...others
   } = Array.isArray(value) ? ({ messages: value } as Json) : objectOf(value);
   const isMessage = (item: unknown): boolean =>
-    isObject(item) && roles.includes(String(item.role)) && ("content" in item || "parts" in item);
-  if (!Array.isArray(list) || !list.some(isMessage) || Object.keys(others).length > 0) return undefined;
+    isObject(item) && typeof item.role === "string" && ("content" in item || "parts" in item);
+  if (!Array.isArray(list) || !list.some(isMessage)) return undefined;
+  // Sent as text, they would show the model everything, a final answer too. Dropped, they could change the request.
+  const [other] = Object.keys(others);
+  if (other)
+    refuse(
+      `they come with the key "${other}", and lab sends only \`messages\`, \`system\` and \`tools\`. Name the list alone, as in \`input: "{{input.messages}}"\`, and give other fields of the request under the model's \`extra\``,
+    );
 
   const messages = list.flatMap((item, index) => {
     try {
@@ -86,8 +92,9 @@ function messagesIn({ role, content, tool_calls, tool_call_id }: Json): ChatMess
 
 function partIn(part: Json): ChatPart {
   const { type, text, image, image_url } = part;
-  if (type === "text") return { type, text: textIn(text, "a text part") };
-  if (type !== "image" && type !== "image_url") {
+  if (type === "text" || type === "input_text" || type === "output_text")
+    return { type: "text", text: textIn(text, "a text part") };
+  if (type !== "image" && type !== "image_url" && type !== "input_image") {
     return refuse(
       `has a part of the type ${JSON.stringify(type ?? null)}, and lab sends only text, images and tool calls`,
     );

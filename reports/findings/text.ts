@@ -180,9 +180,10 @@ function conditionsOf({ study, hash, registered, ended, arms, stages, cost }: Fi
   }
   for (const [text, ids] of alike) lines.push(`Stage${ids.length > 1 ? "s" : ""} ${listText(ids)}: ${text}`);
   if (cost) {
+    const isEstimated = stages.some((stage) => stage.arms.some(({ estimated }) => estimated > 0));
     const unpriced = cost.unpriced > 0 ? `, and ${counted(cost.unpriced, "call")} had no price` : "";
     lines.push(
-      `Cost, with judges and retries: ${dollarsText(cost.dollars)} for ${counted(cost.calls, "call")} and ${cost.tokens} tokens${unpriced}.`,
+      `Cost, with judges and retries: ${cost.unpriced === cost.calls && cost.calls > 0 ? "unknown" : dollarsText(cost.dollars)} for ${counted(cost.calls, "call")} and ${cost.tokens} tokens${unpriced}.${isEstimated ? " The provider left some tokens uncounted, and the lab estimated those." : ""}`,
     );
   }
   return lines;

@@ -51,6 +51,7 @@ export function applyToStage(stage: StageState, event: StageEvent): void {
       break;
     }
     case "trial-judged":
+      trialOf(event).wasJudged = true;
       noteAnswers(event.judged.answered);
       break;
     case "judge-measured":

@@ -31,6 +31,8 @@ export interface TrialState {
   /** Faults since the last outage. */
   faultCount: number;
   cleared?: boolean;
+  /** A judge was asked about it. None is where an earlier test failed, or a pair's outputs are equal. */
+  wasJudged?: true;
   /** Each fault after which its subject was run again. No pause clears these. */
   redrawn?: FaultCode[];
 }

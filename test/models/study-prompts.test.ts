@@ -183,7 +183,7 @@ long("whole studies (skipped without LAB_TEST_LONG)", () => {
       "examples.csv": "output,answer\nhello,yes\nhi,yes\nhowdy,yes\ngo away,no\n",
     });
     // Saying yes to everything would reach this level.
-    expect((await json(folder, ["register", "study.yaml"])).warnings).toMatchObject([{ code: "easy-examples" }]);
+    expect((await json(folder, ["register", "study.yaml"])).warnings).toMatchObject([{ code: "judge-unmeasured" }]);
     await json(folder, ["run", "s"], 3);
     expect(events(folder, "paused")).toMatchObject([{ code: "judge-failed" }]);
     expect(new Set(requests.map(({ body }) => body.seed)).size).toBe(3);

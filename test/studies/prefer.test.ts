@@ -75,6 +75,30 @@ long("pairwise preference", () => {
     expect(events(folder, "trial-ran")).toHaveLength(16);
   });
 
+  test("a judge that is down pauses the study, though some pairs need no judge", async () => {
+    const { url } = await modelServer(({ body, prompt }) => {
+      const [arm, n] = prompt.split(" ");
+      return body.model === "judge-1" ? { status: 402 } : n <= 2 ? "same" : differing(arm, n);
+    });
+    const folder = await registered(prompts({ outcomes: prefer() }), {
+      "lab.yaml": settings(url, { small: {}, judge: {} }),
+    });
+    expect((await json(folder, ["run"], 3)).studies).toMatchObject([{ pause: { code: "provider-failed" } }]);
+    expect(events(folder, "trial-voided")).toEqual([]);
+  });
+
+  test("an answer that is a tool call is what the judge sees, and its verdict may be in capitals", async () => {
+    const answer = (arm) => ({ tools: [{ name: "reply", input: { style: arm === "new" ? "clear" : "murky" } }] });
+    const { files } = await serve(answer, (pair) => clearer(pair).toUpperCase());
+    const tools = [{ type: "function", function: { name: "reply" } }];
+    const rows = [1, 2, 3, 4, 5, 6].map((n) =>
+      JSON.stringify({ input: { messages: [{ role: "user", content: `${n}` }], tools } }),
+    );
+    const draft = prompts({ outcomes: prefer(), stages: [{ cases: "chat.jsonl" }] });
+    const { comparisons } = await finished(draft, { ...files, "chat.jsonl": rows.join("\n") });
+    expect(comparisons).toMatchObject([{ gained: 6, verdict: "helps" }]);
+  });
+
   const examples = "input;a;b;answer\nq;clear one;murky one;A\nq;murky two;clear two;b\nq;murky;dull;Tie\n";
 
   test("examples measure the judge in both orders", async () => {

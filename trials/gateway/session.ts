@@ -131,7 +131,11 @@ export class GatewaySession {
     const result = await this.#send({ ...request, role: first.role }, leaving).finally(() =>
       signal?.removeEventListener("abort", leave),
     );
-    return typeof result === "string" || result.call.failure ? undefined : result.call.text;
+    if (typeof result === "string" || result.call.failure) return undefined;
+    // Where a case offers tools, a call of one is an answer, which judges and readers must see.
+    const calls = prompt.tools?.length ? result.call.toolCalls : [];
+    const called = calls.map(({ name, input }) => `[calls ${name} with ${JSON.stringify(input)}]`);
+    return [result.call.text, ...called].filter(Boolean).join("\n");
   }
 
   /** Ends the calls in flight. It can be called twice. It rejects only if the lab itself failed, as a ledger can. */

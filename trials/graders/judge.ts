@@ -116,7 +116,7 @@ export async function askVerdict(
   if (call.stop === "refusal") throw failed("refused to answer.");
 
   const reply = objectOf(structuredAnswer(call));
-  const verdict = verdicts.find((each) => each === reply.verdict);
+  const verdict = verdicts.find((each) => each === String(reply.verdict).trim().toLowerCase());
   if (typeof reply.reason !== "string" || verdict === undefined) {
     throw failed(`gave no readable verdict: ${JSON.stringify(cut(call.text, 200))}.`);
   }

@@ -90,10 +90,10 @@ long("a pass that the record explains otherwise", () => {
     expect(comparisons).toMatchObject(withheld("model-unused"));
   });
 
-  test("a saving in tokens that were estimated in one arm and counted in the other", async () => {
+  test.each([null, { input: 0, output: 0 }])("a saving in tokens where one arm's usage is %j", async (usage) => {
     const { url } = await modelServer(({ prompt }) => ({
       text: "yes",
-      usage: /^new/.test(prompt) ? null : { input: 900 },
+      usage: /^new/.test(prompt) ? usage : { input: 900 },
     }));
     const draft = prompts({ outcomes: { used: { value: "tokens" } } });
     const { comparisons } = await finished(draft, { "lab.yaml": settings(url), ...cases(20) });

@@ -2,8 +2,9 @@ import { expect, test } from "vitest";
 import { parseConversation } from "../../../protocols/chat.ts";
 import { caseIdentity } from "../../../protocols/identity.ts";
 import { longTest } from "../../lab.ts";
+import { prompts, settings } from "../../models/studies.ts";
 import { frozen, problemOf } from "../../protocols/drafts.ts";
-import { json } from "../../study.ts";
+import { json, labWith } from "../../study.ts";
 import { isNew, jsonLines, ran, six, study, unused } from "./studies.ts";
 
 const picture = Buffer.from("a picture");
@@ -123,4 +124,22 @@ test("a local image counts by its bytes, in the hash and in the case's identity"
   ];
   expect(renamed).toEqual(first);
   expect(other.filter((each) => first.includes(each))).toEqual([]);
+});
+
+longTest.each([
+  [
+    {
+      messages: [
+        { role: "user", content: "2+2?" },
+        { role: "assistant", content: "4" },
+      ],
+      parallel_tool_calls: false,
+    },
+    "parallel_tool_calls",
+  ],
+  [[{ role: "human", content: "2+2?" }], '"human"'],
+])("messages that lab can't send as they are meant are never sent as text: %j", async (input, cause) => {
+  const files = { "lab.yaml": settings("http://127.0.0.1:9/v1"), "c.jsonl": JSON.stringify({ input }) };
+  const { error } = await json(labWith(prompts({ stages: [{ cases: "c.jsonl" }] }), files), ["check", "study.yaml"], 2);
+  expect(error).toMatchObject({ code: "bad-messages", message: expect.stringContaining(cause) });
 });
