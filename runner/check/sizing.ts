@@ -2,7 +2,6 @@ import { counted } from "../../common/text.ts";
 import type { Draft } from "../../protocols/draft/draft.ts";
 import { clusterOf } from "../../protocols/identity.ts";
 import { selects } from "../../protocols/labels.ts";
-import { calibrations } from "../../protocols/measures.ts";
 import {
   candidates,
   isEvidence,
@@ -14,7 +13,6 @@ import {
 } from "../../protocols/protocol.ts";
 import { ruleText } from "../../reports/comparisons/rule.ts";
 import { powerLine, type Reach, unitsText } from "../../reports/power.ts";
-import { compareFraction } from "../../stats/exact.ts";
 import { casesRun, plannedTrials } from "../../studies/schedule/schedule.ts";
 import { canPass, unitsNeeded } from "../../studies/verdicts/planning.ts";
 
@@ -44,7 +42,6 @@ export function testedIn(protocol: Protocol, stage: Stage): string[] {
 
 /** What each stage can show. Refuses one that can't pass whatever the data. */
 export function sizeStages(draft: Draft, protocol: Protocol): StageSize[] {
-  warnOfEasyExamples(draft, protocol);
   return protocol.stages.map((stage, index) => {
     const tested = testedIn(protocol, stage);
     const rules = (stage.screen ? [] : stage.decide).map((decide) => sizeRule(draft, protocol, index, stage, decide));
@@ -94,14 +91,4 @@ function sizeRule(
   const sample =
     units < pairs ? `${counted(pairs, "pair")} in ${counted(units, "independent unit")}` : counted(pairs, "pair");
   return { ...size, units_needed: needed.units, text: `${sample}; ${takes}.` };
-}
-
-function warnOfEasyExamples(draft: Draft, protocol: Protocol): void {
-  for (const { outcome, examples, agreement } of calibrations(protocol)) {
-    const yes = examples.filter(({ answer }) => answer).length;
-    const [usual, count] = 2 * yes >= examples.length ? ["yes", yes] : ["no", examples.length - yes];
-    if (compareFraction(count, examples.length, agreement) < 0) continue;
-    const message = `A judge of "${outcome}" that always said ${usual} would agree with ${count} of ${examples.length} examples, and so reach ${agreement}.`;
-    draft.warn(["outcomes"], "easy-examples", message, "Add examples of the other answer, or raise `agreement`.");
-  }
 }
