@@ -123,7 +123,10 @@ function explain(error: ErrorObject, yaml: Yaml, root: Schema): Problem {
     case "enum":
       return wrong(
         `${name} can't be ${JSON.stringify(error.data).slice(0, 60)}.`,
-        suggest(typeof error.data === "string" ? error.data : JSON.stringify(error.data), schema.enum as string[]),
+        suggest(
+          typeof error.data === "string" ? error.data : JSON.stringify(error.data),
+          (schema.enum as unknown[]).map(String),
+        ),
       );
     case "type": {
       const isText = schema.type?.includes("string");
