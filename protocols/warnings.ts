@@ -101,6 +101,8 @@ function checkNamedFiles(draft: Draft, protocol: Protocol): void {
     wordsOf(command).find(
       (word) =>
         !isAbsolute(word) &&
+        // The trial has a home folder of its own.
+        !word.startsWith("~") &&
         ifPossible(() => statSync(draft.resolve(word)).isFile()) &&
         ![...present, ...own].some((path) => `${posix.normalize(word)}/`.startsWith(`${path}/`)),
     );

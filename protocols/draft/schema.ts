@@ -12,6 +12,7 @@ import {
   number,
   text,
 } from "../../input/schema.ts";
+import { type RuleName, ruleKinds } from "../../stats/rules/rules.ts";
 import { roles } from "../protocol.ts";
 import { fieldSchema } from "./field.ts";
 import { type measure, outcome, tests } from "./outcomes.ts";
@@ -85,7 +86,7 @@ const arm = fields({
 
 const rule = fields(
   {
-    rule: choice(["helps", "no-harm", "threshold"], "Default: helps."),
+    rule: choice(Object.keys(ruleKinds) as RuleName[], "Default: helps."),
     min_effect: decimal("helps: the least gain that matters. Default: 0.20, or 0 for a number.", { minimum: 0 }),
     margin: decimal("no-harm: the most harm that is tolerable. Default: 0.10.", { minimum: 0 }),
     at_ceiling: choice(["pass", "inconclusive"], "no-harm: what it means when both arms nearly always succeed."),

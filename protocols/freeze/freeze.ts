@@ -73,7 +73,7 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
     if (image) image.pinned = await pins.image(image, freezer.contents);
   }
 
-  // Only here is shortening a removal by itself: any other protocol keeps the hash that it has always had.
+  // An arm that only shortens a text counts as a removal where there is a confirmation. Elsewhere that would change old hashes.
   const isConfirmed = stages.some(({ stage }) => stage.role === "confirmation");
   const arms = compareArms(draft, subjects, Object.values(workspaces)).map((arm) => {
     const own = value.arms?.[arm.name]?.active;

@@ -28,7 +28,7 @@ export interface Round {
 export interface Executor {
   conditions(stage: Stage): Promise<Conditions>;
   regime(stageRun: StageRun): Promise<Regime>;
-  /** For a stage that an amendment keeps, before it has a course. */
+  /** For a stage that an amendment keeps, before it has started. */
   keptRegime(stage: Stage, kept: Conditions): Promise<Regime>;
   measureJudge(stageRun: StageRun, calibration: Calibration): Promise<Measured>;
   runBlocks(round: Round): Promise<void>;

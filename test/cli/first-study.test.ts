@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { lab, long, main, root, scratch, write } from "../lab.ts";
 import { modelServer, startModelServer } from "../model-server.ts";
-import { finished, json, protocol } from "../study.ts";
+import { json, labWith, protocol } from "../study.ts";
 import { partsOf } from "./pages.ts";
 
 const tickets = readFileSync(join(root, "examples/prompts/tickets.csv"), "utf8").trim().split("\n").slice(1);
@@ -38,9 +38,20 @@ async function follow(page, files = {}) {
 
 long("a newcomer's first study (skipped without LAB_TEST_LONG)", () => {
   const results = (pass) => `case,pass\n${[1, 2, 3, 4, 5, 6].map((n) => `${n},${pass}\n`).join("")}`;
+  const costs = (cost) =>
+    [1, 2, 3, 4, 5, 6].map((id) => JSON.stringify({ id, usage: { cost: cost + id / 10 } })).join("\n");
 
   test.each([
-    ["README.md", "hunch", { "my-lab/before.csv": results(0), "my-lab/after.csv": results(1) }],
+    [
+      "README.md",
+      "hunch",
+      {
+        "my-lab/before.csv": results(0),
+        "my-lab/after.csv": results(1),
+        "my-lab/before.jsonl": costs(2),
+        "my-lab/after.jsonl": costs(1),
+      },
+    ],
     ["docs/tutorial.md", "triage", {}],
   ])("%s runs as it is written, to a verified verdict", async (page, id, files) => {
     const { stdout, requests } = await follow(page, files);
@@ -75,10 +86,10 @@ long("a newcomer's first study (skipped without LAB_TEST_LONG)", () => {
     expect(await text("status")).toContain("$0.00, and 86 calls had no price.");
   });
 
-  test("a pass that rests on copies of one case has a warning beside it", async () => {
+  test("copies of one case are one unit, which no study can pass on", async () => {
     const cases = `id,input\n${[1, 2, 3, 4, 5, 6].map((id) => `${id},1\n`).join("")}`;
-    const { findings } = await finished(protocol("[ $V = new ] && echo yes || echo no"), { "cases.csv": cases });
-    expect(findings.warnings).toEqual([expect.stringContaining("5 cases had the input of an earlier one")]);
+    const folder = labWith(protocol("[ $V = new ] && echo yes || echo no"), { "cases.csv": cases });
+    expect((await json(folder, ["register", "study.yaml"], 2)).error.code).toBe("cannot-pass");
   });
 
   test("the doctor names what each feature lacks, until it is there", async () => {

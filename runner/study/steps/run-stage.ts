@@ -37,7 +37,7 @@ export async function runStage(session: RunnerSession, plan: Plan, queue: Job[][
   let moved: RegimeChange[] | undefined;
   let next = 0;
 
-  // An arm that was failing when this step was chosen has no trial left to fail.
+  // Arms that were failing already are known to `nextStep`. Only a newly failing one ends the round.
   const failing = failingArms(stageRun).length;
   const mustChoose = (): boolean =>
     errors.length > 0 ||

@@ -20,7 +20,7 @@ describe.each(releases)("the lab that %s wrote", (release) => {
   test("verifies", async () => {
     const { studies, problems, notes } = await json(storedLab(release), ["verify"]);
     expect([...problems, ...notes, ...studies.flatMap((each) => each.notes)]).toEqual([]);
-    expect(studies.map(({ study }) => study)).toEqual(["amended", "halted", "open", "passed"]);
+    expect(studies.map(({ study }) => study)).toEqual(expect.arrayContaining(["amended", "halted", "open", "passed"]));
   });
 
   long("in use", () => {

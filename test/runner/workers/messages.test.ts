@@ -96,7 +96,7 @@ test.each([
     const state = { spent: { dollars: 5 }, versions: new Map(), amendments: [] };
     const study = { lab: scratch(), protocol: { id: "s", budget: own }, state };
     const answer = answererFor({ study, budget }, { budget: {} });
-    expect(await answer({ id: "worker" }, { kind: "spend", spends: [] })).toEqual({ refusal });
+    expect(await answer({ id: "worker" }, { kind: "spend", spends: [] })).toEqual({ refusal, left: budget - 5 });
   },
 );
 

@@ -76,8 +76,8 @@ async function setupFails({ url, good, shaky, odd }) {
   await run.ended();
   await shaky.says("A trial that works on other workers fails on it: `setup` ended with");
   rmSync(join(shaky.folder, "here/broken"));
-  expect(comparisons(folder)).toMatchObject([[{ gained: 7, lost: 0, void: 1 }]]);
-  expect(events(folder, "trial-voided")).toMatchObject([{ case: "3", arm: "new" }]);
+  expect(comparisons(folder)).toMatchObject([[{ gained: 7, lost: 0, void: 0 }]]);
+  expect(events(folder, "trial-ungradable")).toMatchObject([{ case: "3", arm: "new" }]);
   expect(workersOf(folder, "trial-ran")).toEqual(new Set([good.id, shaky.id]));
   expect(splitPairs(folder)).toEqual([]);
   expect(allText(folder)).not.toContain(env.TOKEN);

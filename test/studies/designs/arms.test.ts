@@ -97,7 +97,15 @@ test("a gain is not replicated by a later finding of no harm", () => {
     role,
     verdict: rule,
     passed: ["new"],
-    comparisons: [{ arm: "new", outcome: "ok", rule: { rule }, alpha: 0.05, verdict: rule }],
+    comparisons: [
+      {
+        arm: "new",
+        outcome: "ok",
+        rule: { rule, min_effect: "0.2", margin: "0.1", by: "bound" },
+        alpha: 0.05,
+        verdict: rule,
+      },
+    ],
   });
   expect(wasReplicated([stage("test", "helps"), stage("replication", "helps")], "new")).toBe(true);
   expect(wasReplicated([stage("test", "helps"), stage("replication", "no-harm")], "new")).toBeNull();
