@@ -60,7 +60,7 @@ export function controlFor(stageRun: StageRun, jobs: readonly Job[], job: Job): 
     .findLast((each) => {
       const trial = trialAt(stageRun, each, arm);
       if (!trial || trial.void || !(trial.settled || (trial.values && !judging))) return false;
-      if (judging && !trial.wasJudged) return false;
+      if (trial.run?.stop === "ungradable" || (judging && !trial.wasJudged)) return false;
       return !isGrading || keys.every((key) => trial.values && Object.hasOwn(trial.values, key));
     });
   const suspects = own
