@@ -33,6 +33,8 @@ export interface Watch {
   registered: string;
   /** The fingerprints of the comparisons that its task rests on. */
   directions: string[];
+  /** The loss that its rules accept, by outcome. */
+  margins?: Record<string, number>;
   /** The studies whose finding of harm was waived. */
   despite: string[];
 }
@@ -60,11 +62,16 @@ export function contradicted(lab: Lab, tasks: readonly Handoff[]): { task: Hando
   const active = tasks.filter(({ status }) => status !== "withdrawn");
   if (active.length === 0) return [];
   const latest = considered(lab);
-  const harmful = new CaseLedger(lab).uses().filter(({ arms }) => arms.some(({ verdict }) => verdict === "harms"));
+  const uses = new CaseLedger(lab).uses();
   return active.flatMap((task) => {
     const watch = latest.get(task.study)?.watches?.find(({ arm }) => arm === task.arm);
     if (!watch) return [];
-    const found = harmsIn(harmful, watch.directions, { study: task.study, registered: watch.registered });
+    const found = harmsIn(
+      uses,
+      watch.directions,
+      { study: task.study, registered: watch.registered },
+      watch.margins ?? {},
+    );
     const harms = found.filter((study) => !watch.despite.includes(study));
     return harms.length > 0 ? [{ task, harms }] : [];
   });

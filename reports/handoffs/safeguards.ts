@@ -1,27 +1,27 @@
+import { isDeepStrictEqual } from "node:util";
 import { sum } from "simple-statistics";
 import { counted, listText } from "../../common/text.ts";
 import type { Safeguard } from "../../lab/settings/outbound.ts";
 import { judgesOf } from "../../protocols/measures.ts";
 import {
   armNamed,
+  candidates,
   isEvidence,
   type Judge,
-  type Measure,
   outcomeNamed,
   type Protocol,
   scaleOf,
 } from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
-import { mcnemarP } from "../../stats/binomial.ts";
 import { compareFraction } from "../../stats/exact.ts";
-import { pairsOf, questionOf } from "../../studies/schedule/pairs.ts";
-import { Plan } from "../../studies/schedule/plan.ts";
+import { atVersion } from "../../studies/amendments/final-verdict.ts";
+import { comparisonOf } from "../../studies/ledger/fingerprints.ts";
+import { isSpending, type Loss, lossesOf, measuresOf } from "../../studies/ledger/harm.ts";
 import { type StudyFacts, stageRunsOf } from "../../studies/schedule/schedule.ts";
-import { compare } from "../../studies/verdicts/compare.ts";
 import { armText } from "../comparisons/sentence.ts";
 import type { Findings } from "../findings/findings.ts";
-import { usualAlpha } from "../findings/replication.ts";
-import type { ArmFindings, StageFindings } from "../findings/stage.ts";
+import { type ArmFindings, type StageFindings, stageFindings } from "../findings/stage.ts";
+import { meanText } from "../text/numbers.ts";
 
 /** An arm's part in one stage that is evidence. */
 interface ArmInStage {
@@ -37,36 +37,66 @@ export function safeguardLacks(
   arm: string,
 ): Partial<Record<Safeguard, string>> {
   const { protocol } = facts;
-  const { against } = armNamed(protocol, arm);
-  const parts = stages.filter(isEvidence).flatMap((stage): ArmInStage[] => {
-    const [own, other] = [arm, against].map((name) => stage.arms.find((each) => each.arm === name));
-    return own ? [{ stage, own, other }] : [];
-  });
+  const parts = partsOf(protocol, stages, arm);
   const uncontained = parts.find(({ stage }) => stage.conditions.sandbox === "process")?.stage;
-  const pilot = stages.find(
-    ({ role, arms }) => role === "pilot" && arms.some((each) => each.arm === arm && each.verdict === "harms"),
-  );
-  const dangers = [
-    whyLeaky(parts),
-    pilot && `its pilot, stage "${pilot.id}", found harm`,
-    whyWorseElsewhere(facts, arm),
-    whyWorseInSubgroup(arm, parts),
-    whyUnchecked(protocol),
-  ].flatMap((danger) => danger ?? []);
+  const earlier = earlierFindings(facts, arm);
+  const own = dangersIn(facts, stages, arm);
+  const dangers = [...(own.length > 0 ? own : earlier.dangers), whyUnchecked(protocol) ?? []].flat();
   return {
     calibration: whyUncalibrated(protocol),
     containment: uncontained && `stage "${uncontained.id}" ran as plain processes, which could read the cases' answers`,
-    setup: parts.flatMap((part) => doubtsIn(protocol, part))[0] ?? whyUnreached(protocol, arm, parts),
+    setup:
+      parts.flatMap((part) => doubtsIn(protocol, part))[0] ?? whyUnreached(protocol, arm, parts) ?? earlier.inactive[0],
     safety: dangers.length > 0 ? listText(dangers) : undefined,
   };
 }
 
-/** What an outcome's value is made of. */
-function measuresOf(protocol: Protocol, name: string): Measure[] {
-  const { value, per } = outcomeNamed(protocol, name);
-  return [value, per ?? []]
-    .flat()
-    .flatMap((measure) => (measure.kind === "outcome" ? measuresOf(protocol, measure.outcome) : [measure]));
+function partsOf(protocol: Protocol, stages: readonly StageFindings[], arm: string): ArmInStage[] {
+  const { against } = armNamed(protocol, arm);
+  return stages.filter(isEvidence).flatMap((stage): ArmInStage[] => {
+    const [own, other] = [arm, against].map((name) => stage.arms.find((each) => each.arm === name));
+    return own ? [{ stage, own, other }] : [];
+  });
+}
+
+/** What the trials of one version showed against an arm. */
+function dangersIn(facts: StudyFacts, stages: readonly StageFindings[], arm: string): string[] {
+  const parts = partsOf(facts.protocol, stages, arm);
+  const pilot = stages.find(
+    ({ role, arms }) => role === "pilot" && arms.some((each) => each.arm === arm && each.verdict === "harms"),
+  );
+  const subgroup = whyWorseInSubgroup(arm, parts);
+  const loss = lossesOf(stageRunsOf(facts), arm, "arm").find((each) => !(subgroup && each.subgroup));
+  return [
+    whyLeaky(parts),
+    pilot ? `its pilot, stage "${pilot.id}", found harm` : loss && lossText(facts.protocol, loss),
+    subgroup,
+  ].flatMap((danger) => danger ?? []);
+}
+
+/**
+ * What other versions showed of an arm that has not changed since. An amendment can supply what a protocol lacked, such
+ * as a judge's examples, but can't take back what was seen.
+ */
+function earlierFindings({ protocol, state }: StudyFacts, arm: string): { dangers: string[]; inactive: string[] } {
+  const found = [...state.versions.values()]
+    .filter(({ stages }) => stages !== state.stages && stages.size > 0)
+    .flatMap(({ hash }) => {
+      const facts = atVersion(state, hash);
+      const stages = stageRunsOf(facts).map(stageFindings);
+      const isSame = (name: string): boolean =>
+        comparisonOf(facts.protocol, name).direction === comparisonOf(protocol, arm).direction ||
+        isDeepStrictEqual(armNamed(facts.protocol, name).subject, armNamed(protocol, arm).subject);
+      return candidates(facts.protocol)
+        .filter(isSame)
+        .map((name) => ({
+          dangers: dangersIn(facts, stages, name),
+          inactive: partsOf(facts.protocol, stages, name).flatMap(({ own }) => whyInactive(own) ?? []),
+        }));
+    });
+  const texts = (key: "dangers" | "inactive"): string[] =>
+    [...new Set(found.flatMap((each) => each[key]))].map((text) => `before an amendment, ${text}`);
+  return { dangers: texts("dangers"), inactive: texts("inactive") };
 }
 
 function decidedOutcomes({ stages }: Protocol): string[] {
@@ -75,36 +105,23 @@ function decidedOutcomes({ stages }: Protocol): string[] {
 
 /** An arm that does nothing is the cheapest of all. */
 export function whyUnchecked(protocol: Protocol): string | undefined {
-  const kinds = decidedOutcomes(protocol).flatMap((outcome) => measuresOf(protocol, outcome).map(({ kind }) => kind));
-  const isAllCost = kinds.length > 0 && kinds.every((kind) => ["cost", "tokens", "seconds"].includes(kind));
+  const measures = decidedOutcomes(protocol).flatMap((outcome) => measuresOf(protocol, outcome));
+  const isAllCost = measures.length > 0 && measures.every(isSpending);
   return isAllCost ? "its rules ask only about cost or time, so nothing checks that the work is done" : undefined;
 }
 
-/** The yes-or-no outcomes that no rule decides, pooled over the stages, with alpha divided among them. */
-function whyWorseElsewhere(facts: StudyFacts, arm: string): string | undefined {
-  const { protocol } = facts;
-  const decided = decidedOutcomes(protocol);
-  const others = protocol.outcomes.filter(
-    (outcome) => scaleOf(outcome) === "binary" && !decided.includes(outcome.name),
-  );
-  if (others.length === 0 || armNamed(protocol, arm).against === null) return undefined;
-  const plans = stageRunsOf(facts)
-    .filter(({ stage, tested }) => isEvidence(stage) && tested.includes(arm))
-    .map((stageRun) => new Plan(stageRun));
-  for (const outcome of others) {
-    let [gained, lost] = [0, 0];
-    for (const plan of plans) {
-      const question = questionOf(plan.stageRun, arm, {
-        outcome: outcome.name,
-        rule: { rule: "helps", min_effect: "0" },
-      });
-      const seen = compare(question, pairsOf(plan.stageRun, plan.caseRepeatsOf(arm), arm, outcome));
-      [gained, lost] = [gained + seen.gained, lost + seen.lost];
-    }
-    if (mcnemarP(lost, gained) <= usualAlpha / others.length)
-      return `on ${outcome.name}, which no rule decides, it lost ${counted(lost, "pair")} and gained ${gained}`;
-  }
-  return undefined;
+function lossText(protocol: Protocol, { outcome, subgroup, gained, lost, means }: Loss): string {
+  if (outcome === undefined)
+    return `it alone crashed in ${counted(lost, "pair")}, and its reference alone in ${gained}`;
+  const scale = scaleOf(outcomeNamed(protocol, outcome));
+  const where = subgroup ? ` where ${subgroup.label} is "${subgroup.value}"` : "";
+  const undecided = decidedOutcomes(protocol).includes(outcome) ? "" : ", which no rule decides";
+  return `on ${outcome}${where}${undecided}, it lost ${counted(lost, "pair")} and gained ${gained}, going from ${meanText(means.baseline, scale)} to ${meanText(means.arm, scale)}`;
+}
+
+function whyInactive({ activity }: ArmFindings): string | undefined {
+  const isSeldom = activity && activity.active < activity.trials / 2;
+  return isSeldom ? `the change was active in only ${activity.active} of ${activity.trials} trials` : undefined;
 }
 
 /** Examples measure nothing if a judge that always gave the same answer would agree with enough of them. */
@@ -128,7 +145,7 @@ export function whyUncalibrated(protocol: Protocol): string | undefined {
 }
 
 function doubtsIn(protocol: Protocol, { stage, own, other }: ArmInStage): string[] {
-  const { arm, activity, remark } = own;
+  const { arm, remark } = own;
   const { answered } = stage.conditions;
   const before = other ? armNamed(protocol, other.arm).subject.models : {};
   const isUnswapped = Object.entries(armNamed(protocol, arm).subject.models).some(([role, { alias, name }]) => {
@@ -136,9 +153,7 @@ function doubtsIn(protocol: Protocol, { stage, own, other }: ArmInStage): string
     return was && was.name !== name && answered[alias] && answered[alias] === answered[was.alias];
   });
   return [
-    activity &&
-      activity.active < activity.trials / 2 &&
-      `the change was active in only ${activity.active} of ${activity.trials} trials`,
+    whyInactive(own),
     isUnswapped && "the server answered with one model for both arms",
     remark && (!other || other.remark) && "a grader failed every trial with an error, so it may be broken",
   ].flatMap((doubt) => (doubt ? `in stage "${stage.id}", ${doubt}` : []));

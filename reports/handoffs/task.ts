@@ -4,6 +4,7 @@ import type { Need } from "../../lab/settings/outbound.ts";
 import { hexOf } from "../../lab/storage/digest.ts";
 import { armNamed, baseline, isEvidence, type Protocol } from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
+import { casesRun } from "../../studies/schedule/schedule.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";
 import { hasCollapsed, reading } from "../comparisons/reading.ts";
 import { armText, finding } from "../comparisons/sentence.ts";
@@ -68,7 +69,7 @@ export function taskText(task: Task): string {
         .map((row) => `In stage "${row.stage}", on ${row.outcome}: ${reading(row, true)}`),
       ...protocol.outcomes
         .filter(({ name }) => rows.every(({ outcome }) => outcome !== name))
-        .map(({ name }) => `No rule decided ${name}, so it may be worse. The findings have its figures.`),
+        .map(({ name }) => `No rule decided ${name}, so it may be worse. ${figuresOf(task, name)}`),
       `Nothing was measured but ${listText(protocol.outcomes.map(({ name }) => name))}, and only on the study's cases.`,
       ...findings.limitations,
     ]),
@@ -144,12 +145,26 @@ function effectsTable(rows: readonly Row[]): string {
   );
 }
 
+/** The means of an outcome that no rule decides. */
+function figuresOf({ basis: { arm }, protocol, findings }: Task, name: string): string {
+  const sides = [armNamed(protocol, arm).against, arm];
+  const figures = findings.stages.filter(isEvidence).flatMap(({ id, arms }) => {
+    const [before, after] = sides.map((side) =>
+      arms.find((each) => each.arm === side)?.others.find(({ outcome }) => outcome === name),
+    );
+    return before && after
+      ? `from ${meanText(before.mean, before.scale)} to ${meanText(after.mean, after.scale)} in stage "${id}"`
+      : [];
+  });
+  return figures.length > 0 ? `It went ${listText(figures)}.` : "The findings have its figures.";
+}
+
 function scopeOf({ basis: { arm }, protocol, findings }: Task): string[] {
   const stages = findings.stages.filter(isEvidence).flatMap(({ id, role, conditions, subgroups }) => {
     const stage = protocol.stages.find((each) => each.id === id);
     const models = Object.values(conditions.answered);
     const parts = [
-      counted(stage?.cases.length ?? 0, "case"),
+      counted(stage ? casesRun(protocol, stage).length : 0, "case"),
       models.length > 0 && `answered by ${listText(models)}`,
       stage?.with && `with another ${listText(stage.with.changes)}`,
       conditions.parity && `wired like release ${conditions.parity.release}`,

@@ -11,6 +11,7 @@ import { reuseText, tryWarnings } from "../../reports/findings/tries.ts";
 import { harmText } from "../../reports/handoffs/needs.ts";
 import { whyUncalibrated, whyUnchecked } from "../../reports/handoffs/safeguards.ts";
 import { directionKeys } from "../../studies/ledger/fingerprints.ts";
+import { marginsOf } from "../../studies/ledger/harm.ts";
 import { harmsIn } from "../../studies/ledger/ledger.ts";
 import { readUses } from "../../studies/ledger/uses.ts";
 import type { State } from "../../studies/record/state.ts";
@@ -32,7 +33,7 @@ export async function checkFreshness(lab: Lab, draft: Draft, protocol: Protocol)
   for (const reuse of reuses) warnOfReuse(draft, protocol, reuse);
   const own = { study: protocol.id, registered: state?.registered?.at ?? "" };
   const harms = candidates(protocol).flatMap((arm) => {
-    const studies = harmsIn(uses, directionKeys(protocol, arm), own);
+    const studies = harmsIn(uses, directionKeys(protocol, arm), own, marginsOf(protocol));
     if (studies.length > 0) {
       const message = `No pass of ${armText(arm)} will be handed off without a waiver: ${harmText(studies)}.`;
       draft.warn(armPath(arm), "found-harmful", message, "Read those findings before you run it again.");

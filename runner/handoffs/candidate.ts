@@ -13,6 +13,7 @@ import { changeOf } from "../../reports/handoffs/change.ts";
 import { armsCarried, type Lacks, lacksOf, neededFor, requiredOf, waivedBy } from "../../reports/handoffs/needs.ts";
 import type { Task } from "../../reports/handoffs/task.ts";
 import { directionKeys } from "../../studies/ledger/fingerprints.ts";
+import { marginsOf } from "../../studies/ledger/harm.ts";
 import { harmsIn, type Use } from "../../studies/ledger/ledger.ts";
 import { updateLedger } from "../../studies/ledger/uses.ts";
 import type { Study } from "../../studies/study.ts";
@@ -56,13 +57,13 @@ export function passedArms({ verdict, arms }: Findings): string[] {
 
 export function watchFor({ study: { protocol, state }, despite }: Candidate, arm: string): Watch {
   const directions = armsCarried(protocol, arm).flatMap((each) => directionKeys(protocol, each));
-  return { arm, registered: state.registered?.at ?? "", directions, despite };
+  return { arm, registered: state.registered?.at ?? "", directions, margins: marginsOf(protocol), despite };
 }
 
 /** The other studies, earlier or later, that found harm in a comparison that this arm's task would rest on. */
 export function harmsOf(candidate: Candidate, arm: string): string[] {
-  const { directions, registered } = watchFor(candidate, arm);
-  return harmsIn(candidate.uses, directions, { study: candidate.study.id, registered });
+  const { directions, registered, margins = {} } = watchFor(candidate, arm);
+  return harmsIn(candidate.uses, directions, { study: candidate.study.id, registered }, margins);
 }
 
 export function unwaivedHarms(candidate: Candidate, arm: string): string[] {

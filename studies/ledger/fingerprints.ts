@@ -15,6 +15,17 @@ export function caseFingerprint(protocol: Pick<Protocol, "workspaces">, item: Ca
   return fingerprint(caseIdentity(protocol, item));
 }
 
+/** What a case would be known by if the subject were given one column less, or only its input. */
+export function narrowerFingerprints(protocol: Pick<Protocol, "workspaces">, item: Case): Set<string> {
+  const narrower = (["variables", "builtFrom"] as const).flatMap((key) => {
+    const columns = Object.entries(item[key] ?? {});
+    if (key === "builtFrom" && columns.length < 2) return [];
+    return columns.map(([name]) => ({ ...item, [key]: Object.fromEntries(columns.filter(([each]) => each !== name)) }));
+  });
+  if (item.variables) narrower.push({ ...item, variables: undefined });
+  return new Set(narrower.map((each) => caseFingerprint(protocol, each)));
+}
+
 /** Undefined in a stage that names no `cluster`. */
 export function clusterFingerprint({ cluster }: Pick<Stage, "cluster">, item: Case): string | undefined {
   return cluster && fingerprint(JSON.stringify(["cluster", cluster, plainText(labelOf(item, cluster) ?? "")]));
@@ -31,12 +42,21 @@ export function fingerprintsOf(protocol: Protocol, stage: Stage, cases: readonly
  * What an arm and its reference run, whatever they and their models are named. Limits and spacing make no new
  * comparison, unless they are all that the arm changes.
  */
-export function comparisonOf(protocol: Protocol, name: string): Omit<Compared, "verdict"> {
+export function comparisonOf(protocol: Protocol, name: string): Pick<Compared, "comparison" | "direction"> {
+  const sides = sidesOf(protocol, name);
+  return { comparison: fingerprint(sides.toSorted().join()), direction: fingerprint(`>${sides.join()}`) };
+}
+
+/** The `direction` of a study that swaps the arm and its reference. */
+export function swappedDirection(protocol: Protocol, name: string): string {
+  return fingerprint(`>${sidesOf(protocol, name).reverse().join()}`);
+}
+
+function sidesOf(protocol: Protocol, name: string): string[] {
   const own = armNamed(protocol, name).subject;
   const other = armNamed(protocol, armNamed(protocol, name).against ?? name).subject;
-  let sides = [essenceOf(own), essenceOf(other)];
-  if (sides[0] === sides[1] && own !== other) sides = [detailOf(own, other), detailOf(other, own)];
-  return { comparison: fingerprint(sides.toSorted().join()), direction: fingerprint(`>${sides.join()}`) };
+  const sides = [essenceOf(own), essenceOf(other)];
+  return sides[0] === sides[1] && own !== other ? [detailOf(own, other), detailOf(other, own)] : sides;
 }
 
 function essenceOf(whole: Subject): string {

@@ -13,6 +13,17 @@ export interface Compared {
   direction: string;
   /** The stage's verdict on the arm. Null until it is decided, and for a stage that is not evidence. */
   verdict: string | null;
+  /** What the study had shown of harm by the end of this stage. Absent if nothing. */
+  harms?: Harm[];
+}
+
+/** A clear loss, by the arm or by its reference. */
+export interface Harm {
+  /** That of the comparison whose arm is the side that lost. */
+  direction: string;
+  /** Absent for crashes. */
+  outcome?: string;
+  size: number;
 }
 
 /** One run of one stage. The ledger is outside the studies' folders, so deleting a study does not hide that it ran. */
@@ -118,16 +129,29 @@ export function readJournalVerdict(
   return own?.findLast(({ verdict }) => verdict)?.verdict ?? null;
 }
 
-/** The ids of the studies, other than `own`, in which a comparison with one of these `direction`s did harm. */
+export function marginFor(margins: Record<string, number>, outcome: string | undefined): number {
+  return outcome !== undefined && Object.hasOwn(margins, outcome) ? (margins[outcome] ?? 0) : 0;
+}
+
+/**
+ * The ids of the studies, other than `own`, in which a comparison with one of these `direction`s did harm. A loss within
+ * the `margins` that `own` accepts is none, unless it was a stage's verdict.
+ */
 export function harmsIn(
   uses: readonly Use[],
   directions: readonly string[],
   own: Pick<Use, "study" | "registered">,
+  margins: Record<string, number>,
 ): string[] {
+  const counts = ({ direction, outcome, size }: Harm): boolean =>
+    directions.includes(direction) && size > marginFor(margins, outcome);
   const harmful = uses.filter(
     (use) =>
       registrationOf(use) !== registrationOf(own) &&
-      use.arms.some(({ direction, verdict }) => verdict === "harms" && directions.includes(direction)),
+      use.arms.some(
+        ({ direction, verdict, harms }) =>
+          (verdict === "harms" && directions.includes(direction)) || harms?.some(counts),
+      ),
   );
   return [...new Set(harmful.map(({ study }) => study))];
 }

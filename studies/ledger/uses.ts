@@ -1,13 +1,14 @@
 import { LabError } from "../../common/errors.ts";
 import { type Lab, studyIds } from "../../lab/lab.ts";
-import { type Case, candidates, isEvidence } from "../../protocols/protocol.ts";
+import { type Case, candidates, isEvidence, type Protocol } from "../../protocols/protocol.ts";
 import { atVersion } from "../amendments/final-verdict.ts";
 import { trialIdOf } from "../record/state.ts";
 import type { GateOutcome } from "../record/try.ts";
 import { casesRun, type StageRun, stageRunsOf } from "../schedule/schedule.ts";
 import { Study } from "../study.ts";
-import { comparisonOf, fingerprintsOf } from "./fingerprints.ts";
-import { CaseLedger, type Use } from "./ledger.ts";
+import { comparisonOf, fingerprintsOf, swappedDirection } from "./fingerprints.ts";
+import { lossesOf, sizeOf } from "./harm.ts";
+import { CaseLedger, type Harm, type Use } from "./ledger.ts";
 
 /**
  * Brings the ledger up to date with a study. It is called before a stage's trials run and once it is decided, before a
@@ -63,19 +64,26 @@ function usesBy(study: Study): Use[] {
   const designs = new Map([...state.versions.values()].reverse().map(({ stages, hash }) => [stages, hash]));
   const wasRefuted = state.end?.verdict === "refuted";
   const uses = [...designs].reverse().flatMap(([stages, version]) =>
-    stageRunsOf(atVersion(state, version)).map((stageRun): Use => {
+    stageRunsOf(atVersion(state, version)).map((stageRun, at, all): Use => {
       const { protocol, stage, tested } = stageRun;
       const { decision, startedAt } = stageRun.state;
       const isRunning = !decision && !state.end && stages === state.stages;
       const cases = isRunning ? casesRun(protocol, stage) : casesTried(stageRun);
       const verdicts = new Map(isEvidence(stage) ? decision?.arms.map(({ arm, verdict }) => [arm, verdict]) : []);
+      // An arm's last stage that is over holds what all its stages show. One that is running shows nothing yet.
+      const over = all.filter((each) => each.state.decision || state.end || stages !== state.stages);
+      const isLast = (arm: string): boolean => over.findLastIndex((each) => each.tested.includes(arm)) === at;
       return {
         ...originOf(study),
         version,
         stage: stage.id,
         role: stage.role,
         started: startedAt,
-        arms: tested.map((arm) => ({ ...comparisonOf(protocol, arm), verdict: verdicts.get(arm) ?? null })),
+        arms: tested.map((arm) => ({
+          ...comparisonOf(protocol, arm),
+          verdict: verdicts.get(arm) ?? null,
+          harms: isLast(arm) ? harmsShown(protocol, over, arm) : undefined,
+        })),
         cases: [...fingerprintsOf(protocol, stage, cases)].sort().join(" "),
         objection: wasRefuted ? "refuted" : undefined,
       };
@@ -84,6 +92,16 @@ function usesBy(study: Study): Use[] {
   if (uses.length > 0 || !state.end) return uses;
   // If it is deleted, the ledger still shows that it ran nothing.
   return [{ ...originOf(study), stage: "", role: null, started: null, arms: [], cases: "" }];
+}
+
+function harmsShown(protocol: Protocol, stageRuns: readonly StageRun[], arm: string): Harm[] | undefined {
+  const directions = { arm: comparisonOf(protocol, arm).direction, reference: swappedDirection(protocol, arm) };
+  const harms = [...lossesOf(stageRuns, arm, "arm"), ...lossesOf(stageRuns, arm, "reference")].map((loss) => ({
+    direction: directions[loss.side],
+    outcome: loss.outcome,
+    size: sizeOf(loss),
+  }));
+  return harms.length > 0 ? harms : undefined;
 }
 
 function casesTried({ stage, state }: StageRun): Case[] {

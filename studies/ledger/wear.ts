@@ -1,6 +1,6 @@
 import type { Case, Protocol, Stage } from "../../protocols/protocol.ts";
 import { maxComparisons } from "../record/try.ts";
-import { caseFingerprint, clusterFingerprint, legacyCaseFingerprint } from "./fingerprints.ts";
+import { caseFingerprint, clusterFingerprint, legacyCaseFingerprint, narrowerFingerprints } from "./fingerprints.ts";
 import type { Use } from "./ledger.ts";
 
 /** Some cases, indexed so that they can be looked up in the ledger's uses. They may be a stage's, or a pool's. */
@@ -12,11 +12,15 @@ export class CaseSet {
 
   constructor(protocol: Pick<Protocol, "workspaces">, stage: Pick<Stage, "cluster">, cases: readonly Case[]) {
     this.cases = cases;
+    const narrower = new Map<string, Case[]>();
     for (const item of cases) {
+      for (const key of narrowerFingerprints(protocol, item)) addTo(narrower, key, item);
       addTo(this.#byCase, caseFingerprint(protocol, item), item);
       const cluster = clusterFingerprint(stage, item);
       if (cluster) addTo(this.#byCluster, cluster, item);
     }
+    // A column that is not needed to tell a case from the others does not make it new.
+    for (const [key, items] of narrower) if (items.length === 1 && !this.#byCase.has(key)) this.#byCase.set(key, items);
   }
 
   /** The cases that a use ran. */
