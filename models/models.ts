@@ -62,15 +62,18 @@ export class Models {
     return [...this.#lanes.values()].reduce((sum, { limiter }) => sum + limiter.waiting, 0);
   }
 
-  /** Waits until a trial's calls to these models can be served, or the signal aborts. Gives what takes its cost at its end. */
-  async admit(models: readonly FrozenModel[], signal: AbortSignal): Promise<(dollars: number) => void> {
+  /**
+   * Waits until a trial's calls to these models can be served, or the signal aborts. Gives what takes its cost at its
+   * end. Work that is no trial gives no cost.
+   */
+  async admit(models: readonly FrozenModel[], signal: AbortSignal): Promise<(dollars?: number) => void> {
     const used = new Set(models.map((model) => this.#lane(model)));
     // All trials take their seats in one order, so that no two wait for each other.
     const lanes = [...this.#lanes.values()].filter((lane) => used.has(lane));
     const seats: ((() => void) | undefined)[] = [];
     for (const { limiter } of lanes) seats.push(await limiter.seat(signal));
     return (dollars) => {
-      for (const { allowance } of lanes) allowance.tried(dollars);
+      if (dollars !== undefined) for (const { allowance } of lanes) allowance.tried(dollars);
       try {
         this.#shareBudget();
       } finally {

@@ -21,6 +21,7 @@ export class TrialClock {
   /** The time when a call last began or ended. */
   #reached = 0;
   #reachedAt = this.#started;
+  #doubtful = 0;
 
   get seconds(): number {
     return this.#read() / 1000;
@@ -28,6 +29,16 @@ export class TrialClock {
 
   get waitedSeconds(): number {
     return Math.max(0, performance.now() - this.#started - this.#read()) / 1000;
+  }
+
+  /** The part of `seconds` that calls may have spent in the server's own queue. */
+  get doubtfulSeconds(): number {
+    return this.#doubtful / 1000;
+  }
+
+  /** `sure`: the milliseconds since the calls ahead of it ended. A call that ended right after them did not queue. */
+  doubt(served: number, sure: number): void {
+    if (sure > served / 6 && served > sure) this.#doubtful += served - sure;
   }
 
   /** A call that repeats one that the provider failed starts from that one's time. */

@@ -1,14 +1,19 @@
 import { LatencyProbe, type Position } from "./latency.ts";
-import { Throttle } from "./throttle.ts";
+import { type Sent, Throttle } from "./throttle.ts";
 
 /** The most calls at one time to a model that has no `concurrency`. */
 const maxConcurrency = 512;
 /** Requests go out this far apart, or less for quick calls, so that a refusal is heard before many more are sent. */
 const spacingMilliseconds = 10;
-
+/** Requests that a late timer has held back go out together, for up to this much of its delay. */
+const catchUpMilliseconds = 500;
+/** How often the event loop's delay is measured. */
+const tickMilliseconds = 100;
+/** About how many turns of the event loop it takes to send a request and read its answer. */
+const turnsPerCall = 3;
 /** A request that has been out for this long was not refused. */
 const acceptedMilliseconds = 5000;
-/** Trials that do more than call the model get enough seats to keep this part of its slots busy. */
+/** Trials that do more than call the model get enough seats to keep at least this part of its slots busy. */
 const targetUse = 0.6;
 
 /** What a call told of the provider. `work` is a measure of the call's size. */
@@ -30,9 +35,11 @@ export interface Slot {
 
 interface Flying extends Slot, Position {
   sentAt: number;
-  serial: number;
+  request: Sent;
+  /** The longest delay of the event loop since it was sent. */
+  stall: number;
   /** How many calls the server was then known to work on at one time. */
-  proven: number;
+  unqueued: number;
   usual: ReturnType<LatencyProbe["usual"]>;
 }
 
@@ -55,6 +62,10 @@ export class Limiter {
   #sentAt = Number.NEGATIVE_INFINITY;
   #spacing = spacingMilliseconds;
   #timer: NodeJS.Timeout | undefined;
+  /** When the timer for the next call was to fire. */
+  #timerAt = Number.POSITIVE_INFINITY;
+  #ticker: NodeJS.Timeout | undefined;
+  #tickedAt = 0;
   #answers = 0;
   #answeredSentAt = 0;
   #affordable = { calls: Number.POSITIVE_INFINITY, trials: Number.POSITIVE_INFINITY };
@@ -129,15 +140,18 @@ export class Limiter {
 
   #advance(): void {
     clearTimeout(this.#timer);
-    while (this.#calls.length > 0 && this.#flying.length < this.limit) {
+    const isReady = (): boolean => this.#calls.length > 0 && this.#flying.length < this.limit;
+    while (isReady()) {
       const now = performance.now();
-      const wait = Math.max(this.#throttle.nextAt(now), this.#sentAt + this.#spacing) - now;
+      const wait = this.#dueAt(now) - now;
       if (wait >= 1) {
+        this.#timerAt = now + wait;
         this.#timer = setTimeout(() => this.#advance(), Math.ceil(wait));
         break;
       }
       this.#calls.shift()?.();
     }
+    if (!isReady()) this.#timerAt = Number.POSITIVE_INFINITY;
     const usage = this.#usage;
     const now = performance.now();
     usage.seatTime += usage.seats * (now - usage.at);
@@ -146,28 +160,47 @@ export class Limiter {
     Object.assign(usage, { at: now, seats: this.#seated, calls: this.#flying.length + this.#calls.length });
   }
 
+  #dueAt(now: number): number {
+    const readyAt = Math.max(Math.min(this.#timerAt, now), now - catchUpMilliseconds);
+    return this.#throttle.nextAt(Math.max(readyAt, this.#sentAt + this.#spacing));
+  }
+
+  #tick(): void {
+    const now = performance.now();
+    for (const call of this.#flying) {
+      call.stall = Math.max(call.stall, now - Math.max(call.sentAt, this.#tickedAt + tickMilliseconds));
+    }
+    this.#tickedAt = now;
+    clearTimeout(this.#ticker);
+    if (this.#flying.length > 0) this.#ticker = setTimeout(() => this.#tick(), tickMilliseconds).unref();
+  }
+
   #seats(): number {
     // Trials that are under way come first.
     if (this.#calls.length > 1) return 1;
     const { limit } = this;
     const { seatTime, callTime } = this.#usage;
+    // The more slots there are, the fuller they can be before calls have to wait.
+    const busy = Math.max(targetUse * limit, limit - Math.sqrt(limit) / 2);
     // How much of its time a trial spends in calls is trusted only as evidence comes in.
-    const spare = Math.min((targetUse * limit * seatTime) / (callTime || 1) - limit, this.#ended + this.#answers / 4);
+    const spare = Math.min((busy * seatTime) / (callTime || 1) - limit, this.#ended + this.#answers / 4);
     return Math.min(limit + Math.max(0, Math.floor(spare)), this.#affordable.trials);
   }
 
   #send(): Slot {
     const now = performance.now();
+    this.#sentAt = this.#dueAt(now);
     const position = this.#flying.length + 1;
-    const { level, proven } = this.#latency;
+    const { level, unqueued } = this.#latency;
     const call: Flying = {
       position,
       level: this.#answers > 0 ? level : undefined,
-      usual: position > proven ? this.#latency.usual() : undefined,
-      proven,
+      usual: position > unqueued ? this.#latency.usual() : undefined,
+      unqueued,
       sentAt: now,
-      servedAt: position <= proven ? now : undefined,
-      serial: this.#throttle.sent(now),
+      servedAt: position <= unqueued ? now : undefined,
+      request: this.#throttle.sent(now, this.#sentAt, position - 1),
+      stall: 0,
       start() {
         call.sentAt = performance.now();
         if (call.servedAt !== undefined) call.servedAt = call.sentAt;
@@ -175,20 +208,20 @@ export class Limiter {
       release: (result) => this.#release(call, result),
     };
     this.#flying.push(call);
-    this.#sentAt = now;
+    this.#tick();
     return call;
   }
 
   #release(call: Flying, result: Result): number {
     const now = performance.now();
+    this.#tick();
     const place = this.#flying.indexOf(call);
     this.#flying.splice(place, 1);
     let served = now - call.sentAt;
     if (result.kind === "silent") served = now - (call.servedAt ?? now);
     if (result.kind === "refused") {
-      const { serial, sentAt } = call;
-      if (sentAt - (this.#flying[0]?.sentAt ?? now) > acceptedMilliseconds) this.#throttle.isWorking();
-      this.#throttle.refused({ serial, sentAt, retryAfter: result.retryAfter }, now, this.#flying.length);
+      if (call.sentAt - (this.#flying[0]?.sentAt ?? now) > acceptedMilliseconds) this.#throttle.isWorking();
+      this.#throttle.refused(call.request, now, result.retryAfter);
     }
     if (result.kind === "answered") {
       // A call that a later one overtook is slow, and gets no excuse from a queue.
@@ -197,15 +230,15 @@ export class Limiter {
       const sinceServed = now - (call.servedAt ?? call.sentAt);
       // The first calls may have spent most of their time on loading the model.
       const justAfter = Math.min(served, usual ?? 0) / (call.level === undefined ? 50 : 6);
-      if (place > 0 || sinceServed < justAfter) this.#latency.hasOverlapped = true;
-      this.#latency.answered(call, served, result.work);
-      this.#throttle.isWorking();
+      this.#latency.overlap = Math.max(this.#latency.overlap, place + 1, sinceServed < justAfter ? 2 : 1);
+      this.#latency.answered(call, served, result.work, turnsPerCall * call.stall);
+      this.#throttle.answered(call.request);
       this.#answeredSentAt = Math.max(this.#answeredSentAt, call.sentAt);
       this.#answers++;
       this.#spacing = Math.min(spacingMilliseconds, served / call.position / 3);
       if (usual !== undefined && explains(usual, sinceServed, served)) served = sinceServed;
     }
-    for (const [ahead, next] of this.#flying.entries()) if (ahead < next.proven) next.servedAt ??= now;
+    for (const [ahead, next] of this.#flying.entries()) if (ahead < next.unqueued) next.servedAt ??= now;
     this.#advance();
     return served;
   }

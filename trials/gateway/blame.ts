@@ -70,6 +70,13 @@ export function refusalFault(refusal: string | undefined, calls: readonly Call[]
   return new Fault("setup-failed", `${what} The lab's gateway refused its ${refusal}`);
 }
 
+/** A trial that ended past its limit, by no more than it may have waited behind the lab's other calls, is not scored. */
+export function queueFault(secondsOver: number, doubtfulSeconds: number, stop: Stop): Fault | undefined {
+  if (stop === "out-of-time" || secondsOver <= 0 || doubtfulSeconds === 0) return undefined;
+  const message = `The trial passed its time limit, but may have waited ${doubtfulSeconds.toFixed(1)} seconds in the model server's queue. Set the model's \`concurrency\` to the server's slots.`;
+  return new Fault("provider-failed", message);
+}
+
 /** A subject may leave a stream once it has read enough. */
 function isAnswer({ endpoint, failure, text, toolCalls }: Call): boolean {
   return endpoint !== "count-tokens" && (!failure || text !== "" || toolCalls.length > 0);

@@ -12,7 +12,7 @@ import { type Prompt, requestFor } from "../../models/prompt.ts";
 import { type TimedCall, TrialClock } from "../clock.ts";
 import type { Fault } from "../fault.ts";
 import type { Stop } from "../stops.ts";
-import { blame, type CallOutcome, isSpoiled, questionOf, refusalFault } from "./blame.ts";
+import { blame, type CallOutcome, isSpoiled, questionOf, queueFault, refusalFault } from "./blame.ts";
 import { firstUnnamed, type GatewayRole, nameRoles, variablesFor } from "./roles.ts";
 import { gatewayServer } from "./server.ts";
 
@@ -88,7 +88,7 @@ export class GatewaySession {
 
   /** How long the lab has made the subject wait so far. */
   get waitedSeconds(): number {
-    return this.#clock.waitedSeconds;
+    return this.#clock.waitedSeconds + this.#clock.doubtfulSeconds;
   }
 
   /** The subject's variables, given the gateway's address as the subject sees it. */
@@ -152,7 +152,10 @@ export class GatewaySession {
     const { seconds, waitedSeconds } = this.#clock;
     // The lab stops a subject at a limit, which is no crash.
     const end = this.#record.limit ?? stop;
-    const fault = blame(this.#outcomes, seconds, end) ?? refusalFault(this.#refusal, this.#record.calls, end);
+    const fault =
+      blame(this.#outcomes, seconds, end) ??
+      refusalFault(this.#refusal, this.#record.calls, end) ??
+      queueFault(seconds - this.#limitSeconds, this.#clock.doubtfulSeconds, end);
     const { limit, ...record } = this.#record;
     if (record.budget !== undefined) return { ...record, waitedSeconds };
     return { ...record, ...(limit && { limit }), ...(fault && { fault }), waitedSeconds };
@@ -181,12 +184,15 @@ export class GatewaySession {
     const from = performance.now();
     const timed = this.#clock.call(this.#takeSpoiled(asked));
     let wasHidden = false;
+    let lastSlot: TimedCall["slot"];
     const { attempts, served, budget } = await this.#models.send(request, (slot) => {
       timed.slot = slot;
+      lastSlot = slot ?? lastSlot;
       if (slot) wasHidden = slot.servedAt === undefined;
     });
     timed.end(served);
     const to = performance.now();
+    if (wasHidden) this.#clock.doubt(served, to - (lastSlot?.servedAt ?? to));
     const last = attempts.at(-1);
     const failure = last?.call.failure;
     const outcome: CallOutcome = {
@@ -220,10 +226,14 @@ export class GatewaySession {
     if (failure?.kind === "provider" && !last?.passing) this.#halt(failure.message);
     if (this.#spoiledInARow === maxSpoiledInARow) this.#halt("The provider keeps failing.");
     // The clock had stood still in case the server was queueing this call. If it was not, the time counts after all.
-    if (wasHidden && !failure && this.#clock.seconds > (this.#options.limits.seconds ?? Number.POSITIVE_INFINITY)) {
+    if (wasHidden && !failure && this.#clock.seconds - this.#clock.doubtfulSeconds > this.#limitSeconds) {
       this.#reach("out-of-time");
     }
     return last ?? String(this.signal.reason ?? "The trial is over.");
+  }
+
+  get #limitSeconds(): number {
+    return this.#options.limits.seconds ?? Number.POSITIVE_INFINITY;
   }
 
   #takeSpoiled(asked: CallOutcome["asked"]): TimedCall | undefined {

@@ -29,27 +29,45 @@ export async function checkJudges(session: RunnerSession, stageRun: StageRun): P
   }
 }
 
+/** The examples are asked together and read in their order, so the result is that of asking them one by one. */
 export async function measureJudge(runtime: TrialRuntime, calibration: Calibration, sink: Sink): Promise<Measured> {
   const { outcome, judge, examples, agreement } = calibration;
-  const calls: Call[] = [];
+  const stop = new AbortController();
+  const signal = AbortSignal.any([runtime.signal, stop.signal]);
+  const asking = { ...runtime, signal };
+  const asked = examples.map(({ output, other, answer, ...item }, place) => {
+    const calls: Call[] = [];
+    const called = (made: readonly Call[]): void => void calls.push(...made);
+    const agrees = async (tries: number): Promise<boolean> => {
+      const question = { item: { id: "example", ...item }, output, seed: place + tries * examples.length };
+      if (other === undefined) return (await askJudge(asking, judge, question, called)) === answer;
+      const preference = await askPreference(asking, judge, { ...question, other }, called);
+      return preference === (answer === null ? 0 : answer ? 1 : -1);
+    };
+    // With a seat, as a trial has, an example's retries come before the examples that have not begun.
+    const seated = runtime.models().admit([judge.model], AbortSignal.any([signal]));
+    const given = seated.then((leave) => readable(agrees).finally(() => leave()));
+    return { calls, given };
+  });
+  const settled = Promise.allSettled(asked.map(({ given }) => given));
   let agreed = 0;
   let disagreed = 0;
-  for (const [place, { output, other, answer, ...item }] of examples.entries()) {
-    const given = await readable(async (tries) => {
-      const question = { item: { id: "example", ...item }, output, seed: place + tries * examples.length };
-      const called = (made: readonly Call[]): void => void calls.push(...made);
-      if (other === undefined) return (await askJudge(runtime, judge, question, called)) === answer;
-      const preference = await askPreference(runtime, judge, { ...question, other }, called);
-      return preference === (answer === null ? 0 : answer ? 1 : -1);
-    });
-    if (given === true) agreed++;
-    else if (given === false) disagreed++;
-    // A judge whose readable answers have already put the level out of reach gets no fresh start.
-    else if (compareFraction(examples.length - disagreed, examples.length, agreement) >= 0) {
-      const message = `The judge of "${outcome}" could not be measured: example ${place + 1} failed ${maxFaults} times. ${given.message}`;
-      throw new Fault("judge-failed", message);
+  try {
+    for (const [place, example] of asked.entries()) {
+      const given = await example.given;
+      if (given === true) agreed++;
+      else if (given === false) disagreed++;
+      // A judge whose readable answers have already put the level out of reach gets no fresh start.
+      else if (compareFraction(examples.length - disagreed, examples.length, agreement) >= 0) {
+        const message = `The judge of "${outcome}" could not be measured: example ${place + 1} failed ${maxFaults} times. ${given.message}`;
+        throw new Fault("judge-failed", message);
+      }
     }
+  } finally {
+    stop.abort();
+    await settled;
   }
+  const calls = asked.flatMap((example) => example.calls);
   return { agreed, judged: keepCalls(sink, calls, runtime.secrets) };
 }
 

@@ -1,123 +1,97 @@
-import { expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Allowance } from "../../../models/limiter/allowance.ts";
 import { Limiter } from "../../../models/limiter/limiter.ts";
+import { long } from "../../lab.ts";
 import { provider } from "../setup.ts";
+import { bucket, fixed, flaky, latency, queue, simulate, sliding, slots } from "./simulation.ts";
 
-const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-const latency = 1500;
+const run = (calls, server, options = {}) => simulate(new Limiter(), calls, server, options);
 
-/** Each takes a call, and says whether it answered it. */
-const providers = {
-  slots(count: () => number) {
-    let flying = 0;
-    return async () => {
-      if (flying >= count()) return false;
-      flying++;
-      await sleep(latency);
-      flying--;
-      return true;
-    };
-  },
-  bucket(perMinute) {
-    let [tokens, at] = [perMinute, performance.now()];
-    return async () => {
-      tokens = Math.min(perMinute, tokens + ((performance.now() - at) * perMinute) / 60_000);
-      at = performance.now();
-      if (tokens < 1) return false;
-      tokens--;
-      await sleep(latency);
-      return true;
-    };
-  },
-  /** Its first call also loads the model. */
-  queue(slots, loading = 0) {
-    const free = Array(slots).fill(performance.now() + loading);
-    return async () => {
-      const end = Math.max(free.shift(), performance.now()) + latency;
-      free.push(end);
-      await sleep(end - performance.now());
-      return true;
-    };
-  },
-};
-
-/** Makes the calls in simulated time. `served` has each call's milliseconds, as a trial's clock would count them. */
-async function simulate(calls, makeProvider) {
-  vi.useFakeTimers();
-  onTestFinished(() => vi.useRealTimers());
-  const [limiter, ask, start] = [new Limiter(), makeProvider(), performance.now()];
-  const served = [];
-  let [left, refused] = [calls, 0];
-  const work = async () => {
-    while (left-- > 0) {
-      for (let isRetry = false; ; isRetry = true) {
-        const slot = await limiter.slot(undefined, isRetry);
-        const isAnswered = await ask();
-        const milliseconds = slot.release(isAnswered ? { kind: "answered", work: 1 } : { kind: "refused" });
-        if (isAnswered) served.push(milliseconds);
-        if (isAnswered) break;
-        refused++;
-        await sleep(500);
-      }
-    }
-  };
-  const done = Promise.all(Array.from({ length: 200 }, work));
-  await vi.runAllTimersAsync();
-  await done;
-  return { seconds: (performance.now() - start) / 1000, refused: refused / (calls + refused), served, limiter };
+/** The mean seconds of three seeds. */
+async function meanSeconds(calls, makeServer, options = {}) {
+  let total = 0;
+  for (const seed of [1, 2, 3]) total += (await run(calls, makeServer(seed), { ...options, seed })).seconds;
+  return total / 3;
 }
 
 test.each([
-  ["64 calls at a time", 2000, () => providers.slots(() => 64), 46.9],
-  ["3 calls at a time", 300, () => providers.slots(() => 3), 150],
-  ["300 calls a minute", 1000, () => providers.bucket(300), 141.5],
-  ["4 at a time, with the rest queued", 400, () => providers.queue(4), 150],
-])("a limit of %s is found", async (_, calls, makeProvider, least) => {
-  const { seconds, refused } = await simulate(calls, makeProvider);
-  expect(seconds / least).toBeLessThan(1.25);
+  ["64 calls at a time", 2000, slots(64), 46.9],
+  ["3 calls at a time", 300, slots(3), 150],
+  ["64 at a time, with the rest queued", 2000, queue(64), 46.9],
+  ["44 at a time, with the rest queued", 2000, queue(44), 68.2],
+  ["4 at a time, with the rest queued", 400, queue(4), 150],
+])("a limit of %s is found", async (_, calls, server, least) => {
+  const { seconds, refused } = await run(calls, server);
+  expect(seconds / least).toBeLessThan(1.2);
   expect(refused).toBeLessThan(0.1);
 });
 
-test("a limit that is raised is found again", async () => {
-  const { limiter } = await simulate(1500, () => {
-    const raised = performance.now() + 30_000;
-    return providers.slots(() => (performance.now() < raised ? 4 : 40));
+describe.each([false, true])("with retry-after: %s", (retryAfter) => {
+  test.each([
+    ["20 a minute, refilled evenly", 300, () => bucket(20), 841.5],
+    ["300 a minute, refilled evenly", 1000, () => bucket(300), 141.5],
+    ["15 in any minute", 200, () => sliding(15), 781.5],
+    ["120 in any minute", 600, () => sliding(120), 241.5],
+    ["40 in each minute", 300, () => fixed(40, 45_000), 376.5],
+  ])("a limit of %s is found", async (_, calls, makeServer, least) => {
+    const { seconds, refused } = await run(calls, makeServer(), { retryAfter });
+    expect(seconds / least).toBeLessThan(1.15);
+    expect(refused).toBeLessThan(0.1);
   });
+});
+
+long("over several seeds (skipped without LAB_TEST_LONG)", () => {
+  test.each([
+    ["refuses", slots],
+    ["queues", queue],
+  ])("a runner whose timers fire 100 ms late fills a provider that %s", async (_, kind) => {
+    expect(await meanSeconds(2000, () => kind(64), { stall: 100 })).toBeLessThan(1.5 * 46.9);
+  });
+
+  test.each([
+    ["refuses", slots],
+    ["queues", queue],
+  ])("calls of unequal lengths fill a provider that %s", async (_, kind) => {
+    expect(await meanSeconds(2000, () => kind(64), { varies: true })).toBeLessThan(1.4 * 46.9);
+  });
+
+  test.each([
+    [0.1, 1.35],
+    [0.3, 1.5],
+  ])("refusing %f of the requests at random costs little", async (share, times) => {
+    expect(await meanSeconds(2000, (seed) => flaky(share, slots(64), seed))).toBeLessThan(times * 46.9);
+  });
+});
+
+test("a limit that is raised is found again", async () => {
+  const limiter = new Limiter();
+  const server = slots((now) => (now < 30_000 ? 4 : 40));
+  await simulate(limiter, 1500, server);
   expect(limiter.limit).toBeGreaterThan(35);
 });
 
-test("refusals that come at any speed do not slow the calls to a crawl", async () => {
-  let seed = 1;
-  const { seconds } = await simulate(1000, () => async () => {
-    seed = (seed * 48271) % 2147483647;
-    if (seed % 10 === 0) return false;
-    await sleep(latency);
-    return true;
-  });
-  // Eight at a time would take 188.
-  expect(seconds).toBeLessThan(125);
+test.each([10_000, 45_000, 65_000])("an outage of %i ms is not kept as a limit", async (outage) => {
+  const server = slots((now) => (now > 3000 && now < 3000 + outage ? 0 : 64));
+  expect((await run(2000, server)).seconds).toBeLessThan(outage / 1000 + 90);
 });
 
-test.each([1, 2, 4])("the queue of a server with %i slots is not counted as a call's time", async (slots) => {
-  const { served } = await simulate(300, () => providers.queue(slots));
+test.each([1, 2, 4])("the queue of a server with %i slots is not counted as a call's time", async (count) => {
+  const { served } = await run(300, queue(count));
   expect(Math.max(...served)).toBeLessThan(1.1 * latency);
 });
 
 test("a slow call to a server that queues nothing keeps all its time", async () => {
+  const server = slots(40);
   let calls = 0;
-  const { served } = await simulate(600, () => {
-    const take = providers.slots(() => 40);
-    return async () => {
-      const isAnswered = await take();
-      if (isAnswered && ++calls % 4 === 0) await sleep(1000);
-      return isAnswered;
-    };
+  const { served } = await run(600, (now, takes) => {
+    const { end, closed } = server(now, takes);
+    return { closed, end: end && end + (++calls % 4 === 0 ? 1000 : 0) };
   });
-  expect(served.filter((milliseconds) => milliseconds === 2500).length).toBeGreaterThanOrEqual(148);
+  expect(served.filter((milliseconds) => milliseconds > 2499).length).toBeGreaterThanOrEqual(148);
 });
 
 test.each([1500, 10_000])("a server with one slot is found out, though it takes %i ms to load", async (loading) => {
-  const { served } = await simulate(100, () => providers.queue(1, loading));
+  const { served } = await run(100, queue(1, loading));
   expect(Math.max(...served.slice(8))).toBeLessThan(1.1 * latency);
   expect(Math.max(...served.slice(2))).toBeLessThan(2.1 * latency);
 });

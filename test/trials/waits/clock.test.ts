@@ -117,6 +117,13 @@ long("a trial's time (skipped without LAB_TEST_LONG)", () => {
     expect([faults, stops(folder)]).toEqual([[], Array(12).fill("completed")]);
   });
 
+  test("nor does one whose first call is slow, so that a wait in its queue looks like a slow call", async () => {
+    const { url } = await oneSlotProvider(700, 500);
+    const baseline = { model: "small", prompt: "old {{input}}", limits: { seconds: 1.4 } };
+    const { folder } = await run(prompts({ baseline }), { "lab.yaml": settings(url), "cases.csv": numbered(6) });
+    expect(stops(folder)).toEqual(Array(12).fill("completed"));
+  });
+
   test("an arm that is too slow gets no more time for being sent while the server's limit is being found", async () => {
     const { url } = await modelServer(async ({ prompt }) => {
       await new Promise((resolve) => setTimeout(resolve, prompt.startsWith("new") ? 1100 : 300));

@@ -21,10 +21,10 @@ export async function slowProvider(milliseconds, { slots = Infinity, answer = an
 }
 
 /** A local server that works on one call at a time, and silently queues the rest. */
-export function oneSlotProvider(milliseconds) {
-  let last = Promise.resolve();
+export function oneSlotProvider(milliseconds, loading = 0) {
+  let last = null;
   return modelServer(async (request) => {
-    last = last.then(() => sleep(milliseconds));
+    last = (last ?? sleep(loading)).then(() => sleep(milliseconds));
     await last;
     return answerOf(request);
   });

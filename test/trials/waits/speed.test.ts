@@ -48,6 +48,20 @@ long("as fast as the provider allows (skipped without LAB_TEST_LONG)", () => {
     expect(seen.most).toBeGreaterThan(4);
   });
 
+  test("a judge's examples are asked together, and each counts once", async () => {
+    const { url, seen } = await slowProvider(400, { answer: () => '{"reason": "Fine.", "verdict": "yes"}' });
+    const rows = Array.from({ length: 30 }, (_, at) => `${at},text ${at},${at % 3 === 0 ? "yes" : "no"}`);
+    const judge = { rubric: "Is it fine?", model: "small", examples: "examples.csv", agreement: 0.9 };
+    const folder = await registered(protocol("echo $n", { contained: false, outcomes: { ok: { when: { judge } } } }), {
+      "lab.yaml": settings(url),
+      "cases.csv": numbered(20),
+      "examples.csv": ["input,output,answer", ...rows].join("\n"),
+    });
+    await json(folder, ["run", "s"], 1);
+    expect(events(folder, "judge-measured")).toMatchObject([{ agreed: 10, examples: 30 }]);
+    expect(seen.most).toBeGreaterThan(2);
+  });
+
   test("nor are judges", async () => {
     const { url, seen } = await slowProvider(800, { answer: () => '{"reason": "Fine.", "verdict": "yes"}' });
     const outcomes = { ok: { when: { judge: { rubric: "Is it fine?", model: "small" } } } };
