@@ -30,20 +30,19 @@ long("no task opens", () => {
   });
 
   test("where a grader failed every trial with an error", async () => {
-    const outcomes = { broke: { when: { run: "echo oops >&2; exit 1" }, better: "lower" } };
-    const stages = [{ cases: "cases.csv", decide: { broke: { rule: "threshold", at_most: 0.5 } } }];
+    const outcomes = { ok: { when: { output: { equals: "new" } } }, built: { when: { run: "echo oops >&2; exit 1" } } };
+    const stages = [{ cases: "cases.csv", decide: { ok: { rule: "helps" } } }];
     const folder = await registered(protocol('echo "$V"', { outcomes, stages }), { "lab.yaml": "require: []" });
     await json(folder, ["run"]);
     expect((await listed(folder)).withheld[0].message).toContain("a grader failed every trial");
   });
 
-  test("once a study that was halted has seen the arm crash", async () => {
+  test("once a study that missed its threshold has seen the arm crash", async () => {
     const script = '[ "$V" = new ] && exit 7; echo yes';
     const cases = `input\n${range(1, 12).join("\n")}\n`;
     const stages = [{ cases: "cases.csv", decide: { ok: { rule: "threshold", at_least: 0.6 } } }];
     const folder = await registered(protocol(script, { stages }), { "cases.csv": cases });
-    await json(folder, ["run"], 1);
-    await json(folder, ["halt", "s", "--reason", "It crashes."]);
+    await json(folder, ["run"]);
     write(folder, { "t.yaml": stringify(protocol(script, { id: "t", stages })) });
     expect((await json(folder, ["register", "t.yaml"])).warnings.map(({ code }) => code)).toContain("found-harmful");
   });
