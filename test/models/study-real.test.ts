@@ -98,7 +98,7 @@ describe.skipIf(!claude)("examples/claude-code (set LAB_TEST_CLAUDE_CODE to a pr
     const folder = scratch();
     cpSync(join(root, "examples/claude-code"), folder, { recursive: true });
     const own = readFileSync(join(folder, "lab.yaml"), "utf8");
-    write(folder, { "lab.yaml": own.replace("api: anthropic", `api: anthropic\n    url: ${server.url}`) });
+    write(folder, { "lab.yaml": own.replace("api: anthropic", `api: anthropic, url: "${server.url}"`) });
     const env = { PATH: [dirname(claude), process.env.PATH].join(delimiter) };
     await json(folder, ["register", "changelog.yaml"], 0, env);
     await json(folder, ["run", "changelog"], 0, env);

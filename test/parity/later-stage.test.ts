@@ -12,7 +12,7 @@ long("a later stage (skipped without LAB_TEST_LONG)", () => {
         { id: "again", role: "confirmation", cases: "more.csv", repeats: 1, with: { env: { MODEL: "small" } } },
       ],
     });
-    const folder = labWith(draft, { "cases.csv": numbered(6), "more.csv": numbered(2, undefined, 7) });
+    const folder = labWith(draft, { "cases.csv": numbered(6), "more.csv": numbered(5, undefined, 7) });
     await json(folder, ["parity", "capture", "v1", "--env", "MODEL", "--probe", 'w=echo "w$W"'], 0, { MODEL: "large" });
     await json(folder, ["register", "study.yaml"]);
     await json(folder, ["run", "s"]);

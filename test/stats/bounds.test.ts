@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { clopperPearson, mcnemarP } from "../../stats/binomial.ts";
-import { cautiousBounds } from "../../stats/bootstrap.ts";
+import { cautiousTest } from "../../stats/bootstrap.ts";
 import { meldedBounds, meldedWithin } from "../../stats/melded.ts";
 import { signFlip } from "../../stats/sign-flip.ts";
 
@@ -51,7 +51,7 @@ test("on zeros and ones the cautious bounds are Clopper–Pearson's", () => {
   const ones = arm.map(() => 1);
   const unit = (value) => ({ arm: value, armPer: 1, baseline: 0, baselinePer: 1 });
   const units = { arm, armPer: ones, baseline: arm, baselinePer: ones };
-  const bounds = cautiousBounds(units, (sums) => sums.arm / sums.armPer, { lower: unit(0), upper: unit(1) }, 0.05, "");
+  const bounds = cautiousTest(units, (sums) => sums.arm / sums.armPer, { lower: unit(0), upper: unit(1) }, 0.05, "");
   expect(bounds.lower).toBeCloseTo(clopperPearson(17, 20, 0.05).lower, 2);
   expect(bounds.upper).toBeCloseTo(clopperPearson(17, 20, 0.05).upper, 2);
 });

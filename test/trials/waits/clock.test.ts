@@ -126,12 +126,12 @@ long("a trial's time (skipped without LAB_TEST_LONG)", () => {
 
   test("an arm that is too slow gets no more time for being sent while the server's limit is being found", async () => {
     const { url } = await modelServer(async ({ prompt }) => {
-      await new Promise((resolve) => setTimeout(resolve, prompt.startsWith("new") ? 1100 : 300));
+      await new Promise((resolve) => setTimeout(resolve, prompt.startsWith("new") ? 1900 : 300));
       return "yes";
     });
     // The call is under half of the trial, so it is no hang.
-    const script = `sleep 1.3; ${call("$V")}; echo yes`;
-    const { folder } = await run(agent(script, 2.3), { "lab.yaml": settings(url), "cases.csv": numbered(5) }, [
+    const script = `sleep 2.6; ${call("$V")}; echo yes`;
+    const { folder } = await run(agent(script, 4), { "lab.yaml": settings(url), "cases.csv": numbered(5) }, [
       "--jobs",
       "5",
     ]);
