@@ -89,7 +89,9 @@ async function setupFails({ url, good, shaky, odd }) {
   write(alone, { "studies/s/record.jsonl": lines.slice(0, lines.indexOf(secondFault)).join("") });
   expect(events(alone, "trial-graded")).not.toEqual([]);
   await runner(alone, { env: own }).ended();
-  expect(comparisons(alone)).toEqual(comparisons(folder));
+  // The pairs are the same, but on the workers the faults all fell on one arm.
+  expect(comparisons(alone)).toMatchObject([[{ pairs: 8, gained: 7, lost: 0, verdict: "helps" }]]);
+  expect(comparisons(folder)).toMatchObject([[{ pairs: 8, gained: 7, lost: 0, reason: "one-sided-faults" }]]);
   expect(splitPairs(alone)).toEqual([]);
   expect(events(alone, "regime-broken")).toEqual([]);
 
