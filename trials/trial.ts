@@ -61,7 +61,7 @@ export async function runTrials(
       const measures = [...trial.measures];
       if (run.stop !== "completed") continue;
       const own = measures.filter(([, measure]) => !needsJudge(measure));
-      const grading: Grading = { runtime, trial, run: { ...run, ...run.clear }, environment, notes: [] };
+      const grading: Grading = { runtime, trial, run: { ...run, ...run.clear }, masked: run.output, environment, notes: [] };
       const values = await gradeAll(own, grading).catch((error: unknown) => {
         if (!(error instanceof GraderFault && trial.ungraded)) throw error;
         // A sequence goes on: to run it again later would be a second chance for the subject.
@@ -127,6 +127,7 @@ interface Grading {
   runtime: TrialRuntime;
   trial: Trial;
   run: GradingInput["run"];
+  masked?: Buffer;
   environment?: TrialEnvironment;
   notes: GradingNote[];
   remark?: string;
@@ -146,7 +147,7 @@ async function gradeAll(measures: readonly [string, Measure][], grading: Grading
 }
 
 function gradingInput(grading: Grading, key: string): GradingInput {
-  const { runtime, trial, run, environment, notes } = grading;
+  const { runtime, trial, run, masked, environment, notes } = grading;
   const { item, seed } = trial;
   const asked = (): Asked => ({ item, seed: seed ^ (trial.attempt - 1), output: run.output.toString() });
   const called =
@@ -158,6 +159,7 @@ function gradingInput(grading: Grading, key: string): GradingInput {
   return {
     item,
     run,
+    masked,
     judge: (judge) => askJudge(runtime, judge, asked(), called(judge)),
     async prefer(judge) {
       const other = trial.other?.();

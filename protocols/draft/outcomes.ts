@@ -11,7 +11,7 @@ const match = {
 };
 const grader = {
   files: paths(
-    "The grader's files. They are frozen, and laid into the folder once the subject has ended. A path may name a label.",
+    "The grader's files. They are frozen, and copied into the folder once the subject has ended. A path may name a label.",
   ),
   seconds: seconds("The grader's time limit. Default: 300."),
 };

@@ -24,7 +24,7 @@ import { freezeField } from "./field.ts";
 import { Freezer } from "./files.ts";
 import { checkFresh, checkFreshStages } from "./fresh.ts";
 import { checkLabels } from "./label-checks.ts";
-import { checkLeaks } from "./leaks.ts";
+import { checkGradersUnchanged, checkLeaks } from "./leaks.ts";
 import { freezeOutcomes } from "./outcomes.ts";
 import { checkSelections } from "./selections.ts";
 import { freezeStages, type ReadStage } from "./stages.ts";
@@ -51,7 +51,7 @@ export interface Pins {
   method(id: string): Promise<MethodVersion | undefined>;
   /** Whether the study that has this id was registered with workspaces, and none of them as a git repository. */
   hasPlainWorkspaces(id: string): Promise<boolean>;
-  /** The frozen fixture, and what it lays beneath the baseline. */
+  /** The frozen fixture, and what it puts beneath the baseline. */
   parity(freezer: Freezer): Promise<{ parity: Protocol["parity"]; ground: Partial<Subject> } | undefined>;
   image(image: Image, contents: Frozen["contents"]): Promise<object>;
   commit(folder: string): Promise<string>;
@@ -79,7 +79,7 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
     if (image) image.pinned = await pins.image(image, freezer.contents);
   }
 
-  // Only here is shortening a removal by itself: any other protocol keeps the hash that it has always had.
+  // An arm that only shortens a text counts as a removal where there is a confirmation. Elsewhere that would change old hashes.
   const isConfirmed = stages.some(({ stage }) => stage.role === "confirmation");
   const arms = compareArms(freezer, subjects, workspaces, stages).map((arm) => {
     const own = value.arms?.[arm.name]?.active;
@@ -125,6 +125,7 @@ export async function freeze(draft: Draft, lab: Lab, settings: Settings, pins: P
     field: freezeField(draft),
   };
   checkLeaks(freezer, protocol);
+  if (method > 1) checkGradersUnchanged(freezer, protocol);
   const canonical = Buffer.from(canonicalize(protocol) ?? "");
   return {
     protocol: JSON.parse(canonical.toString()),

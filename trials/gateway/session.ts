@@ -11,7 +11,7 @@ import { type Prompt, requestFor } from "../../models/prompt.ts";
 import { type TimedCall, TrialClock } from "../clock.ts";
 import type { Fault } from "../fault.ts";
 import type { Stop } from "../stops.ts";
-import { blame, type CallOutcome, isSpoiled, questionOf, refusalFault } from "./blame.ts";
+import { blame, type CallOutcome, isSpoiled, questionOf, queueFault, refusalFault } from "./blame.ts";
 import { newKey } from "./entrance.ts";
 import { firstUnnamed, type GatewayRole, nameRoles, variablesFor } from "./roles.ts";
 import { gatewayServer } from "./server.ts";
@@ -91,7 +91,7 @@ export class GatewaySession {
 
   /** How long the lab has made the subject wait so far. */
   get waitedSeconds(): number {
-    return this.#clock.waitedSeconds;
+    return this.#clock.waitedSeconds + this.#clock.doubtfulSeconds;
   }
 
   /** The subject's variables, given the gateway's address as the subject sees it. */
@@ -134,7 +134,11 @@ export class GatewaySession {
     const result = await this.#send({ ...request, role: first.role }, leaving).finally(() =>
       signal?.removeEventListener("abort", leave),
     );
-    return typeof result === "string" || result.call.failure ? undefined : result.call.text;
+    if (typeof result === "string" || result.call.failure) return undefined;
+    // Where a case offers tools, a call of one is an answer, which judges and readers must see.
+    const calls = prompt.tools?.length ? result.call.toolCalls : [];
+    const called = calls.map(({ name, input }) => `[calls ${name} with ${JSON.stringify(input)}]`);
+    return [result.call.text, ...called].filter(Boolean).join("\n");
   }
 
   /** Ends the calls in flight. It can be called twice. It rejects only if the lab itself failed, as a ledger can. */
@@ -151,7 +155,10 @@ export class GatewaySession {
     const { seconds, waitedSeconds } = this.#clock;
     // The lab stops a subject at a limit, which is no crash.
     const end = this.#record.limit ?? stop;
-    const fault = blame(this.#outcomes, seconds, end) ?? refusalFault(this.#refusal, this.#record.calls, end);
+    const fault =
+      blame(this.#outcomes, seconds, end) ??
+      refusalFault(this.#refusal, this.#record.calls, end) ??
+      queueFault(seconds - this.#limitSeconds, this.#clock.doubtfulSeconds, end);
     const { limit, ...record } = this.#record;
     if (record.budget !== undefined) return { ...record, waitedSeconds };
     return { ...record, ...(limit && { limit }), ...(fault && { fault }), waitedSeconds };
@@ -180,12 +187,15 @@ export class GatewaySession {
     const from = performance.now();
     const timed = this.#clock.call(this.#takeSpoiled(asked));
     let wasHidden = false;
+    let lastSlot: TimedCall["slot"];
     const { attempts, served, budget } = await this.#models.send(request, (slot) => {
       timed.slot = slot;
+      lastSlot = slot ?? lastSlot;
       if (slot) wasHidden = slot.servedAt === undefined;
     });
     timed.end(served);
     const to = performance.now();
+    if (wasHidden) this.#clock.doubt(served, to - (lastSlot?.servedAt ?? to));
     const last = attempts.at(-1);
     const failure = last?.call.failure;
     const outcome: CallOutcome = {
@@ -219,10 +229,14 @@ export class GatewaySession {
     if (failure?.kind === "provider" && !last?.passing) this.#halt(failure.message);
     if (this.#spoiledInARow === maxSpoiledInARow) this.#halt("The provider keeps failing.");
     // The clock had stood still in case the server was queueing this call. If it was not, the time counts after all.
-    if (wasHidden && !failure && this.#clock.seconds > (this.#options.limits.seconds ?? Number.POSITIVE_INFINITY)) {
+    if (wasHidden && !failure && this.#clock.seconds - this.#clock.doubtfulSeconds > this.#limitSeconds) {
       this.#reach("out-of-time");
     }
     return last ?? String(this.signal.reason ?? "The trial is over.");
+  }
+
+  get #limitSeconds(): number {
+    return this.#options.limits.seconds ?? Number.POSITIVE_INFINITY;
   }
 
   #takeSpoiled(asked: CallOutcome["asked"]): TimedCall | undefined {
