@@ -61,7 +61,14 @@ export async function runTrials(
       const measures = [...trial.measures];
       if (run.stop !== "completed") continue;
       const own = measures.filter(([, measure]) => !needsJudge(measure));
-      const grading: Grading = { runtime, trial, run: { ...run, ...run.clear }, masked: run.output, environment, notes: [] };
+      const grading: Grading = {
+        runtime,
+        trial,
+        run: { ...run, ...run.clear },
+        masked: run.output,
+        environment,
+        notes: [],
+      };
       const values = await gradeAll(own, grading).catch((error: unknown) => {
         if (!(error instanceof GraderFault && trial.ungraded)) throw error;
         // A sequence goes on: to run it again later would be a second chance for the subject.
