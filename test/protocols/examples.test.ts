@@ -26,9 +26,18 @@ test("the page's first study has ten lines, and runs as it is", async () => {
 });
 
 test.each(parts)("the page's other examples fit into that study, with no warning (%#)", async (part) => {
-  const labels = (n) => ({ expected: "x", kind: n % 2 ? "control" : "spam", question: n, context: "", answer: 1 });
+  const labels = (n) => ({
+    test: "t.py",
+    expected: "x",
+    kind: n % 2 ? "control" : "spam",
+    question: n,
+    context: "",
+    answer: 1,
+  });
   const cases = (first) => numbered(6, (n) => ({ ...labels(n), choices: '"[3,4]"' }), first);
   const files = { "agent.sh": "", "NOTES.md": "long", "short.md": "short", "hidden/test.sh": "exit 0" };
+  for (const id of [1, 2, 3, 4, 5, 6])
+    Object.assign(files, { [`hidden/${id}/t.py`]: "", [`solutions/${id}/a.py`]: "" });
   const stages = { "cases.csv": cases(1), "pilot.csv": cases(10), "held-out.csv": cases(20) };
   const models = {
     "lab.yaml": settings("http://127.0.0.1:9/v1", { local: {}, large: {} }),
