@@ -175,8 +175,9 @@ long("whole studies (skipped without LAB_TEST_LONG)", () => {
   });
 
   test("only readable answers put a judge below its level, before any trial and with no second chance", async () => {
-    const { url, requests } = await modelServer(({ prompt }, index) =>
-      index < 4 ? "" : verdictOn(JSON.parse(prompt).output),
+    const firsts = () => requests.filter(({ prompt }) => JSON.parse(prompt).output === "hello");
+    const { url, requests } = await modelServer((request) =>
+      firsts().slice(0, 4).includes(request) ? "" : verdictOn(JSON.parse(request.prompt).output),
     );
     const folder = labWith(prompts({ outcomes: judged(0.75) }), {
       "lab.yaml": settings(url, { small: {}, referee: {} }),
@@ -186,12 +187,12 @@ long("whole studies (skipped without LAB_TEST_LONG)", () => {
     expect((await json(folder, ["register", "study.yaml"])).warnings).toMatchObject([{ code: "judge-unmeasured" }]);
     await json(folder, ["run", "s"], 3);
     expect(events(folder, "paused")).toMatchObject([{ code: "judge-failed" }]);
-    expect(new Set(requests.map(({ body }) => body.seed)).size).toBe(3);
+    expect(new Set(firsts().map(({ body }) => body.seed)).size).toBe(3);
     for (const _ of [1, 2]) await json(folder, ["run", "s"], 1);
     expect(events(folder, "paused").at(-1)).toMatchObject({
       code: "judge-disagrees",
       message: expect.stringContaining("2 of 4"),
     });
-    expect(requests).toHaveLength(4 + 4);
+    expect(firsts()).toHaveLength(3 + 2);
   });
 });
