@@ -67,7 +67,7 @@ const protocol = {
 };
 const labelled = (first) => numbered(12, () => ({ kind: "k" }), first);
 const beside = { "lab.yaml": yaml(settings), "a.sh": "cat", "c.csv": labelled(1), "d.csv": labelled(21) };
-const pins = { method: async () => undefined, parity: async () => undefined };
+const pins = { method: async () => undefined, hasPlainWorkspaces: async () => false, parity: async () => undefined };
 
 const said = (type, content, more) => ({
   type,
