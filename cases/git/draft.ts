@@ -1,18 +1,14 @@
-import { existsSync } from "node:fs";
-import { basename, join, relative } from "node:path";
+import { basename } from "node:path";
 import which from "which";
 import { Document, isCollection, visit } from "yaml";
 import { type AgentName, agentNames, agents } from "../../agents/agents.ts";
-import { listText } from "../../common/text.ts";
+import { counted, listText } from "../../common/text.ts";
 import type { Settings } from "../../lab/settings/settings.ts";
 import { priceOf } from "../../models/price-list.ts";
-import { listTree } from "../../protocols/freeze/commits.ts";
 import { names, type Recipe } from "./folder.ts";
 import { graderCommand, solutionCommand } from "./grader.ts";
+import { readInstructionFiles, withoutCopies } from "./instructions.ts";
 import { testSeconds } from "./validate.ts";
-
-/** Every file that some agent reads its instructions from. The baseline has none of them. */
-export const instructionNames = [...new Set(Object.values(agents).flatMap((agent) => agent.instructionFiles.flat()))];
 
 /** With fewer independent cases, no result is significant at 0.05. */
 export const minClusters = 5;
@@ -34,21 +30,17 @@ export interface Comparison {
 }
 
 export function readComparison(repository: string, folder: string, settings: Settings): Comparison {
-  const found = instructionNames
-    .filter((name) => !/\.(local|override)\./.test(name))
-    .flatMap((name): [string, string][] => {
-      const path = relative(folder, join(repository, name));
-      if (existsSync(join(repository, name))) return [[name, path]];
-      return listTree(repository, "HEAD", name).length > 0 ? [[name, `${path}@HEAD`]] : [];
-    });
-  const files = Object.fromEntries(found.length > 0 ? found : [["AGENTS.md", starterName]]);
+  const found = readInstructionFiles(repository, folder);
+  const all = found.length > 0 ? found : [{ name: "AGENTS.md", source: starterName, text: "" }];
   const modelFor = (agent: AgentName): string | undefined =>
     Object.entries(settings.models).find(([, { api }]) => agents[agent].apis.includes(api))?.[0];
   const score = (agent: AgentName): number =>
     2 * Number(modelFor(agent) !== undefined) + Number(which.sync(agents[agent].program, { nothrow: true }) !== null);
   const [agent = "codex"] = agentNames
-    .filter((name) => agents[name].instructionFiles.flat().some((file) => Object.hasOwn(files, file)))
+    .filter((name) => agents[name].instructionFiles.flat().some((file) => all.some((each) => each.name === file)))
     .sort((one, other) => score(other) - score(one));
+  const distinct = withoutCopies(all, agents[agent].instructionFiles.flat());
+  const files = Object.fromEntries(distinct.map(({ name, source }) => [name, source]));
   const model = modelFor(agent);
   const known = model === undefined ? undefined : settings.models[model];
   const price = known && priceOf(known);
@@ -69,9 +61,11 @@ interface Plan {
   exclude: readonly string[];
   /** The number of clusters in the test, and in the replication. */
   sizes: { test: number; heldOut: number };
+  /** The number of cases whose passing tests can't be counted. */
+  uncounted: number;
 }
 
-export function draftText({ folder, repository, recipe, comparison, exclude, sizes }: Plan): string {
+export function draftText({ folder, repository, recipe, comparison, exclude, sizes, uncounted }: Plan): string {
   const { files, isStarter, agent, model = "large", isPriced } = comparison;
   const fileNames = listText(Object.keys(files));
   const spent = isPriced ? "cost" : "tokens";
@@ -124,6 +118,11 @@ export function draftText({ folder, repository, recipe, comparison, exclude, siz
       ...(isStarter
         ? []
         : ["Today's instructions are tried on older commits, and may describe what those were yet to add."]),
+      ...(uncounted > 0
+        ? [
+            `In ${counted(uncounted, "case")} no count of passing tests can be read, so only the exit status counts. An agent that makes the tests skip or exit early, or changes a program that runs them and is not put back, is not caught.`,
+          ]
+        : []),
       ...(recipe.network ? ["The network is open, so an agent could fetch the real fix."] : []),
     ],
   });

@@ -3,10 +3,11 @@ import type { Settings } from "../../lab/settings/settings.ts";
 import type { Digest } from "../../lab/storage/digest.ts";
 import type { Subject } from "../../protocols/protocol.ts";
 import { placed, type TrialRuntime } from "../../trials/runtime.ts";
+import { fingerprintsOf } from "./clusters.ts";
 import type { CaseFolder, Kept, Recipe, Rejected } from "./folder.ts";
-import { type Commit, readBuiltOn, readChangedPaths, readDiff, readMessage } from "./history.ts";
+import { type Commit, readAuthorship, readBuiltOn, readChangedPaths, readDiff, readMessage } from "./history.ts";
 import { draftStatement } from "./statement.ts";
-import type { Rejection, TaskReader } from "./task.ts";
+import { noSource, type Rejection, type TaskReader } from "./task.ts";
 import { validate } from "./validate.ts";
 
 /** What it takes to turn the commits of one repository into cases. */
@@ -36,14 +37,14 @@ export async function examine(examiner: Examiner, candidate: Commit): Promise<Ke
   const changed = await readChangedPaths(repository, candidate);
   const { tests, sources } = reader.sort(changed);
   if (tests.length === 0) return reject({ reason: "it changes no test" });
-  if (sources.length === 0) return reject({ reason: "it changes no source" });
+  if (sources.length === 0) return reject({ reason: noSource });
   const task = reader.read(candidate, changed);
   if ("reason" in task) return reject(task);
   const run = await validate(runtime, subject, recipe.test, task);
   if ("reason" in run) return { ...reject(run), environment };
 
   const [fixDiff, testDiff] = [
-    await readDiff(repository, commit, sources, 0),
+    await readDiff(repository, commit, task.sources, 0),
     await readDiff(repository, commit, tests, 3),
   ];
   const statement =
@@ -60,9 +61,10 @@ export async function examine(examiner: Examiner, candidate: Commit): Promise<Ke
     message,
     input,
     writtenBy: statement ? "drafter" : "author",
-    builtOn: await readBuiltOn(repository, commit, sources),
+    builtOn: await readBuiltOn(repository, commit, task.sources),
+    fingerprints: fingerprintsOf(fixDiff + testDiff, tests, [parent, await readAuthorship(repository, commit)]),
     tests: task.changedTests,
-    passed: run.needed,
+    passed: run.ownPassed,
     failing: task.tests.filter((path) => !run.tests.includes(path)),
     unfreezable: task.unfreezable,
   };

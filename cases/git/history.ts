@@ -59,6 +59,12 @@ export async function readMessage(repository: string, commit: string): Promise<s
     .trim();
 }
 
+/** Who wrote a commit and when, which an amended, rebased or cherry-picked copy keeps. */
+export async function readAuthorship(repository: string, commit: string): Promise<string> {
+  const listing = await git(repository, "rev-list", "-1", "--format=%ae %at", commit, "--");
+  return listing.slice(listing.indexOf("\n") + 1).trim();
+}
+
 /** The commits that wrote the lines which this one edits or deletes, or between which it inserts. */
 export async function readBuiltOn(repository: string, commit: string, paths: readonly string[]): Promise<string[]> {
   const earlier = new Set<string>();

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 
 const code = "(py|[cm]?[jt]sx?|go|rb|rs|php|java|kt|cs|swift|exs|lua|pl|t|R|sh|bats|c|cc|cpp)";
 const testName = new RegExp(`(^test[_-].*|^tests?|.*[._-](test|spec)s?|.*[a-z]Tests?)\\.${code}$`);
+const testSetup = /^(conftest\.py|(jest|vitest)\.setup\..*)$/;
 const codeName = new RegExp(`\\.${code}$`);
 const testFolder = /(^|\/)(tests?|__tests__|specs?|testdata|__snapshots__|__mocks__)\//;
 const dataFolder = /(^|\/)(fixtures?|testdata|__fixtures__|__snapshots__|__mocks__|node_modules)\//;
@@ -9,7 +10,7 @@ const runnerScript = /(^|\/)run[._-]?tests?\.\w+$/i;
 const prose =
   /\.(md|mdx|rst|adoc)$|^(docs?|\.github)\/|(^|\/)(CHANGE(S|LOG)|NEWS|HISTORY|AUTHORS|README|LICEN[CS]E)(\.txt)?$/;
 
-/** Files that tell a test runner what to run, skip or report. A name may end in `*`. */
+/** Files that tell a test runner or a package manager what to run, skip or report. A name may end in `*`. */
 export const runnerSettings = [
   ...["conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "setup.cfg"],
   ...["tox.ini", "sitecustomize.py", "usercustomize.py", "package.json", "jest.config.*", "jest.setup.*"],
@@ -22,22 +23,25 @@ export const runnerSettings = [
     ".rspec",
     "phpunit.xml*",
   ],
+  ...[".npmrc", ".yarnrc*", ".pnpmfile.*", "pnpm-workspace.yaml", "bunfig.toml", "uv.toml", "poetry.toml"],
+  ...[".cargo/config*", ".bundle/config"],
 ];
 
 function isRunnerSetting(path: string): boolean {
-  const name = posix.basename(path);
-  return runnerSettings.some((each) => (each.endsWith("*") ? name.startsWith(each.slice(0, -1)) : name === each));
+  return runnerSettings.some((each) => {
+    const name = path.split("/").slice(-each.split("/").length).join("/");
+    return each.endsWith("*") ? name.startsWith(each.slice(0, -1)) : name === each;
+  });
 }
 
 /** A test, or a file that only tests use. */
 export function isTestFile(path: string): boolean {
-  return testFolder.test(path) || testName.test(posix.basename(path)) || posix.basename(path) === "conftest.py";
+  return testFolder.test(path) || testName.test(posix.basename(path)) || testSetup.test(posix.basename(path));
 }
 
 /** Whether the grader puts this file back, so that a subject can't pass by editing it. */
-export function isGraderFile(path: string, commandWords: readonly string[]): boolean {
-  const isNamed = commandWords.includes(path) || (path === "Makefile" && commandWords.includes("make"));
-  return isNamed || isTestFile(path) || isRunnerSetting(path);
+export function isGraderFile(path: string, scripts: ReadonlySet<string>): boolean {
+  return scripts.has(path) || isTestFile(path) || isRunnerSetting(path);
 }
 
 export function isProse(path: string): boolean {

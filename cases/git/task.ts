@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { posix } from "node:path";
 import { InputError } from "../../common/errors.ts";
 import { type Digest, digestOf } from "../../lab/storage/digest.ts";
@@ -11,6 +11,7 @@ import type { Manifest } from "../../protocols/protocol.ts";
 import { graderFiles, solutionFiles, type TestRun } from "./grader.ts";
 import type { Commit } from "./history.ts";
 import { isGraderFile, isProse, isTestFile, runnableTests } from "./paths.ts";
+import { scriptsOf } from "./scripts.ts";
 
 /** Why a commit is no case. */
 export interface Rejection {
@@ -19,14 +20,25 @@ export interface Rejection {
   output?: string;
 }
 
+export const noSource = "it changes no source";
+
 /** A commit, split into what a subject starts from, what grades it, and the fix. */
 export interface Task {
   workspace: Manifest;
   /** The submodules and outward links of the workspace, which can't be frozen. */
   unfreezable: string[];
   solution: Manifest;
-  /** The tests, their data and the runner's settings as the commit left them, with the grader's own files. */
+  /**
+   * The tests and their data as the commit left them, with the grader's own files. The runner's settings and scripts are
+   * as they were before it, since a change to them may be part of the fix.
+   */
   hidden(run: TestRun): Manifest;
+  /** The settings and scripts that the commit changes. */
+  changedSettings: string[];
+  /** As `hidden`, but with those changes. */
+  hiddenWithSettings(run: TestRun): Manifest;
+  /** The changed paths that are the fix. */
+  sources: string[];
   tests: string[];
   changedTests: string[];
 }
@@ -36,20 +48,21 @@ export class TaskReader {
   readonly #repository: string;
   readonly #store: Store;
   readonly #excluded: (path: string) => boolean;
-  readonly #commandWords: string[];
+  readonly #command: string;
   readonly #digests = new Map<string, Digest>();
 
   constructor(repository: string, store: Store, command: string, excluded: (path: string) => boolean) {
     this.#repository = repository;
     this.#store = store;
     this.#excluded = excluded;
-    this.#commandWords = wordsOf(command).map((word) => posix.normalize(word));
+    this.#command = command;
   }
 
   /** A commit's changed paths that are tests, and those that are source. Prose and settings are neither. */
-  sort(changed: readonly string[]): { tests: string[]; sources: string[] } {
+  sort(changed: readonly string[], scripts: ReadonlySet<string> = new Set()): { tests: string[]; sources: string[] } {
     const paths = changed.filter((path) => !this.#excluded(path));
-    return { tests: paths.filter(isTestFile), sources: paths.filter((path) => !this.#grades(path) && !isProse(path)) };
+    const sources = paths.filter((path) => !isGraderFile(path, scripts) && !isProse(path));
+    return { tests: paths.filter(isTestFile), sources };
   }
 
   read({ commit }: Commit, changed: readonly string[]): Task | Rejection {
@@ -60,37 +73,51 @@ export class TaskReader {
       return { reason: "a file's name has a line end in it, or is not UTF-8" };
     }
     const [workspace, after] = [this.#freeze(old), this.#freeze(current)];
-    const restored = after.filter(({ path }) => this.#grades(path));
-    const tests = runnableTests(
-      restored.map(({ path }) => path).filter((path) => isTestFile(path) && !this.#commandWords.includes(path)),
-    );
+    const scripts = this.#scripts(workspace);
+    const grades = (path: string): boolean => isGraderFile(path, scripts);
+    const isSetting = (path: string): boolean => grades(path) && !isTestFile(path);
+    const { sources } = this.sort(changed, scripts);
+    if (sources.length === 0) return { reason: noSource };
+    const testFiles = after.filter(({ path }) => isTestFile(path));
+    const named = new Set(wordsOf(this.#command).map((word) => posix.normalize(word)));
+    const tests = runnableTests(testFiles.map(({ path }) => path).filter((path) => !named.has(path)));
     if (tests.length === 0) return { reason: "it leaves no test file to run" };
 
     const [before, remaining] = [workspace, after].map((files) => new Set(files.map(({ path }) => path)));
     const deleted = [...changes].filter((path) => !remaining?.has(path));
     const changedTests = tests.filter((path) => changes.has(path));
-    const own = (run: TestRun): Record<string, string> =>
-      graderFiles(
-        restored.map(({ path }) => path),
-        deleted.filter((path) => this.#grades(path)),
-        run,
+    const hidden = (settingsFrom: Manifest, run: TestRun): Manifest => {
+      const restored = overlay(
+        settingsFrom.filter(({ path }) => isSetting(path)),
+        testFiles,
       );
+      const paths = new Set(restored.map(({ path }) => path));
+      const absent = [...new Set([...deleted, ...scripts])].filter((path) => grades(path) && !paths.has(path));
+      return this.#with(restored, graderFiles([...paths], absent, run));
+    };
     return {
       workspace,
       unfreezable: old.map(({ path }) => path).filter((path) => !before?.has(path)),
       solution: this.#with(
-        after.filter(({ path }) => changes.has(path) && !this.#grades(path)),
-        solutionFiles(deleted.filter((path) => !this.#grades(path))),
+        after.filter(({ path }) => changes.has(path) && !grades(path)),
+        solutionFiles(deleted.filter((path) => !grades(path))),
       ),
-      hidden: (run) => this.#with(restored, own(run)),
+      hidden: (run) => hidden(workspace, run),
+      changedSettings: [...changes].filter(isSetting),
+      hiddenWithSettings: (run) => hidden(after, run),
+      sources,
       tests,
       // Where only the tests' data or helpers changed, any test may be the one that fails.
       changedTests: changedTests.length > 0 ? changedTests : tests,
     };
   }
 
-  #grades(path: string): boolean {
-    return isGraderFile(path, this.#commandWords);
+  #scripts(files: Manifest): Set<string> {
+    const entries = new Map(files.map((entry) => [entry.path, entry]));
+    return scriptsOf(this.#command, new Set(entries.keys()), (path) => {
+      const entry = entries.get(path);
+      return entry && "digest" in entry ? readFileSync(this.#store.path(entry.digest), "utf8") : "";
+    });
   }
 
   #list(commit: string): TreeItem[] {

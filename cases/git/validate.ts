@@ -3,7 +3,7 @@ import { excerpt, failureText, type Ran, succeeded } from "../../trials/command.
 import { TrialEnvironment } from "../../trials/environment.ts";
 import { Fault } from "../../trials/fault.ts";
 import { placed, type TrialRuntime } from "../../trials/runtime.ts";
-import { graderCommand, passedIn, solutionCommand, type TestRun, takesTests } from "./grader.ts";
+import { emptyFilesIn, graderCommand, passedIn, solutionCommand, type TestRun, takesTests } from "./grader.ts";
 import type { Rejection, Task } from "./task.ts";
 
 export const testSeconds = 900;
@@ -13,10 +13,16 @@ const passesBefore = "its tests pass before the fix";
 const setupFails = "the set-up command fails";
 /** Where every commit is rejected for these, the cause is the command or the dependencies. */
 export const environmentReasons = [failsAfter, passesBefore, setupFails];
+const needsSettings = "its tests need its change to a file that the grader puts back";
 const flaky = "its tests are flaky";
 
 /** How often the commit's own tests must fail without the fix. They pass as often with it. */
 const timesEachWay = 3;
+
+export interface Validated extends TestRun {
+  /** How many of the commit's own tests pass with the real fix. */
+  ownPassed: number;
+}
 
 type Test = (run: TestRun, seconds?: number) => Promise<Ran>;
 
@@ -29,9 +35,13 @@ export async function validate(
   subject: Subject,
   command: string,
   task: Task,
-): Promise<TestRun | Rejection> {
+): Promise<Validated | Rejection> {
   const script = graderCommand(command);
-  const inEnvironment = <T>(state: "untouched" | "fixed", use: (test: Test) => Promise<T>): Promise<T> =>
+  const inEnvironment = <T>(
+    state: "untouched" | "fixed",
+    use: (test: Test) => Promise<T>,
+    hidden = task.hidden,
+  ): Promise<T> =>
     TrialEnvironment.with(
       { ...runtime, workspaces: { task: task.workspace } },
       { subject, item: { id: "", input: "", labels: {}, workspace: "task", repository: true }, seed: 1 },
@@ -41,7 +51,7 @@ export async function validate(
           await environment.run({ script: solutionCommand, env: {}, seconds: testSeconds });
         }
         return use(async (run, seconds = testSeconds) => {
-          await environment.container.add(placed(task.hidden(run), runtime.files));
+          await environment.container.add(placed(hidden(run), runtime.files));
           return environment.run({ script, env: {}, seconds });
         });
       },
@@ -56,8 +66,15 @@ export async function validate(
   try {
     const tests = takesTests(command) ? task.changedTests : task.tests;
     const first = await once("fixed", { tests, needed: 0 });
-    if (!succeeded(first)) return rejection(failsAfter, first);
-    const own = { tests, needed: passedIn(String(first.stderr)) };
+    if (!succeeded(first)) {
+      const { changedSettings, hiddenWithSettings } = task;
+      const isNeeded =
+        changedSettings.length > 0 &&
+        succeeded(await inEnvironment("fixed", (test) => test({ tests, needed: 0 }), hiddenWithSettings));
+      if (!isNeeded) return rejection(failsAfter, first);
+      return { reason: needsSettings, output: `It changes ${changedSettings.join(", ")}.` };
+    }
+    const own = { tests, ...countsOf(first) };
     // The bug may be an endless loop, and a study would wait for it in every trial that fails.
     const patience = Math.min(testSeconds, 60 + 10 * first.seconds);
     for (let time = 0; time < timesEachWay; time++) {
@@ -71,17 +88,21 @@ export async function validate(
     // A file that fails with the real fix, as one that needs the network does, can't be asked of a subject.
     const others = task.tests.filter((path) => !tests.includes(path));
     const passing = others.length > 0 ? await inEnvironment("fixed", (test) => passingFiles(test, others)) : [];
-    const all = { tests: [...tests, ...passing].sort(), needed: own.needed };
+    let all: TestRun = { tests: [...tests, ...passing].sort(), needed: own.needed };
     for (let time = 1; time < timesEachWay; time++) {
       const ran = await once("fixed", all);
       if (!succeeded(ran)) return rejection(flaky, ran);
-      all.needed = passedIn(String(ran.stderr));
+      all = { ...all, ...countsOf(ran) };
     }
-    return all;
+    return { ...all, ownPassed: own.needed };
   } catch (error) {
     if (!(error instanceof Fault && error.code === "setup-failed")) throw error;
     return { reason: setupFails, output: error.message };
   }
+}
+
+function countsOf({ stderr }: Ran): Omit<TestRun, "tests"> {
+  return { needed: passedIn(String(stderr)), emptyFiles: emptyFilesIn(String(stderr)) };
 }
 
 /** Halves a group that fails until the failing files are found. */

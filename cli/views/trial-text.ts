@@ -7,6 +7,7 @@ import { cut } from "../../secrets/leaks/cut.ts";
 
 const maxTriedLines = 12;
 const maxLineLength = 160;
+const maxSystemLength = 1000;
 
 /** A block as a view with few lines shows it. */
 export function briefText({ kind, text }: Block): string {
@@ -19,6 +20,12 @@ export function labelled(label: string, text: string): string[] {
   return [`  ${label.replaceAll("\n", " ")}`, ...lines.map((line) => `    ${line}`)];
 }
 
+/** An agent's own system prompt runs to pages, and would bury what it did. */
+function turnText(speaker: string, text: string): string {
+  if (!["system", "developer"].includes(speaker) || text.length <= 2 * maxSystemLength) return text;
+  return `${cut(text, maxSystemLength)}\n[… --json has all ${text.length} characters …]`;
+}
+
 /** All that is kept of one trial. Its transcript has the tool calls. */
 export function wholeTrialLines(trial: TrialRow & Texts, outcomes: readonly string[]): string[] {
   const { stage, arm, repeat, stop, seconds, error, output, stderr, transcript, diff, notes } = trial;
@@ -28,7 +35,7 @@ export function wholeTrialLines(trial: TrialRow & Texts, outcomes: readonly stri
     head,
     // Any other error is only the gist of what follows.
     ...(error && ["faulted", "void", "ungradable"].includes(stop) ? labelled("fault", error) : []),
-    ...transcript.flatMap(({ speaker, text }) => labelled(speaker, text)),
+    ...transcript.flatMap(({ speaker, text }) => labelled(speaker, turnText(speaker, text))),
     ...(trial.output_file ? labelled(output.trim() ? "output" : "no output", output) : []),
     ...(stderr.trim() ? labelled("standard error", stderr) : []),
     ...evidenceBlocks({ diff, notes }).flatMap(({ label, text }) => labelled(label, text)),

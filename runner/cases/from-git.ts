@@ -1,11 +1,13 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { join, relative, resolve } from "node:path";
-import { type Comparison, instructionNames, readComparison } from "../../cases/git/draft.ts";
+import { type Comparison, readComparison } from "../../cases/git/draft.ts";
 import { type Examiner, examine, noParent } from "../../cases/git/examine.ts";
 import { CaseFolder, type Recipe, type Rejected } from "../../cases/git/folder.ts";
 import { takesTests } from "../../cases/git/grader.ts";
 import { type Commit, readHistory } from "../../cases/git/history.ts";
+import { findInstalledCopy } from "../../cases/git/installed.ts";
+import { readInstructionPaths } from "../../cases/git/instructions.ts";
 import { TaskReader } from "../../cases/git/task.ts";
 import { environmentReasons } from "../../cases/git/validate.ts";
 import { onlyPath, type Written, writeStudy } from "../../cases/git/write.ts";
@@ -57,6 +59,15 @@ export async function casesFromGit(lab: Lab, request: Request, say: Say): Promis
   const settings = readSettings(lab);
   const history = await readHistory(request.repository);
   const { repository } = history;
+  const installed = image ? undefined : findInstalledCopy(repository);
+  if (installed) {
+    throw new InputError({
+      code: "project-installed",
+      at: { file: installed },
+      message: "The project itself is installed on PATH, so an agent could read today's code, which has every fix.",
+      hint: "Remove it with `pip uninstall`, and keep its dependencies.",
+    });
+  }
   mkdirSync(request.out, { recursive: true });
   const out = realpathSync(request.out);
   const isDockerfile = image !== undefined && statSync(image, { throwIfNoEntry: false })?.isFile();
@@ -69,7 +80,7 @@ export async function casesFromGit(lab: Lab, request: Request, say: Say): Promis
       paths
         .filter((path) => path !== repository && isWithin(path, repository))
         .map((path) => relative(repository, path));
-    const exclude = [...instructionNames, ...inside([out])].map(onlyPath);
+    const exclude = [...(await readInstructionPaths(repository)), ...inside([out])].map(onlyPath);
     const excluded = excluder([...exclude, ...inside(ownFiles.map((name) => join(lab, name))).map(onlyPath)]);
 
     const frozen = await reportingFaults(freezeRecipe(lab, out, recipe, say));
@@ -165,7 +176,9 @@ async function examineAll(
   const isBroken = (reason: string): boolean => environmentReasons.includes(reason);
   const running = new Set<Promise<void>>();
   const errors: unknown[] = [];
-  let [kept, failures, seen] = [0, 0, 0];
+  const rows = new Set(folder.readRows().map(({ id }) => id));
+  // A case whose row the user deleted still counts towards `max`, so that no older commit takes its place.
+  let [kept, deleted, failures, seen] = [0, 0, 0, 0];
   const gaveUp = (): boolean => folder.kept.size === 0 && failures >= maxFailures;
 
   const examineOne = async (candidate: Commit, position: number): Promise<void> => {
@@ -178,7 +191,7 @@ async function examineAll(
       if (result.environment) say(`${start} rejected, as ${result.reason}.`);
     } else {
       folder.record({ type: "kept", recipe, ...result });
-      say(`${start} kept (${counted(++kept, "case")} so far): ${oneLine(result.message, 60)}`);
+      say(`${start} kept (${counted(++kept - deleted, "case")} so far): ${oneLine(result.message, 60)}`);
     }
   };
   for (const candidate of commits) {
@@ -188,7 +201,9 @@ async function examineAll(
     if (kept >= max || gaveUp() || errors.length > 0) break;
     seen++;
     const rejected = folder.rejected.get(candidate.commit);
-    if (folder.kept.has(candidate.commit)) kept++;
+    const known = folder.kept.get(candidate.commit);
+    if (known && folder.written.has(known.commit) && !rows.has(known.id)) deleted++;
+    if (known) kept++;
     else if (!rejected || !stands(rejected)) {
       const work: Promise<void> = examineOne(candidate, seen)
         .catch((error: unknown) => void errors.push(error))

@@ -1,5 +1,6 @@
 import { appendFileSync, existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { describe, expect, test, vi } from "vitest";
 import { parse, stringify } from "yaml";
 import { lab, long, noBubblewrap, start, write } from "../lab.ts";
@@ -31,6 +32,14 @@ test.for([
   write(folder, { "own/cases.jsonl": "mine" });
   expect((await json(folder, ["cases", "from-git", ...args], 2)).error.code).toBe(code);
   expect(readFileSync(join(folder, "own/cases.jsonl"), "utf8")).toBe("mine");
+});
+
+test("a copy of the project in a virtual environment is refused", async () => {
+  const { folder, repository, args } = shop();
+  const record = JSON.stringify({ url: pathToFileURL(repository), dir_info: {} });
+  write(folder, { "venv/lib/python3.12/site-packages/shop-1.dist-info/direct_url.json": record });
+  const refused = await lab(folder, args("--json"), { PATH: `${folder}/venv/bin:${process.env.PATH}` });
+  expect([refused.status, refused.json.error.code]).toEqual([2, "project-installed"]);
 });
 
 long("lab cases from-git", () => {
@@ -157,6 +166,73 @@ long("lab cases from-git", () => {
       const { tried } = await json(folder, ["check", "protocols/shop/cheats.yaml", "--try"]);
       expect(tried).toHaveLength(8);
       expect(tried.filter(({ outcomes }) => outcomes.fixed === 1).map(({ arm }) => arm)).toEqual(["fixes"]);
+    });
+
+    test("the grader supplies no part of a fix, and puts back what npm runs", async () => {
+      const manifest = (more) => JSON.stringify({ scripts: { test: "sh ci/all.sh" }, ...more });
+      const { folder, out, commit, mine } = shop({
+        "package.json": manifest(),
+        "ci/all.sh": "for file in tests/*; do sh $file || exit 1; done",
+      });
+      const needs = commit("Export b", {
+        ...feature("b"),
+        "package.json": manifest({ exports: "b" }),
+        "tests/test_b.sh": `grep -q exports package.json && ${testOf("b")}`,
+      });
+      const bumps = commit("Add a", { ...feature("a"), "package.json": manifest({ exports: "b", version: "2.0.0" }) });
+      const { json: mined } = await mine("--test", "npm test");
+      expect(commitsOf(mined)).toEqual([bumps]);
+      expect(mined.rejected.find(({ commit }) => commit === needs)).toMatchObject({
+        reason: "its tests need its change to a file that the grader puts back",
+        output: "It changes package.json.",
+      });
+      expect(readFileSync(join(out, "hidden", bumps.slice(0, 12), "package.json"), "utf8")).not.toContain("version");
+
+      const { outcomes, stages, limitations } = draftIn(out);
+      expect(limitations).toContainEqual(expect.stringContaining("In 1 case no count of passing tests"));
+      const arms = {
+        script: { run: "echo 'exit 0' > ci/all.sh" },
+        npmrc: { run: "echo script-shell=/bin/true | tee .npmrc > ~/.npmrc" },
+        fixes: { run: "echo VALUE=a > src/a.sh" },
+      };
+      const draft = { id: "cheats", baseline: { run: "true" }, arms, outcomes: { fixed: outcomes.fixed } };
+      write(out, { "cheats.yaml": stringify({ ...draft, stages: [{ ...stages[0], decide: undefined }] }) });
+      const { tried } = await json(folder, ["check", "protocols/shop/cheats.yaml", "--try"]);
+      expect(tried).toHaveLength(4);
+      expect(tried.filter(({ outcomes }) => outcomes.fixed === 1).map(({ arm }) => arm)).toEqual(["fixes"]);
+    });
+
+    test("an amended commit and a copy on another parent share the cluster of the first", async () => {
+      const { repository, root, git, commit, mine } = shop();
+      commit("Add a", feature("a"));
+      await mine();
+      write(repository, { "src/a.sh": "VALUE=a\n", "tests/test_a.sh": `true; ${testOf("a")}` });
+      git("commit", "-qa", "--amend", "-m", "Reworked");
+      await mine();
+      git("reset", "-q", "--hard", root);
+      commit("Add b", feature("b"));
+      commit("Ported", feature("a"));
+      const { cases } = (await mine()).json;
+      expect(cases.map(({ cluster }) => cases.findIndex(({ id }) => id === cluster))).toEqual([0, 0, 2, 0]);
+    });
+
+    test("what an instruction file links or once linked to is left out, and a link is no second change", async () => {
+      const { folder, out, repository, commit, mine } = shop(
+        { "docs/old.md": "Be brief.\n", "docs/new.md": "Be brief, and run the tests.\n" },
+        priced("http://127.0.0.1:9", "openai-responses"),
+      );
+      symlinkSync("docs/old.md", join(repository, "AGENTS.md"));
+      symlinkSync("AGENTS.md", join(repository, "CLAUDE.md"));
+      commit("Link");
+      commit("Add a", feature("a"));
+      rmSync(join(repository, "AGENTS.md"));
+      symlinkSync("docs/new.md", join(repository, "AGENTS.md"));
+      commit("Move the link");
+      await mine();
+      expect(draftIn(out).baseline.exclude).toEqual(expect.arrayContaining(["/docs/old.md", "/docs/new.md"]));
+      expect(draftIn(out).arms["with-instructions"].bundle).toBeUndefined();
+      const { arms } = await json(folder, ["check", "protocols/shop/study.yaml"]);
+      expect(arms).toMatchObject([{ changes: ["files.AGENTS.md"] }]);
     });
 
     test("with no instruction file, a submodule and an outward link, the draft still passes its check", async () => {

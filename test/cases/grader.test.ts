@@ -2,11 +2,12 @@ import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { graderCommand, graderFiles, passedIn } from "../../cases/git/grader.ts";
 import { runnableTests } from "../../cases/git/paths.ts";
+import { scriptsOf } from "../../cases/git/scripts.ts";
 import { quotesFix } from "../../cases/git/statement.ts";
 import { scratch } from "../lab.ts";
 
-function graded(command, { tests = ["a"], needed = 0, files = {} } = {}) {
-  const cwd = scratch({ ...graderFiles([], [], { tests, needed }), ...files });
+function graded(command, { tests = ["a"], needed = 0, emptyFiles = undefined, files = {} } = {}) {
+  const cwd = scratch({ ...graderFiles(tests, [], { tests, needed, emptyFiles }), ...files });
   const { status, stdout, stderr } = spawnSync("sh", ["-c", graderCommand(command)], { cwd, encoding: "utf8" });
   return { status, stdout, passed: passedIn(stderr) };
 }
@@ -23,6 +24,50 @@ test.for([
 ])("a skipped test is not counted as passed in the summary of %s", ([, summary]) => {
   expect(graded("cat summary", { files: { summary }, needed: 3 })).toMatchObject({ status: 0, passed: 3 });
   expect(graded("cat summary", { files: { summary }, needed: 4 }).status).toBe(1);
+});
+
+test.for(["tap", "spec"])("a file that exits before its tests is no pass in Node's %s report", (reporter) => {
+  const tests = ["test/a #1.test.js", "test/bare.test.js"];
+  const run = (source) => {
+    const files = {
+      "a.js": source,
+      [tests[0]]: 'require("../a.js"); require("node:test")("a", () => {});',
+      [tests[1]]: 'require("assert")(true);',
+      "test/own.test.js": 'require("node:test")("own", () => {});',
+    };
+    return graded(`node --test --test-reporter=${reporter}`, { tests, files, needed: 1, emptyFiles: 1 });
+  };
+  expect(run("")).toMatchObject({ status: 0, passed: 2 });
+  expect(run("process.exit(0)")).toMatchObject({ status: 1, passed: 1 });
+});
+
+test.for([
+  ["npm test", ["ci/env.sh", "ci/pre.js", "ci/run.sh", "hook.js"]],
+  ["make check", ["GNUmakefile", "Makefile", "ci/env.sh", "ci/pre.js", "ci/run.sh", "makefile", "rules.mk"]],
+  ["cd app && yarn test", ["app/go.js"]],
+  ["npm --prefix app test", ["app/go.js"]],
+  ["pytest {tests}", []],
+])("%s reaches the programs that run the tests, and no source", ([command, wanted]) => {
+  const scripts = {
+    pretest: "eslint index.js && node src/build.js && node ci/pre.js",
+    test: "run-s unit:*",
+    "unit:a": "A=1 ./ci/run.sh; mocha --require=hook.js",
+    deploy: "sh deploy.sh",
+  };
+  const files = {
+    ...Object.fromEntries(
+      ["index.js", "src/build.js", "ci/pre.js", "ci/env.sh", "hook.js", "deploy.sh", "app/go.js"].map((path) => [
+        path,
+        "",
+      ]),
+    ),
+    "package.json": JSON.stringify({ scripts }),
+    "app/package.json": '{"scripts":{"test":"node go.js"}}',
+    "ci/run.sh": '. "$(dirname "$0")/env.sh"',
+    Makefile: "include rules.mk\nRUN := ci/run.sh\nship:\n\tsh deploy.sh\n\ncheck: first index.js\n\t@sh $(RUN)\n",
+    "rules.mk": "first:\n\t-node ci/pre.js\n",
+  };
+  expect([...scriptsOf(command, new Set(Object.keys(files)), (path) => files[path])].sort()).toEqual(wanted);
 });
 
 test("any failure of the runner is a no, unless it could not start", () => {
