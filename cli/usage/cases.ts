@@ -2,7 +2,11 @@ import type { Command } from "commander";
 import { does, wholeNumber } from "../command.ts";
 
 export function casesCommands(lab: Command): void {
-  const cases = lab.command("cases").description("make cases for a study");
+  const example = 'lab cases from-git ../shop --test "pytest -q {tests}" --out protocols/shop --max 60';
+  const cases = lab
+    .command("cases")
+    .description("make cases for a study")
+    .addHelpText("after", `\nExample:\n  ${example}`);
   does(
     cases
       .command("from-git")
@@ -18,7 +22,7 @@ export function casesCommands(lab: Command): void {
       .option("--setup <command>", "installs the dependencies, in each sandbox")
       .option("--image <image>", "a Docker image or Dockerfile that has the dependencies")
       .option("--network", "open the network, to the set-up command and later to the agent too"),
-    'lab cases from-git ../shop --test "pytest -q {tests}" --out protocols/shop --max 60',
+    example,
     () => import("../commands/cases-from-git.ts"),
   );
 }

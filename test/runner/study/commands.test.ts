@@ -32,7 +32,8 @@ test("the demo runs both stages, and says that its cases are made up", async () 
 
 test("the doctor says what is missing, and how to fix it", async () => {
   const { checks } = await json(scratch({ "lab.yaml": "budgets: 1\n" }), ["doctor"], 1, withoutBubblewrap());
-  expect(checks).toMatchObject([
+  // Which coding agents there are depends on the machine.
+  expect(checks.filter(({ name }) => !/agent/.test(name))).toMatchObject([
     { name: "bubblewrap", state: "lacks", hint: expect.stringContaining("no user namespaces") },
     { name: "the process sandbox", state: "works" },
     { state: "lacks", hint: expect.stringContaining("DOCKER_HOST") },
