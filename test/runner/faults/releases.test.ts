@@ -120,7 +120,13 @@ test("damaged logs of the lab's hide neither its studies nor their findings", as
   write(folder, Object.fromEntries(logs.map((path) => [path, read(folder, path).replace('"by":"', '"by":"x')])));
   expect((await json(folder, ["findings", "passed"])).verdict).toBe("helps");
   const { studies, waiting, stall } = await json(folder, ["status"]);
-  expect(studies.map(({ state }) => state)).toEqual(["ended", "ended", expect.not.stringMatching("damaged"), "ended"]);
+  expect(studies.map(({ state }) => state)).toEqual([
+    "ended",
+    "ended",
+    expect.not.stringMatching("damaged"),
+    "ended",
+    "ended",
+  ]);
   expect(waiting.map(({ what }) => what)).toEqual(
     expect.arrayContaining(
       [/^archive.read.jsonl: .*delete it/, /^ticks.*was edited/].map((pattern) => expect.stringMatching(pattern)),
