@@ -66,6 +66,8 @@ export function draft(trials, subject, id = "bench") {
     arms: { other: { env: { OTHER: "1" } } },
     outcomes: { ok: { when: { output: { contains: "ok" } } } },
     stages: [{ cases: "cases.csv" }],
+    // One row measures plain processes.
+    contained: false,
   };
   return {
     "subject.sh": subject,

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { toolCalls } from "../../models/content.ts";
 import { blame } from "../../trials/gateway/blame.ts";
+import { longTest } from "../lab.ts";
 import { apis, busy, gateway } from "./setup.ts";
 
 const other = { messages: [{ role: "user", content: "something else" }] };
@@ -39,7 +40,7 @@ describe.each(apis)("through %s", (api) => {
     expect([fault, limit, toolCalls(calls)]).toEqual([undefined, undefined, tools]);
   });
 
-  test("an outage that outlasts the lab's retries can be made good by the SDK's", async () => {
+  longTest("an outage that outlasts the lab's retries can be made good by the SDK's", async () => {
     const { say, session } = await gateway((_, index) => (index < 5 ? busy(503) : "hi"), { api, maxRetries: 1 });
     expect(await say(api, { stream: true })).toBe("hi");
     const { fault, calls } = await session.close();

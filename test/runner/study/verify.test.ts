@@ -5,7 +5,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { verify } from "../../../studies/verify/verify.ts";
-import { lab, scratch } from "../../lab.ts";
+import { lab, longTest, scratch } from "../../lab.ts";
 import { finished, json, protocol } from "../../study.ts";
 
 const sha256 = (text) => createHash("sha256").update(text).digest("hex");
@@ -39,7 +39,7 @@ function rechained(text, change) {
   return lines.join("");
 }
 
-test("each kind of edit is found and named, and a run refuses what it would build on", async () => {
+longTest("each kind of edit is found and named, and a run refuses what it would build on", async () => {
   const { folder, findings } = await study();
   const withoutLine = (at) => (text) => text.split("\n").toSpliced(at, 1).join("\n");
   const edits = [
