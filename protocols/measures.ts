@@ -1,21 +1,21 @@
 import { isDeepStrictEqual } from "node:util";
 import type { FrozenModel } from "../models/frozen.ts";
 import { labelOf, labelsIn, selects } from "./labels.ts";
-import {
-  type Arm,
-  type Case,
-  type Grader,
-  type HiddenFiles,
-  type Judge,
-  type Manifest,
-  type Match,
-  type Measure,
-  type MethodVersion,
-  type Outcome,
-  type Protocol,
-  type Solution,
-  subjectsOf,
-  type Test,
+import { subjectsOf } from "./lookup.ts";
+import type {
+  Arm,
+  Case,
+  Grader,
+  HiddenFiles,
+  Judge,
+  Manifest,
+  Match,
+  Measure,
+  MethodVersion,
+  Outcome,
+  Protocol,
+  Solution,
+  Test,
 } from "./protocol.ts";
 
 /** No outcome can have these names. */

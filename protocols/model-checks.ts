@@ -5,8 +5,9 @@ import { type FrozenModel, settingsOf } from "../models/frozen.ts";
 import { dollarsOf } from "../models/price.ts";
 import type { Draft } from "./draft/draft.ts";
 import { armPath } from "./freeze/arms.ts";
+import { armIn } from "./lookup.ts";
 import { allMeasures, partsOf } from "./measures.ts";
-import { type Arm, armIn, type Protocol } from "./protocol.ts";
+import type { Arm, Protocol } from "./protocol.ts";
 
 const providerKey = /^(ANTHROPIC|OPENAI|AZURE_OPENAI|OPENROUTER|GEMINI|MISTRAL|GROQ|TOGETHER)_(API_KEY|AUTH_TOKEN)$/;
 /** Few agents send more tokens than this in every call. */

@@ -8,18 +8,10 @@ import type { Draft } from "./draft/draft.ts";
 import { armPath } from "./freeze/arms.ts";
 import { wordsOf } from "./freeze/leaks.ts";
 import { fill, labelsIn, selects } from "./labels.ts";
+import { armNamed, isEvidence, outcomeNamed, scaleOf, subjectsOf } from "./lookup.ts";
 import { allMeasures, gradersOf, manifestsOf, partsOf } from "./measures.ts";
 import { checkModelUse } from "./model-checks.ts";
-import {
-  type Arm,
-  armNamed,
-  isEvidence,
-  outcomeNamed,
-  type Protocol,
-  type Subject,
-  scaleOf,
-  subjectsOf,
-} from "./protocol.ts";
+import type { Arm, Protocol, Subject } from "./protocol.ts";
 import { termsOf } from "./rule.ts";
 
 /** Warns of what is allowed but seldom meant, and refuses what could give a false pass or could never hold. */

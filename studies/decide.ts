@@ -1,6 +1,7 @@
 import { selects } from "../protocols/labels.ts";
+import { armIn, armNamed, candidates, isEvidence, outcomeNamed } from "../protocols/lookup.ts";
 import { activeKey } from "../protocols/measures.ts";
-import { armIn, armNamed, baseline, candidates, isEvidence, outcomeNamed, type Screen } from "../protocols/protocol.ts";
+import { baseline, type Screen } from "../protocols/protocol.ts";
 import { termsOf } from "../protocols/rule.ts";
 import { type Counts, ranked } from "../stats/thompson.ts";
 import { withRefutations } from "./gates/status.ts";

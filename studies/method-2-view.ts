@@ -1,5 +1,6 @@
 import { labelOf } from "../protocols/labels.ts";
-import { isEvidence, type Protocol, type Stage } from "../protocols/protocol.ts";
+import { isEvidence } from "../protocols/lookup.ts";
+import type { Protocol, Stage } from "../protocols/protocol.ts";
 import { atVersion, binding } from "./amendments/final-verdict.ts";
 import { decide } from "./decide.ts";
 import { Plan } from "./schedule/plan.ts";

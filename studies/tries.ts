@@ -1,5 +1,6 @@
 import { type Lab, studyIds } from "../lab/lab.ts";
-import { candidates, type Protocol } from "../protocols/protocol.ts";
+import { candidates } from "../protocols/lookup.ts";
+import type { Protocol } from "../protocols/protocol.ts";
 import { comparisonKeys } from "./ledger/fingerprints.ts";
 import { readJournalVerdict, registrationOf, type Use } from "./ledger/ledger.ts";
 import { isOwn, reusesOf, type StudyOrDraft } from "./ledger/reuse.ts";

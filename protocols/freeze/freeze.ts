@@ -4,13 +4,13 @@ import type { Settings } from "../../lab/settings/settings.ts";
 import type { Digest, ReadContent } from "../../lab/storage/digest.ts";
 import { byName, type Draft, listOf } from "../draft/draft.ts";
 import { excluder } from "../exclude.ts";
+import { isEvidence } from "../lookup.ts";
 import {
   type Arm,
   type Case,
   currentMethod,
   emptySubject,
   type Image,
-  isEvidence,
   type Manifest,
   type MethodVersion,
   type Protocol,

@@ -2,8 +2,9 @@ import { realpathSync } from "node:fs";
 import { basename, posix, relative, resolve } from "node:path";
 import { isWithin } from "../../lab/lab.ts";
 import { excluder } from "../exclude.ts";
+import { armIn } from "../lookup.ts";
 import { allMeasures, filesFor, gradersOf } from "../measures.ts";
-import { armIn, type HiddenFiles, type Manifest, type ManifestEntry, type Protocol } from "../protocol.ts";
+import type { HiddenFiles, Manifest, ManifestEntry, Protocol } from "../protocol.ts";
 import { armPath } from "./arms.ts";
 import type { Freezer } from "./files.ts";
 

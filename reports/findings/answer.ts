@@ -1,5 +1,6 @@
 import { capitalised, listText } from "../../common/text.ts";
-import { armNamed, isEvidence, type Protocol } from "../../protocols/protocol.ts";
+import { armNamed, isEvidence } from "../../protocols/lookup.ts";
+import type { Protocol } from "../../protocols/protocol.ts";
 import type { Conclusion } from "../../studies/record/events.ts";
 import type { Try } from "../../studies/record/try.ts";
 import type { StudyFacts } from "../../studies/schedule/schedule.ts";

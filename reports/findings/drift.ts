@@ -1,4 +1,5 @@
-import { isEvidence, type Protocol } from "../../protocols/protocol.ts";
+import { isEvidence } from "../../protocols/lookup.ts";
+import type { Protocol } from "../../protocols/protocol.ts";
 import type { StageFindings } from "./stage.ts";
 
 /** The runner pauses on drift between stages. A study that an earlier release ran may have passed despite it. */

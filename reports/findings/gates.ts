@@ -1,5 +1,5 @@
 import { capitalised, counted, listText } from "../../common/text.ts";
-import { candidates } from "../../protocols/protocol.ts";
+import { candidates } from "../../protocols/lookup.ts";
 import type { Objection, Topic } from "../../studies/gates/events.ts";
 import { objectionText } from "../../studies/gates/review.ts";
 import type { Critiqued, Reviewed } from "../../studies/gates/state.ts";

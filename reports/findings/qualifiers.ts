@@ -1,5 +1,5 @@
 import { listText } from "../../common/text.ts";
-import { isEvidence } from "../../protocols/protocol.ts";
+import { isEvidence } from "../../protocols/lookup.ts";
 import type { Qualifiers } from "../../studies/status.ts";
 import { holds } from "../../studies/verdicts/combine.ts";
 import type { Comparison } from "../../studies/verdicts/comparison.ts";

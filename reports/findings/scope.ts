@@ -1,6 +1,7 @@
 import { listText } from "../../common/text.ts";
+import { armNamed, countsUsage, outcomeNamed } from "../../protocols/lookup.ts";
 import { judgesOf } from "../../protocols/measures.ts";
-import { armNamed, outcomeNamed, type Protocol } from "../../protocols/protocol.ts";
+import type { Protocol } from "../../protocols/protocol.ts";
 import type { StageFindings } from "./stage.ts";
 
 const usage = ["seconds", "tokens", "cost"];
@@ -14,7 +15,7 @@ export function scopeText(protocol: Protocol, arm: string, stages: readonly Stag
   const comparisons = stages.flatMap((stage) => stage.comparisons);
   const measures = comparisons.map(({ outcome }) => outcomeNamed(protocol, outcome));
   const own = stages.flatMap(({ arms }) => arms.filter((each) => each.arm === arm));
-  const countsTokens = measures.some(({ value }) => value.kind === "tokens" || value.kind === "cost");
+  const countsTokens = measures.some(({ value }) => countsUsage(value));
   const conditions = [
     measures.some(({ value }) => judgesOf(value).some(({ calibration }) => !calibration)) &&
       "by a judge that was not measured",

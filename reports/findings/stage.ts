@@ -1,7 +1,8 @@
 import { sum } from "simple-statistics";
 import { labelOf, selects } from "../../protocols/labels.ts";
+import { armNamed, countsUsage, outcomeNamed, scaleOf } from "../../protocols/lookup.ts";
 import { allMeasures, hasOwnValue } from "../../protocols/measures.ts";
-import { armNamed, type Outcome, outcomeNamed, type Role, type Screen, scaleOf } from "../../protocols/protocol.ts";
+import type { Outcome, Role, Screen } from "../../protocols/protocol.ts";
 import type { Scale } from "../../protocols/rule.ts";
 import { activity, compareArm } from "../../studies/decide.ts";
 import type { Agreement, Conditions, Decision } from "../../studies/record/events.ts";
@@ -161,8 +162,7 @@ function armFindings(plan: Plan, arm: string, caseRepeats: readonly CaseRepeat[]
     .map(({ name }) => ({ outcome: name, count: trials.filter(({ values }) => values?.[name] === null).length }))
     .filter(({ count }) => count > 0);
   const hasModels = Object.keys(armNamed(protocol, arm).subject.models).length > 0;
-  const isSpendingHidden =
-    !state.decision && allMeasures(protocol).some(({ kind }) => kind === "tokens" || kind === "cost");
+  const isSpendingHidden = !state.decision && allMeasures(protocol).some(countsUsage);
   const total = (key: "tokens" | "dollars"): number | null =>
     isSpendingHidden ? null : sum(runs.map(({ models }) => models?.[key] ?? 0));
 

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual as same } from "node:util";
 import { caseIdentity } from "../../protocols/identity.ts";
-import { armNamed, candidates, isEvidence, type Protocol, type Role, type Stage } from "../../protocols/protocol.ts";
+import { armNamed, candidates, isEvidence } from "../../protocols/lookup.ts";
+import type { Protocol, Role, Stage } from "../../protocols/protocol.ts";
 import { isArchived } from "../../studies/amendments/restart.ts";
 import { type State, trialIdOf, type Version, versionOf } from "../../studies/record/state.ts";
 import type { StudyFacts } from "../../studies/schedule/schedule.ts";

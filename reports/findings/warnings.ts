@@ -1,7 +1,8 @@
 import { sum } from "simple-statistics";
 import { counted, listText } from "../../common/text.ts";
+import { armNamed, countsUsage, outcomeNamed } from "../../protocols/lookup.ts";
 import { allMeasures, partsOf } from "../../protocols/measures.ts";
-import { armNamed, outcomeNamed, type Protocol } from "../../protocols/protocol.ts";
+import type { Protocol } from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
 import { absent } from "../../trials/regime/regime.ts";
 import { armText } from "../comparisons/sentence.ts";
@@ -27,7 +28,7 @@ function armWarnings(protocol: Protocol, stage: StageFindings, findings: ArmFind
   const failures = sum(failed.map(({ count }) => count));
   const [commonest] = failed;
   const other = stage.arms.find((each) => each.arm === armNamed(protocol, arm).against);
-  const countsTokens = allMeasures(protocol).some(({ kind }) => kind === "tokens" || kind === "cost");
+  const countsTokens = allMeasures(protocol).some(countsUsage);
   return [
     commonest &&
       failures * 10 >= trials &&

@@ -1,6 +1,7 @@
 import { listText } from "../../common/text.ts";
 import { type Need, needs, type Requirement, requirements, safeguards } from "../../lab/settings/outbound.ts";
-import { armNamed, baseline, isEvidence, type Protocol } from "../../protocols/protocol.ts";
+import { armNamed, isEvidence } from "../../protocols/lookup.ts";
+import { baseline, type Protocol } from "../../protocols/protocol.ts";
 import { criticStatus, reviewStatus } from "../../studies/gates/status.ts";
 import type { StudyFacts } from "../../studies/schedule/schedule.ts";
 import { sameModelWarnings } from "../findings/confirmation.ts";

@@ -2,16 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import { sum } from "simple-statistics";
 import { counted, listText } from "../../common/text.ts";
 import type { Safeguard } from "../../lab/settings/outbound.ts";
+import { armNamed, candidates, isEvidence, outcomeNamed, scaleOf } from "../../protocols/lookup.ts";
 import { judgesOf } from "../../protocols/measures.ts";
-import {
-  armNamed,
-  candidates,
-  isEvidence,
-  type Judge,
-  outcomeNamed,
-  type Protocol,
-  scaleOf,
-} from "../../protocols/protocol.ts";
+import type { Judge, Protocol } from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
 import { compareFraction } from "../../stats/exact.ts";
 import { atVersion } from "../../studies/amendments/final-verdict.ts";

@@ -1,4 +1,4 @@
-import { outcomeNamed, scaleOf } from "../../protocols/protocol.ts";
+import { outcomeNamed, scaleOf } from "../../protocols/lookup.ts";
 import { trialKey } from "../../studies/record/state.ts";
 import { type Evidence, readEvidence } from "../../studies/record/stored-evidence.ts";
 import { storedRun } from "../../studies/record/stored-run.ts";

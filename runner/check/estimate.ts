@@ -3,18 +3,10 @@ import type { Settings } from "../../lab/settings/settings.ts";
 import type { FrozenModel } from "../../models/frozen.ts";
 import { givenTo, inputText } from "../../protocols/given.ts";
 import { labelOf } from "../../protocols/labels.ts";
+import { armIn, armNamed } from "../../protocols/lookup.ts";
 import { calibrations, judgesOf, measuresDue, modelsOf } from "../../protocols/measures.ts";
 import { callPrice } from "../../protocols/model-checks.ts";
-import {
-  type Arm,
-  armIn,
-  armNamed,
-  type Case,
-  type Judge,
-  type Protocol,
-  type Stage,
-  type Subject,
-} from "../../protocols/protocol.ts";
+import type { Arm, Case, Judge, Protocol, Stage, Subject } from "../../protocols/protocol.ts";
 import { armsRun, casesRun, plannedTrials } from "../../studies/schedule/schedule.ts";
 import { testedIn } from "./sizing.ts";
 import type { Tried } from "./try.ts";

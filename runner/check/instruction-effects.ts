@@ -1,6 +1,7 @@
 import { agents } from "../../agents/agents.ts";
 import { counted } from "../../common/text.ts";
-import { isEvidence, outcomeNamed, type Protocol, scaleOf } from "../../protocols/protocol.ts";
+import { isEvidence, outcomeNamed, scaleOf } from "../../protocols/lookup.ts";
+import type { Protocol } from "../../protocols/protocol.ts";
 import { detectableEffect, pairsNeeded } from "../../stats/power.ts";
 import type { StageSize } from "./sizing.ts";
 

@@ -2,15 +2,8 @@ import { counted } from "../../common/text.ts";
 import type { Draft } from "../../protocols/draft/draft.ts";
 import { clusterOf } from "../../protocols/identity.ts";
 import { selects } from "../../protocols/labels.ts";
-import {
-  candidates,
-  isEvidence,
-  outcomeNamed,
-  type Protocol,
-  rangeOf,
-  type Stage,
-  scaleOf,
-} from "../../protocols/protocol.ts";
+import { candidates, isEvidence, outcomeNamed, rangeOf, scaleOf } from "../../protocols/lookup.ts";
+import type { Protocol, Stage } from "../../protocols/protocol.ts";
 import { ruleText } from "../../reports/comparisons/rule.ts";
 import { powerLine, type Reach, unitsText } from "../../reports/power.ts";
 import { casesRun, plannedTrials } from "../../studies/schedule/schedule.ts";

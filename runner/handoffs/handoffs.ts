@@ -3,7 +3,7 @@ import { findHandoff, type Handoff, handoffs } from "../../archive/handoffs/hand
 import { editedFiles } from "../../archive/handoffs/verify.ts";
 import { capitalised } from "../../common/text.ts";
 import type { Settings } from "../../lab/settings/settings.ts";
-import { candidates } from "../../protocols/protocol.ts";
+import { candidates } from "../../protocols/lookup.ts";
 import { secretsFor } from "../../protocols/secrets.ts";
 import { qualifiersOf } from "../../reports/findings/qualifiers.ts";
 import { armsCarried, harmText } from "../../reports/handoffs/needs.ts";

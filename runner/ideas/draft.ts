@@ -8,7 +8,7 @@ import { studyFolder } from "../../lab/lab.ts";
 import { type Mode, readModes } from "../../mining/failures/modes.ts";
 import { lineOf, named } from "../../models/answer-fields.ts";
 import { readerOf } from "../../protocols/freeze/freeze.ts";
-import { armNamed } from "../../protocols/protocol.ts";
+import { armNamed } from "../../protocols/lookup.ts";
 import { reuseText } from "../../reports/findings/tries.ts";
 import { harmText } from "../../reports/handoffs/needs.ts";
 import type { Unusable } from "../../studies/gates/events.ts";

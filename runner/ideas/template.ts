@@ -9,15 +9,9 @@ import { Draft } from "../../protocols/draft/draft.ts";
 import { Freezer } from "../../protocols/freeze/files.ts";
 import { readerOf } from "../../protocols/freeze/freeze.ts";
 import { readPrompt } from "../../protocols/freeze/subject.ts";
+import { armNamed, isEvidence } from "../../protocols/lookup.ts";
 import { allMeasures, gradersOf } from "../../protocols/measures.ts";
-import {
-  armNamed,
-  baseline,
-  currentMethod,
-  isEvidence,
-  type Manifest,
-  type Protocol,
-} from "../../protocols/protocol.ts";
+import { baseline, currentMethod, type Manifest, type Protocol } from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
 import { maxComparisons } from "../../studies/record/try.ts";
 import { type CheckedDraft, checkDraft } from "../check/check.ts";

@@ -1,7 +1,8 @@
 import { availableParallelism } from "node:os";
 import { BackOff } from "../../models/limiter/back-off.ts";
+import { subjectsOf } from "../../protocols/lookup.ts";
 import { allMeasures, commandsOf, modelsOf, partsOf } from "../../protocols/measures.ts";
-import { type Protocol, subjectsOf } from "../../protocols/protocol.ts";
+import type { Protocol } from "../../protocols/protocol.ts";
 import type { TrialRuntime } from "../../trials/runtime.ts";
 import { Machine } from "../../trials/sandboxes/machine.ts";
 import { readOpenFilesLimit } from "../../trials/sandboxes/open-files.ts";

@@ -2,17 +2,9 @@ import { arch, platform } from "node:os";
 import { resolve } from "node:path";
 import type { ParityReport } from "../../parity/compare.ts";
 import type { Parity } from "../../parity/frozen.ts";
+import { armIn, armNamed, candidates } from "../../protocols/lookup.ts";
 import { commandsOf } from "../../protocols/measures.ts";
-import {
-  type Arm,
-  armIn,
-  armNamed,
-  baseline,
-  candidates,
-  type Limits,
-  type Protocol,
-  type Stage,
-} from "../../protocols/protocol.ts";
+import { type Arm, baseline, type Limits, type Protocol, type Stage } from "../../protocols/protocol.ts";
 import { maskJson } from "../../secrets/mask.ts";
 import { Masker } from "../../secrets/masker.ts";
 import { sealed } from "../../secrets/sealed.ts";

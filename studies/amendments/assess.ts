@@ -1,5 +1,6 @@
 import { isDeepStrictEqual as same } from "node:util";
-import { armNamed, baseline, candidates, type Protocol, type Stage, statedActive } from "../../protocols/protocol.ts";
+import { armNamed, candidates, statedActive } from "../../protocols/lookup.ts";
+import { baseline, type Protocol, type Stage } from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
 import type { Amendment } from "../record/events.ts";
 import { type State, trialIdOf, type Version, versionOf } from "../record/state.ts";

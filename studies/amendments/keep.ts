@@ -1,16 +1,9 @@
 import { isDeepStrictEqual as same } from "node:util";
 import { givenTo, inputText } from "../../protocols/given.ts";
 import { labelOf, labelsIn } from "../../protocols/labels.ts";
+import { armIn, armNamed } from "../../protocols/lookup.ts";
 import { filesFor, gradersOf, judgesOf, measuresDue, partsOf } from "../../protocols/measures.ts";
-import {
-  armIn,
-  armNamed,
-  type Case,
-  type Measure,
-  type Protocol,
-  type Stage,
-  type Subject,
-} from "../../protocols/protocol.ts";
+import type { Case, Measure, Protocol, Stage, Subject } from "../../protocols/protocol.ts";
 import { type TrialState, trialIdOf, type Version } from "../record/state.ts";
 import { casesRun } from "../schedule/schedule.ts";
 

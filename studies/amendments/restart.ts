@@ -1,5 +1,6 @@
 import { isDeepStrictEqual as same } from "node:util";
-import { armIn, type Protocol, type Stage } from "../../protocols/protocol.ts";
+import { armIn } from "../../protocols/lookup.ts";
+import type { Protocol, Stage } from "../../protocols/protocol.ts";
 import { type StageState, type State, versionOf } from "../record/state.ts";
 import { plannedTrials, stageRunsOf } from "../schedule/schedule.ts";
 import { atVersion } from "./final-verdict.ts";

@@ -1,6 +1,6 @@
 import { objectOf } from "../../input/json.ts";
 import { isReason, lineOf, named } from "../../models/answer-fields.ts";
-import { isEvidence } from "../../protocols/protocol.ts";
+import { isEvidence } from "../../protocols/lookup.ts";
 import { Plan } from "../schedule/plan.ts";
 import { type CaseRepeat, type StageRun, type StudyFacts, stageRunsOf } from "../schedule/schedule.ts";
 import type { Critique, Unusable } from "./events.ts";

@@ -1,14 +1,7 @@
 import canonicalize from "canonicalize";
 import { type Digest, digestOf } from "../../lab/storage/digest.ts";
-import {
-  armIn,
-  armNamed,
-  candidates,
-  outcomeNamed,
-  type Protocol,
-  type Stage,
-  statedActive,
-} from "../../protocols/protocol.ts";
+import { armIn, armNamed, candidates, outcomeNamed, statedActive } from "../../protocols/lookup.ts";
+import type { Protocol, Stage } from "../../protocols/protocol.ts";
 
 // A design leaves out ids, names, prose and the order of cases, so that rewording a protocol makes no new one.
 

@@ -1,5 +1,5 @@
 import { digestOf } from "../../lab/storage/digest.ts";
-import { armIn, scaleOf } from "../../protocols/protocol.ts";
+import { armIn, countsUsage, scaleOf } from "../../protocols/lookup.ts";
 import { termsOf } from "../../protocols/rule.ts";
 import type { TrialState } from "../record/state.ts";
 import { isValue } from "../verdicts/tally.ts";
@@ -45,7 +45,7 @@ export const missingProgram: PassGuard = ({ stageRun, arm, outcome }) => {
 /** An arm that never called its model through the lab shows nothing of that model, nor of what it spends. */
 export const unusedModel: PassGuard = (pass) => {
   const { arm, pairs } = pass;
-  const isAboutModels = countsUsage(pass) || arm.changes.some((change) => /^model(\.|$)/.test(change));
+  const isAboutModels = isAboutUsage(pass) || arm.changes.some((change) => /^model(\.|$)/.test(change));
   const isUnused = Object.keys(arm.subject.models).length > 0 && all(pairs, "arm", ({ run }) => !run?.models);
   return isAboutModels && isUnused ? "model-unused" : undefined;
 };
@@ -56,7 +56,7 @@ export const estimatedUsage: PassGuard = (pass) => {
   const isUneven = (["arm", "baseline"] as const).some(
     (side) => imbalanceOf(pairs, side, ({ run }) => run?.models?.estimated).excess.length * 20 > pairs.length,
   );
-  return arm.against !== null && countsUsage(pass) && isUneven ? "usage-estimated" : undefined;
+  return arm.against !== null && isAboutUsage(pass) && isUneven ? "usage-estimated" : undefined;
 };
 
 /** A limit that the sandbox could not enforce was the same in both arms, whatever each asked for. */
@@ -65,6 +65,6 @@ export const unenforcedChange: PassGuard = ({ stageRun, arm }) =>
     ? "inactive"
     : undefined;
 
-function countsUsage({ outcome: { value, per } }: Pass): boolean {
-  return [value.kind, per?.kind].some((kind) => kind === "tokens" || kind === "cost");
+function isAboutUsage({ outcome: { value, per } }: Pass): boolean {
+  return countsUsage(value) || (per !== undefined && countsUsage(per));
 }

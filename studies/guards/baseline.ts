@@ -1,4 +1,5 @@
-import { type Arm, armIn, scaleOf } from "../../protocols/protocol.ts";
+import { armIn, scaleOf } from "../../protocols/lookup.ts";
+import type { Arm } from "../../protocols/protocol.ts";
 import { termsOf } from "../../protocols/rule.ts";
 import { absent } from "../../trials/regime/regime.ts";
 import type { TrialState } from "../record/state.ts";

@@ -1,14 +1,7 @@
 import { isDeepStrictEqual as same } from "node:util";
 import type { FrozenModel } from "../../models/frozen.ts";
-import {
-  type Arm,
-  armNamed,
-  type Limits,
-  type Outcome,
-  type Protocol,
-  rangeOf,
-  scaleOf,
-} from "../../protocols/protocol.ts";
+import { armNamed, rangeOf, scaleOf } from "../../protocols/lookup.ts";
+import type { Arm, Limits, Outcome, Protocol } from "../../protocols/protocol.ts";
 import type { Stop } from "../../trials/stops.ts";
 import { isValue } from "../verdicts/tally.ts";
 import type { TrialPair } from "./guard.ts";

@@ -2,7 +2,8 @@ import { createHash } from "node:crypto";
 import canonicalize from "canonicalize";
 import { caseIdentity, plainText } from "../../protocols/identity.ts";
 import { labelOf } from "../../protocols/labels.ts";
-import { armNamed, type Case, type Protocol, type Stage, type Subject } from "../../protocols/protocol.ts";
+import { armNamed } from "../../protocols/lookup.ts";
+import type { Case, Protocol, Stage, Subject } from "../../protocols/protocol.ts";
 import type { Compared } from "./ledger.ts";
 
 // The ledger stores these. To change how one is made is to forget every use that it stood for.

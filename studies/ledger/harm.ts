@@ -1,14 +1,7 @@
 import { sum } from "simple-statistics";
 import { labelOf } from "../../protocols/labels.ts";
-import {
-  armNamed,
-  isEvidence,
-  type Measure,
-  type Outcome,
-  outcomeNamed,
-  type Protocol,
-  scaleOf,
-} from "../../protocols/protocol.ts";
+import { armNamed, isEvidence, outcomeNamed, scaleOf } from "../../protocols/lookup.ts";
+import type { Measure, Outcome, Protocol } from "../../protocols/protocol.ts";
 import { type Rule, termsOf } from "../../protocols/rule.ts";
 import { mcnemarP } from "../../stats/binomial.ts";
 import { pairsOf, questionOf } from "../schedule/pairs.ts";

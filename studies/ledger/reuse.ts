@@ -1,4 +1,5 @@
-import { type Case, candidates, type Protocol, type Stage } from "../../protocols/protocol.ts";
+import { candidates } from "../../protocols/lookup.ts";
+import type { Case, Protocol, Stage } from "../../protocols/protocol.ts";
 import { binding } from "../amendments/final-verdict.ts";
 import { type State, versionOf } from "../record/state.ts";
 import type { Reuse } from "../record/try.ts";

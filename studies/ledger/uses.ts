@@ -1,6 +1,7 @@
 import { LabError } from "../../common/errors.ts";
 import { type Lab, studyIds } from "../../lab/lab.ts";
-import { type Case, candidates, isEvidence, type Protocol } from "../../protocols/protocol.ts";
+import { candidates, isEvidence } from "../../protocols/lookup.ts";
+import type { Case, Protocol } from "../../protocols/protocol.ts";
 import { atVersion } from "../amendments/final-verdict.ts";
 import { trialIdOf } from "../record/state.ts";
 import type { GateOutcome } from "../record/try.ts";

@@ -1,5 +1,5 @@
+import { armNamed } from "../../protocols/lookup.ts";
 import { measuresDue } from "../../protocols/measures.ts";
-import { armNamed } from "../../protocols/protocol.ts";
 import { blames } from "../../trials/fault.ts";
 import { maxFaults, type TrialState } from "../record/state.ts";
 import { type ArmTrial, answeredIn } from "./grader-failures.ts";

@@ -1,5 +1,5 @@
+import { armNamed } from "../../protocols/lookup.ts";
 import { measuresDue, partsOf } from "../../protocols/measures.ts";
-import { armNamed } from "../../protocols/protocol.ts";
 import type { TrialState } from "../record/state.ts";
 import type { Job } from "./plan.ts";
 import { armsRun, type CaseRepeat, type StageRun, trialAt } from "./schedule.ts";

@@ -1,15 +1,8 @@
 import { clusterOf } from "../../protocols/identity.ts";
 import { selects } from "../../protocols/labels.ts";
+import { armNamed, outcomeNamed, rangeOf, scaleOf } from "../../protocols/lookup.ts";
 import { perKey } from "../../protocols/measures.ts";
-import {
-  armNamed,
-  type Measure,
-  type Outcome,
-  outcomeNamed,
-  rangeOf,
-  type Stage,
-  scaleOf,
-} from "../../protocols/protocol.ts";
+import type { Measure, Outcome, Stage } from "../../protocols/protocol.ts";
 import type { TrialState } from "../record/state.ts";
 import type { Pair, Question, Reading } from "../verdicts/comparison.ts";
 import { type CaseRepeat, type StageRun, trialAt } from "./schedule.ts";

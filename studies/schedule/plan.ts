@@ -1,6 +1,6 @@
 import { clustersOf } from "../../protocols/identity.ts";
 import { selects } from "../../protocols/labels.ts";
-import { armNamed, isEvidence, outcomeNamed } from "../../protocols/protocol.ts";
+import { armNamed, isEvidence, outcomeNamed } from "../../protocols/lookup.ts";
 import { futilityWatcher } from "../verdicts/futility.ts";
 import { pairAt, questionOf } from "./pairs.ts";
 import { type Block, type CaseRepeat, isSettled, type StageRun, schedule, trialAt } from "./schedule.ts";

@@ -1,6 +1,6 @@
 import type { Digest } from "../../lab/storage/digest.ts";
 import { selects } from "../../protocols/labels.ts";
-import { armNamed } from "../../protocols/protocol.ts";
+import { armNamed } from "../../protocols/lookup.ts";
 import type { TrialState } from "../record/state.ts";
 import type { Job } from "./plan.ts";
 import { type CaseRepeat, type StageRun, trialAt } from "./schedule.ts";

@@ -1,6 +1,7 @@
 import type { Digest } from "../../lab/storage/digest.ts";
 import { labelOf, selects } from "../../protocols/labels.ts";
-import { armNamed, type Case, candidates, type Protocol, type Stage } from "../../protocols/protocol.ts";
+import { armNamed, candidates } from "../../protocols/lookup.ts";
+import type { Case, Protocol, Stage } from "../../protocols/protocol.ts";
 import { seeded, seededWords, shuffled } from "../../stats/random.ts";
 import type { TrialId } from "../record/events.ts";
 import { type StageState, type State, type TrialState, trialKey } from "../record/state.ts";

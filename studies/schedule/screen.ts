@@ -1,5 +1,6 @@
 import { selects } from "../../protocols/labels.ts";
-import { outcomeNamed, type Screen } from "../../protocols/protocol.ts";
+import { outcomeNamed } from "../../protocols/lookup.ts";
+import type { Screen } from "../../protocols/protocol.ts";
 import { seeded, shuffled } from "../../stats/random.ts";
 import { allocate, type Counts, screenBatch } from "../../stats/thompson.ts";
 import { isSuccess, readingOf } from "./pairs.ts";

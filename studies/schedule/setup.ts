@@ -1,6 +1,7 @@
 import { isDeepStrictEqual as same } from "node:util";
 import type { FrozenModel } from "../../models/frozen.ts";
-import { armIn, type Subject } from "../../protocols/protocol.ts";
+import { armIn } from "../../protocols/lookup.ts";
+import type { Subject } from "../../protocols/protocol.ts";
 import { stopText } from "../../trials/stops.ts";
 import type { Pause, RunSummary } from "../record/events.ts";
 import { alarming } from "./faults.ts";

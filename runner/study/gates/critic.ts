@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Prompt } from "../../../models/prompt.ts";
 import { inputText } from "../../../protocols/given.ts";
 import { selects } from "../../../protocols/labels.ts";
-import { armNamed, outcomeNamed } from "../../../protocols/protocol.ts";
+import { armNamed, outcomeNamed } from "../../../protocols/lookup.ts";
 import { sentence } from "../../../reports/comparisons/sentence.ts";
 import { evidenceBlocks, toolLines } from "../../../reports/trials/evidence.ts";
 import { seeded, shuffled } from "../../../stats/random.ts";

@@ -5,10 +5,10 @@ import { isObject } from "../../../input/json.ts";
 import type { Digest, ReadContent } from "../../../lab/storage/digest.ts";
 import type { Parity } from "../../../parity/frozen.ts";
 import { inputText } from "../../../protocols/given.ts";
+import { armNamed } from "../../../protocols/lookup.ts";
 import { allMeasures, commandsOf, filesFor, gradersOf } from "../../../protocols/measures.ts";
 import {
   type Arm,
-  armNamed,
   baseline,
   type Case,
   emptySubject,

@@ -4,7 +4,7 @@ import { ApparatusError } from "../../../common/errors.ts";
 import { readSettings, type Settings } from "../../../lab/settings/settings.ts";
 import type { Digest } from "../../../lab/storage/digest.ts";
 import type { FrozenModel } from "../../../models/frozen.ts";
-import { isEvidence } from "../../../protocols/protocol.ts";
+import { isEvidence } from "../../../protocols/lookup.ts";
 import { conclude } from "../../../studies/decide.ts";
 import { citablePairs } from "../../../studies/gates/critique.ts";
 import { protocolDesign, stageDesign } from "../../../studies/gates/design.ts";

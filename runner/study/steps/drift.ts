@@ -1,6 +1,7 @@
 import { isDeepStrictEqual as same } from "node:util";
+import { armIn, isEvidence } from "../../../protocols/lookup.ts";
 import { allMeasures, judgesOf } from "../../../protocols/measures.ts";
-import { armIn, isEvidence, type Stage } from "../../../protocols/protocol.ts";
+import type { Stage } from "../../../protocols/protocol.ts";
 import type { Conditions } from "../../../studies/record/events.ts";
 import { armsRun, type StageRun, type StudyFacts, stageRunsOf, survivors } from "../../../studies/schedule/schedule.ts";
 import type { Regime } from "../../../trials/regime/regime.ts";

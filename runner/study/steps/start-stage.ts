@@ -1,6 +1,7 @@
 import { isDeepStrictEqual as same } from "node:util";
+import { armNamed } from "../../../protocols/lookup.ts";
 import { commandsOf, judgesOf, measuresDue } from "../../../protocols/measures.ts";
-import { armNamed, type Stage } from "../../../protocols/protocol.ts";
+import type { Stage } from "../../../protocols/protocol.ts";
 import { trialIdOf, type Version } from "../../../studies/record/state.ts";
 import { storedRun } from "../../../studies/record/stored-run.ts";
 import type { StageRun } from "../../../studies/schedule/schedule.ts";

@@ -1,8 +1,8 @@
 import { Ajv } from "ajv";
 import { choice, fields, list, map, type Schema } from "../../../input/schema.ts";
 import { type Digest, digestOf } from "../../../lab/storage/digest.ts";
+import { armIn } from "../../../protocols/lookup.ts";
 import { judgesOf, measuresDue } from "../../../protocols/measures.ts";
-import { armIn } from "../../../protocols/protocol.ts";
 import type { StageRun } from "../../../studies/schedule/schedule.ts";
 import { blames } from "../../../trials/fault.ts";
 import type { Stop } from "../../../trials/stops.ts";
